@@ -1,0 +1,1 @@
+"""Gates, and the verdict on a run."""

@@ -1,0 +1,1 @@
+"""The steps that take an item from a spider to the journal."""
