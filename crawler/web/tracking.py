@@ -1,0 +1,51 @@
+"""Knows the URL parameters that follow a visitor around and select no content."""
+
+import re
+
+# A name belongs here only if no site could plausibly choose a page by it: dropping one that does
+# loses pages in silence, while keeping one that does not merely costs a request.
+_TRACKING = frozenset(
+    """
+    gclid gclsrc dclid gbraid wbraid gad_source gad_campaignid srsltid _ga _gl
+    fbclid fb_action_ids fb_action_types fb_ref fb_source mibextid igshid igsh
+    msclkid twclid ttclid yclid ysclid li_fat_id rdt_cid epik sccid _openstat
+    irclickid cjevent ranmid raneaid ransiteid awc zanpid s_kwcid ef_id
+    mc_cid mc_eid mkt_tok _hsenc _hsmi __hstc __hssc __hsfp hsctatracking _kx ck_subscriber_id
+    vero_id vero_conv oly_anon_id oly_enc_id ml_subscriber ml_subscriber_hash elqtrackid
+    pk_campaign pk_kwd pk_keyword pk_source pk_medium pk_content pk_cid pk_vid
+    at_medium at_campaign wt.mc_id wt_mc xtor guccounter guce_referrer guce_referrer_sig
+    """.split()  # noqa: SIM905
+)
+_SESSION = frozenset(
+    {"phpsessid", "jsessionid", "asp.net_sessionid", "cfid", "cftoken", "oscsid", "zenid"}
+)
+_ALWAYS = _TRACKING | _SESSION
+_PREFIXES = ("utm_", "mtm_", "hsa_", "piwik_", "matomo_", "aspsessionid")
+
+# These also number stories, conference talks and sittings of parliament.
+_SESSION_IF_RANDOM = frozenset(
+    {"sid", "sess", "sessid", "session", "sessionid", "session_id", "session-id"}
+)
+# One long run of letters and digits. A UUID does not count, because it often names a record.
+_RANDOM = re.compile(r"(?=[A-Za-z]*[0-9])(?=[0-9]*[A-Za-z])[A-Za-z0-9]{16,}")
+
+_IN_PATH = re.compile(
+    r";(?:jsessionid|phpsessid)=[^/;]*"
+    # ASP.NET's cookieless sessions: /(S(24 characters))/page.aspx
+    r"|/\(S\([a-z0-9]{24}\)\)(?=/)",
+    re.IGNORECASE,
+)
+
+
+def is_tracking(parameter: str) -> bool:
+    """Whether a query's `name=value` says who is visiting, and nothing about what."""
+    name, _, value = parameter.partition("=")
+    name = name.lower()
+    if name in _SESSION_IF_RANDOM:
+        return _RANDOM.fullmatch(value) is not None
+    return name in _ALWAYS or name.startswith(_PREFIXES)
+
+
+def without_session(path: str) -> str:
+    """`path` less the session ids that servers write into it for clients without cookies."""
+    return _IN_PATH.sub("", path) if ";" in path or "(" in path else path

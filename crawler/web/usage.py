@@ -1,0 +1,131 @@
+"""Reads what a site says its content may be used for."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+
+@dataclass(frozen=True)
+class Usage:
+    """For each purpose: permitted, refused, or None where the site said nothing."""
+
+    search: bool | None = None
+    ai_input: bool | None = None
+    ai_train: bool | None = None
+
+    def merge(self, other: "Usage") -> "Usage":
+        """Both statements at once: a refusal wins, then a permission."""
+        return Usage(
+            _strictest(self.search, other.search),
+            _strictest(self.ai_input, other.ai_input),
+            _strictest(self.ai_train, other.ai_train),
+        )
+
+
+_NO_AI = Usage(ai_input=False, ai_train=False)
+_ROBOTS_DIRECTIVES = {"noai": _NO_AI, "noindex": Usage(search=False), "none": Usage(search=False)}
+# Mining takes in both uses by a model. TDMRep leaves search indexing to robots.txt.
+_TDM_RESERVATIONS = {"1": _NO_AI, "0": Usage(ai_input=True, ai_train=True)}
+
+# These are followed by a colon and a value, so they look like the name of a crawler.
+_DIRECTIVES_WITH_VALUES = frozenset(
+    {"max-image-preview", "max-snippet", "max-video-preview", "unavailable_after"}
+)
+_NAME_AND_COLON = re.compile(r"\s*+([a-z*][\w.*-]*+)(?:/[\w.]*+)?\s*+:")
+_SIGNAL = re.compile(r"(?<![\w-])(search|ai[-_]input|ai[-_]train)\s*+=\s*+(yes|no)(?![\w-])")
+
+# One member of a structured dictionary (RFC 9651 §3.2), with its parameters.
+_KEY = r"[a-z*][a-z0-9_.*-]*+"
+_STRING = r'%?"(?:[^"\\]|\\.)*+"'
+_VALUE = rf'{_STRING}|\((?:{_STRING}|[^")])*+\)|[^\s,;"()]++'
+_MEMBER = re.compile(
+    rf"({_KEY})(?:=({_VALUE}))?(?:; *+{_KEY}(?:=(?:{_VALUE}))?)*+[ \t]*+(?:,[ \t]*+|\Z)"
+)
+
+
+def page_usage(
+    headers: Mapping[str, Sequence[str]], metas: Iterable[tuple[str, str]], token: str
+) -> Usage:
+    """What a response's headers and meta tags, both with lower-case names, say to `token`."""
+    token = token.lower()
+    directives = [d for value in headers.get("x-robots-tag", ()) for d in _directives(value, token)]
+    in_page = []
+    for name, content in metas:
+        if name in ("robots", token):
+            directives.extend(_directives(content, token))
+        elif name == "tdm-reservation":
+            in_page.append(content)
+    return merged(
+        [
+            *(_ROBOTS_DIRECTIVES[each] for each in directives if each in _ROBOTS_DIRECTIVES),
+            # In TDMRep's order of processing, the page's own tag overrides the header.
+            *(_reservations(in_page) or _reservations(headers.get("tdm-reservation", ()))),
+            content_usage(", ".join(filter(None, headers.get("content-usage", ())))),
+            *map(content_signal, headers.get("content-signal", ())),
+        ]
+    )
+
+
+def merged(statements: Iterable[Usage]) -> Usage:
+    """Any number of statements at once."""
+    return reduce(Usage.merge, statements, Usage())
+
+
+def content_signal(text: str) -> Usage:
+    """Reads a Content Signals list, such as "search=yes, ai-train=no"."""
+    return merged(
+        Usage(**{name.replace("-", "_"): answer == "yes"})
+        for name, answer in _SIGNAL.findall(text.lower())
+    )
+
+
+def content_usage(text: str) -> Usage:
+    """Reads a statement in the IETF's vocabulary (draft-ietf-aipref-vocab): "train-ai=n"."""
+    said = {key: value == "y" for key, value in _dictionary(text).items() if value in ("y", "n")}
+    # Earlier drafts, which sites have deployed, have a category above all the others, and one
+    # for generative models below "train-ai".
+    general = said.get("bots", said.get("all"))
+    training = said.get("train-ai", general)
+    return Usage(
+        search=said.get("search", general),
+        ai_input=said.get("ai-use", general),
+        ai_train=training if said.get("train-genai", True) else False,
+    )
+
+
+def _dictionary(text: str) -> dict[str, str | None]:
+    """RFC 9651 §4.2.2: the last of a repeated key counts, and one bad member voids them all."""
+    text = text.strip()
+    members: dict[str, str | None] = {}
+    position = 0
+    while position < len(text):
+        member = _MEMBER.match(text, position)
+        if member is None:
+            return {}
+        members[member[1]] = member[2]
+        position = member.end()
+    return members
+
+
+def _directives(value: str, token: str) -> Iterator[str]:
+    """The directives addressed to us. A crawler's name holds until the next name."""
+    ours = True
+    for piece in value.lower().split(","):
+        named = _NAME_AND_COLON.match(piece)
+        if named and named[1] not in _DIRECTIVES_WITH_VALUES:
+            ours = named[1] in (token, "*", "robots")
+            piece = piece[named.end() :]
+        if ours:
+            # Joined to its name, the "none" of "max-image-preview: none" is no directive.
+            joined = ":".join(part.strip() for part in piece.split(":"))
+            yield from joined.replace(";", " ").split()
+
+
+def _reservations(values: Iterable[str]) -> list[Usage]:
+    words = (word.strip() for value in values for word in value.split(","))
+    return [_TDM_RESERVATIONS[word] for word in words if word in _TDM_RESERVATIONS]
+
+
+def _strictest(one: bool | None, other: bool | None) -> bool | None:
+    return other if one is None or other is False else one
