@@ -1,0 +1,44 @@
+"""What the middlewares and the download handler tell each other about one request."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+WIRE = "_wire"
+"""The `request.meta` key under which the handler looks for a `Wire`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Head:
+    """A response's head as received, less the lines that are not header fields."""
+
+    protocol: str
+    status: int
+    phrase: bytes
+    headers: list[tuple[bytes, bytes]]
+    address: str | None
+    """The peer. None through a proxy, whose address must not be taken for the site's."""
+
+
+@dataclass(slots=True)
+class Wire:
+    """One attempt at a request. The caller fills in the first two fields, the handler the rest."""
+
+    addresses: tuple[str, ...] = ()
+    """A direct connection goes to these and nowhere else. If empty, the name is looked up."""
+
+    wants: Callable[[str], bool] | None = None
+    """Whether a large 2xx body of this media type (lower case, "" if none) is worth reading."""
+
+    sent_at: float | None = None
+    """When the request left, by `time.time()`: after connecting and any TLS handshake."""
+
+    head: Head | None = None
+    """Set as soon as it is in, so that it is there even if the body fails."""
+
+    partial: bytes = b""
+    """For `Fault.CUT`, the part of the body that did arrive."""
+
+    reused: bool = False
+    """The connection had served before, so `Fault.DROPPED` may only mean that it was stale."""
