@@ -1,0 +1,66 @@
+"""The practice site's HTML: its layout, and the challenge that it puts in a page's place."""
+
+from collections.abc import Iterable
+from html import escape
+
+NAME = "Thistledown Allotment"
+
+_LAYOUT = """<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+{head}
+</head>
+<body>
+<header><nav>
+<a href="/">Home</a> <a href="/shop/">Shop</a> <a href="/about">About</a>
+<a href="/members/">Members</a>
+</nav></header>
+<main><article>
+<h1>{title}</h1>
+{content}
+</article></main>
+<footer><p>{name} is a practice site. Everything on it is made up.</p></footer>
+</body>
+</html>
+"""
+
+_CHALLENGE = """<!doctype html>
+<html lang="en">
+<head><meta charset="utf-8"><title>One moment, please</title></head>
+<body>
+<p>Checking your browser before you continue.</p>
+<noscript>Enable JavaScript and cookies to continue.</noscript>
+<form id="proof" method="post" action="/gate/answer">
+<input type="hidden" name="ticket" value="{ticket}"><input type="hidden" name="sum">
+</form>
+<script>
+var form = document.getElementById("proof"), sum = 0;
+for (var i = 0; i < form.ticket.value.length; i++) sum += form.ticket.value.charCodeAt(i);
+form.sum.value = sum;
+setTimeout(function () {{ form.submit(); }}, 3000);
+</script>
+</body>
+</html>
+"""
+
+
+def layout(title: str, content: str, head: str = "") -> str:
+    return _LAYOUT.format(title=escape(title), content=content, head=head, name=NAME)
+
+
+def paragraphs(*texts: str) -> str:
+    return "\n".join(f"<p>{escape(text)}</p>" for text in texts)
+
+
+def link_list(links: Iterable[tuple[str, str]]) -> str:
+    """A list of (address, label) pairs."""
+    rows = (f'<li><a href="{escape(to)}">{escape(label)}</a></li>' for to, label in links)
+    return "\n".join(["<ul>", *rows, "</ul>"])
+
+
+def challenge(ticket: str) -> str:
+    """Of no known vendor and over the size floor, so that only its shape gives it away."""
+    return _CHALLENGE.format(ticket=escape(ticket))
