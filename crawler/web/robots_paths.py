@@ -7,10 +7,12 @@ from typing import Generic, TypeVar
 # Matches by searching for each literal piece in turn, so that it never backtracks.
 from protego._urlpattern import _URLPattern
 
+from crawler.web.urls import absolute
+
 T = TypeVar("T")
 
 _PATH_AND_QUERY = re.compile(r"(?:[A-Za-z][A-Za-z0-9+.-]*://[^/?#]*)?([^#]*)")
-_TO_RESPELL = re.compile(r"%[0-9A-Fa-f]{2}|[%$]|[^!-~]")
+_TO_RESPELL = re.compile(r"%[0-9A-Fa-f]{2}|\$|[^!-~]")
 # Escaped, these are data; bare, they are syntax of URLs or of patterns (§2.2.3).
 _STAY_ESCAPED = b"%/?#*$"
 
@@ -51,6 +53,9 @@ class PathTable(Generic[T]):
 
 def path_of(url: str) -> str:
     """The path and query of `url`, spelled as patterns are."""
+    if "/." in url or "/%2e" in url.lower():
+        # The server resolves dot segments, so "/open/../closed" is a request for "/closed".
+        url = absolute(url) or url
     match = _PATH_AND_QUERY.match(url)
     path = _TO_RESPELL.sub(_respell, match[1] if match else "").replace("*", "%2A")
     return path if path.startswith("/") else f"/{path}"

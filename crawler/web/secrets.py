@@ -20,7 +20,22 @@ _SECRET_LAST_WORDS = frozenset({"auth", "pass", "pwd", "sig", "hmac", "otp"})
 # These mark a place in a listing, and a request cannot be understood without them.
 _PLACE_ENDINGS = tuple(
     f"{place}token"
-    for place in ("page", "paging", "pagination", "next", "prev", "continuation", "cursor", "skip")
+    for place in (
+        "page",
+        "paging",
+        "pagination",
+        "cursor",
+        "continuation",
+        "resumption",
+        "scroll",
+        "next",
+        "prev",
+        "previous",
+        "after",
+        "before",
+        "skip",
+        "sync",
+    )
 )
 _SECRET_HEADER_WORDS = frozenset({"authentication", "cookie", "cookie2", "key", "session"})
 _PUBLIC_HEADERS = frozenset(
@@ -37,7 +52,7 @@ _VALUE_IN_URL = re.compile(r"[^&#]*")
 _NAME_IN_FORM = re.compile(r"(?<![^&])([^=&]*+)=")
 _VALUE_IN_FORM = re.compile(r"[^&]*")
 _NAME_IN_TEXT = re.compile(r"(?<![\w.%\[\]-])([\w.%\[\]-]++)=")
-_VALUE_IN_TEXT = re.compile(r"""'[^'\n]*+'|"[^"\n]*+"|[^\s&#"'<>]*""")
+_VALUE_IN_TEXT = re.compile(r"""'[^'\n]*+'|"[^"\n]*+"|(?:[^\s&#"'<>]|'(?=\w))*+""")
 
 # A string that never closes runs to the end, so that a cut body is still read in one pass.
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+"?)(\s*+:)?|[\[\]{}]|[^\s,:"\[\]{}]++', re.DOTALL)

@@ -29,12 +29,9 @@ _SESSION_IF_RANDOM = frozenset(
 # One long run of letters and digits. A UUID does not count, because it often names a record.
 _RANDOM = re.compile(r"(?=[A-Za-z]*[0-9])(?=[0-9]*[A-Za-z])[A-Za-z0-9]{16,}")
 
-_IN_PATH = re.compile(
-    r";(?:jsessionid|phpsessid)=[^/;]*"
-    # ASP.NET's cookieless sessions: /(S(24 characters))/page.aspx
-    r"|/\(S\([a-z0-9]{24}\)\)(?=/)",
-    re.IGNORECASE,
-)
+_PATH_PARAMETER = re.compile(r";(?:jsessionid|phpsessid)=[^/;]*", re.IGNORECASE)
+# ASP.NET's cookieless sessions: /(S(24 characters))/page.aspx
+_PATH_SEGMENT = re.compile(r"/\(S\([a-z0-9]{24}\)\)(?=/)", re.IGNORECASE)
 
 
 def is_tracking(parameter: str) -> bool:
@@ -48,4 +45,6 @@ def is_tracking(parameter: str) -> bool:
 
 def without_session(path: str) -> str:
     """`path` less the session ids that servers write into it for clients without cookies."""
-    return _IN_PATH.sub("", path) if ";" in path or "(" in path else path
+    if ";" not in path and "(" not in path:
+        return path
+    return _PATH_SEGMENT.sub("", _PATH_PARAMETER.sub("", path))

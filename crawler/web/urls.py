@@ -33,7 +33,8 @@ _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 # An escape, or a character that RFC 3986 §3.3 forbids and that clients differ about escaping.
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}|[%\[\]{}|^`\\]")
 
-_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+# The closing quote is optional so that a header full of open ones is still read in one pass.
+_QUOTED = r'"(?:[^"\\]|\\.)*+"?'
 _LINK = re.compile(rf'<([^<>]*+)>((?:{_QUOTED}|[^,"<])*+)')
 _LINK_PARAMETER = re.compile(rf";\s*+([^\s=;]++)\s*+(?:=\s*+({_QUOTED}|[^;]*+))?")
 
@@ -50,7 +51,9 @@ class Parts(NamedTuple):
 
 def absolute(href: str, base: str | None = None) -> str | None:
     """The URL to fetch for a link, less fragment and userinfo; None unless it is valid http(s)."""
-    href = href.partition("#")[0] + "#" if "#" in href else href
+    if "#" in href:
+        # The mark stays until the end, or spaces before it would be trimmed as trailing ones.
+        href = href[: href.index("#") + 1]
     if len(href) > MAX_LENGTH:
         return None
     if not href.isascii():
