@@ -1,0 +1,61 @@
+"""Names the language of a text."""
+
+import os
+import re
+from functools import cache
+from typing import Any
+
+_SAMPLE = 1200
+_TOO_SHORT = 16
+_CONFIDENT = 0.5
+_OVERRULES_DECLARED = 0.9
+_TAG = re.compile(r"\s*([a-z]{2})(?:[-_].*|\s*)", re.ASCII | re.IGNORECASE)
+# The model also knows varieties that have no ISO 639-1 code; these count for their parent.
+_PARENTS = {
+    **dict.fromkeys(("wuu", "yue"), "zh"),
+    **dict.fromkeys(("ary", "arz"), "ar"),
+    **{"pcm": "en", "ext": "es", "grc": "el", "hbo": "he", "gug": "gn", "kik": "ki"},
+    **{"uzs": "uz", "sdh": "ku", "fuv": "ff", "ltg": "lv"},
+}
+_THREAD_SETTINGS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+def identify(text: str, declared: str | None = None) -> str | None:
+    """The ISO 639-1 code of `text`, or None. `declared`, a BCP 47 tag, settles doubtful cases.
+
+    Templates often declare a language that the text is not in, so clear evidence overrules it.
+    """
+    tag = _TAG.fullmatch(declared or "")
+    stated = tag[1].lower() if tag else None
+    sample = _sample(text)
+    # In bytes, since a few Chinese characters tell as much as several Latin words.
+    if len(sample.encode(errors="replace")) < _TOO_SHORT:
+        return stated
+    ranked = [(_PARENTS.get(code, code), share) for code, share in _model().rank(sample)[:5]]
+    best: str = ranked[0][0]
+    confidence = sum(share for code, share in ranked if code == best)
+    if len(best) != 2:
+        return stated if confidence < _OVERRULES_DECLARED else None
+    if stated and len(sample) < _SAMPLE // 6:
+        return best if confidence >= _OVERRULES_DECLARED else stated
+    return best if confidence >= _CONFIDENT else stated
+
+
+def _sample(text: str) -> str:
+    """From three places, so that a foreign abstract or a code listing does not decide."""
+    if len(text) > _SAMPLE:
+        text = " ".join(text[len(text) * n // 3 :][: _SAMPLE // 3] for n in range(3))
+    return " ".join(text.split())
+
+
+@cache
+def _model() -> Any:
+    # BLAS starts a spinning thread per core when numpy is first imported; our sums are tiny.
+    unset = [name for name in _THREAD_SETTINGS if name not in os.environ]
+    os.environ.update(dict.fromkeys(unset, "1"))
+    try:
+        from py3langid.langid import MODEL_FILE, LanguageIdentifier
+    finally:
+        for name in unset:
+            del os.environ[name]
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

@@ -1,0 +1,170 @@
+"""An HTML page, parsed once and only when something is asked of it."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from resiliparse.parse.html import HTMLTree
+from resiliparse.parse.html.node import ElementNode
+
+from crawler.extract import text
+from crawler.extract.depth import MAX_DEPTH, depth_bound, too_deep_to_parse
+from crawler.extract.language import identify
+from crawler.web.urls import absolute
+
+__all__ = ["MAX_DEPTH", "MAX_HTML_BYTES", "Page"]
+
+MAX_HTML_BYTES = 15 * 2**20
+
+# A tree costs about 400 bytes a tag, so a page with more than this is read a piece at a time.
+_TAGS_A_TREE = 300_000
+_LINKS = "a[href], area[href], frame[src], iframe[src], link[rel~=next i][href]"
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_START_TAG = re.compile("<[a-zA-Z]")
+# HTML Standard 4.2.5.3, "shared declarative refresh steps".
+_REFRESH = re.compile(r"\s*(\d+\.?\d*|\.\d+)[\d.]*(?:$|[\s;,]+(?:url\s*=\s*)?(.*))", re.I | re.S)
+
+
+class Page:
+    """What a crawl reads from HTML. A page that is `too_deep` reads as an empty one."""
+
+    def __init__(self, html: str, url: str) -> None:
+        self.html = html
+        self.url = url
+
+    @property
+    def too_deep(self) -> bool:
+        return self._parsed[1] > MAX_DEPTH
+
+    @property
+    def tree(self) -> HTMLTree:
+        """The shared tree, not to be changed. Of a page with very many tags, only the start."""
+        return self._parsed[0]
+
+    def select(self, css: str) -> list[ElementNode]:
+        """The elements of `tree` that match a standard CSS selector; ValueError if it is none."""
+        return _select(self.tree, css)
+
+    def matches(self, css: str) -> bool:
+        """Whether `select` would find anything."""
+        root = self.tree.document
+        return root is not None and root.query_selector(css) is not None
+
+    @cached_property
+    def title(self) -> str | None:
+        for element in self.select("title"):
+            if element.closest("svg, math") is None:
+                return " ".join((element.text or "").split()) or None
+        return None
+
+    @cached_property
+    def canonical(self) -> str | None:
+        for element in self.select("link[rel~=canonical i][href]"):
+            if href := _attribute(element, "href"):
+                return absolute(href, self._base)
+        return None
+
+    @cached_property
+    def links(self) -> list[str]:
+        """Distinct absolute URLs, in page order."""
+        hrefs: dict[str, None] = {}
+        for tree in self._trees():
+            for element in _select(tree, _LINKS):
+                name = "src" if element.tag in ("frame", "iframe") else "href"
+                hrefs[_attribute(element, name).partition("#")[0]] = None
+        urls = (absolute(href, self._base) for href in hrefs if href)
+        return list(dict.fromkeys(url for url in urls if url))
+
+    @cached_property
+    def metas(self) -> list[tuple[str, str]]:
+        """The lower-case name and the content of each `<meta name>`."""
+        return [
+            (_attribute(element, "name").lower(), _attribute(element, "content"))
+            for element in self.select("meta[name][content]")
+        ]
+
+    @cached_property
+    def refresh(self) -> tuple[float, str] | None:
+        """A meta refresh's delay and target, which is the page itself where it names none."""
+        for element in self.select("meta[http-equiv=refresh i]"):
+            found = _REFRESH.match(_attribute(element, "content"))
+            if found is None or element.closest("noscript") is not None:
+                continue
+            href = (found[2] or "").strip()
+            if href.startswith(("'", '"')):
+                href = href[1:].partition(href[0])[0]
+            target = absolute(href, self._base) if href else self.url
+            return (float(found[1]), target) if target else None
+        return None
+
+    @cached_property
+    def visible_text(self) -> str:
+        layout = text.layout_is_affordable(self._parsed[1], min(self._tags, _TAGS_A_TREE))
+        return "\n".join(text.visible_text(tree, layout=layout) for tree in self._trees()).strip()
+
+    @cached_property
+    def main_text(self) -> str:
+        """The main content; the visible text where none is found or the search costs too much."""
+        affordable = len(self._cuts) == 1 and text.main_text_is_affordable(
+            self._parsed[1], self._tags, len(self.html)
+        )
+        return (text.main_text(self.tree) if affordable else "") or self.visible_text
+
+    @cached_property
+    def language(self) -> str | None:
+        """The ISO 639-1 code of the main text."""
+        root = self.tree.document.first_element_child if self.tree.document else None
+        declared = root.getattr("lang") or root.getattr("xml:lang") if root is not None else None
+        return identify(self.main_text, declared)
+
+    @cached_property
+    def _tags(self) -> int:
+        return self.html.count("<")
+
+    @cached_property
+    def _base(self) -> str:
+        bases = self.select("base[href]")
+        return (absolute(_attribute(bases[0], "href"), self.url) if bases else None) or self.url
+
+    @cached_property
+    def _parsed(self) -> tuple[HTMLTree, int]:
+        if not too_deep_to_parse(self.html):
+            tree = _parse(self.html[: self._cuts[0]])
+            if (depth := depth_bound(tree)) <= MAX_DEPTH:
+                return tree, depth
+        return _parse(""), MAX_DEPTH + 1
+
+    @cached_property
+    def _cuts(self) -> list[int]:
+        """Where each piece ends."""
+        cuts = []
+        if self._tags > _TAGS_A_TREE:
+            starts = enumerate(_START_TAG.finditer(self.html))
+            cuts = [tag.start() for count, tag in starts if count and count % _TAGS_A_TREE == 0]
+        return [*cuts, len(self.html)]
+
+    def _trees(self) -> Iterator[HTMLTree]:
+        yield self.tree
+        if self.too_deep:
+            return
+        for start, end in zip(self._cuts, self._cuts[1:], strict=False):
+            # Outside a table the parser drops cell tags, and their words would run together.
+            in_table = self.html.rfind("<table", 0, start) > self.html.rfind("</table", 0, start)
+            yield _parse(("<table>" if in_table else "") + self.html[start:end])
+
+
+def _parse(html: str) -> HTMLTree:
+    html = html.removeprefix("\ufeff")
+    try:
+        return HTMLTree.parse(html)
+    except UnicodeError:
+        return HTMLTree.parse(_SURROGATE.sub("\ufffd", html))
+
+
+def _select(tree: HTMLTree, css: str) -> list[ElementNode]:
+    root = tree.document
+    return [] if root is None else list(root.query_selector_all(css))
+
+
+def _attribute(element: ElementNode, name: str) -> str:
+    return (element.getattr(name) or "").strip()

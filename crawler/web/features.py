@@ -1,0 +1,192 @@
+"""Reads from a page the few features that tell a challenge from content."""
+
+import re
+from functools import cached_property
+
+from resiliparse.parse.html.node import ElementNode
+
+from crawler.extract.page import Page
+from crawler.extract.text import visible_text
+from crawler.web import wording
+
+# In letters. The wordiest challenges explain themselves in about 1,500.
+_SPARSE = 2500
+_BARE = 300
+# A page this large with this many links is a site's own, and its text need not be read.
+_LARGE = 60_000
+_MANY_LINKS = 40
+_MANY_TAGS = 20_000
+
+_NOT_LETTERS = re.compile(r"[\W\d_]+")
+_IDEOGRAPHS = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]")
+# Measurement and monitoring, which sites and their CDNs add to any page.
+_PASSIVE = re.compile(
+    r"analytics|googletag|gtag\(|datalayer|adsbygoogle|googlesyndication|\b_gaq|\b_paq|matomo|piwik"
+    r"|plausible|fathom|umami|goatcounter|hotjar|clarity\.ms|fbq\(|fbevents|metrika|hm\.baidu"
+    r"|segment\.com|newrelic|nreum|sentry|boomr|beacon|/cdn-cgi/|__cf\$cv|/akam/|bazadebezolkoh"
+)
+_ANSWER_FIELD = re.compile(r"captcha|answer|challenge|verif|solution|characters|code|turnstile")
+_FIELDS = "input, textarea, select"
+_UNFILLED = {"hidden", "submit", "button", "image", "reset", "checkbox"}
+_DECORATION = re.compile(r"logo|spin|load|captcha|pixel|shield|icon|track|^$")
+_MOUNTS = (
+    "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #q-app, #application, #mount, #main-app, "
+    "[id$=-root], [id$=-app], [id^=app-], [id^=react], app-root, [ng-app], [ng-view], [ui-view], "
+    "[data-reactroot], [data-v-app], [data-sveltekit-preload-data]"
+)
+
+
+class Features:
+    """Each is lower-case where it is text, and is worked out only if a rule asks for it."""
+
+    def __init__(self, page: Page) -> None:
+        self.page = page
+
+    @cached_property
+    def is_sparse(self) -> bool:
+        """Whether it says little enough to be a challenge at all."""
+        html = self.page.html
+        if len(html) > _LARGE and (self.links >= _MANY_LINKS or html.count("<") > _MANY_TAGS):
+            return False
+        return not self.page.too_deep and self.letters <= _SPARSE
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it says no more than a few sentences."""
+        return self.letters <= _BARE
+
+    @cached_property
+    def text(self) -> str:
+        shown = visible_text(self.page.tree, ['a[href^="#"]', "title"], layout=False)
+        return wording.plain(shown[:50_000])
+
+    @cached_property
+    def letters(self) -> int:
+        letters = _NOT_LETTERS.sub("", self.text)
+        # An ideograph says about as much as three letters.
+        return len(letters) + 2 * len(_IDEOGRAPHS.findall(letters))
+
+    @cached_property
+    def speech(self) -> str:
+        """What the page says in its own voice: with `<noscript>`, and without what it quotes."""
+        own = visible_text(self.page.tree, ["code", "pre", "q", "blockquote"], layout=False)
+        fallback = " ".join(self._texts("noscript"))
+        return wording.unquoted(wording.plain(f"{own[:50_000]} {fallback[:2000]}"))
+
+    @cached_property
+    def title(self) -> str:
+        return wording.plain(self.page.title or "")[:300]
+
+    @cached_property
+    def heading(self) -> str:
+        headings = (e for e in self.page.select("h1, h2, h3")[:10] if e.closest("noscript") is None)
+        return next((text for e in headings if (text := wording.plain(e.text or "")[:300])), "")
+
+    @cached_property
+    def headline(self) -> str:
+        return wording.unquoted(f"{self.title} | {self.heading}")
+
+    @cached_property
+    def vocabulary(self) -> int:
+        """How many different words of refusal it uses."""
+        return len(set(wording.VOCABULARY.findall(f"{self.title} {self.speech}")))
+
+    @cached_property
+    def has_reference(self) -> bool:
+        return wording.REFERENCE.search(self.text) is not None
+
+    @cached_property
+    def is_prose(self) -> bool:
+        """Whether it presents itself as a piece of writing."""
+        return wording.DISCUSSION.search(self.headline) is not None or self.page.matches(
+            "article time, meta[property='og:type'][content=article], meta[name=author]"
+        )
+
+    @cached_property
+    def links(self) -> int:
+        return len(self.page.select('a[href]:not([href^="#"]), area[href]'))
+
+    @cached_property
+    def code(self) -> list[str]:
+        """Its inline scripts, but for data and measurement."""
+        scripts = self._texts("script:not([src]):not([type*=json i]):not([type*=template i])")
+        scripts += self._values("body[onload]", "onload")
+        lowered = (script.strip().lower() for script in scripts)
+        return [script for script in lowered if script and not _PASSIVE.search(script[:4000])]
+
+    @cached_property
+    def script_sources(self) -> list[str]:
+        """Its scripts' addresses, but for measurement."""
+        return [src for src in self._values("script[src]", "src") if not _PASSIVE.search(src)]
+
+    @property
+    def has_script(self) -> bool:
+        return bool(self.code or self.script_sources)
+
+    @cached_property
+    def addresses(self) -> str:
+        """Where its scripts, styles, frames, forms and refreshes point."""
+        places = (
+            *self._values("script[src], iframe[src]", "src"),
+            *self._values("link[rel~=stylesheet i]", "href"),
+            *self._values("form[action]", "action"),
+            *self._values("meta[http-equiv=refresh i]", "content"),
+        )
+        return "\n".join(places)
+
+    @cached_property
+    def all_code(self) -> str:
+        return "\n".join(self._texts("script:not([type*=json i])")).lower()
+
+    @cached_property
+    def has_real_form(self) -> bool:
+        """Whether it asks for anything but a captcha's answer: a login, a message, a search."""
+        return any(
+            (field.getattr("type") or "").lower() not in _UNFILLED
+            and not _ANSWER_FIELD.search(_described(field, "name", "id", "placeholder"))
+            for field in self.page.select(_FIELDS)
+        )
+
+    @cached_property
+    def has_token_form(self) -> bool:
+        """Whether its forms only carry hidden values back to the site."""
+        return not self.has_real_form and self.page.matches("form input[type=hidden i]")
+
+    @cached_property
+    def has_media(self) -> bool:
+        """Whether something other than text could be its content."""
+        if self.page.matches("video, audio, canvas, object, embed, frame, picture, figure"):
+            return True
+        return any(
+            element.closest("noscript") is None
+            and element.getattr("width") not in ("0", "1")
+            and "none" not in (element.getattr("style") or "")
+            and not _DECORATION.search(_described(element, "src", "data-src", "id", "class")[:200])
+            for element in self.page.select("img, iframe")
+        )
+
+    @cached_property
+    def has_mount(self) -> bool:
+        """Whether it has an element of the kind that frameworks render into."""
+        return self.page.matches(_MOUNTS) or any(
+            "-" in (element.tag or "") for element in self.page.select("body > *")
+        )
+
+    @cached_property
+    def assets(self) -> int:
+        linked = self.page.select("link[rel~=stylesheet i], link[rel*=preload], link[rel=manifest]")
+        return len(linked) + len(self.script_sources)
+
+    @cached_property
+    def is_noindex(self) -> bool:
+        return any(name == "robots" and "noindex" in v.lower() for name, v in self.page.metas)
+
+    def _texts(self, css: str) -> list[str]:
+        return [element.text or "" for element in self.page.select(css)[:200]]
+
+    def _values(self, css: str, attribute: str) -> list[str]:
+        return [(element.getattr(attribute) or "").lower() for element in self.page.select(css)]
+
+
+def _described(element: ElementNode, *attributes: str) -> str:
+    return " ".join(filter(None, (element.getattr(name) for name in attributes))).lower()
