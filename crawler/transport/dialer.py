@@ -29,8 +29,15 @@ class Dialer:
         self._connect_timeout = connect_timeout
 
     async def dial(self, route: Route, addresses: tuple[str, ...], timeout: float) -> Connection:
-        """A connection ready for a request, within the connect timeout or `timeout` if less."""
-        seconds = min(timeout, self._connect_timeout)
+        """A connection ready for a request, within `timeout` for all the steps together."""
+        try:
+            async with asyncio.timeout(timeout):
+                return await self._dial(route, addresses, min(timeout, self._connect_timeout))
+        except TimeoutError:
+            trouble = Trouble(Fault.NO_CONNECTION, f"no connection in {timeout:g} s")
+            raise trouble.error(DownloadTimeoutError) from None
+
+    async def _dial(self, route: Route, addresses: tuple[str, ...], seconds: float) -> Connection:
         if route.proxy is None:
             return await self._reach(route.site, addresses, route.bind, seconds)
         try:
