@@ -21,7 +21,14 @@ _BOMS = (
 # The Encoding Standard's decoders for these take more than Python's of the same name.
 _WIDER_CODECS = {"gbk": "gb18030", "euc-jp": "euc_jis_2004", "iso-2022-jp": "iso2022_jp_ext"}
 _MULTI_BYTE = {"big5", "euc-jp", "euc-kr", "gb18030", "gbk", "shift_jis"}
-_DETECTOR_LABELS = {"uhc": "euc-kr", "mac-cyrillic": "x-mac-cyrillic"}
+_DETECTOR_LABELS = {"cp949": "euc-kr", "mac-cyrillic": "x-mac-cyrillic"}
+# ISO 8859 has only control codes from 0x80 to 0x9F, where Windows has quotes and dashes.
+_WINDOWS_TWINS = {
+    "iso-8859-2": "windows-1250",
+    "iso-8859-7": "windows-1253",
+    "iso-8859-8": "windows-1255",
+    "iso-8859-13": "windows-1257",
+}
 # Hardly used on the web, yet often the detector's guess for a few Western accents.
 _UNLIKELY = {"iso-8859-3", "iso-8859-4", "iso-8859-10", "iso-8859-15", "windows-1258"}
 
@@ -79,6 +86,9 @@ def decode(body: bytes, content_type: str | None) -> Decoded:
     for bom, encoding, codec in _BOMS:
         if body.startswith(bom):
             return Decoded(body.decode(codec, "replace"), encoding, codec)
+    # Its NULs are valid in any other encoding, so no declaration would be seen to be false.
+    if name := _utf16_without_bom(body):
+        return _as(body, name)
     for label in _declarations(body, content_type):
         if (name := _name(label)) and (decoded := _verified(body, name)):
             return decoded
@@ -130,7 +140,7 @@ def _declarations(body: bytes, content_type: str | None) -> Iterator[str]:
         yield from map(_ascii_compatible, _meta_labels(body))
         if declaration:
             yield _ascii_compatible(declaration[1])
-    if is_xml and not _utf16_without_bom(body):
+    if is_xml:
         yield "utf-8"  # XML 1.0 section 4.3.3
 
 
@@ -195,8 +205,6 @@ def _verified(body: bytes, name: str) -> Decoded | None:
     if name == "utf-8":
         return _as_utf8(body, declared=True)
     if name.startswith("utf-16"):
-        if actual := _utf16_without_bom(body):
-            return _as(body, actual)
         is_bytewise = b"\0" not in body[:_SAMPLE] and (b"</" in body or _as_utf8(body))
         return None if is_bytewise else _as(body, name)
     if body.isascii():
@@ -234,8 +242,6 @@ def _utf16_without_bom(body: bytes) -> str | None:
 
 
 def _detected(body: bytes) -> Decoded:
-    if name := _utf16_without_bom(body):
-        return _as(body, name)
     if body.isascii():
         return _as(body, "iso-2022-jp" if b"\x1b$B" in body else _FALLBACK)
     return _as_utf8(body) or _as(body, _guess(body))
@@ -244,10 +250,10 @@ def _detected(body: bytes) -> Decoded:
 def _guess(body: bytes) -> str:
     sample = _sample(body)
     label = (detect_encoding(sample, html5_compatible=False) or "").lower()
-    name = _name(_DETECTOR_LABELS.get(label, label))
+    name = _name(label) or _name(_DETECTOR_LABELS.get(label, label.replace("_", "-")))
     if name is None or name in _UNLIKELY or name.startswith("utf-"):
         return _FALLBACK
-    return name
+    return _WINDOWS_TWINS.get(name, name) if re.search(rb"[\x80-\x9f]", sample) else name
 
 
 def _sample(body: bytes) -> bytes:

@@ -53,8 +53,8 @@ def find_layout(lines: Sequence[str], name: str, separator: str | None = None) -
     rows = [split(line, separator) for line in lines]
     first = next((at for at, row in enumerate(rows) if any(map(start_url, row))), None)
     if first is None:
-        is_header = bool(rows) and _is_header(rows[0])
-        return Layout(separator, preamble=int(is_header))
+        is_header = bool(lines) and _is_header(re.split(f"[{SEPARATORS}]", lines[0]))
+        return Layout(separator, preamble=int(is_header and not is_meant_as_url(lines[0])))
 
     # Below a header everything is data; with none, the data starts at the first try at a URL.
     preamble = next(at for at, row in enumerate(rows) if at == first or _has_attempt(row))
@@ -104,12 +104,18 @@ def _score(lines: Sequence[str], separator: str, name: str) -> tuple[int, int, i
     if not data:
         return 0, 0, 0
     width, agreeing = Counter(len(rows[at]) for at in data).most_common(1)[0]
+    # "Shops, sorted by name" is a title, unless the rows too have a space after the separator.
+    spaced = f"{separator} "
+    is_spaced = any(spaced in lines[at] for at in data)
     above = rows[: data[0]]
     has_header = any(
         len(row) > 1
         and not _has_attempt(row)
-        and (len(row) == width or (bool(divided) and min(map(_rank, row)) < 2))
-        for row in above
+        and (
+            (len(row) == width and (is_spaced or spaced not in line))
+            or (bool(divided) and min(map(_rank, row)) < 2)
+        )
+        for line, row in zip(lines, above, strict=False)
     )
     proven = sum(_must_be_split(lines[at], rows[at], separator) for at in divided)
     # With no other sign, a CSV file whose rows all agree is taken at its word (RFC 4180).
@@ -117,7 +123,7 @@ def _score(lines: Sequence[str], separator: str, name: str) -> tuple[int, int, i
         name.lower().endswith(".csv")
         and len(divided) == agreeing == len(data) > 1
         and not any(len(row) == 1 and _is_header(row) for row in above)
-        and not all("=" in lines[at] for at in data)
+        and not all(_reads_as_one_url(rows[at]) for at in data)
     )
     if has_header or is_regular or proven * 2 > len(data) or (proven and separator == "\t"):
         return int(has_header), proven, agreeing
@@ -131,9 +137,16 @@ def _must_be_split(line: str, row: list[str], separator: str) -> bool:
         start_url(whole) is None
         or any(mark in whole for mark in ' \t"')
         or whole.endswith(separator)
-        or f"/{separator}" in whole
-        or (any(map(has_scheme, row[1:])) and "?" not in row[0])
+        or (
+            (row[0].endswith("/") or any(map(has_scheme, row[1:])))
+            and "://" not in row[0].partition("?")[2]  # a query may well list other URLs
+        )
     )
+
+
+def _reads_as_one_url(row: list[str]) -> bool:
+    """As do "?ids=1,2", "/@48.1,11.5" and ";session=1"."""
+    return "=" in row[1] or (re.search("[?@]", row[0]) is not None and not row[1][:1].isupper())
 
 
 def _column(rows: list[list[str]], header: list[str], name: str) -> int:
@@ -147,13 +160,14 @@ def _column(rows: list[list[str]], header: list[str], name: str) -> int:
                 urls[column] += 1
                 explicit[column] += has_scheme(cell)
 
-    ranks = {column: _rank(header[column]) for column in urls if column < len(header)}
+    ranks = dict(enumerate(map(_rank, header)))
     # A link here and there among the notes does not make a second URL column.
     most = max(urls.values())
     columns = [
         column
-        for column in sorted(urls)
-        if ranks.get(column) == 0 or urls[column] * 2 >= max(filled[column], most)
+        for column in sorted(filled)
+        if (ranks.get(column) == 0 and len(header) > 1)
+        or urls[column] * 2 >= max(filled[column], most)
     ] or [urls.most_common(1)[0][0]]
     best = min(ranks.get(column, len(_HEADINGS)) for column in columns)
     columns = [column for column in columns if ranks.get(column, len(_HEADINGS)) == best]

@@ -14,6 +14,12 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff\ufffd]")
 _SOUND_HOST = re.compile(
     r"https?://(?:[^/@]*+@)?+(?!https?[:/])(?:(?:[\w-]++\.?+)++|\[[0-9a-f:]++\])(?::\d++)?/"
 )
+# Left as it is by the URL Standard's parser, as most lines of a long list are.
+_FINISHED = re.compile(
+    r"https?://(?:[a-z0-9]++(?:-[a-z0-9]++)*+\.)++[a-z]++"
+    r"(?:/(?![.%])[\w.~%+,;=:@-]*+)++(?:\?[\w.~%+,;=:@&/-]*+)?+",
+    re.ASCII,
+)
 _BARE = re.compile(
     r"""(?://)?+ (?!mailto:) (?:[^\s/@:]++:[^\s/@]*+@)?+
     (?: (?P<local> \d{1,3}(?:\.\d{1,3}){3} | \[[0-9a-f:.]++\] | localhost )
@@ -22,7 +28,9 @@ _BARE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 # These end the names of files, and are not top-level domains.
-_FILE_ENDING = re.compile(r"txt|[ct]sv|xlsx?|docx?|html?|php|aspx?|pdf|jpe?g|png|gif|webp|json|xml")
+_FILE_ENDING = re.compile(
+    r"txt|[ct]sv|xlsx?|docx?|html?|php|aspx?|pdf|jpe?g|png|gif|webp|json|xml|url"
+)
 _ATTEMPT = re.compile(r"\S*:/|[hf]\w{1,5}(?:[:;]\S|//)|https?:|www\b\S|\S*\w\.[^\W\d]{2}\S*$", re.I)
 
 
@@ -31,6 +39,8 @@ def start_url(text: str) -> str | None:
 
     A bare domain gets https://, and a bare IP address or localhost http://.
     """
+    if _FINISHED.fullmatch(text):
+        return text
     text = trim(text)
     if text[:1] + text[-1:] in _WRAPPERS:
         text = trim(text[1:-1])
@@ -63,7 +73,8 @@ def has_scheme(text: str) -> bool:
 
 def is_meant_as_url(text: str) -> bool:
     """Whether the text is a URL or a slip for one, and so neither a title nor a heading."""
-    return _ATTEMPT.match(text[:200]) is not None
+    is_file_name = "/" not in text and _FILE_ENDING.fullmatch(text.rpartition(".")[2].lower())
+    return not is_file_name and _ATTEMPT.match(text[:200]) is not None
 
 
 def _is_space_in_path(text: str) -> bool:

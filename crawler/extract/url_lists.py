@@ -13,7 +13,7 @@ from typing import BinaryIO
 from crawler.errors import UserError
 from crawler.extract.encoding import guess_legacy_codec
 from crawler.extract.table_layout import SEPARATORS, Layout, find_layout, split
-from crawler.extract.typed_urls import is_meant_as_url, start_url, trim
+from crawler.extract.typed_urls import has_scheme, start_url, trim
 
 __all__ = ["BadLine", "read_urls", "start_url"]
 
@@ -41,9 +41,10 @@ _BINARY = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w"])"?[\s,;|]*', re.IGNORECASE)
 # "#,name,url" and "#1,Shop,https://..." are rows of a numbered table.
-_COMMENT = re.compile(r'"?(?:#(?!\d*"?[,;|\t])|//\s|;[^,;|\t]*\s[^,;|\t]*$)')
+_COMMENT = re.compile(r'"?#(?!"?[,;|\t]|\d[^,;|\t]*+[,;|\t])|//\s|```|;(?=[^,;|\t]*+$).*\s')
 _TRAILING_COMMENT = re.compile(r"\s(?:#|//\s)")
-_CREDENTIALS = re.compile(r"(?:(?<=//)|^(?!.*//)).*@", re.DOTALL)
+_COMMENTED_HEADER = re.compile(r"# ?(?:\w++[,;|\t])*url(?:[,;|\t]\w++)*", re.IGNORECASE)
+_CREDENTIALS = re.compile(r"^(\w*+:?//)?+.*@", re.DOTALL)
 
 _Line = tuple[int, str]
 
@@ -58,14 +59,13 @@ class BadLine:
 
 def read_urls(stream: BinaryIO, name: str) -> Iterator[str | BadLine]:
     """Each URL or bad line in order. Raises UserError before the first if the file is unusable."""
-    lines = _content(_lines(stream, name))
-    sample = list(islice(lines, _SAMPLE_LINES))
-    stated = _SEPARATOR_LINE.fullmatch(sample[0][1]) if sample else None
-    if stated:
-        del sample[0]
-    # A row that spans lines has to be whole before its columns can be counted.
-    separators = stated[1] if stated else SEPARATORS
-    rows = _rows(chain(sample, lines), separators)
+    lines: Iterator[_Line] = enumerate(_lines(stream, name), 1)
+    first = next((line for line in lines if not _is_blank(line[1])), (1, ""))
+    stated = _SEPARATOR_LINE.fullmatch(first[1])
+    if not stated:
+        is_header = _COMMENTED_HEADER.fullmatch(first[1])
+        lines = chain([(first[0], first[1].lstrip("# ")) if is_header else first], lines)
+    rows = _rows(lines, stated[1] if stated else SEPARATORS)
     head = list(islice(rows, _SAMPLE_LINES))
     layout = find_layout([text for _, text in head], name, stated[1] if stated else None)
     if len(head) == layout.preamble:
@@ -110,20 +110,17 @@ def _may_be_cut(line: str, cell: str, layout: Layout) -> bool:
 
 
 def _bad(name: str, number: int, text: str, fault: str = "is not an http(s) URL") -> BadLine:
-    shown = _CREDENTIALS.sub("***@", trim(text), count=1)
+    shown = _CREDENTIALS.sub(r"\1***@", trim(text), count=1)
     shown = shown if len(shown) <= 80 else f"{shown[:77]}..."
     return BadLine(number, f"{name} line {number}: {shown!r} {fault}")
 
 
-def _content(lines: Iterator[str]) -> Iterator[_Line]:
-    """The numbered lines that are not blank."""
-    for number, line in enumerate(lines, 1):
-        if line[:1].isalnum() or trim(line).strip(f'{SEPARATORS}" \xa0'):
-            yield number, line.lstrip("\ufeff")
+def _is_blank(line: str) -> bool:
+    return not trim(line).strip(f'{SEPARATORS}" \xa0')
 
 
 def _rows(lines: Iterator[_Line], separators: str) -> Iterator[_Line]:
-    """Drops comments, and joins the lines of a quoted cell (RFC 4180 section 2.6).
+    """Drops blanks and comments, and joins the lines of a quoted cell (RFC 4180 section 2.6).
 
     A quote that is never properly closed stays on its own line, so it swallows no URLs.
     """
@@ -133,13 +130,15 @@ def _rows(lines: Iterator[_Line], separators: str) -> Iterator[_Line]:
     ahead: deque[_Line] = deque()
     while row := ahead.popleft() if ahead else next(lines, None):
         number, text = row
-        if not text[:1].isalnum() and _COMMENT.match(trim(text)):
+        is_open = text.count('"') % 2 and opens.match(text)
+        may_be_skipped = not text[:1].isalnum() and not (is_open and text.lstrip()[0] != "#")
+        if may_be_skipped and (_is_blank(text) or _COMMENT.match(trim(text))):
             continue
-        if text.count('"') % 2 and opens.match(text):
+        if is_open:
             ahead.extend(islice(lines, _MAX_ROW_LINES - len(ahead)))
             last = next((at for at, (_, more) in enumerate(ahead) if more.count('"') % 2), None)
             # A URL has no line breaks, so a quote before one was left open by mistake.
-            is_url = is_meant_as_url(text.rpartition('"')[2]) and "://" in text.rpartition('"')[2]
+            is_url = has_scheme(text.rpartition('"')[2])
             if last is not None and not is_url and closes.match(ahead[last][1]):
                 rest = [ahead.popleft()[1] for _ in range(last + 1)]
                 ahead.appendleft((number, " ".join([text, *rest])[: MAX_LINE + 1]))
@@ -166,7 +165,8 @@ def _line_batches(stream: BinaryIO, codec: str) -> Iterator[list[str]]:
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(errors), True)
     rest = ""
     for block in iter(partial(stream.read, _BLOCK), b""):
-        *lines, rest = (rest + decoder.decode(block)).split("\n")
+        # Files joined end to end have a BOM at the start of each.
+        *lines, rest = (rest + decoder.decode(block).replace("\ufeff", "")).split("\n")
         rest = rest[: MAX_LINE + 1]
         yield lines
     yield (rest + decoder.decode(b"", final=True)).split("\n")
@@ -204,4 +204,4 @@ def _legacy_codec(stream: BinaryIO) -> str | None:
 def _recoded(line: str, codec: str) -> str:
     if line.isascii() or not _UNDECODED.search(line):
         return line
-    return line.lstrip("\ufeff").encode("utf-8", "surrogateescape").decode(codec, "replace")
+    return line.encode("utf-8", "surrogateescape").decode(codec, "replace")

@@ -4,6 +4,7 @@ import io
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from typing import cast
 
 import brotli
 from isal import igzip_lib, isal_zlib
@@ -25,6 +26,9 @@ _MAX_GZIP_NAME = 4096
 _ZSTD_OPTIONS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 23}
 # Real codings that we never ask for. Any other unknown label is a slip that browsers ignore.
 _UNSUPPORTED = {"aes128gcm", "compress", "dcb", "dcz", "exi", "pack200-gzip", "x-compress"}
+
+# isal's stubs describe this class as an instance.
+_InflateError = cast(type[Exception], isal_zlib.error)
 
 # Gives the same bytes, in pieces, each time it is called.
 _Stream = Callable[[], Iterator[bytes]]
@@ -68,7 +72,7 @@ def gunzip(compressed: Iterable[bytes]) -> Iterator[bytes]:
     """Streams a gzip file, with no size limit. What precedes any damage is given first."""
     try:
         yield from _gzip_members(_Input(compressed))
-    except igzip_lib.IsalError:
+    except _InflateError:
         raise Damaged("the gzip stream is corrupt") from None
 
 
@@ -79,7 +83,7 @@ def _undo(label: str, stream: _Stream, limit: int) -> Iterator[bytes]:
             size += len(piece)
             _check_size(size, limit)
             yield piece
-    except (igzip_lib.IsalError, brotli.error, zstd.ZstdError):
+    except (_InflateError, brotli.error, zstd.ZstdError):
         raise Damaged(f"the {label} stream is corrupt") from None
 
 

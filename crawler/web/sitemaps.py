@@ -4,16 +4,17 @@ import codecs
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone
-from email.utils import parsedate_to_datetime
 from itertools import chain
 from urllib.parse import quote
 
 import webencodings
 
 from crawler.web.compression import GZIP_MAGIC, Damaged, gunzip, pieces
+from crawler.web.lastmod import lastmod_end
 from crawler.web.loose_xml import MAX_TEXT, Tag, tags, unescape
 from crawler.web.urls import absolute
+
+__all__ = ["MAX_BYTES", "MAX_URLS", "Entry", "Sitemap", "lastmod_end"]
 
 # The limits of the protocol at sitemaps.org.
 MAX_URLS = 50_000
@@ -21,6 +22,7 @@ MAX_BYTES = 50 * 2**20
 
 # Far more than a real file needs, so that a small gzip of nothing but "<a>" is not read for long.
 _MAX_TAGS = 3_000_000
+_MAX_MISSES = 50_000
 _MAX_GZIP_LAYERS = 3
 _HEAD = 2**16
 
@@ -36,13 +38,6 @@ _HTTP = re.compile(r"https?://\S", re.IGNORECASE)
 _URL_LINE = re.compile(r"(?<![^\r\n])(?:[^\S\r\n]|\ufeff)*+(https?://[^\r\n]++)", re.IGNORECASE)
 _DECLARED = re.compile(rb"""<\?xml[^<>]{1,100}?encoding\s*=\s*["']([\w.:-]+)""")
 _UNDECODED = re.compile("[\udc80-\udcff]+")
-
-_LAST_ZONE = timezone(timedelta(hours=-12))
-_W3C_DATE = re.compile(
-    r"(\d{4})(?:-(\d\d?)(?:-(\d\d?)(?:[T ](\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?)?"
-    r" ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?)?",
-    re.IGNORECASE | re.ASCII,
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,9 +56,10 @@ class Sitemap:
         self._body = body
         self._url = url
         self.problem: str | None = None
+        self._misses = 0  # tags or lines since the last entry
         head = ""
         for piece in self._text():
-            head = head + piece if head else piece.lstrip()
+            head = head + piece if head else piece.lstrip("\ufeff \t\r\n")
             if len(head) >= _HEAD:
                 break
         self.kind: str | None = _kind(head)
@@ -71,7 +67,7 @@ class Sitemap:
     def __iter__(self) -> Iterator[Entry]:
         if self.kind is None:
             return
-        self.problem = None
+        self.problem, self._misses = None, 0
         if self.kind == "text":
             entries = self._listed()
         elif self.kind in ("rss", "atom"):
@@ -82,6 +78,7 @@ class Sitemap:
             if count == MAX_URLS:
                 self.problem = f"it has more than {MAX_URLS:,} URLs"
                 return
+            self._misses = 0
             yield entry
 
     def _text(self) -> Iterator[str]:
@@ -117,8 +114,9 @@ class Sitemap:
     def _tags(self) -> Iterator[Tag]:
         closed = False
         for count, tag in enumerate(tags(self._text())):
-            if count == _MAX_TAGS:
-                self.problem = f"it has more than {_MAX_TAGS:,} tags"
+            self._misses += 1
+            if count == _MAX_TAGS or self._misses > _MAX_MISSES:
+                self.problem = "it has too many tags for its URLs"
                 return
             if tag.name in _ROOTS:
                 closed = tag.is_end or tag.is_empty
@@ -131,43 +129,19 @@ class Sitemap:
         for piece in self._text():
             data = rest + piece
             end = max(data.rfind("\n"), data.rfind("\r")) + 1
-            yield from _text_entries(data[:end], self._url)
+            yield from self._line_entries(data[:end])
+            if self._misses > _MAX_MISSES:
+                self.problem = "it has too many lines that are not valid URLs"
+                return
             rest = data[end : end + MAX_TEXT + 1]
         if self.problem is None:  # or else the last line may be half a URL
-            yield from _text_entries(rest, self._url)
+            yield from self._line_entries(rest)
 
-
-def lastmod_end(lastmod: str) -> float | None:
-    """The POSIX time at which the year, month, day, minute or second that it names ends.
-
-    With no zone, that is when it has ended everywhere on Earth.
-    """
-    text = lastmod.strip()
-    try:
-        if match := _W3C_DATE.fullmatch(text):
-            return _w3c_end(match).timestamp()
-        moment = parsedate_to_datetime(text)  # RSS has the dates of RFC 822
-        unit = 1 if re.search(r":\d\d:\d\d", text) else 60
-        return moment.replace(tzinfo=moment.tzinfo or _LAST_ZONE).timestamp() + unit
-    except (ValueError, OverflowError, IndexError):
-        return None
-
-
-def _w3c_end(match: re.Match[str]) -> datetime:
-    *parts, offset = match.groups()
-    given = [int(part) for part in parts if part]
-    year, month, day, hour, minute, second = given + [0, 1, 1, 0, 0, 0][len(given) :]
-    zone = _LAST_ZONE
-    if offset:
-        digits = "0000" if offset.isalpha() else offset[1:].replace(":", "")
-        shift = timedelta(hours=int(digits[:2]), minutes=int(digits[2:] or 0))
-        zone = timezone(-shift if offset[0] == "-" else shift)
-    start = datetime(year, month, day, hour, minute, second, tzinfo=zone)
-    if len(given) == 1:
-        return start.replace(year=year + 1)
-    if len(given) == 2:
-        return (start + timedelta(days=31)).replace(day=1)
-    return start + timedelta(seconds={3: 86_400, 5: 60, 6: 1}[len(given)])
+    def _line_entries(self, lines: str) -> Iterator[Entry]:
+        for match in _URL_LINE.finditer(lines):
+            self._misses += 1
+            if len(match[0]) <= MAX_TEXT and (url := _url(match[1].partition("\t")[0], self._url)):
+                yield Entry(url)
 
 
 def _head(data: Iterator[bytes]) -> bytes:
@@ -203,12 +177,6 @@ def _kind(head: str) -> str | None:
         has_tags = has_tags or tag.is_end
     is_markup = has_tags or _trim(head).startswith("<")
     return "text" if not is_markup and _URL_LINE.search(head) else None
-
-
-def _text_entries(lines: str, base: str) -> Iterator[Entry]:
-    for match in _URL_LINE.finditer(lines):
-        if len(match[0]) <= MAX_TEXT and (url := _url(match[1].partition("\t")[0], base)):
-            yield Entry(url)
 
 
 def _sitemap_entries(stream: Iterable[Tag], base: str, is_index: bool) -> Iterator[Entry]:
