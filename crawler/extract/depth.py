@@ -1,4 +1,4 @@
-"""Measures how deeply a page nests, without paying the quadratic price of a hostile one.
+"""Parses HTML within a limit on nesting, without paying the quadratic price of a hostile page.
 
 The parser walks its stack of open elements for some tags, and copies unclosed formatting elements
 into every later paragraph. So a page with enough tags to hurt is first surveyed as text, and only
@@ -16,6 +16,7 @@ SHALLOW = 48
 # With this few tags, the parser's worst case is a fraction of a second.
 _HARMLESS_TAGS = 1_000
 _HARMLESS_PLAIN_TAGS = 20_000
+_HARMLESS_LENGTH = 100_000
 # Past these, the page's nesting would cost the parser gigabytes or many seconds.
 _MAX_COPIES = 1_000_000
 _MAX_STEPS = 300_000_000
@@ -39,6 +40,8 @@ _BLOCKS = _HEADINGS | _names(
     "address article aside blockquote center dd details dialog dir div dl dt fieldset figcaption "
     "figure footer form header hgroup li listing main menu nav ol p pre section summary table ul"
 )
+_SIBLINGS = _names("p li dd dt td th option")
+_NEEDED_PARENT = {"optgroup": "select", "rb": "ruby", "rp": "ruby", "rt": "ruby"}
 _SPECIAL = _BLOCKS | _SCOPES | _TABLE_PARTS | {"button", "select"}
 # HTML Standard 13.2.6.4: a start tag ends these open elements, unless one of those lies between.
 _IMPLIED_ENDS: dict[str, tuple[frozenset[str], frozenset[str]]] = {
@@ -60,18 +63,45 @@ _TOKEN = re.compile(
     re.ASCII | re.DOTALL | re.IGNORECASE | re.VERBOSE,
 )
 _STYLED = re.compile(rf"<(?:{'|'.join(sorted(_FORMATTING))})[\s/][^<]{{0,200}}?(?:>|(?=<))", re.I)
+_START = re.compile(rf"(?:[^<]*+<){{{_HARMLESS_PLAIN_TAGS}}}")
+_LONG_TAG = re.compile(r"<[a-zA-Z][^<>]{20000}")
+# The parser compares each attribute of a tag with all those before it.
+_ENDLESS_ATTRIBUTES = re.compile(
+    rf"""(?>[\s/]*[^\s/>=]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s>]*))?){{{MAX_DEPTH}}}"""
+)
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _BELOW_SHALLOW = " > ".join("*" * (SHALLOW + 1))
 
 
 def too_deep_to_parse(html: str) -> bool:
     """Whether the markup alone shows that it nests too deeply to be given to the parser."""
     tags = html.count("<")
-    if tags <= _HARMLESS_TAGS:
-        return False
-    # The parser keeps at most three unclosed formatting elements that are exactly alike.
-    if tags <= _HARMLESS_PLAIN_TAGS and 3 * len(set(_STYLED.findall(html))) * tags <= _MAX_COPIES:
+    if tags > _HARMLESS_PLAIN_TAGS:
+        # The survey is slow and only a model, so the parser itself is tried on the start first.
+        start = _START.match(html)
+        if start is not None and (
+            too_deep_to_parse(start[0]) or depth_bound(parse(start[0])) > MAX_DEPTH
+        ):
+            return True
+    elif not _may_be_costly(html, tags):
         return False
     return _Survey().overflows(html)
+
+
+def _may_be_costly(html: str, tags: int) -> bool:
+    if len(html) > _HARMLESS_LENGTH and _LONG_TAG.search(html):
+        return True
+    # The parser keeps at most three unclosed formatting elements that are exactly alike.
+    return tags > _HARMLESS_TAGS and 3 * len(set(_STYLED.findall(html))) * tags > _MAX_COPIES
+
+
+def parse(html: str) -> HTMLTree:
+    """The tree of any text, even one with lone surrogates."""
+    html = html.removeprefix("\ufeff")
+    try:
+        return HTMLTree.parse(html)
+    except UnicodeError:
+        return HTMLTree.parse(_SURROGATE.sub("\ufffd", html))
 
 
 def depth_bound(tree: HTMLTree) -> int:
@@ -108,12 +138,19 @@ class _Survey:
         self._steps = 0
 
     def overflows(self, html: str) -> bool:
+        stack = self._stack
         for token in _TOKEN.finditer(html):
             _, slash, name, attributes = token.groups()
-            if name is None or (name := name.lower()) in _NEVER_OPEN:
+            if name is None:
+                continue
+            if len(attributes) > 400 and _ENDLESS_ATTRIBUTES.match(html, token.end(3)):
+                return True
+            if (name := name.lower()) in _NEVER_OPEN:
                 continue
             if slash:
                 self._end(name)
+            elif name in _SIBLINGS and stack and stack[-1] == name and not self._places["svg"]:
+                self._copies += self._reopened
             else:
                 self._start(name, attributes)
             if (
@@ -126,13 +163,16 @@ class _Survey:
 
     def _start(self, name: str, attributes: str) -> None:
         stack, places = self._stack, self._places
-        if attributes.endswith("/") and (
-            name in ("svg", "math") or places["svg"] or places["math"]
+        if places["svg"] or places["math"]:
+            if attributes.endswith("/"):
+                return
+        elif (
+            (name in ("svg", "math") and attributes.endswith("/"))
+            or (name in _TABLE_PARTS and not places["table"])
+            or (name == "form" and places["form"])
         ):
             return
-        if (name in _TABLE_PARTS and not places["table"]) or (name == "form" and places["form"]):
-            return
-        if name in _IMPLIED_ENDS:
+        if name in _IMPLIED_ENDS and (name not in _NEEDED_PARENT or places[_NEEDED_PARENT[name]]):
             self._imply_end(*_IMPLIED_ENDS[name])
         if name in _BLOCKS:
             if places["p"]:

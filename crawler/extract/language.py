@@ -14,8 +14,16 @@ _TAG = re.compile(r"\s*([a-z]{2})(?:[-_].*|\s*)", re.ASCII | re.IGNORECASE)
 _PARENTS = {
     **dict.fromkeys(("wuu", "yue"), "zh"),
     **dict.fromkeys(("ary", "arz"), "ar"),
-    **{"pcm": "en", "ext": "es", "grc": "el", "hbo": "he", "gug": "gn", "kik": "ki"},
-    **{"uzs": "uz", "sdh": "ku", "fuv": "ff", "ltg": "lv"},
+    "pcm": "en",
+    "ext": "es",
+    "grc": "el",
+    "hbo": "he",
+    "gug": "gn",
+    "kik": "ki",
+    "uzs": "uz",
+    "sdh": "ku",
+    "fuv": "ff",
+    "ltg": "lv",
 }
 _THREAD_SETTINGS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 
 from resiliparse.parse.html import HTMLTree
 from resiliparse.parse.html.node import ElementNode
 
 from crawler.extract import text
-from crawler.extract.depth import MAX_DEPTH, depth_bound, too_deep_to_parse
+from crawler.extract.depth import MAX_DEPTH, depth_bound, parse, too_deep_to_parse
 from crawler.extract.language import identify
 from crawler.web.urls import absolute
 
@@ -18,8 +19,8 @@ MAX_HTML_BYTES = 15 * 2**20
 
 # A tree costs about 400 bytes a tag, so a page with more than this is read a piece at a time.
 _TAGS_A_TREE = 300_000
+_MAX_TITLES = 500
 _LINKS = "a[href], area[href], frame[src], iframe[src], link[rel~=next i][href]"
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _START_TAG = re.compile("<[a-zA-Z]")
 # HTML Standard 4.2.5.3, "shared declarative refresh steps".
 _REFRESH = re.compile(r"\s*(\d+\.?\d*|\.\d+)[\d.]*(?:$|[\s;,]+(?:url\s*=\s*)?(.*))", re.I | re.S)
@@ -52,7 +53,7 @@ class Page:
 
     @cached_property
     def title(self) -> str | None:
-        for element in self.select("title"):
+        for element in self.select("title")[:_MAX_TITLES]:
             if element.closest("svg, math") is None:
                 return " ".join((element.text or "").split()) or None
         return None
@@ -71,8 +72,10 @@ class Page:
         for tree in self._trees():
             for element in _select(tree, _LINKS):
                 name = "src" if element.tag in ("frame", "iframe") else "href"
-                hrefs[_attribute(element, name).partition("#")[0]] = None
-        urls = (absolute(href, self._base) for href in hrefs if href)
+                href, mark, _ = _attribute(element, name).partition("#")
+                if href:
+                    hrefs[href + mark] = None
+        urls = (absolute(href, self._base) for href in hrefs)
         return list(dict.fromkeys(url for url in urls if url))
 
     @cached_property
@@ -105,6 +108,8 @@ class Page:
     @cached_property
     def main_text(self) -> str:
         """The main content; the visible text where none is found or the search costs too much."""
+        if self.too_deep:
+            return ""
         affordable = len(self._cuts) == 1 and text.main_text_is_affordable(
             self._parsed[1], self._tags, len(self.html)
         )
@@ -129,18 +134,18 @@ class Page:
     @cached_property
     def _parsed(self) -> tuple[HTMLTree, int]:
         if not too_deep_to_parse(self.html):
-            tree = _parse(self.html[: self._cuts[0]])
+            tree = parse(self.html[: self._cuts[0]])
             if (depth := depth_bound(tree)) <= MAX_DEPTH:
                 return tree, depth
-        return _parse(""), MAX_DEPTH + 1
+        return parse(""), MAX_DEPTH + 1
 
     @cached_property
     def _cuts(self) -> list[int]:
         """Where each piece ends."""
         cuts = []
         if self._tags > _TAGS_A_TREE:
-            starts = enumerate(_START_TAG.finditer(self.html))
-            cuts = [tag.start() for count, tag in starts if count and count % _TAGS_A_TREE == 0]
+            starts = islice(_START_TAG.finditer(self.html), _TAGS_A_TREE, None, _TAGS_A_TREE)
+            cuts = [tag.start() for tag in starts]
         return [*cuts, len(self.html)]
 
     def _trees(self) -> Iterator[HTMLTree]:
@@ -150,20 +155,13 @@ class Page:
         for start, end in zip(self._cuts, self._cuts[1:], strict=False):
             # Outside a table the parser drops cell tags, and their words would run together.
             in_table = self.html.rfind("<table", 0, start) > self.html.rfind("</table", 0, start)
-            yield _parse(("<table>" if in_table else "") + self.html[start:end])
-
-
-def _parse(html: str) -> HTMLTree:
-    html = html.removeprefix("\ufeff")
-    try:
-        return HTMLTree.parse(html)
-    except UnicodeError:
-        return HTMLTree.parse(_SURROGATE.sub("\ufffd", html))
+            yield parse(("<table>" if in_table else "") + self.html[start:end])
 
 
 def _select(tree: HTMLTree, css: str) -> list[ElementNode]:
     root = tree.document
-    return [] if root is None else list(root.query_selector_all(css))
+    # Iterating over the node list itself rebuilds it at every step.
+    return [] if root is None else list(root.query_selector_all(css).values())
 
 
 def _attribute(element: ElementNode, name: str) -> str:

@@ -12,10 +12,12 @@ from crawler.web import wording
 # In letters. The wordiest challenges explain themselves in about 1,500.
 _SPARSE = 2500
 _BARE = 300
+_SENTENCE = 50
 # A page this large with this many links is a site's own, and its text need not be read.
 _LARGE = 60_000
 _MANY_LINKS = 40
 _MANY_TAGS = 20_000
+_CODE_READ = 500_000
 
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
 _IDEOGRAPHS = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]")
@@ -25,7 +27,7 @@ _PASSIVE = re.compile(
     r"|plausible|fathom|umami|goatcounter|hotjar|clarity\.ms|fbq\(|fbevents|metrika|hm\.baidu"
     r"|segment\.com|newrelic|nreum|sentry|boomr|beacon|/cdn-cgi/|__cf\$cv|/akam/|bazadebezolkoh"
 )
-_ANSWER_FIELD = re.compile(r"captcha|answer|challenge|verif|solution|characters|code|turnstile")
+_ANSWER_FIELD = re.compile(r"captcha|answer|challenge|verif|solution|characters|\bcode\b|turnstile")
 _FIELDS = "input, textarea, select"
 _UNFILLED = {"hidden", "submit", "button", "image", "reset", "checkbox"}
 _DECORATION = re.compile(r"logo|spin|load|captcha|pixel|shield|icon|track|^$")
@@ -46,7 +48,7 @@ class Features:
     def is_sparse(self) -> bool:
         """Whether it says little enough to be a challenge at all."""
         html = self.page.html
-        if len(html) > _LARGE and (self.links >= _MANY_LINKS or html.count("<") > _MANY_TAGS):
+        if len(html) > _LARGE and (html.count("<") > _MANY_TAGS or self.links >= _MANY_LINKS):
             return False
         return not self.page.too_deep and self.letters <= _SPARSE
 
@@ -79,7 +81,9 @@ class Features:
 
     @cached_property
     def heading(self) -> str:
-        headings = (e for e in self.page.select("h1, h2, h3")[:10] if e.closest("noscript") is None)
+        # A heading inside a real form labels one of its fields, such as its captcha.
+        aside = "noscript, form" if self.has_real_form else "noscript"
+        headings = (e for e in self.page.select("h1, h2, h3")[:10] if e.closest(aside) is None)
         return next((text for e in headings if (text := wording.plain(e.text or "")[:300])), "")
 
     @cached_property
@@ -93,11 +97,13 @@ class Features:
 
     @cached_property
     def has_reference(self) -> bool:
-        return wording.REFERENCE.search(self.text) is not None
+        return bool(wording.REFERENCE.search(self.text)) and not self.page.matches("pre, q")
 
     @cached_property
     def is_prose(self) -> bool:
         """Whether it presents itself as a piece of writing."""
+        if self.letters < _SENTENCE:
+            return False
         return wording.DISCUSSION.search(self.headline) is not None or self.page.matches(
             "article time, meta[property='og:type'][content=article], meta[name=author]"
         )
@@ -162,7 +168,7 @@ class Features:
             and element.getattr("width") not in ("0", "1")
             and "none" not in (element.getattr("style") or "")
             and not _DECORATION.search(_described(element, "src", "data-src", "id", "class")[:200])
-            for element in self.page.select("img, iframe")
+            for element in self.page.select("img, iframe")[:200]
         )
 
     @cached_property
@@ -182,7 +188,7 @@ class Features:
         return any(name == "robots" and "noindex" in v.lower() for name, v in self.page.metas)
 
     def _texts(self, css: str) -> list[str]:
-        return [element.text or "" for element in self.page.select(css)[:200]]
+        return [(element.text or "")[:_CODE_READ] for element in self.page.select(css)[:200]]
 
     def _values(self, css: str, attribute: str) -> list[str]:
         return [(element.getattr(attribute) or "").lower() for element in self.page.select(css)]

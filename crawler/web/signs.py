@@ -29,12 +29,15 @@ _BUNDLE = re.compile(
     r"(?<![a-z])(?:main|app|index|bundle|chunks?|vendors?|runtime|polyfills|client|entry|assets"
     r"|build|dist|_next|_nuxt|static/js|react|vue|angular)(?![a-z])"
 )
+_ERROR_TITLE = re.compile(r"\b[45]\d\d\b|error|forbidden|denied|unavailable|maintenance|too many")
+_GATE_FORM = "form[action*=captcha i], form[action*=challenge i], form[id*=challenge i]"
 _CAPTCHA = (
     "[data-sitekey], [class*=captcha i], [id*=captcha i], [name*=captcha i], .cf-turnstile, "
     "form[action*=captcha i], iframe[src*=captcha i], img[src*=captcha i], altcha-widget"
 )
+_OPAQUE = re.compile(r"\b(?=[\d-]{0,40}[a-f])[0-9a-f][0-9a-f-]{15,}\b")
 _NONCE = re.compile(
-    r"\b(?=[a-z-]*\d)[a-z0-9-]{12,}\b|\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{6,}\b|\b\d{10,}\b"
+    r"\b(?=[a-z-]{0,40}\d)[a-z0-9-]{12,}\b|\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{6,}\b|\b\d{10,}\b"
     r"|\b\d{1,3}(?:\.\d{1,3}){3}\b|\b\d{4}-\d\d-\d\d|\d\d?:\d\d:\d\d(?:\.\d+)?"
 )
 
@@ -52,32 +55,35 @@ def is_shell(page: Features) -> bool:
     if not _is_hollow(page) or is_redirect_stub(page):
         return False
     if page.has_mount:
-        return True
+        # A framework's usual id around a picture is a page, unless there is an app to load.
+        return page.has_script or not page.has_media
     if not page.has_script:
         return page.letters == 0 and page.page.matches("script")
     if page.assets >= 4 or page.page.matches("script[type=module], meta[property^='og:']"):
         return True
-    if not page.title or page.is_noindex or _says(page.title, wording.WAIT):
+    if page.is_noindex or _says(page.title, wording.WAIT):
         return False
+    bundled = any(_BUNDLE.search(source) for source in page.script_sources)
+    container = page.page.matches("body > [id]")
+    if not page.title:
+        return bundled and container
     return (
-        any(_BUNDLE.search(source) for source in page.script_sources)
+        bundled
+        or (container and page.assets >= 2)
         or any(_RENDERS.search(script) for script in page.code)
         or page.page.matches("meta[name=description]")
-        or (page.assets >= 2 and page.page.matches("body > [id]"))
     )
 
 
 def is_redirect_stub(page: Features) -> bool:
     """Whether it only sends the reader to another address."""
     refresh = page.page.refresh
-    if refresh is not None and refresh[1] != page.page.url and not page.is_noindex:
-        return True
     code = " ".join(page.code)
-    if page.script_sources or len(code) > 600 or "cookie" in code or "reload" in code:
+    if len(code) > 600 or "cookie" in code or "reload" in code:
         return False
-    return _NAVIGATES.search(code) is not None or (
-        refresh is not None and refresh[1] != page.page.url
-    )
+    if refresh is not None and refresh[1] != page.page.url:
+        return True
+    return not page.script_sources and _NAVIGATES.search(code) is not None
 
 
 def shows_content(page: Features) -> bool:
@@ -89,7 +95,9 @@ def shows_content(page: Features) -> bool:
         return False
     if page.title or page.heading or page.links or page.has_media or page.has_real_form:
         return True
-    if page.has_script and _is_hollow(page):
+    if (page.has_script and _is_hollow(page)) or page.vocabulary >= 2:
+        return False
+    if wording.WAIT.match(page.text) or wording.DENIED.match(page.text):
         return False
     return len(page.text.split()) > 2 or (bool(page.text) and page.page.matches("body > *"))
 
@@ -110,20 +118,30 @@ def template(page: Features, far_smaller: bool) -> str | None:
     """
     if page.page.canonical not in (None, page.page.url) and page.vocabulary < 4:
         return None
-    isolated = page.links <= _FEW_LINKS or far_smaller
-    points = isolated + _acts(page) + page.has_reference + min(page.vocabulary // 2, 2)
-    if points < 2 or page.is_prose or is_redirect_stub(page):
+    if page.is_prose or is_redirect_stub(page) or _is_missing(page):
         return None
-    if page.page.matches("input[type=password i], textarea") or _is_missing(page):
+    if page.page.matches("input[type=password i], textarea"):
         return None
-    if page.page.matches("article") and not (page.has_reference or _acts(page)):
-        return None
-    headline, text = f"{page.title}|{page.heading}", page.text
+    said = f"{page.title}|{page.heading}", page.text
     for echo in _echoes(page.page.url):
-        headline, text = echo.sub("", headline), echo.sub("", text)
-    text = _NONCE.sub("", wording.REFERENCE.sub("", text))
-    # Pages of a gallery differ only in their pictures.
-    pictures = [(e.getattr("src") or "").partition("?")[0] for e in page.page.select("img")[:20]]
+        said = echo.sub("", said[0]), echo.sub("", said[1])
+    headline, text = said
+    tagged = page.has_reference or _OPAQUE.search(text) is not None
+    personal = wording.ADDRESSES_READER.search(text) is not None
+    worded = page.vocabulary + personal >= 3 or wording.BLOCKED.search(page.speech) is not None
+    # Honest pages carry tokens in scripts and forms too, so those count only with a hint of tone.
+    acts = _acts(page) and (page.vocabulary > 0 or personal or tagged or page.is_noindex)
+    isolated = page.links <= _FEW_LINKS or (far_smaller and (acts or tagged))
+    if isolated + acts + tagged + worded < 2:
+        return None
+    if page.page.matches("article") and not (tagged or acts):
+        return None
+    # Where nothing sounds like a refusal, a changing number or picture may be the content.
+    pictures = [image.getattr("src") or "" for image in page.page.select("img")[:20]]
+    text = _OPAQUE.sub("", text)
+    if page.vocabulary:
+        text = _NONCE.sub("", wording.REFERENCE.sub("", text))
+        pictures = [picture.partition("?")[0] for picture in pictures]
     return digest(f"{headline}|{' '.join(text.split())}|{pictures}", 6)
 
 
@@ -148,6 +166,7 @@ def _words(page: Features, success: bool) -> str | None:
     checks = len(set(wording.HUMAN_CHECK.findall(page.speech)))
     if checks and (
         stops
+        or (page.is_bare and page.page.matches(_CAPTCHA))
         or (page.is_bare and alone and (supported or page.has_script or page.letters <= 120))
         or (alone and supported and (checks > 1 or page.has_reference))
     ):
@@ -186,8 +205,10 @@ def _machinery(page: Features) -> str | None:
         return "next to no text around a proof-of-work script"
     if page.has_token_form and _SUBMITS.search(code):
         return "next to no text around a form that submits itself"
-    if page.is_bare and page.page.matches(_CAPTCHA):
+    if (page.letters <= 80 or page.vocabulary >= 2) and page.page.matches(_CAPTCHA):
         return "next to no text around a captcha"
+    if page.has_token_form and page.is_bare and page.page.matches(_GATE_FORM):
+        return "next to no text around a challenge's form"
     if not (waits or page.vocabulary >= 2 or _is_hollow(page)):
         return None
     if _PROBES.search(code) or _OBFUSCATED.search(code):
@@ -203,7 +224,8 @@ def _hollow(page: Features, success: bool) -> str | None:
     if is_shell(page) or is_redirect_stub(page):
         return None
     # An error page may well be one line, a title and a script that tries again later.
-    if not success and page.title and (page.text or _says(page.title, wording.DENIED)):
+    retries = page.title and page.text and not page.script_sources
+    if not success and (retries or _ERROR_TITLE.search(page.title)):
         return None
     return "next to no text around a script or form"
 
@@ -212,21 +234,19 @@ def _is_hollow(page: Features) -> bool:
     """Whether it shows nothing, or only says that a script is at work."""
     if page.letters > 200 or page.has_real_form or page.links > _FEW_LINKS:
         return False
-    if page.has_media and not page.has_mount:
+    if page.heading and not _is_placeholder(page.heading):
         return False
-    if page.letters == 0:
-        return not any(map(str.isdigit, page.text)) and (page.has_mount or not page.links)
-    sentences = [part for part in re.split(r"[.!…。]+", page.text) if part.strip()]
-    about_script = sum(
-        len(part)
-        for part in sentences
-        if wording.PLACEHOLDER.search(part) or _says(part, wording.WAIT)
-    )
-    return (
-        (page.has_mount or not page.links)
-        and about_script * 2 > len(page.text)
-        and (page.has_mount or not page.heading or _is_placeholder(page.heading))
-    )
+    # One picture beside "Loading" is a spinner.
+    pictured = page.has_media and (not page.text or len(page.page.select("img")) != 1)
+    if (page.links or pictured) and not page.has_mount:
+        return False
+    return not page.text or _is_about_script(page.text)
+
+
+def _is_about_script(text: str) -> bool:
+    sentences = [part.strip() for part in re.split(r"[.!…。]+", text)]
+    own = [s for s in sentences if not (wording.PLACEHOLDER.search(s) or _says(s, wording.WAIT))]
+    return sum(map(len, own)) * 2 < len(text)
 
 
 def _is_placeholder(heading: str) -> bool:

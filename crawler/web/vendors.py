@@ -80,7 +80,7 @@ MARKERS = (
         css="#cf-error-details, #cf-wrapper",
         text=r"you have been blocked|error(?: code)?:? ?10(?:0[5-9]|1[025]|20)\b",
     ),
-    Marker("Fastly", title=r"^client challenge$", max_letters=600),
+    Marker("Fastly", title=r"^client challenge$", css="script, noscript", max_letters=600),
     Marker("Fastly", address=r"/_fs-ch-", max_letters=0, css="body > noscript"),
     Marker("Akamai", title=r"^access denied", text=r"reference #\s?\d+\.|errors\.edgesuite\.net"),
     Marker("Akamai", css="#sec-if-cpt-container, #sec-cpt-if"),

@@ -112,13 +112,16 @@ VOCABULARY = _any(
     r"доступ|безопасн|провер|браузер|запрос|访问|安全|验证|浏览器|请求|アクセス|ブラウザ|접근|보안",
 )
 
+ADDRESSES_READER = re.compile(r"\byour?\b")
+
 # A missing page, an empty list or an outage: one template for many URLs, and no refusal.
 NOTHING_HERE = _any(
     r"\b(?:404|410|not found|no longer|nothing (?:here|found|match)|maintenance|coming soon)\b",
     r"\bno (?:\w+ )?(?:results|matches|items|products|posts|entries|such)\b|\b0 results|is empty",
     r"(?:n't|not|unable to) (?:be )?(?:find|found|exist|match)",
     r"nicht gefunden|keine (?:ergebnisse|treffer)|introuvable|non trouv|aucun résultat|no encontr",
-    r"sin resultados|não encontr|niet gevonden|nie znaleziono|не найден|不存在|未找到|見つかりません",
+    r"sin resultados|não encontr|niet gevonden|nie znaleziono|не найден",
+    r"不存在|未找到|見つかりません",
 )
 
 # A headline that discusses its subject, as an article's does.
@@ -130,8 +133,8 @@ DISCUSSION = re.compile(
 # The number to quote to the site's support.
 REFERENCE = re.compile(
     r"\b(?:(?:ray|incident|request|support|event|trace|error|block|case|session|transaction)[ -]?"
-    r"(?:id|number|code)|reference(?: id| number| code)?|ref|incident|referenz|référence|referencia)"
-    r"(?: is)?[\s:#.]{1,5}(?=[\w.-]{0,40}\d)[\w.-]{6,}"
+    r"(?:id|number|code)|reference(?: id| number| code)?|ref|incident|referenz|référence"
+    r"|referencia)(?: is)?[\s:#.]{1,5}(?=[\w.-]{0,40}\d)[\w.-]{6,}"
 )
 
 _QUOTED = re.compile(r'"[^"]{1,120}"|“[^”]{1,120}”|«[^»]{1,120}»|(?<!\w)\'[^"]{1,80}?\'(?!\w)')
