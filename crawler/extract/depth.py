@@ -16,7 +16,7 @@ SHALLOW = 48
 # With this few tags, the parser's worst case is a fraction of a second.
 _HARMLESS_TAGS = 1_000
 _HARMLESS_PLAIN_TAGS = 20_000
-_HARMLESS_LENGTH = 100_000
+_HARMLESS_TAG_LENGTH = 30_000
 # Past these, the page's nesting would cost the parser gigabytes or many seconds.
 _MAX_COPIES = 1_000_000
 _MAX_STEPS = 300_000_000
@@ -62,9 +62,11 @@ _TOKEN = re.compile(
            | !(?=--).*?(?:--!?>|\Z) )""",
     re.ASCII | re.DOTALL | re.IGNORECASE | re.VERBOSE,
 )
-_STYLED = re.compile(rf"<(?:{'|'.join(sorted(_FORMATTING))})[\s/][^<]{{0,200}}?(?:>|(?=<))", re.I)
+# Spelling out both cases is several times faster than ignoring case.
+_STYLED = re.compile(
+    rf"<(?:{'|'.join(n + '|' + n.upper() for n in sorted(_FORMATTING))})[\s/][^<>]{{0,200}}"
+)
 _START = re.compile(rf"(?:[^<]*+<){{{_HARMLESS_PLAIN_TAGS}}}")
-_LONG_TAG = re.compile(r"<[a-zA-Z][^<>]{20000}")
 # The parser compares each attribute of a tag with all those before it.
 _ENDLESS_ATTRIBUTES = re.compile(
     rf"""(?>[\s/]*[^\s/>=]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s>]*))?){{{MAX_DEPTH}}}"""
@@ -89,7 +91,9 @@ def too_deep_to_parse(html: str) -> bool:
 
 
 def _may_be_costly(html: str, tags: int) -> bool:
-    if len(html) > _HARMLESS_LENGTH and _LONG_TAG.search(html):
+    step = _HARMLESS_TAG_LENGTH
+    gaps = (at for at in range(step, len(html) - step, step) if html.find("<", at, at + step) < 0)
+    if any(_ENDLESS_ATTRIBUTES.match(html, html.rfind("<", 0, at) + 1) for at in gaps):
         return True
     # The parser keeps at most three unclosed formatting elements that are exactly alike.
     return tags > _HARMLESS_TAGS and 3 * len(set(_STYLED.findall(html))) * tags > _MAX_COPIES

@@ -12,10 +12,10 @@ from crawler.web import wording
 # In letters. The wordiest challenges explain themselves in about 1,500.
 _SPARSE = 2500
 _BARE = 300
-_SENTENCE = 50
+_SENTENCE = 30
 # A page this large with this many links is a site's own, and its text need not be read.
 _LARGE = 60_000
-_MANY_LINKS = 40
+_MANY_LINKS = re.compile(r"(?:(?>.*?</a>)){40}", re.DOTALL)
 _MANY_TAGS = 20_000
 _CODE_READ = 500_000
 
@@ -48,7 +48,7 @@ class Features:
     def is_sparse(self) -> bool:
         """Whether it says little enough to be a challenge at all."""
         html = self.page.html
-        if len(html) > _LARGE and (html.count("<") > _MANY_TAGS or self.links >= _MANY_LINKS):
+        if len(html) > _LARGE and (_MANY_LINKS.match(html) or html.count("<") > _MANY_TAGS):
             return False
         return not self.page.too_deep and self.letters <= _SPARSE
 
@@ -64,7 +64,11 @@ class Features:
 
     @cached_property
     def letters(self) -> int:
-        letters = _NOT_LETTERS.sub("", self.text)
+        """How much it says; the count stops somewhere past what a sparse page may have."""
+        start = _NOT_LETTERS.sub("", self.text[: 2 * _SPARSE])
+        if len(start) > _SPARSE:
+            return len(start)
+        letters = start + _NOT_LETTERS.sub("", self.text[2 * _SPARSE :])
         # An ideograph says about as much as three letters.
         return len(letters) + 2 * len(_IDEOGRAPHS.findall(letters))
 

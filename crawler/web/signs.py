@@ -120,7 +120,7 @@ def template(page: Features, far_smaller: bool) -> str | None:
         return None
     if page.is_prose or is_redirect_stub(page) or _is_missing(page):
         return None
-    if page.page.matches("input[type=password i], textarea"):
+    if page.page.matches("input[type=password i], input[type=email i], textarea"):
         return None
     said = f"{page.title}|{page.heading}", page.text
     for echo in _echoes(page.page.url):
