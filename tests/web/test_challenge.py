@@ -133,7 +133,7 @@ def test_the_learned_floor_decides_only_with_other_signs():
 def wall(n):
     return html(
         "Notice",
-        f"<h1>We could not serve https://a.test/item/{n}</h1><p>Our systems keep this shop safe for "
+        f"<h1>We could not serve https://a.test/item/{n}</h1><p>Our systems keep it safe for "
         "everyone, and something in this visit did not look the way we expect. Should that go on, "
         f"the administrator can restore access.</p>{STORY * 2}<p>Ticket {n * 7919 + 10**15:x}, "
         f"Fri, 25 Dec 2026 09:1{n % 10}:00, from 192.0.2.{n}</p>" + script(f"var nonce='{n}'"),
