@@ -14,6 +14,10 @@ class Usage:
     ai_input: bool | None = None
     ai_train: bool | None = None
 
+    def refuses(self, purpose: str | None) -> bool:
+        """`purpose` is a value of the PURPOSE setting."""
+        return purpose is not None and getattr(self, purpose.replace("-", "_")) is False
+
     def merge(self, other: "Usage") -> "Usage":
         """Both statements at once: a refusal wins, then a permission."""
         return Usage(

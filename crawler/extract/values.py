@@ -1,0 +1,101 @@
+"""Any item's values as JSON holds them, exactly."""
+
+import base64
+import json
+import math
+import re
+from collections.abc import Mapping, Set
+from datetime import date, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from pathlib import PurePath
+from typing import Any
+from uuid import UUID
+
+from itemadapter import ItemAdapter
+from pydantic import AnyUrl, BaseModel
+from pydantic_core import PydanticSerializationError, to_jsonable_python
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_DEEPEST = 100
+# Python refuses to print an integer of over 4,300 digits.
+_LARGEST_INT_BITS = 14_000
+
+
+class NotAValue(ValueError):
+    """Something in an item that no file format can hold."""
+
+
+def plain(value: Any, where: str = "", depth: int = 0) -> Any:
+    """Decimals become strings, so that no digit is lost, and times become ISO 8601."""
+    if isinstance(value, Enum):
+        value = value.value
+    if isinstance(value, str):
+        return whole_characters(value)
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, int) and value.bit_length() < _LARGEST_INT_BITS:
+        return int(value)
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else json.dumps(value)
+    if depth > _DEEPEST:
+        raise NotAValue(f"{where.partition('.')[0]}: nested over {_DEEPEST} levels deep")
+    if isinstance(value, BaseModel):
+        return plain(_dumped(value), where, depth + 1)
+    if isinstance(value, Mapping) or ItemAdapter.is_item(value):
+        return {
+            (key := _key(name)): plain(member, f"{where}.{key}" if where else key, depth + 1)
+            for name, member in _members(value)
+        }
+    if isinstance(value, list | tuple | Set):
+        members = [plain(member, where, depth + 1) for member in value]
+        return sorted(members, key=json.dumps) if isinstance(value, Set) else members
+    return _scalar(value, where)
+
+
+def whole_characters(text: str) -> str:
+    """Half of a surrogate pair cannot be written as UTF-8."""
+    if text.isascii() or not _SURROGATE.search(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _scalar(value: Any, where: str) -> Any:
+    if isinstance(value, Decimal):
+        return (
+            format(value, "f") if value.is_finite() and abs(value.adjusted()) < 100 else str(value)
+        )
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, AnyUrl | PurePath | UUID):
+        return whole_characters(str(value))
+    if isinstance(value, timedelta):
+        return to_jsonable_python(value)
+    if isinstance(value, bytes | bytearray):
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            return {"base64": base64.b64encode(value).decode()}
+    if type(value).__module__ == "numpy":
+        return plain(value.tolist(), where)
+    raise NotAValue(f"{where or 'the item'}: a {type(value).__name__} cannot be stored")
+
+
+def _key(name: Any) -> str:
+    key = plain(name)
+    return key if isinstance(key, str) else json.dumps(key)
+
+
+def _members(value: Any) -> list[tuple[Any, Any]]:
+    if not ItemAdapter.is_item(value) or isinstance(value, dict):
+        return list(value.items())
+    adapter = ItemAdapter(value)
+    serializers = {name: adapter.get_field_meta(name).get("serializer") for name in adapter}
+    return [(name, s(adapter[name]) if s else adapter[name]) for name, s in serializers.items()]
+
+
+def _dumped(model: BaseModel) -> Any:
+    try:
+        return model.model_dump(mode="json", warnings=False)
+    except (PydanticSerializationError, UnicodeError):
+        return model.model_dump(warnings=False)

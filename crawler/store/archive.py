@@ -1,0 +1,98 @@
+"""Finds archived responses through the index."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, select
+
+from crawler.outcomes import Outcome
+from crawler.store import warc
+from crawler.store.database import Database
+from crawler.store.entries import Permission
+from crawler.store.folder import Folder
+from crawler.store.schema import exchanges
+from crawler.store.shelves import Unreadable, placed, reading
+from crawler.web.secrets import REDACTED, redact_body, redact_url
+from crawler.web.urls import request_key
+
+_BY_RECORD = (
+    placed(exchanges, exchanges.c.record, exchanges.c.at, exchanges.c.url)
+    .add_columns(exchanges.c.permission, exchanges.c.user_agent, exchanges.c.ended)
+    .where(exchanges.c.record == bindparam("record"))
+)
+
+_BY_KEY = (
+    select(*exchanges.c["record", "variant", "url", "at", "status", "refers_to", "permission"])
+    .where(exchanges.c.source == bindparam("source"), exchanges.c.key == bindparam("key"))
+    .where(exchanges.c.at < bindparam("before"))
+    .order_by(exchanges.c.final.desc(), exchanges.c.at.desc())
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Archived:
+    record: str
+    url: str
+    fetched_at: float
+    checked_at: float
+    permission: Permission
+    user_agent: str
+    received: warc.Received
+    ended: tuple[Outcome, str] | None
+
+
+def archive_key(method: str, url: str, body: bytes, content_type: str) -> bytes:
+    """Leaves secrets out, so that a request is still found after its key has been changed."""
+    return request_key(method, redact_url(url), redact_body(body, content_type))
+
+
+class Archive:
+    def __init__(self, database: Database, folder: Folder) -> None:
+        self._database = database
+        self._folder = folder
+
+    def read(self, record: str, check: Row[Any] | None = None) -> Archived:
+        """Raises Unreadable. `check` is a later 304 that vouched for it."""
+        try:
+            return self._read(record, check)
+        except Unreadable:
+            # Another job may have sealed its spool between our look-up and our read.
+            return self._read(record, check)
+
+    def latest(
+        self, source: str, key: bytes, variant: bytes, url: str, before: float
+    ) -> Archived | None:
+        """The site's last word on a request, where a real answer beats a later refusal."""
+        with self._database.read() as db:
+            row = _best(db, {"source": source, "key": key, "before": before}, variant, url)
+        return None if row is None else self.read(row.refers_to or row.record, row)
+
+    def _read(self, record: str, check: Row[Any] | None) -> Archived:
+        with self._database.read() as db:
+            row = db.execute(_BY_RECORD, {"record": record}).first()
+        if row is None:
+            raise Unreadable(f"record {record} is not in the archive")
+        with reading(self._folder) as reader:
+            received = warc.decode(reader.read(row))
+        last = check or row
+        permission = Permission.from_json(last.permission)
+        outcome, reason = json.loads(row.ended) if row.ended else ("", "")
+        ended = (Outcome(outcome), reason) if outcome else None
+        return Archived(
+            record, row.url, row.at, last.at, permission, row.user_agent, received, ended
+        )
+
+
+def _best(db: Connection, where: dict[str, Any], variant: bytes, url: str) -> Row[Any] | None:
+    rows = db.execute(_BY_KEY, where).all()
+    shown = redact_url(url)
+    exact = [row for row in rows if row.variant == variant]
+    same_url = [row for row in rows if row.url == shown]
+    # Another spelling of the URL will do, unless all it did was redirect to this one.
+    other_spelling = [row for row in rows if row.status == 304 or not 300 <= row.status < 400]
+    # What looks like a secret may be a page token: then only the very same request will do,
+    # as long as this archive holds several that differ in nothing else.
+    if REDACTED in shown and REDACTED not in url and len({row.variant for row in rows}) > 1:
+        same_url = other_spelling = []
+    return next(iter(exact or same_url or other_spelling), None)

@@ -1,0 +1,103 @@
+"""Connections and transactions on the state database."""
+
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, Connection, Table, create_engine, event
+from sqlalchemy.dialects.sqlite import Insert
+
+from crawler.store.migrations import migrate
+
+_T = TypeVar("_T")
+
+_PRAGMAS = (
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "secure_delete = ON",
+    "cache_size = -32000",
+    "journal_size_limit = 33554432",
+)
+_BUSY_SECONDS = 300
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        # It holds cookies and request headers during a run. SQLite's side files copy this mode.
+        if not path.exists():
+            os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
+        self._engine = create_engine(
+            URL.create("sqlite", database=str(path)),
+            connect_args={"timeout": _BUSY_SECONDS},
+            hide_parameters=True,
+        )
+        event.listen(self._engine, "connect", _prepare)
+        with self.write() as db:
+            migrate(db)
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """One transaction. It takes the write lock at once, so that what it reads stays true."""
+        with self._engine.connect() as db:
+            db.exec_driver_sql("BEGIN IMMEDIATE")
+            yield db
+            db.commit()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """One snapshot, which holds up no writer."""
+        with self._engine.connect() as db:
+            db.exec_driver_sql("BEGIN")
+            yield db
+
+    def scrub(self) -> None:
+        """Empties the write-ahead log, where erased values would otherwise linger."""
+        with self._engine.connect() as db:
+            db.exec_driver_sql("PRAGMA busy_timeout = 2000")
+            db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            db.exec_driver_sql(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+def _prepare(connection: sqlite3.Connection, _record: object) -> None:
+    connection.isolation_level = None  # transactions are begun above, not by the driver
+    for pragma in _PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def upsert(db: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Inserts the rows, or where one exists, updates the columns given."""
+    if rows:
+        db.execute(_upsert(table, tuple(rows[0])), rows)
+
+
+@cache
+def _upsert(table: Table, columns: tuple[str, ...]) -> Insert:
+    statement, keys = Insert(table), list(table.primary_key)
+    changes = {name: statement.excluded[name] for name in columns if not table.c[name].primary_key}
+    if changes:
+        return statement.on_conflict_do_update(index_elements=keys, set_=changes)
+    return statement.on_conflict_do_nothing(index_elements=keys)
+
+
+def execute_many(db: Connection, statement: Any, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Runs the statement once a row, and so not at all for no rows."""
+    if rows:
+        db.execute(statement, rows)
+
+
+def chunks(values: Sequence[_T], size: int = 500) -> Iterator[Sequence[_T]]:
+    """Slices that stay under the limit on a statement's parameters."""
+    for start in range(0, len(values), size):
+        yield values[start : start + size]
+
+
+def storable(text: str, limit: int = 4096) -> str:
+    """Text that any database takes: no NUL, no lone surrogate, and of bounded length."""
+    return text[:limit].replace("\0", "\\0").encode(errors="backslashreplace").decode()

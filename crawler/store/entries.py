@@ -1,0 +1,222 @@
+"""The values that go into the store and come out of it."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from typing import Self
+
+from crawler.outcomes import Outcome
+from crawler.web.neighbours import Complaint
+from crawler.web.pace import Pace
+from crawler.web.usage import Usage
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class HostId:
+    source: str
+    name: str
+
+
+@dataclass(slots=True)
+class HostRecord:
+    """What is known of a host from run to run, and to every job."""
+
+    pace: Pace = field(default_factory=Pace)
+    address: str | None = None
+    answered: bool = False
+    site_memory: str | None = None
+    lastmod_lied_at: float | None = None
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        values = json.loads(text)
+        return cls(**{**values, "pace": Pace(**values["pace"])})
+
+
+@dataclass(frozen=True, slots=True)
+class RobotsCopy:
+    host: HostId
+    origin: str
+    fetched_at: float
+    record: str
+    body: bytes | None
+    """None where the site has no rules."""
+
+
+@dataclass(frozen=True, slots=True)
+class Permission:
+    """What robots.txt said of a request."""
+
+    verdict: str
+    rule: str | None = None
+    record: str | None = None
+    usage: Usage = field(default_factory=Usage)
+    sitemaps: tuple[str, ...] = ()
+    token: str | None = None
+    """The name under which we read the rules."""
+
+    def to_json(self) -> str:
+        usage = [self.usage.search, self.usage.ai_input, self.usage.ai_train]
+        return json.dumps([self.verdict, self.rule, self.record, usage, self.sitemaps, self.token])
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        verdict, rule, record, usage, sitemaps, token = json.loads(text)
+        return cls(verdict, rule, record, Usage(*usage), tuple(sitemaps), token)
+
+
+@dataclass(slots=True)
+class Lead:
+    """A request that may be new to the run. The store decides."""
+
+    host: HostId
+    key: bytes
+    url_key: bytes
+    url: str
+    request: str | None
+    handler: str = ""
+    """Stands for the callback and its arguments."""
+    priority: int = 0
+    depth: int = 0
+    counted: bool = True
+    start: bool = False
+    listed: bool = False
+    forced: bool = False
+    volatile: bool = False
+    parent: int | None = None
+    linked_from: str | None = None
+    """The source whose page gave it, if that is another one."""
+    reopens: bool = False
+    """A redirect back to an earlier URL of its own chain."""
+    skipped: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """A request and its response, as WARC records."""
+
+    record: str
+    source: str
+    key: bytes
+    variant: bytes
+    url: str
+    at: float
+    status: int
+    final: bool
+    refers_to: str | None
+    ended: tuple[Outcome, str] | None
+    """What became of the page, where the body is not whole and so cannot be read again."""
+    permission: Permission
+    user_agent: str
+    data: bytes
+
+
+class ItemState(StrEnum):
+    HELD = "held"
+    INVALID = "invalid"
+    PUBLISHED = "published"
+    COPY = "copy"
+    """Published, but another member of its group is the one exported."""
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    identity: bytes
+    group_key: bytes
+    claim: bytes | None
+    rank: int
+    valid: bool
+    checked_at: float
+    fields_hash: bytes
+    digest: bytes
+    data: bytes
+
+
+def line_digest(line: bytes) -> bytes:
+    return hashlib.blake2b(line, digest_size=16).digest()
+
+
+@dataclass(frozen=True, slots=True)
+class Known:
+    """A URL's last good response."""
+
+    variant: bytes
+    record: str
+    etag: bytes | None
+    last_modified: bytes | None
+    checked_at: float
+    content_hash: str
+    items_hash: bytes
+    lastmod: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """A sitemap's word on a URL."""
+
+    source: str
+    url_key: bytes
+    lastmod: str
+
+
+@dataclass(frozen=True, slots=True)
+class Queued:
+    """A pending page."""
+
+    id: int
+    key: bytes
+    url_key: bytes
+    request: str
+    priority: int
+    counted: bool
+    start: bool
+    volatile: bool
+    attempts: int
+    not_before: float
+    strikes: int
+    reason: str | None
+    known: Known | None
+    listed_lastmod: str | None
+
+
+@dataclass(slots=True)
+class Entry:
+    """All that one attempt at a page adds to the store. It is committed whole or not at all."""
+
+    host: HostId
+    page: int | None = None
+    url_key: bytes = b""
+    outcome: Outcome = Outcome.PENDING
+    reason: str | None = None
+    attempts: int = 0
+    not_before: float = 0.0
+    request: str | None = None
+    """Replaces the stored request for the next attempt."""
+    fetched: bool = False
+    """It counts towards its source's `max_pages`."""
+    exchange: Exchange | None = None
+    items: list[Item] = field(default_factory=list)
+    leads: list[Lead] = field(default_factory=list)
+    listings: list[Listing] = field(default_factory=list)
+    known: Known | None = None
+    spoils_known: bool = False
+    doubt: str | None = None
+    bears_out: str | None = None
+    """The host's pages with this doubt are to be redone."""
+
+
+@dataclass(slots=True)
+class Batch:
+    """One commit."""
+
+    entries: list[Entry] = field(default_factory=list)
+    leads: list[Lead] = field(default_factory=list)
+    hosts: dict[HostId, str] = field(default_factory=dict)
+    robots: list[RobotsCopy] = field(default_factory=list)
+    complaints: list[Complaint] = field(default_factory=list)
+    counters: dict[str, int] = field(default_factory=dict)
+    session: str | None = None

@@ -1,0 +1,195 @@
+"""The one commit: a batch's bytes go to the spool, then all else into one transaction."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, delete, func, insert, update
+
+from crawler.outcomes import Outcome
+from crawler.store import schema
+from crawler.store.database import execute_many, storable, upsert
+from crawler.store.entries import Batch, Entry, Exchange, ItemState, Lead
+from crawler.store.folder import Folder
+from crawler.store.groups import Groups
+from crawler.store.queue import Queue
+from crawler.store.runs import Run
+from crawler.store.schema import exchanges, items, pages, run_sources, urls
+from crawler.store.shelves import reading
+from crawler.store.spool import Place, Spool
+
+_SETTLE = (
+    update(pages)
+    .where(pages.c.id == bindparam("page"))
+    .values(request=func.coalesce(bindparam("new_request"), pages.c.request))
+)
+_ADD_FETCHED = (
+    update(run_sources)
+    .where(run_sources.c.run == bindparam("of_run"), run_sources.c.source == bindparam("of_source"))
+    .values(fetched=run_sources.c.fetched + bindparam("more"))
+)
+
+
+class Commit:
+    """Creating it writes and syncs the spool. `record` then makes that count."""
+
+    def __init__(self, batch: Batch, run: Run, spool: Spool, folder: Folder, now: float) -> None:
+        self._batch, self._run, self._spool, self._folder, self._now = (
+            batch,
+            run,
+            spool,
+            folder,
+            now,
+        )
+        self._exchanges = [
+            _exchange_row(entry, entry.exchange, spool.append(entry.exchange.data))
+            for entry in batch.entries
+            if entry.exchange
+        ]
+        self._places = [spool.append(item.data) for e in batch.entries for item in e.items]
+        spool.sync()
+
+    def record(self, db: Connection) -> list[Lead]:
+        """Returns the leads that the run knew already."""
+        batch = self._batch
+        queue = Queue(db, self._run.id)
+        execute_many(db, insert(exchanges), self._exchanges)
+        self._add_items(db)
+        self._settle_pages(db, queue)
+        self._update_urls(db)
+        self._update_hosts(db)
+        known = queue.add([*batch.leads, *(lead for e in batch.entries for lead in e.leads)])
+        for entry in batch.entries:
+            if entry.bears_out:
+                queue.redo((pages.c.host == entry.host.name) & (pages.c.doubt == entry.bears_out))
+        spool = schema.files.c.id == self._spool.id
+        db.execute(update(schema.files).where(spool).values(length=self._spool.length))
+        return known
+
+    def _add_items(self, db: Connection) -> None:
+        entries = [entry for entry in self._batch.entries if entry.items]
+        valid = [item for entry in entries for item in entry.items if item.valid]
+        places = iter(self._places)
+        with reading(self._folder) as reader:
+            groups = Groups(db, reader, self._run.id, valid)
+            rows = [row for entry in entries for row in self._item_rows(entry, groups, places)]
+        execute_many(db, insert(items), rows)
+        pageless = {entry.host.source for entry in entries if entry.page is None}
+        upsert(
+            db, run_sources, [{"run": self._run.id, "source": s, "passed": None} for s in pageless]
+        )
+
+    def _item_rows(
+        self, entry: Entry, groups: Groups, places: Iterator[Place]
+    ) -> Iterator[dict[str, Any]]:
+        all_seen = True
+        for item in entry.items:
+            group, seen = groups.join(item) if item.valid else (item.group_key, False)
+            all_seen &= seen
+            yield {
+                "run": self._run.id,
+                "spider": self._run.spider,
+                "source": entry.host.source,
+                "page": entry.page,
+                "url_key": entry.url_key,
+                "identity": item.identity,
+                "group_key": group,
+                "claim": item.claim,
+                "rank": item.rank,
+                "state": ItemState.HELD if item.valid else ItemState.INVALID,
+                "at": self._now,
+                "checked_at": item.checked_at,
+                "fields_hash": item.fields_hash,
+                "digest": item.digest,
+                **next(places).columns(),
+            }
+        if all_seen and entry.outcome in (Outcome.OK, Outcome.UNCHANGED):
+            entry.outcome = Outcome.DUPLICATE
+
+    def _settle_pages(self, db: Connection, queue: Queue) -> None:
+        entries = [entry for entry in self._batch.entries if entry.page is not None]
+        rows = [
+            {
+                "page": entry.page,
+                "outcome": entry.outcome,
+                "reason": entry.reason and storable(entry.reason, 500),
+                "attempts": entry.attempts,
+                "not_before": entry.not_before,
+                "strikes": 0,
+                "doubt": entry.doubt,
+                "new_request": entry.request,
+            }
+            for entry in entries
+        ]
+        execute_many(db, _SETTLE, rows)
+        queue.settled(sum(entry.outcome is not Outcome.PENDING for entry in entries))
+        fetched = Counter(entry.host.source for entry in entries if entry.fetched)
+        counts = [{"of_run": self._run.id, "of_source": s, "more": n} for s, n in fetched.items()]
+        execute_many(db, _ADD_FETCHED, counts)
+
+    def _update_urls(self, db: Connection) -> None:
+        checked, spoiled, listed = [], [], []
+        for entry in self._batch.entries:
+            key = {"source": entry.host.source, "url_key": entry.url_key}
+            if entry.known:
+                checked.append({**key, **asdict(entry.known)})
+            elif entry.spoils_known:
+                spoiled.append({**key, "record": None})
+            listed += [
+                {
+                    "source": listing.source,
+                    "url_key": listing.url_key,
+                    "listed_lastmod": storable(listing.lastmod, 64),
+                    "listed_run": self._run.id,
+                }
+                for listing in entry.listings
+            ]
+        for rows in (checked, spoiled, listed):
+            upsert(db, urls, rows)
+
+    def _update_hosts(self, db: Connection) -> None:
+        batch = self._batch
+        copies = [
+            {
+                "source": copy.host.source,
+                "host": copy.host.name,
+                "origin": copy.origin,
+                "fetched_at": copy.fetched_at,
+                "record": copy.record,
+                "body": copy.body,
+            }
+            for copy in batch.robots
+        ]
+        upsert(db, schema.robots, copies)
+        if batch.complaints:
+            table = schema.complaints
+            db.execute(delete(table).where(table.c.expires_at < self._now))
+            upsert(db, table, [{**asdict(c), "expires_at": c.expires_at} for c in batch.complaints])
+
+
+def record_progress(db: Connection, run: Run, batch: Batch, elapsed: float, now: float) -> None:
+    values = {"active_at": now, "elapsed": elapsed, "counters": json.dumps(batch.counters)}
+    if batch.session is not None:
+        values["session"] = batch.session
+    db.execute(update(schema.runs).where(schema.runs.c.id == run.id), values)
+
+
+def _exchange_row(entry: Entry, exchange: Exchange, place: Place) -> dict[str, Any]:
+    return {
+        "record": exchange.record,
+        "source": exchange.source,
+        "key": exchange.key,
+        "variant": exchange.variant,
+        "url": storable(exchange.url, 65536),
+        "page": entry.page,
+        "at": exchange.at,
+        "status": exchange.status,
+        "final": exchange.final,
+        "refers_to": exchange.refers_to,
+        "ended": exchange.ended and json.dumps(exchange.ended),
+        "permission": exchange.permission.to_json(),
+        "user_agent": storable(exchange.user_agent),
+        **place.columns(),
+    }

@@ -1,0 +1,24 @@
+"""Brings a state database up to this release's format."""
+
+from collections.abc import Callable
+
+from sqlalchemy import Connection, func, insert, select
+
+from crawler.errors import UserError
+from crawler.store import schema
+
+# Step n leads from format n - 1 to format n. A released step never changes.
+STEPS: list[Callable[[Connection], None]] = [schema.metadata.create_all]
+
+
+def migrate(db: Connection) -> None:
+    schema.migrations.create(db, checkfirst=True)
+    found = db.scalar(select(func.max(schema.migrations.c.number))) or 0
+    if found > len(STEPS):
+        raise UserError(
+            f"the data folder is in format {found}, and this Mannerly reads up to "
+            f"format {len(STEPS)}: upgrade Mannerly"
+        )
+    for number, step in enumerate(STEPS[found:], start=found + 1):
+        step(db)
+        db.execute(insert(schema.migrations).values(number=number))

@@ -1,0 +1,131 @@
+"""Publishes a source's items: one transaction, from which the files under items/ follow."""
+
+from itertools import groupby
+from pathlib import Path
+
+from sqlalchemy import (
+    BigInteger,
+    Connection,
+    Text,
+    bindparam,
+    exists,
+    func,
+    or_,
+    select,
+    text,
+    update,
+)
+
+from crawler.outcomes import GOOD, Outcome
+from crawler.store.database import Database, chunks
+from crawler.store.entries import ItemState
+from crawler.store.folder import Folder, items_path
+from crawler.store.runs import Run
+from crawler.store.schema import IS_CURRENT, files, items, pages, run_sources, runs
+from crawler.store.shelves import Move, copy, placed, sweep
+from crawler.times import day
+
+_RUN, _SOURCE = bindparam("of_run", type_=BigInteger), bindparam("of_source", type_=Text)
+
+_HELD = (items.c.run == _RUN) & (items.c.source == _SOURCE) & (items.c.state == ItemState.HELD)
+_other = items.alias("other")
+_GROUP_IS_EXPORTED = exists().where(
+    _other.c.run == _RUN,
+    _other.c.group_key == items.c.group_key,
+    _other.c.state + "" == ItemState.PUBLISHED,
+)
+_place = (
+    func.row_number()
+    .over(partition_by=items.c.group_key, order_by=(items.c.rank, items.c.id))
+    .label("place")
+)
+_ranked = select(items.c.id, _place).where(_HELD, ~_GROUP_IS_EXPORTED).subquery()
+_EXPORT_FIRSTS = (
+    update(items)
+    .where(items.c.id.in_(select(_ranked.c.id).where(_ranked.c.place == 1)))
+    .values(state=ItemState.PUBLISHED)
+)
+_KEEP_COPIES = update(items).where(_HELD).values(state=ItemState.COPY)
+_NEXT_NUMBER = (
+    update(runs)
+    .where(runs.c.id == _RUN)
+    .values(publications=runs.c.publications + 1)
+    .returning(runs.c.publications)
+)
+_MARK_UNFILED = update(run_sources).where(
+    run_sources.c.run == _RUN, run_sources.c.source == _SOURCE
+)
+
+# Adding nothing to a column keeps the database from choosing that column's index.
+_RETIRE = (
+    update(items)
+    .where(items.c.spider == bindparam("of_spider"), items.c.source == _SOURCE)
+    .where(text(IS_CURRENT), items.c.run + 0 != _RUN)
+    .values(in_dataset=False)
+)
+_SAME_JOB = (items.c.run + 0).in_(select(runs.c.id).where(runs.c.job == bindparam("of_job")))
+_SEEN = select(pages.c.url_key).where(pages.c.run == _RUN, pages.c.source == _SOURCE)
+_CONCLUSIVE = or_(*(pages.c.outcome == o for o in (*sorted(GOOD), Outcome.REDIRECT, Outcome.GONE)))
+# A redirect to another spelling of the same URL says nothing until that one has been read.
+_NOT_IN_DOUBT = items.c.url_key.not_in(_SEEN.where(~_CONCLUSIVE))
+_RETIRE_ALL = _RETIRE.where(_SAME_JOB, _NOT_IN_DOUBT)
+_RETIRE_SEEN = _RETIRE_ALL.where(items.c.url_key.in_(_SEEN) | items.c.page.is_(None))
+_RETIRE_GONE = _RETIRE.where(items.c.url_key.in_(_SEEN.where(pages.c.outcome == Outcome.GONE)))
+
+_PUBLICATION = (
+    placed(items, items.c.at)
+    .where(items.c.run == _RUN, items.c.source == _SOURCE)
+    .where(items.c.state == bindparam("state"), items.c.publication == bindparam("number"))
+    .order_by(items.c.at, items.c.id)
+)
+
+
+def publish(db: Connection, run: Run, source: str, *, complete: bool, historic: bool) -> None:
+    """Also takes out of the dataset what this run replaces, or has seen to be gone.
+
+    `complete`: the run saw the whole source, so whatever it did not see is gone as well.
+    `historic`: it was read from an old part of the archive, so it is not the current dataset.
+    """
+    which = {"of_run": run.id, "of_source": source}
+    if not historic:
+        whose = {**which, "of_spider": run.spider, "of_job": run.job}
+        db.execute(_RETIRE_ALL if complete else _RETIRE_SEEN, whose)
+        db.execute(_RETIRE_GONE, {**which, "of_spider": run.spider})
+    number = db.execute(_NEXT_NUMBER, {"of_run": run.id}).scalar_one()
+    changes = {**which, "publication": number, "in_dataset": not historic}
+    if db.execute(_EXPORT_FIRSTS, changes).rowcount + db.execute(_KEEP_COPIES, changes).rowcount:
+        db.execute(_MARK_UNFILED, {**which, "unfiled": number})
+
+
+def write_files(database: Database, folder: Folder, run: Run, scratch: Path) -> None:
+    """Writes the files of the run's publications that have none yet. Safe to repeat."""
+    unfiled = (run_sources.c.run == run.id) & run_sources.c.unfiled.is_not(None)
+    moves: list[Move] = []
+    with database.read() as db:
+        todo = db.execute(select(run_sources.c.source, run_sources.c.unfiled).where(unfiled)).all()
+        for source, number in todo:
+            name = f"{run.name}-{number:06}"
+            for state, shelf, stem in (
+                (ItemState.PUBLISHED, "items", name),
+                (ItemState.COPY, "aside", f"copies-{name}"),
+            ):
+                which = {"of_run": run.id, "of_source": source, "state": state, "number": number}
+                rows = db.execute(_PUBLICATION, which)
+                for date, group in groupby(rows, lambda row: day(row.at)):
+                    path = items_path(shelf, run.spider, source, date, stem)
+                    moves.append(copy(folder, scratch, items, group, path, b""))
+    if not todo:
+        return
+    with database.write() as db:
+        for move in moves:
+            move.record(db)
+        for part in chunks([row.source for row in todo]):
+            db.execute(
+                update(run_sources)
+                .where(unfiled, run_sources.c.source.in_(part))
+                .values(unfiled=None)
+            )
+        unused = files.c.worker.is_(None) & ~exists().where(items.c.file == files.c.id)
+        for ids in chunks(list({file for move in moves for file in move.old_files})):
+            db.execute(update(files).where(files.c.id.in_(ids), unused).values(obsolete=True))
+    sweep(database, folder)

@@ -1,0 +1,261 @@
+"""A run's stored queue: which leads are new, and which pages come next."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    bindparam,
+    delete,
+    func,
+    insert,
+    select,
+    text,
+    update,
+)
+
+from crawler.outcomes import Outcome, Skip
+from crawler.store.database import chunks, execute_many, storable, upsert
+from crawler.store.entries import HostId, ItemState, Known, Lead, Queued
+from crawler.store.schema import (
+    IS_PENDING,
+    exchanges,
+    files,
+    items,
+    pages,
+    run_hosts,
+    run_sources,
+    runs,
+    urls,
+)
+
+PENDING = text(f"pages.{IS_PENDING}")
+_ON_HOST = (
+    (pages.c.run == bindparam("run"))
+    & (pages.c.source == bindparam("source"))
+    & (pages.c.host == bindparam("host"))
+)
+_KNOWN = ("variant", "record", "etag", "last_modified", "checked_at", "content_hash", "items_hash")
+_HEAD = (
+    select(
+        *pages.c["id", "key", "url_key", "request", "priority", "counted", "start", "volatile"],
+        *pages.c["attempts", "not_before", "strikes", "reason"],
+        *urls.c[*_KNOWN, "lastmod", "listed_lastmod", "listed_run"],
+        files.c.path,
+        (exchanges.c.position + exchanges.c.length).label("end"),
+    )
+    .select_from(pages)
+    .outerjoin(urls, (urls.c.source == pages.c.source) & (urls.c.url_key == pages.c.url_key))
+    .outerjoin(exchanges, exchanges.c.record == urls.c.record)
+    .outerjoin(files, files.c.id == exchanges.c.file)
+    .where(_ON_HOST, PENDING, pages.c.id.not_in(bindparam("held", expanding=True)))
+    .order_by(pages.c.priority.desc(), pages.c.id)
+    .limit(bindparam("most"))
+)
+_ANY_PENDING = select(pages.c.id).where(_ON_HOST, PENDING).limit(1)
+_TAKEN = select(*pages.c["key", "handler", "forced"]).where(
+    pages.c.run == bindparam("run"),
+    pages.c.source == bindparam("source"),
+    pages.c.key.in_(bindparam("keys", expanding=True)),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Holder:
+    handler: str
+    forced: bool
+
+
+def salted(key: bytes, *salt: object) -> bytes:
+    """A key for a request that must not be taken for the one that has `key`."""
+    return hashlib.blake2b(key + ascii(salt).encode(), digest_size=16).digest()
+
+
+class Queue:
+    def __init__(self, db: Connection, run: int) -> None:
+        self._db = db
+        self._run = run
+
+    def add(self, leads: Sequence[Lead]) -> list[Lead]:
+        """Stores the leads that are new to the run, and returns the others."""
+        new: list[Lead] = []
+        known: list[Lead] = []
+        self._sort_out([lead for lead in leads if not lead.reopens], new, known, first_try=True)
+        execute_many(self._db, insert(pages), [self._row(lead) for lead in new])
+        back = [lead for lead in leads if lead.reopens]
+        for lead in back:
+            page = (pages.c.source == lead.host.source) & (pages.c.key == lead.key)
+            self._db.execute(
+                update(pages)
+                .where(pages.c.run == self._run, page)
+                .values(outcome=Outcome.PENDING, reason=None, attempts=0, request=lead.request)
+            )
+        waiting = [lead for lead in (*new, *back) if lead.skipped is None]
+        self._count(len(waiting))
+        self._wake({lead.host for lead in waiting})
+        self._note_origins(leads, {lead.host.source for lead in new})
+        return known
+
+    def head(
+        self, host: HostId, held: Collection[int], most: int, size_of: Callable[[str], int]
+    ) -> list[Queued]:
+        """The host's next pages, but for those that the caller holds already.
+
+        `size_of` measures a file of the archive: a body that has gone from there is not known.
+        """
+        rows = self._db.execute(_HEAD, {**self._on(host), "held": list(held), "most": most})
+        return [self._queued(row, bool(row.path) and size_of(row.path) >= row.end) for row in rows]
+
+    def has_pending(self, host: HostId) -> bool:
+        return self._db.execute(_ANY_PENDING, self._on(host)).first() is not None
+
+    def redo(self, which: ColumnElement[bool]) -> None:
+        """Makes finished pages pending again, and takes back their unpublished items."""
+        done = (pages.c.outcome != Outcome.PENDING) & pages.c.request.is_not(None)
+        rows = self._db.execute(
+            update(pages)
+            .where(pages.c.run == self._run, which, done)
+            .values(outcome=Outcome.PENDING, reason=None, attempts=0, doubt=None)
+            .returning(pages.c.id, pages.c.source, pages.c.host)
+        ).all()
+        by_source = defaultdict(list)
+        for row in rows:
+            by_source[row.source].append(row.id)
+        for source, ids in by_source.items():
+            self.withdraw_items(source, ids)
+            self._db.execute(
+                update(run_sources)
+                .where(run_sources.c.run == self._run, run_sources.c.source == source)
+                .values(fetched=run_sources.c.fetched - len(ids))
+            )
+        self._count(len(rows))
+        self._wake({HostId(row.source, row.host) for row in rows})
+
+    def withdraw_items(self, source: str, ids: Sequence[int]) -> None:
+        for part in chunks(ids):
+            self._db.execute(
+                delete(items).where(
+                    items.c.run == self._run,
+                    items.c.source == source,
+                    items.c.state.in_([ItemState.HELD, ItemState.INVALID]),
+                    items.c.page.in_(part),
+                )
+            )
+
+    def settled(self, number: int) -> None:
+        self._count(-number)
+
+    def size(self) -> int:
+        return int(self._db.scalar(select(runs.c.queued).where(runs.c.id == self._run)) or 0)
+
+    def trim(self, bound: int) -> None:
+        """Past the bound, drops the lowest priority, then the deepest, then the newest."""
+        if not bound or self.size() <= bound:
+            return
+        mine = (pages.c.run == self._run) & PENDING
+        size = self._db.execute(select(func.count()).where(mine)).scalar_one()
+        # Some room is made beyond the need, since each trim sorts the whole queue.
+        excess = size - bound + bound // 20 if size > bound else 0
+        least_valuable = (
+            select(pages.c.id)
+            .where(mine)
+            .order_by(pages.c.start, pages.c.priority, pages.c.depth.desc(), pages.c.id.desc())
+            .limit(excess)
+        )
+        self._db.execute(
+            update(pages)
+            .where(pages.c.id.in_(least_valuable))
+            .values(outcome=Outcome.SKIPPED, reason=Skip.FRONTIER_FULL, request=None)
+        )
+        self._db.execute(update(runs).where(runs.c.id == self._run).values(queued=size - excess))
+
+    def _sort_out(
+        self, leads: list[Lead], new: list[Lead], known: list[Lead], *, first_try: bool
+    ) -> None:
+        holders = self._holders(leads)
+        contested = []
+        for lead in leads:
+            holder = holders.get(lead.key)
+            if holder is None:
+                holders[lead.key] = _Holder(lead.handler, lead.forced)
+                new.append(lead)
+            # Scrapy lets a dont_filter start URL be fetched again as a link. That is a
+            # duplicate, unless it goes to another callback.
+            elif first_try and holder.forced != lead.forced and holder.handler != lead.handler:
+                contested.append(replace(lead, key=salted(lead.key, "other handler")))
+            else:
+                known.append(lead)
+        if contested:
+            self._sort_out(contested, new, known, first_try=False)
+
+    def _holders(self, leads: Iterable[Lead]) -> dict[bytes, _Holder]:
+        by_source = defaultdict(list)
+        for lead in leads:
+            by_source[lead.host.source].append(lead.key)
+        return {
+            row.key: _Holder(row.handler, row.forced)
+            for source, keys in by_source.items()
+            for part in chunks(keys)
+            for row in self._db.execute(_TAKEN, {"run": self._run, "source": source, "keys": part})
+        }
+
+    def _row(self, lead: Lead) -> dict[str, Any]:
+        return {
+            "run": self._run,
+            "source": lead.host.source,
+            "host": lead.host.name,
+            "key": lead.key,
+            "url_key": lead.url_key,
+            "url": storable(lead.url),
+            "request": lead.request,
+            "handler": lead.handler,
+            "priority": max(-(2**62), min(lead.priority, 2**62)),
+            "depth": lead.depth,
+            "counted": lead.counted,
+            "start": lead.start,
+            "forced": lead.forced,
+            "volatile": lead.volatile,
+            "parent": lead.parent,
+            "outcome": Outcome.PENDING if lead.skipped is None else Outcome.SKIPPED,
+            "reason": lead.skipped and storable(lead.skipped),
+        }
+
+    def _wake(self, hosts: set[HostId]) -> None:
+        upsert(self._db, run_hosts, [{**self._on(host), "waiting": True} for host in sorted(hosts)])
+        self._mark({host.source for host in hosts}, ripe=False, passed=None)
+
+    def _note_origins(self, leads: Sequence[Lead], sources: set[str]) -> None:
+        self._mark(sources)
+        tried = [lead for lead in leads if lead.skipped is None]
+        listed = {lead.host for lead in tried if lead.listed}
+        upsert(self._db, run_hosts, [{**self._on(host), "listed": True} for host in listed])
+        self._mark({lead.host.source for lead in tried if lead.start}, seeded=True)
+        linked = {(lead.linked_from, lead.host.source) for lead in tried if lead.linked_from}
+        self._mark({source for pair in linked for source in pair}, entangled=True)
+
+    def _mark(self, sources: set[str], **values: bool | None) -> None:
+        rows = [{"run": self._run, "source": source, **values} for source in sorted(sources)]
+        upsert(self._db, run_sources, rows)
+
+    def _count(self, change: int) -> None:
+        if change:
+            queued = runs.c.queued + change
+            self._db.execute(update(runs).where(runs.c.id == self._run).values(queued=queued))
+
+    def _on(self, host: HostId) -> dict[str, Any]:
+        return {"run": self._run, "source": host.source, "host": host.name}
+
+    def _queued(self, row: Any, archived: bool) -> Queued:
+        page = {field.name: getattr(row, field.name) for field in fields(Queued)[:-2]}
+        known = (
+            {field.name: getattr(row, field.name) for field in fields(Known)} if archived else None
+        )
+        return Queued(
+            **page,
+            known=Known(**known) if known else None,
+            listed_lastmod=row.listed_lastmod if row.listed_run == self._run else None,
+        )

@@ -1,0 +1,172 @@
+"""Jobs, and the start, resumption and end of their runs."""
+
+import hashlib
+import json
+import logging
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import Connection, Row, delete, insert, select, update
+
+from crawler.errors import UserError
+from crawler.outcomes import Status
+from crawler.store.database import storable
+from crawler.store.folder import Folder
+from crawler.store.schema import feeds, pages, run_hosts, run_sources, runs
+from crawler.times import span
+from crawler.web.secrets import REDACTED, is_secret_name, redact_text
+
+logger = logging.getLogger(__name__)
+
+ABANDONED = "abandoned"
+
+
+class Mode(StrEnum):
+    CRAWL = "crawl"
+    REPARSE = "reparse"
+    PROBE = "probe"
+    """`fetch`, `shell` and the like: polite and archived, but no part of any job's history."""
+
+
+class Resume(StrEnum):
+    AUTO = "auto"
+    ALWAYS = "always"
+    NEVER = "never"
+
+
+@dataclass(frozen=True)
+class Job:
+    spider: str
+    arguments: Mapping[str, str]
+
+    @property
+    def id(self) -> str:
+        text = json.dumps([self.spider, sorted(self.arguments.items())])
+        return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+    @property
+    def shown_arguments(self) -> dict[str, str]:
+        return {
+            name: REDACTED if is_secret_name(name) else redact_text(value)
+            for name, value in self.arguments.items()
+        }
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    name: str
+    job: str
+    spider: str
+    mode: Mode
+    started_at: float
+    elapsed: float
+    counters: Mapping[str, int]
+    session: str | None
+    ending: str | None
+
+
+def open_run(
+    db: Connection,
+    folder: Folder,
+    job: Job,
+    mode: Mode,
+    resume: Resume,
+    max_idle: float,
+    now: float,
+) -> tuple[Run, bool]:
+    """The job's unfinished run or a new one, and whether it is resumed."""
+    row = None if mode is Mode.PROBE else _unfinished(db, folder, job, mode)
+    if row is None and resume is Resume.ALWAYS:
+        raise UserError(f"--resume: this job of spider {job.spider!r} has no unfinished run")
+    if row is not None:
+        idle = now - row.active_at
+        if resume is Resume.AUTO and idle > max(max_idle, row.elapsed):
+            logger.warning(
+                "Starting a new run: the unfinished run %s has lain idle for %s, which is over "
+                "RESUME_MAX_IDLE.",
+                row.name,
+                span(idle),
+            )
+        elif resume is not Resume.NEVER:
+            logger.info("Resuming run %s.", row.name)
+            return _run(row), True
+        erase_secrets(db, row.id)
+        close_run(db, row.id, ABANDONED)
+    stamp = datetime.fromtimestamp(now, UTC).strftime("%Y%m%dT%H%M%S%f")[:-3]
+    new = insert(runs).values(
+        name=f"{stamp}Z-{secrets.token_hex(2)}",
+        job=job.id,
+        spider=storable(job.spider),
+        arguments=json.dumps(job.shown_arguments),
+        mode=mode,
+        started_at=now,
+        active_at=now,
+    )
+    return _run(db.execute(new.returning(runs)).one()), False
+
+
+def load_run(db: Connection, run: int) -> Run:
+    return _run(db.execute(select(runs).where(runs.c.id == run)).one())
+
+
+def begin_ending(db: Connection, run: int, reason: str) -> None:
+    """From here on the run only publishes, also if it is resumed."""
+    db.execute(update(runs).where(runs.c.id == run).values(ending=storable(reason)))
+    erase_secrets(db, run)
+
+
+def erase_secrets(db: Connection, run: int) -> None:
+    db.execute(update(runs).where(runs.c.id == run).values(session=None))
+    stored = (pages.c.run == run) & pages.c.request.is_not(None)
+    db.execute(update(pages).where(stored).values(request=None))
+
+
+def close_run(db: Connection, run: int, status: str) -> None:
+    db.execute(update(runs).where(runs.c.id == run).values(status=status))
+    for table in (run_hosts, feeds):
+        db.execute(delete(table).where(table.c.run == run))
+
+
+def discard_run(db: Connection, run: int) -> None:
+    for table in (pages, run_hosts, run_sources):
+        db.execute(delete(table).where(table.c.run == run))
+    db.execute(delete(runs).where(runs.c.id == run))
+
+
+def _unfinished(db: Connection, folder: Folder, job: Job, mode: Mode) -> Row[Any] | None:
+    row = db.execute(
+        select(runs).where(runs.c.job == job.id, runs.c.mode == mode, runs.c.status.is_(None))
+    ).first()
+    # Renaming run.json is what ends a run. The process may have died just after that.
+    if row is not None and (status := _final_status(folder, row.name)):
+        close_run(db, row.id, status)
+        return None
+    return row
+
+
+def _final_status(folder: Folder, run: str) -> Status | None:
+    try:
+        status = Status(json.loads(folder.run_file(run).read_bytes())["status"])
+    except (FileNotFoundError, ValueError, KeyError):
+        return None
+    return None if status.resumable else status
+
+
+def _run(row: Row[Any]) -> Run:
+    return Run(
+        id=row.id,
+        name=row.name,
+        job=row.job,
+        spider=row.spider,
+        mode=Mode(row.mode),
+        started_at=row.started_at,
+        elapsed=row.elapsed,
+        counters=json.loads(row.counters),
+        session=row.session,
+        ending=row.ending,
+    )

@@ -1,0 +1,274 @@
+"""The tables of the state database."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
+
+metadata = MetaData()
+
+# SQLite numbers rows by itself only for a column of exactly this type.
+_Id = BigInteger().with_variant(Integer, "sqlite")
+
+
+def _id() -> Column[int]:
+    return Column("id", _Id, primary_key=True)
+
+
+def _key(name: str, kind: Any = Text) -> Column[Any]:
+    return Column(name, kind, primary_key=True)
+
+
+def _required(name: str, kind: Any = Text, default: str | None = None) -> Column[Any]:
+    return Column(name, kind, nullable=False, server_default=text(default) if default else None)
+
+
+def _flag(name: str) -> Column[Any]:
+    return _required(name, Boolean, "false")
+
+
+def _count(name: str) -> Column[Any]:
+    return _required(name, BigInteger, "0")
+
+
+def _place() -> list[Column[Any]]:
+    return [_required(name, BigInteger) for name in ("file", "position", "length")]
+
+
+def _partial(name: str, where: str, *columns: Any) -> Index:
+    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+
+
+# A query uses a partial index only if it repeats the condition as a literal.
+IS_PENDING = "outcome = 'pending'"
+IS_UNCLAIMED = "waiting AND worker IS NULL"
+IS_CURRENT = "in_dataset"
+
+migrations = Table("migrations", metadata, _key("number", Integer))
+
+runs = Table(
+    "runs",
+    metadata,
+    _id(),
+    Column("name", Text, nullable=False, unique=True),
+    _required("job"),
+    _required("spider"),
+    _required("arguments"),
+    _required("mode"),
+    _required("started_at", Double),
+    _required("active_at", Double),
+    _required("elapsed", Double, "0"),
+    _count("queued"),
+    _count("publications"),
+    _required("counters", Text, "'{}'"),
+    Column("session", Text),  # cookies and spider.state, until the run ends
+    Column("ending", Text),  # why the crawl stopped, once only publishing is left
+    Column("status", Text),  # null while it can be resumed
+    Index("runs_by_job", "job"),
+    sqlite_autoincrement=True,
+)
+
+workers = Table(
+    "workers", metadata, _key("name"), _required("run", BigInteger), _required("heartbeat", Double)
+)
+
+leases = Table(
+    "leases",
+    metadata,
+    _key("source"),
+    _required("worker"),
+    Column("wanted_by", Text),
+    Index("leases_by_worker", "worker"),
+)
+
+hosts = Table("hosts", metadata, _key("source"), _key("host"), _required("record"))
+
+robots = Table(
+    "robots",
+    metadata,
+    _key("source"),
+    _key("host"),
+    _key("origin"),
+    _required("fetched_at", Double),
+    _required("record"),
+    Column("body", LargeBinary),  # null where the site has no rules
+)
+
+complaints = Table(
+    "complaints",
+    metadata,
+    _key("address"),
+    _key("host"),
+    _required("at", Double),
+    _required("wait", Double),
+    _required("expires_at", Double),
+)
+
+# What is known of a URL from run to run.
+urls = Table(
+    "urls",
+    metadata,
+    _key("source"),
+    _key("url_key", LargeBinary),
+    Column("variant", LargeBinary),
+    Column("record", Text),  # the last good response
+    Column("etag", LargeBinary),
+    Column("last_modified", LargeBinary),
+    Column("checked_at", Double),
+    Column("content_hash", Text),
+    Column("items_hash", LargeBinary),
+    Column("lastmod", Text),  # what the sitemap said when it was checked
+    Column("listed_lastmod", Text),
+    Column("listed_run", BigInteger),
+    sqlite_with_rowid=False,
+)
+
+run_sources = Table(
+    "run_sources",
+    metadata,
+    _key("run", BigInteger),
+    _key("source"),
+    _flag("seeded"),  # a start URL leads here
+    _flag("entangled"),  # it shares links with another source, so may get more work later
+    _flag("ripe"),  # nothing is left to fetch, and it is not yet gated
+    _count("fetched"),
+    Column("passed", Boolean),
+    Column("gates", Text),
+    Column("unfiled", BigInteger),  # a publication whose files are still to be written
+    _partial("ripe_sources", "ripe", "run"),
+    _partial("unfiled_sources", "unfiled IS NOT NULL", "run"),
+)
+
+run_hosts = Table(
+    "run_hosts",
+    metadata,
+    _key("run", BigInteger),
+    _key("source"),
+    _key("host"),
+    _flag("listed"),  # the user gave it as a start URL
+    _flag("waiting"),  # it may have pending pages
+    _required("wake_at", Double, "0"),
+    Column("worker", Text),
+    _partial("unclaimed_hosts", IS_UNCLAIMED, "run", "wake_at"),
+    _partial("claimed_hosts", "worker IS NOT NULL", "worker"),
+)
+
+# Every URL of a run: its queue, its set of seen requests, and its outcomes.
+pages = Table(
+    "pages",
+    metadata,
+    _id(),
+    _required("run", BigInteger),
+    _required("source"),
+    _required("host"),
+    _required("key", LargeBinary),
+    _required("url_key", LargeBinary),
+    _required("url"),
+    Column("request", Text),  # erased when the run ends
+    _required("handler"),
+    _count("priority"),
+    _count("depth"),
+    _flag("counted"),
+    _flag("start"),
+    _flag("forced"),
+    _flag("volatile"),  # the request could not be stored, and lives in memory
+    Column("parent", BigInteger),
+    _required("outcome"),
+    Column("reason", Text),
+    _count("attempts"),
+    _required("not_before", Double, "0"),
+    _count("strikes"),
+    Column("doubt", Text),  # the page is redone if this is borne out later in the run
+    Index("pages_by_key", "run", "source", "key", unique=True),
+    _partial("queue", IS_PENDING, "run", "source", "host", text("priority DESC"), "id"),
+    _partial("volatile_pages", "volatile", "run"),
+    _partial("doubted_pages", "doubt IS NOT NULL", "run", "host", "doubt"),
+    sqlite_autoincrement=True,
+)
+
+files = Table(
+    "files",
+    metadata,
+    _id(),
+    _required("path"),
+    _count("length"),  # of a spool, the committed part
+    Column("worker", Text),  # set for a spool
+    _flag("obsolete"),
+    _partial("spools", "worker IS NOT NULL", "worker"),
+    _partial("obsolete_files", "obsolete", "id"),
+    sqlite_autoincrement=True,
+)
+
+exchanges = Table(
+    "exchanges",
+    metadata,
+    _id(),
+    _required("record"),
+    _required("source"),
+    _required("key", LargeBinary),
+    _required("variant", LargeBinary),
+    _required("url"),
+    Column("page", BigInteger),
+    _required("at", Double),
+    _required("status", Integer),
+    _flag("final"),  # a whole answer that was neither a challenge nor worth a retry
+    Column("refers_to", Text),
+    Column("ended", Text),  # the page's outcome and reason, where its body is not whole
+    _required("permission"),
+    _required("user_agent"),
+    *_place(),
+    Index("exchanges_by_record", "record", unique=True),
+    Index("exchanges_by_key", "source", "key"),
+    Index("exchanges_by_file", "file"),
+)
+
+items = Table(
+    "items",
+    metadata,
+    _id(),
+    _required("run", BigInteger),
+    _required("spider"),
+    _required("source"),
+    Column("page", BigInteger),
+    _required("url_key", LargeBinary),
+    _required("identity", LargeBinary),
+    _required("group_key", LargeBinary),
+    Column("claim", LargeBinary),  # a document's canonical URL, or else its own
+    _count("rank"),  # the lowest of a group is the one exported
+    _required("state"),
+    Column("publication", BigInteger),
+    _flag("in_dataset"),
+    _required("at", Double),
+    _required("checked_at", Double),
+    _required("fields_hash", LargeBinary),
+    _required("digest", LargeBinary),  # of its line of JSON
+    *_place(),
+    Index("items_by_source", "run", "source", "state"),
+    Index("items_by_group", "run", "group_key"),
+    Index("items_by_file", "file"),
+    _partial("items_by_claim", "claim IS NOT NULL", "run", "claim", "rank"),
+    _partial("dataset", IS_CURRENT, "spider", "source", "url_key"),
+    sqlite_autoincrement=True,
+)
+
+# How far each file given to -o has been appended to.
+feeds = Table(
+    "feeds",
+    metadata,
+    _key("run", BigInteger),
+    _key("path"),
+    _count("publication"),
+    _count("staged_publication"),
+    Column("staged_path", Text),
+)

@@ -1,0 +1,136 @@
+"""Reads stored bytes by their place, and moves them into new files."""
+
+import zlib
+from array import array
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from isal import igzip, isal_zlib
+from sqlalchemy import (
+    Connection,
+    Row,
+    Select,
+    Table,
+    bindparam,
+    delete,
+    insert,
+    select,
+    text,
+    update,
+)
+
+from crawler.store.database import Database, chunks
+from crawler.store.durable import replacing
+from crawler.store.folder import Folder
+from crawler.store.schema import exchanges, files, items
+
+_NEW_FILE = insert(files).returning(files.c.id)
+_MOVED = {t: update(t).where(t.c.id == bindparam("row")) for t in (exchanges, items)}
+
+
+class Unreadable(OSError):
+    """Stored bytes are missing or damaged."""
+
+
+def pack(data: bytes) -> bytes:
+    """One gzip member. Members can be copied from file to file without being opened."""
+    return bytes(isal_zlib.compress(data, 2, wbits=31))
+
+
+def unpack(data: bytes) -> bytes:
+    try:
+        return bytes(igzip.decompress(data))  # type: ignore[no-untyped-call]
+    except (OSError, EOFError, zlib.error, isal_zlib.error) as error:  # type: ignore[misc]
+        raise Unreadable(f"damaged gzip data ({error})") from error
+
+
+def placed(table: Table, *columns: Any) -> Select[Any]:
+    """Selects rows of the index with what `Reader.read` needs."""
+    place = (table.c.id, table.c.file, files.c.path, table.c.position, table.c.length)
+    return select(*place, *columns).join_from(table, files, table.c.file == files.c.id)
+
+
+class Reader:
+    """Keeps the last file open, since rows mostly come in the order of their files."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._root = folder.root
+        self._path: str | None = None
+        self._file: BinaryIO | None = None
+
+    def read(self, row: Row[Any]) -> bytes:
+        if self._file is None or row.path != self._path:
+            self.close()
+            try:
+                self._file, self._path = (self._root / row.path).open("rb"), row.path
+            except FileNotFoundError:
+                raise Unreadable(f"{row.path} is missing") from None
+        self._file.seek(row.position)
+        data = self._file.read(row.length)
+        if len(data) != row.length:
+            raise Unreadable(f"{row.path} is cut short")
+        return data
+
+    def close(self) -> None:
+        if self._file is not None:
+            self._file.close()
+            self._file = None
+
+
+@contextmanager
+def reading(folder: Folder) -> Iterator[Reader]:
+    reader = Reader(folder)
+    try:
+        yield reader
+    finally:
+        reader.close()
+
+
+@dataclass(frozen=True)
+class Move:
+    """A new file that the index does not know of yet."""
+
+    table: Table
+    path: str
+    ids: "array[int]"
+    positions: "array[int]"
+    old_files: set[int]
+
+    def record(self, db: Connection) -> None:
+        file = db.execute(_NEW_FILE, {"path": self.path}).scalar_one()
+        for part in chunks(range(len(self.ids)), 5000):
+            places = [
+                {"row": self.ids[n], "file": file, "position": self.positions[n]} for n in part
+            ]
+            db.execute(_MOVED[self.table], places)
+
+
+def copy(
+    folder: Folder, scratch: Path, table: Table, rows: Iterable[Row[Any]], path: str, head: bytes
+) -> Move:
+    """Writes the rows' bytes to `path`. Doing it again after a crash gives the same file."""
+    move = Move(table, path, array("q"), array("q"), set())
+    with reading(folder) as reader, replacing(folder.root / path, scratch) as file:
+        position = file.write(head)
+        for row in rows:
+            move.ids.append(row.id)
+            move.positions.append(position)
+            move.old_files.add(row.file)
+            position += file.write(reader.read(row))
+    return move
+
+
+def sweep(database: Database, folder: Folder) -> None:
+    """Deletes the files that nothing refers to any longer."""
+    with database.read() as db:
+        rows = db.execute(select(files.c.id, files.c.path).where(text("obsolete"))).all()
+    if not rows:
+        return
+    for row in rows:
+        (folder.root / row.path).unlink(missing_ok=True)
+    with database.write() as db:
+        for part in chunks([row.id for row in rows]):
+            db.execute(delete(files).where(files.c.id.in_(part)))

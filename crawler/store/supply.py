@@ -1,0 +1,198 @@
+"""Keeps a worker's frontier supplied with hosts, leases and pages."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from sqlalchemy import Connection, Table, bindparam, exists, func, select, text, update
+
+from crawler.store import schema
+from crawler.store.database import chunks, execute_many, upsert
+from crawler.store.entries import HostId, HostRecord, Lead, Queued, RobotsCopy
+from crawler.store.folder import Folder
+from crawler.store.leases import Grant, Leases
+from crawler.store.queue import Queue
+from crawler.store.schema import IS_UNCLAIMED, run_hosts, run_sources
+from crawler.web.neighbours import Complaint
+
+_THE_HOST = (
+    run_hosts.c.run == bindparam("of_run"),
+    run_hosts.c.source == bindparam("of_source"),
+    run_hosts.c.host == bindparam("of_host"),
+)
+_HOST = update(run_hosts).where(*_THE_HOST)
+_LISTED = select(run_hosts.c.listed).where(*_THE_HOST)
+_STILL_WAITING = exists().where(
+    run_hosts.c.run == run_sources.c.run,
+    run_hosts.c.source == run_sources.c.source,
+    run_hosts.c.waiting,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Want:
+    held: Collection[int]
+    most: int
+
+
+@dataclass(slots=True)
+class Ask:
+    """What the frontier needs, and what it has let go."""
+
+    enter: list[HostId] = field(default_factory=list)
+    refill: dict[HostId, Want] = field(default_factory=dict)
+    leave: dict[HostId, float] = field(default_factory=dict)
+    """With the time before which the host is of no use."""
+    release: list[str] = field(default_factory=list)
+    vacancies: int = 0
+    head_size: int = 0
+    closing: bool = False
+
+
+@dataclass(slots=True)
+class Arrival:
+    """A host whose source is leased to us, with what is on record about it."""
+
+    grant: Grant
+    record: HostRecord = field(default_factory=HostRecord)
+    robots: list[RobotsCopy] = field(default_factory=list)
+    listed: bool = False
+    fetched: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Head:
+    pages: list[Queued]
+    more: bool
+    listed: bool
+
+
+@dataclass(slots=True)
+class Supply:
+    claimed: list[HostId] = field(default_factory=list)
+    arrivals: dict[HostId, Arrival] = field(default_factory=dict)
+    heads: dict[HostId, Head] = field(default_factory=dict)
+    held: dict[str, bool] | None = None
+    complaints: list[Complaint] = field(default_factory=list)
+    next_wake: float | None = None
+    """When the first host that is still in the store can be of use."""
+    queued: int = 0
+    known_leads: list[Lead] = field(default_factory=list)
+
+
+class Supplier:
+    """Answers one Ask, within the transaction that commits its batch."""
+
+    def __init__(self, db: Connection, folder: Folder, run: int, worker: str, now: float) -> None:
+        self._db, self._run, self._worker, self._now = db, run, worker, now
+        self._leases = Leases(db, folder, worker, now)
+        self._size_of = cache(folder.size_of)
+        self._queue = Queue(db, run)
+
+    def save_hosts(self, records: dict[HostId, str]) -> None:
+        """The fence: a worker that has lost a lease no longer writes that source's hosts."""
+        held = self._leases.held()
+        rows = [
+            {"source": host.source, "host": host.name, "record": record}
+            for host, record in records.items()
+            if held is None or host.source in held
+        ]
+        upsert(self._db, schema.hosts, rows)
+
+    def answer(self, ask: Ask, *, needs_leases: bool) -> Supply:
+        self._leave(ask.leave)
+        self._leases.release(ask.release)
+        claimed = self._claim(ask.vacancies)
+        entering = [*ask.enter, *claimed]
+        sources = {host.source for host in entering}
+        grants = (
+            self._leases.acquire(sources) if needs_leases else dict.fromkeys(sources, Grant.CLEAN)
+        )
+        size = max(8, ask.head_size // max(1, len(claimed) // 64))
+        wants = {host: Want((), size) for host in claimed} | ask.refill
+        live = schema.complaints.c.expires_at > self._now
+        complaints = select(*schema.complaints.c["address", "host", "at", "wait"]).where(live)
+        return Supply(
+            claimed=claimed,
+            arrivals=self._arrivals({h: grants[h.source] for h in entering if h.source in grants}),
+            heads={host: self._head(host, want) for host, want in wants.items()},
+            held=self._leases.held() if needs_leases else None,
+            complaints=[Complaint(*row) for row in self._db.execute(complaints)],
+            next_wake=self._db.scalar(select(func.min(run_hosts.c.wake_at)).where(self._unclaimed)),
+            queued=self._queue.size(),
+        )
+
+    @property
+    def _unclaimed(self) -> Any:
+        return (run_hosts.c.run == self._run) & text(IS_UNCLAIMED)
+
+    def _head(self, host: HostId, want: Want) -> Head:
+        pages = self._queue.head(host, want.held, want.most + 1, self._size_of)
+        listed = bool(self._db.scalar(_LISTED, self._of(host)))
+        return Head(pages[: want.most], len(pages) > want.most, listed)
+
+    def _leave(self, hosts: dict[HostId, float]) -> None:
+        rows = [
+            {
+                **self._of(host),
+                "worker": None,
+                "wake_at": at,
+                "waiting": self._queue.has_pending(host),
+            }
+            for host, at in hosts.items()
+        ]
+        execute_many(self._db, _HOST, rows)
+        for part in chunks(list({host.source for host in hosts})):
+            self._db.execute(
+                update(run_sources)
+                .where(run_sources.c.run == self._run, run_sources.c.source.in_(part))
+                .where(run_sources.c.passed.is_(None), ~_STILL_WAITING)
+                .values(ripe=True)
+            )
+
+    def _claim(self, vacancies: int) -> list[HostId]:
+        rows = self._db.execute(
+            select(run_hosts.c.source, run_hosts.c.host)
+            .where(self._unclaimed, run_hosts.c.wake_at <= self._now)
+            .order_by(run_hosts.c.wake_at)
+            .limit(vacancies)
+        )
+        hosts = [HostId(*row) for row in rows]
+        execute_many(
+            self._db, _HOST, [{**self._of(host), "worker": self._worker} for host in hosts]
+        )
+        return hosts
+
+    def _arrivals(self, grants: dict[HostId, Grant]) -> dict[HostId, Arrival]:
+        arrivals = {host: Arrival(grant) for host, grant in grants.items()}
+        for part in chunks(list(arrivals)):
+            for host, row in self._rows(schema.hosts, part):
+                arrivals[host].record = HostRecord.from_json(row.record)
+            for host, row in self._rows(schema.robots, part):
+                copy = RobotsCopy(host, row.origin, row.fetched_at, row.record, row.body)
+                arrivals[host].robots.append(copy)
+            for host, row in self._rows(run_hosts, part, run_hosts.c.run == self._run):
+                arrivals[host].listed = row.listed
+            counts = select(run_sources.c.source, run_sources.c.fetched).where(
+                run_sources.c.run == self._run,
+                run_sources.c.source.in_({host.source for host in part}),
+            )
+            fetched = {row.source: row.fetched for row in self._db.execute(counts)}
+            for host in part:
+                arrivals[host].fetched = fetched.get(host.source, 0)
+        return arrivals
+
+    def _rows(self, table: Table, hosts: Sequence[HostId], *where: Any) -> list[tuple[HostId, Any]]:
+        # A host has one source. Adding nothing to its name keeps SQLite from probing every pair.
+        query = select(table).where(
+            table.c.source.in_({host.source for host in hosts}),
+            (table.c.host + "").in_([host.name for host in hosts]),
+            *where,
+        )
+        wanted = set(hosts)
+        found = ((HostId(row.source, row.host), row) for row in self._db.execute(query))
+        return [(host, row) for host, row in found if host in wanted]
+
+    def _of(self, host: HostId) -> dict[str, Any]:
+        return {"of_run": self._run, "of_source": host.source, "of_host": host.name}

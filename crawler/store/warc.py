@@ -1,0 +1,149 @@
+"""Exchanges as WARC records, through warcio."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from io import BytesIO
+
+from warcio.statusandheaders import StatusAndHeaders
+from warcio.warcwriter import WARCWriter
+
+from crawler import __version__
+from crawler.store.shelves import Unreadable, pack, unpack
+from crawler.times import iso
+from crawler.web.secrets import REDACTED, is_secret_header, redact_body, redact_text, redact_url
+
+Headers = Sequence[tuple[bytes, bytes]]
+
+_NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"
+_URL_HEADERS = frozenset({b"referer", b"location", b"content-location", b"link", b"refresh"})
+_END_OF_HEAD = b"\r\n\r\n"
+
+
+@dataclass(frozen=True, slots=True)
+class Sent:
+    method: str
+    url: str
+    headers: Headers
+    body: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Received:
+    status: int
+    headers: Headers
+    body: bytes
+    """As it came, but for chunking: any Content-Encoding is still on it."""
+    phrase: bytes = b""
+    protocol: str = "HTTP/1.1"
+    address: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    record: str
+    at: float
+    sent: Sent
+    received: Received
+    truncated: str | None = None
+    """The WARC-Truncated value, if the body is not whole."""
+    note: str | None = None
+    """Why it is not whole."""
+    refers_to: tuple[str, float] | None = None
+    """For a 304, the record and time of the response that carried the body."""
+
+
+def new_record_id() -> str:
+    return f"<urn:uuid:{uuid.uuid4()}>"
+
+
+def encode(capture: Capture) -> bytes:
+    """The response record and then the request record, each one gzip member, without secrets."""
+    sent, received = capture.sent, capture.received
+    url = redact_url(sent.url)
+    date = iso(capture.at)
+    fields = {"WARC-Record-ID": capture.record, "WARC-Date": date}
+    if received.address:
+        fields["WARC-IP-Address"] = received.address
+    if capture.truncated:
+        fields["WARC-Truncated"] = capture.truncated
+    if capture.note:
+        fields["Mannerly-Reason"] = ascii(capture.note)[1:-1]
+    if capture.refers_to:
+        fields["WARC-Profile"] = _NOT_MODIFIED
+        fields["WARC-Refers-To"] = capture.refers_to[0]
+        fields["WARC-Refers-To-Target-URI"] = url
+        fields["WARC-Refers-To-Date"] = iso(capture.refers_to[1])
+    status = b"%s %d %s" % (received.protocol.encode(), received.status, received.phrase)
+    # The body is stored without its chunking, so the header would mislead a reader.
+    headers = [pair for pair in received.headers if pair[0].lower() != b"transfer-encoding"]
+    kind = "revisit" if capture.refers_to else "response"
+    response = _record(kind, url, fields, _Head(status, headers), received.body)
+
+    authority, _, path = url.partition("://")[2].partition("/")
+    named = {name.lower(): value for name, value in sent.headers}
+    host = [] if b"host" in named else [(b"Host", authority.encode())]
+    head = _Head(f"{sent.method} /{path} HTTP/1.1".encode(), [*host, *sent.headers])
+    body = redact_body(sent.body, named.get(b"content-type", b"").decode("latin-1"))
+    fields = {"WARC-Date": date, "WARC-Concurrent-To": capture.record}
+    return response + _record("request", url, fields, head, body)
+
+
+def decode(data: bytes) -> Received:
+    """The response of an encoded exchange, byte for byte: warcio's reader would re-decode it."""
+    plain = unpack(data)
+    try:
+        start = plain.index(_END_OF_HEAD) + len(_END_OF_HEAD)
+        length = int(dict(_fields(plain[:start]))[b"Content-Length"])
+        body_start = plain.index(_END_OF_HEAD, start) + len(_END_OF_HEAD)
+        head = plain[start:body_start]
+        protocol, status, phrase = head.split(b"\r\n", 1)[0].split(b" ", 2)
+        body = plain[body_start : start + length]
+        return Received(int(status), _fields(head), body, phrase, protocol.decode())
+    except (ValueError, KeyError) as error:
+        raise Unreadable(f"not a WARC response record ({error})") from error
+
+
+def file_head(name: str) -> bytes:
+    out = BytesIO()
+    writer = WARCWriter(out, gzip=False, warc_version="1.1")
+    info = {"software": f"Mannerly/{__version__}", "format": "WARC File Format 1.1"}
+    writer.write_record(writer.create_warcinfo_record(name, info))
+    return pack(out.getvalue())
+
+
+class _Head(StatusAndHeaders):  # type: ignore[misc]
+    """An HTTP head that keeps its bytes, where warcio would percent-encode those past ASCII."""
+
+    def __init__(self, first_line: bytes, headers: Headers) -> None:
+        super().__init__("-", [])
+        lines = [first_line, *(name + b": " + _shown(name, value) for name, value in headers)]
+        flat = (line.replace(b"\r", b" ").replace(b"\n", b" ") for line in lines)
+        self._bytes = b"\r\n".join(flat) + _END_OF_HEAD
+
+    def to_ascii_bytes(self, filter_func: object = None) -> bytes:
+        return self._bytes
+
+
+def _shown(name: bytes, value: bytes) -> bytes:
+    if is_secret_header(name.decode("latin-1")):
+        return REDACTED.encode()
+    if name.lower() in _URL_HEADERS:
+        return redact_text(redact_url(value.decode("latin-1"))).encode("latin-1")
+    return value
+
+
+def _record(kind: str, url: str, fields: dict[str, str], head: _Head, body: bytes) -> bytes:
+    out = BytesIO()
+    writer = WARCWriter(out, gzip=False, warc_version="1.1")
+    writer.write_record(
+        writer.create_warc_record(
+            url, kind, BytesIO(body), len(body), warc_headers_dict=fields, http_headers=head
+        )
+    )
+    return pack(out.getvalue())
+
+
+def _fields(head: bytes) -> list[tuple[bytes, bytes]]:
+    pairs = (line.partition(b": ") for line in head.split(b"\r\n")[1:] if line)
+    return [(name, value) for name, _, value in pairs]

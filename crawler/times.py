@@ -1,0 +1,28 @@
+"""Times as they are stored and shown: UTC, ISO 8601."""
+
+from datetime import UTC, datetime
+
+
+def iso(moment: float) -> str:
+    text = datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds")
+    return text.replace("+00:00", "Z")
+
+
+def day(moment: float) -> str:
+    return iso(moment)[:10]
+
+
+def moment_of(text: str) -> float:
+    """Reads a date or a time, taken as UTC unless it says otherwise. Raises ValueError."""
+    parsed = datetime.fromisoformat(text)
+    return (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
+
+
+def span(seconds: float) -> str:
+    if seconds < 10:
+        return f"{seconds:.1f} s"
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    if seconds < 7200:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h"

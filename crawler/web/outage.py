@@ -1,0 +1,49 @@
+"""Tells the loss of our own network from the failure of a site."""
+
+from collections import OrderedDict
+
+_WITNESSES = 8
+_MOST_SUSPECTS = 50_000
+_FIRST_WAIT = 0.5
+_LONGEST_WAIT = 15.0
+
+
+class Outage:
+    """The hosts that answered last are the witnesses: if most fall silent at once, it is us."""
+
+    def __init__(self) -> None:
+        self._witnesses: OrderedDict[str, None] = OrderedDict()
+        self._silent: set[str] = set()
+        self._suspects: set[str] = set()
+        self.since: float | None = None
+        self.paused_until = 0.0
+
+    @property
+    def has_been_online(self) -> bool:
+        return bool(self._witnesses)
+
+    def answered(self, host: str) -> None:
+        self._witnesses[host] = None
+        self._witnesses.move_to_end(host)
+        if len(self._witnesses) > _WITNESSES:
+            self._witnesses.popitem(last=False)
+        # The network works, so a host that stays silent from now on has only itself to blame.
+        if len(self._suspects) < _MOST_SUSPECTS:
+            self._suspects |= self._silent
+        self._suspects.discard(host)
+        self._silent.clear()
+        self.since, self.paused_until = None, 0.0
+
+    def is_ours(self, host: str, now: float, *, plainly_ours: bool) -> bool:
+        """Notes a failure to connect. If the fault is ours, everything pauses for a while."""
+        if host in self._suspects:
+            return self.since is not None
+        if plainly_ours or host in self._witnesses:
+            self._silent.add(host)
+        witnesses = self._witnesses.keys() - self._suspects
+        most_are_silent = len(self._silent) >= max(2, len(witnesses) // 2 + 1)
+        if not (plainly_ours or most_are_silent or self.since is not None):
+            return False
+        self.since = now if self.since is None else self.since
+        self.paused_until = now + min(max(_FIRST_WAIT, (now - self.since) / 2), _LONGEST_WAIT)
+        return True
