@@ -1,0 +1,179 @@
+"""What our commands share: checked settings, one-line errors, and the run's exit status."""
+
+import argparse
+import asyncio
+import difflib
+import gc
+import json
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from scrapy import Spider
+from scrapy.commands import BaseRunSpiderCommand, ScrapyCommand
+from scrapy.crawler import Crawler
+from scrapy.exceptions import UsageError
+from scrapy.settings import Settings
+from sqlalchemy.exc import DBAPIError
+
+from crawler.config import Config, check
+from crawler.errors import UserError, leave
+from crawler.extensions.ending import describe
+from crawler.extensions.run import lifecycle_of
+from crawler.outcomes import Status
+from crawler.store.database import Database
+from crawler.store.folder import Folder
+from crawler.store.runs import Mode, Resume
+from crawler.store.worker import open_database
+from crawler.terminal import printable
+from crawler.times import moment_of
+from crawler.web.urls import host_of, source_of
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (UserError, UsageError) as error:
+        leave(str(error) or "wrong arguments: see --help")
+    except (DBAPIError, OSError) as error:
+        leave(describe(error), Status.CRASHED.exit_code)
+
+
+class Checked(ScrapyCommand):
+    """Checks the settings before anything starts."""
+
+    settings: Settings
+    config: Config
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        vars(parser)["error"] = leave
+
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        with plain_errors():
+            for option in (argument for argument in args if argument.startswith("-")):
+                raise UserError(f"there is no option {option}")
+            super().process_options(args, opts)
+            self.config = check(self.settings)
+
+    def one(self, args: list[str], what: str) -> str:
+        if len(args) != 1:
+            raise UserError(f"name one {what}" + (f", not {' '.join(args)!r}" if args else ""))
+        return args[0]
+
+
+class Reporting(Checked):
+    """A command that prints, as text or as JSON."""
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument("--json", action="store_true", help="print the result as JSON")
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        with plain_errors():
+            self.perform(args, opts)
+
+    def perform(self, args: list[str], opts: argparse.Namespace) -> None:
+        raise NotImplementedError
+
+    def show(self, opts: argparse.Namespace, result: Any, lines: list[str]) -> None:
+        print(json.dumps(result, indent=2) if opts.json else "\n".join(map(printable, lines)))
+
+    def existing_store(self) -> tuple[Database, Folder]:
+        folder = self.config.folder
+        if not folder.state.exists():
+            raise UserError(f"there is no crawl in {folder.root}: say where with -s DATA_DIR=...")
+        return open_database(folder), folder
+
+
+class Running(Reporting, BaseRunSpiderCommand):
+    """A command that makes a run of a job, and exits with its status."""
+
+    def spider_named(self, name: str) -> type[Spider]:
+        assert self.crawler_process is not None
+        loader = self.crawler_process.spider_loader
+        if name not in (names := sorted(loader.list())):
+            near = difflib.get_close_matches(name, names, 1)
+            hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(names[:10])}"
+            raise UserError(f"there is no spider {name!r}: {hint}")
+        return loader.load(name)
+
+    def run_job(self, spider: type[Spider], opts: argparse.Namespace) -> None:
+        process = self.crawler_process
+        assert process is not None
+        crawler = process.create_crawler(spider)
+        crawler.settings.set("JOB_ARGUMENTS", opts.spargs, "cmdline")
+        crawling: Any = process.crawl(crawler, **opts.spargs)
+        if not isinstance(crawling, asyncio.Task):
+            raise UserError(
+                "Mannerly needs Scrapy's asyncio reactor: leave TWISTED_REACTOR as it is"
+            )
+        # All that is loaded by now lives as long as the process, so the collector can pass it by.
+        gc.freeze()
+        process.start()
+        if crawling.done() and not crawling.cancelled() and (error := crawling.exception()):
+            _explain(error, crawler)
+        account = lifecycle_of(crawler).account
+        # With none, a second Ctrl-C has cut the ending short.
+        self.exitcode = (account.status if account else Status.INTERRUPTED).exit_code
+        if opts.json and account:
+            print(account.to_json(), end="")
+
+
+class Resumable(Running):
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        choice = parser.add_mutually_exclusive_group()
+        choice.add_argument(
+            "--resume", action="store_true", help="resume the job's unfinished run, however old"
+        )
+        choice.add_argument(
+            "--fresh", action="store_true", help="start a new run, even if one is unfinished"
+        )
+
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        super().process_options(args, opts)
+        if opts.resume or opts.fresh:
+            self.settings.set(
+                "RUN_RESUME", Resume.ALWAYS if opts.resume else Resume.NEVER, "cmdline"
+            )
+
+
+class Probing(Checked):
+    """One of Scrapy's own commands, which is polite and archived but no part of a job's history."""
+
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        self.settings.set("RUN_MODE", Mode.PROBE, "cmdline")
+        super().process_options(args, opts)
+
+
+def moment_option(name: str, text: str | None) -> float | None:
+    try:
+        return None if text is None else moment_of(text)
+    except ValueError:
+        raise UserError(
+            f"{name} {text!r} should be like 2026-01-31 or 2026-01-31T18:00:00Z"
+        ) from None
+
+
+def source_options(texts: list[str]) -> list[str]:
+    """A host or a URL stands for its source."""
+    sources = []
+    for text in texts:
+        host = host_of(text) or host_of(f"http://{text}") or host_of(f"http://[{text}]")
+        if not host:
+            raise UserError(f"--source {text!r} is not a domain or an IP address")
+        sources.append(source_of(host))
+    return sources
+
+
+def _explain(error: BaseException, crawler: Crawler) -> None:
+    """The crawl could not start."""
+    if isinstance(error, UserError | DBAPIError | OSError):
+        raise error
+    if crawler.spider is None and isinstance(error, TypeError | ValueError):
+        raise UserError(f"spider {crawler.spidercls.name!r} refused its arguments: {error}")
+    traceback.print_exception(error)
+    leave(f"the crawl could not start: {type(error).__name__}: {error}", Status.CRASHED.exit_code)

@@ -1,0 +1,42 @@
+"""`reparse`: a new run of a job from the archive, with today's code and no request."""
+
+import argparse
+
+from crawler.command_line import Running, moment_option, plain_errors, source_options
+from crawler.store.runs import Mode, Resume
+
+
+class Command(Running):
+    requires_project = True
+
+    def syntax(self) -> str:
+        return "[options] <spider>"
+
+    def short_desc(self) -> str:
+        return "Run a spider again on the archive, with no request"
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument(
+            "--source", action="append", default=[], help="only this source (may be repeated)"
+        )
+        parser.add_argument(
+            "--before", metavar="DATE", help="the archive as it was before this UTC date or time"
+        )
+
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        with plain_errors():
+            values = {
+                "RUN_MODE": Mode.REPARSE,
+                # Half a run of yesterday's code must not be mixed with today's.
+                "RUN_RESUME": Resume.NEVER,
+                "REPARSE_SOURCES": source_options(opts.source),
+                "REPARSE_BEFORE": moment_option("--before", opts.before),
+            }
+        self.settings.setdict(values, "cmdline")
+        super().process_options(args, opts)
+
+    def perform(self, args: list[str], opts: argparse.Namespace) -> None:
+        spider = self.spider_named(self.one(args, "spider"))
+        self.existing_store()[0].close()
+        self.run_job(spider, opts)

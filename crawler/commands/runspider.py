@@ -1,0 +1,30 @@
+"""`runspider`: `crawl` for a spider in a file of its own."""
+
+import argparse
+from pathlib import Path
+
+from scrapy.commands.runspider import _import_file
+from scrapy.utils.spider import iter_spider_classes
+
+from crawler.command_line import Resumable
+from crawler.errors import UserError
+
+
+class Command(Resumable):
+    def syntax(self) -> str:
+        return "[options] <spider_file>"
+
+    def short_desc(self) -> str:
+        return "Run the spider in a Python file, or resume its unfinished run"
+
+    def perform(self, args: list[str], opts: argparse.Namespace) -> None:
+        path = Path(self.one(args, "spider file"))
+        if not path.is_file():
+            raise UserError(f"there is no file {path}")
+        try:
+            spiders = list(iter_spider_classes(_import_file(path)))
+        except (ImportError, SyntaxError, ValueError) as error:
+            raise UserError(f"cannot load {path}: {error}") from None
+        if not spiders:
+            raise UserError(f"there is no spider with a name in {path}")
+        self.run_job(spiders[-1], opts)

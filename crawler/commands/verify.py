@@ -1,0 +1,36 @@
+"""`verify`: checks every published item against the archive and its robots.txt."""
+
+import argparse
+from dataclasses import asdict
+
+from crawler.command_line import Reporting
+from crawler.errors import UserError
+from crawler.outcomes import Status
+from crawler.quality.verification import Verifier
+from crawler.terminal import count
+
+_MOST_SHOWN = 20
+
+
+class Command(Reporting):
+    requires_project = True
+    requires_crawler_process = False
+
+    def short_desc(self) -> str:
+        return "Check every published item against the archive and its robots.txt"
+
+    def perform(self, args: list[str], opts: argparse.Namespace) -> None:
+        if args:
+            raise UserError(f"verify takes no argument, but was given {args[0]!r}")
+        result = Verifier(*self.existing_store()).verify()
+        lines = [f"{each.where}: {each.problem}" for each in result.examples[:_MOST_SHOWN]]
+        verdict = (
+            f"{result.mismatches:,} did not match" if result.mismatches else "all match the archive"
+        )
+        lines.append(f"Checked {count(result.items, 'published item')}: {verdict}.")
+        if result.without_receipt:
+            lines.append(
+                f"{result.without_receipt:,} came from start() or an errback, with no response."
+            )
+        self.show(opts, asdict(result), lines)
+        self.exitcode = Status.FAILED.exit_code if result.mismatches else 0

@@ -1,0 +1,245 @@
+"""The settings, checked and typed."""
+
+import difflib
+import logging
+import re
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from weakref import WeakKeyDictionary
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    IPvAnyNetwork,
+    ValidationError,
+)
+from scrapy.crawler import Crawler
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
+
+from crawler import __version__
+from crawler.errors import UserError
+from crawler.store.folder import Folder
+from crawler.store.runs import Mode, Resume
+from crawler.web.pace import PaceRules
+from crawler.web.retry import RetryRules
+from crawler.web.secrets import redact_text
+from crawler.web.urls import absolute
+
+FILE_PRIORITY = 25
+"""Of mannerly.toml: above the project's settings, and below a spider's own."""
+
+# Read by Scrapy or by scrapy-zyte-smartproxy, but absent from Scrapy's list of defaults.
+_ALSO_KNOWN = {"CONCURRENT_REQUESTS_PER_IP", "META_COPY_WARN_SKIP_KEYS", "SETTINGS_MODULE"}
+_OTHERS_PREFIXES = ("ZYTE_", "FILES_", "IMAGES_", "MEDIA_", "PLAYWRIGHT_", "AWS_")
+# What is typed for one run is more likely a slip than a name in a project's own code.
+_NEAR_WHEN_TYPED, _NEAR_IN_CODE = 0.86, 0.92
+
+
+def _listed(value: Any) -> Any:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return value or []
+
+
+def _token(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]+", name):
+        raise ValueError("should be one word of letters, digits, - and _, as robots.txt names it")
+    return name
+
+
+def _contact(url: str) -> str:
+    plain = url.isascii() and url.isprintable() and not set(url) & set(" ()")
+    if not plain or not (absolute(url) or re.fullmatch(r"mailto:[^@]+@[^@]+", url)):
+        raise ValueError("should be an http(s) or mailto: URL where site owners can reach you")
+    return url
+
+
+def _log_level(level: str | int) -> str | int:
+    if isinstance(level, str) and level not in logging.getLevelNamesMapping():
+        raise ValueError("should be DEBUG, INFO, WARNING, ERROR or CRITICAL")
+    return level
+
+
+def _not_yet(value: Any) -> Any:
+    if value not in (None, "", 1, "1"):
+        raise ValueError("is not supported by this version, which runs one worker on DATA_DIR")
+    return None
+
+
+_Blank = BeforeValidator(lambda value: None if value == "" else value)
+_Listed = BeforeValidator(_listed)
+_Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+_Count = Annotated[int, Field(ge=0)]
+
+
+class _Slot(BaseModel):
+    delay: _Amount | None = None
+    concurrency: Annotated[int, Field(ge=1)] | None = None
+    jitter: _Amount | None = None
+
+
+class Config(BaseModel):
+    """Each field is the setting of that name in capitals. The defaults are in `settings`."""
+
+    model_config = ConfigDict(frozen=True)
+
+    bot_name: Annotated[str, AfterValidator(_token)]
+    contact_url: Annotated[Annotated[str, AfterValidator(_contact)] | None, _Blank]
+    purpose: Annotated[Literal["search", "ai-input", "ai-train"] | None, _Blank]
+    user_agent: Annotated[Annotated[str, Field(pattern=r"^[ -~]*$")] | None, _Blank]
+    data_dir: Annotated[Path, _Blank]
+    log_level: Annotated[str | int, AfterValidator(_log_level)]
+
+    robotstxt_obey: bool
+    download_delay: _Amount
+    download_delay_jitter: _Amount
+    randomize_download_delay: bool
+    download_slots: dict[str, _Slot]
+    concurrent_requests: _Count
+    concurrent_requests_per_domain: Annotated[int, Field(ge=1)]
+    autothrottle_enabled: bool
+    autothrottle_start_delay: _Amount
+    autothrottle_target_concurrency: _Positive
+    autothrottle_max_delay: _Amount
+
+    retry_enabled: bool
+    retry_times: _Count
+    retry_backoff_base: _Amount
+    retry_max_elapsed: _Amount
+    retry_http_codes: Annotated[frozenset[int], _Listed]
+
+    body_size_floor: _Count
+    download_maxsize: _Count
+    download_timeout: _Positive
+    connect_timeout: _Positive
+    drip_window: _Positive
+    dns_timeout: _Positive
+    dnscache_ttl: _Amount
+    allowed_networks: Annotated[tuple[IPvAnyNetwork, ...], _Listed]
+
+    max_failed_sources: Annotated[float, Field(ge=0, le=1)]
+    min_success_rate: Annotated[float, Field(ge=0, le=1)]
+    resume_max_idle: _Amount
+    frontier_max_urls: _Count
+    spool_max_bytes: Annotated[int, Field(ge=1)]
+    spool_max_age: _Positive
+    closespider_timeout: _Amount
+    closespider_pagecount: _Count
+    closespider_itemcount: _Count
+    closespider_errorcount: _Count
+
+    workers: Annotated[None, BeforeValidator(_not_yet)]
+    state_url: Annotated[None, BeforeValidator(_not_yet)]
+    store_url: Annotated[None, BeforeValidator(_not_yet)]
+
+    # The commands set these.
+    user_spiders_dir: Path | None
+    run_mode: Mode
+    run_resume: Resume
+    job_arguments: dict[str, str] | None
+    reparse_sources: tuple[str, ...]
+    reparse_before: float | None
+
+    @cached_property
+    def folder(self) -> Folder:
+        return Folder(self.data_dir.expanduser().absolute())
+
+    @cached_property
+    def identity(self) -> str:
+        """The User-Agent header."""
+        about = [f"+{self.contact_url}"] if self.contact_url else []
+        about += [f"purpose={self.purpose}"] if self.purpose else []
+        comment = f" ({'; '.join(about)})" if about else ""
+        return self.user_agent or f"{self.bot_name}/{__version__}{comment}"
+
+    @cached_property
+    def retry(self) -> RetryRules:
+        times = self.retry_times if self.retry_enabled else 0
+        return RetryRules(times, self.retry_backoff_base, self.retry_max_elapsed)
+
+    def pace(self, host: str) -> PaceRules:
+        if (slot := self.download_slots.get(host)) is None:
+            return self._pace
+        own = {"floor": slot.delay, "concurrency": slot.concurrency, "jitter": slot.jitter}
+        changes: dict[str, Any] = {name: v for name, v in own.items() if v is not None}
+        return replace(self._pace, **changes)
+
+    @cached_property
+    def _pace(self) -> PaceRules:
+        return PaceRules(
+            floor=self.download_delay,
+            adaptive=self.autothrottle_enabled,
+            start_delay=self.autothrottle_start_delay,
+            target_concurrency=self.autothrottle_target_concurrency,
+            max_delay=self.autothrottle_max_delay,
+            jitter=self.download_delay_jitter if self.randomize_download_delay else 0.0,
+            step=self.retry_backoff_base,
+            concurrency=self.concurrent_requests_per_domain,
+        )
+
+
+_configs: WeakKeyDictionary[Crawler, Config] = WeakKeyDictionary()
+
+
+def config_of(crawler: Crawler) -> Config:
+    if crawler not in _configs:
+        _configs[crawler] = check(crawler.settings)
+    return _configs[crawler]
+
+
+def check(settings: BaseSettings) -> Config:
+    """Raises UserError for the first wrong value or near-miss name."""
+    _check_names(settings)
+    _check_scrapys_types(settings)
+    values = {name: settings[name.upper()] for name in Config.model_fields}
+    try:
+        return Config.model_validate(
+            values | {"download_slots": settings.getdict("DOWNLOAD_SLOTS")}
+        )
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0]).upper()
+        problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        raise _wrong(name, settings[name], problem) from None
+
+
+def _wrong(name: str, value: object, problem: str) -> UserError:
+    return UserError(f"setting {name}={redact_text(repr(value))}: {problem}")
+
+
+def _check_names(settings: BaseSettings) -> None:
+    known = {name for name in dir(default_settings) if name.isupper()} | _ALSO_KNOWN
+    known |= {name.upper() for name in Config.model_fields}
+    for name in settings:
+        if name in known or name.startswith(_OTHERS_PREFIXES):
+            continue
+        typed = settings.getpriority(name) in (FILE_PRIORITY, SETTINGS_PRIORITIES["cmdline"])
+        spelling = name.upper().replace("-", "_")
+        near = difflib.get_close_matches(
+            spelling, known, 1, _NEAR_WHEN_TYPED if typed else _NEAR_IN_CODE
+        )
+        if near:
+            raise UserError(f"there is no setting {name!r}: did you mean {near[0]}?")
+
+
+def _check_scrapys_types(settings: BaseSettings) -> None:
+    """Scrapy reads many settings only when it needs them, and then fails with a traceback."""
+    readers: dict[type, tuple[Any, str]] = {
+        bool: (settings.getbool, "should be True, False, 1 or 0"),
+        int: (settings.getfloat, "should be a number"),
+        float: (settings.getfloat, "should be a number"),
+        dict: (settings.getdict, "should be a JSON object"),
+    }
+    for name, default in vars(default_settings).items():
+        if name.isupper() and type(default) in readers and settings[name] is not None:
+            read, problem = readers[bool if name.endswith("_ENABLED") else type(default)]
+            try:
+                read(name)
+            except (TypeError, ValueError):
+                raise _wrong(name, settings[name], problem) from None

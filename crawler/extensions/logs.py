@@ -1,0 +1,79 @@
+"""Keeps the log short, and free of secrets and of a site's control characters."""
+
+import logging
+
+from scrapy import Request, Spider
+from scrapy.logformatter import LogFormatter, LogFormatterResult
+from scrapy.settings import BaseSettings
+from twisted.python.failure import Failure
+
+from crawler.terminal import printable
+from crawler.transport.faults import trouble_of
+from crawler.web.secrets import is_secret_name, redact_text
+
+# These fill the screen at INFO with what a run's summary says better.
+_CHATTY = (
+    "scrapy.addons",
+    "scrapy.core.engine",
+    "scrapy.extensions.memusage",
+    "scrapy.middleware",
+    "scrapy.spidermiddlewares.httperror",
+    "scrapy.statscollectors",
+    "scrapy.utils.log",
+)
+_SHORTEST_SECRET = 6
+_secrets: set[str] = set()
+
+
+def guard_logs(settings: BaseSettings) -> None:
+    logging.setLogRecordFactory(_SafeRecord)
+    for name, value in settings.items():
+        secret = is_secret_name(name) or name.endswith(("_PASS", "_APIKEY", "_SECRET_ACCESS_KEY"))
+        if secret and isinstance(value, str) and len(value) >= _SHORTEST_SECRET:
+            _secrets.add(value)
+    if settings["LOG_LEVEL"] not in ("DEBUG", logging.DEBUG):
+        for name in _CHATTY:
+            logging.getLogger(name).addFilter(_is_serious)
+        logging.getLogger("scrapy.crawler").addFilter(_is_not_the_settings)
+
+
+def _is_serious(record: logging.LogRecord) -> bool:
+    return record.levelno > logging.INFO
+
+
+def _is_not_the_settings(record: logging.LogRecord) -> bool:
+    return not str(record.msg).startswith("Overridden settings")
+
+
+def _safe(text: str) -> str:
+    for secret in _secrets:
+        text = text.replace(secret, "REDACTED")
+    return printable(redact_text(text), lines=True)
+
+
+class _SafeRecord(logging.LogRecord):
+    """Cleans its text only when a handler asks for it, so that unshown records cost nothing."""
+
+    def getMessage(self) -> str:
+        return _safe(super().getMessage())
+
+    @property
+    def exc_text(self) -> str | None:
+        text: str | None = vars(self).get("exc_text")
+        return text
+
+    @exc_text.setter
+    def exc_text(self, text: str | None) -> None:
+        vars(self)["exc_text"] = text and _safe(text)
+
+
+class PlainFormatter(LogFormatter):
+    """A download error is an outcome with a reason, and needs no traceback."""
+
+    def download_error(
+        self, failure: Failure, request: Request, spider: Spider, errmsg: str | None = None
+    ) -> LogFormatterResult:
+        result = super().download_error(failure, request, spider, errmsg)
+        if failure.value is not None and trouble_of(failure.value) is not None:
+            result["level"] = logging.DEBUG
+        return result

@@ -1,0 +1,199 @@
+"""Opens a run when the crawl starts, and ends it with a verdict."""
+
+import asyncio
+import logging
+import sys
+import time
+from typing import Self
+
+from scrapy import Spider, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider
+
+from crawler.config import config_of
+from crawler.extensions.ending import conclude, describe
+from crawler.extensions.limits import Limits
+from crawler.extensions.progress import Progress
+from crawler.extensions.session import Session
+from crawler.feeds.feed import feeds_in
+from crawler.frontier.buffer import INTERVAL, StoreThread
+from crawler.frontier.visit import Visit
+from crawler.outcomes import Status
+from crawler.quality.account import Account
+from crawler.quality.gating import Gating
+from crawler.quality.summary import summary
+from crawler.quality.verdict import CRASHED
+from crawler.store.archive import Archive
+from crawler.store.entries import Batch, Entry
+from crawler.store.runs import Job, Mode
+from crawler.store.supply import Ask, Supply
+from crawler.store.worker import StoreLimits, Worker
+from crawler.times import iso
+
+logger = logging.getLogger(__name__)
+
+# The store's thread lets go of the interpreter at every row, and waits this long to get it back.
+_SWITCH_INTERVAL = 0.0005
+
+
+class RunLifecycle:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._config = config = config_of(crawler)
+        self._job = _job_of(crawler)
+        attributes = vars(crawler.spider) if crawler.spider else {}
+        parameters = {**vars(crawler.spidercls), **attributes, "name": self._job.spider}
+        self._feeds = feeds_in(crawler.settings, parameters, time.time())
+        limits = StoreLimits(
+            config.resume_max_idle,
+            config.frontier_max_urls,
+            config.spool_max_bytes,
+            config.spool_max_age,
+        )
+        folder = config.folder
+        self._worker = worker = Worker(
+            folder, self._job, config.run_mode, config.run_resume, limits
+        )
+        self.name = worker.run.name
+        self.store = StoreThread()
+        self.archive = Archive(worker.database, folder)
+        self.session = Session(worker.run.session)
+        self._gating = Gating(worker, config.min_success_rate, config.reparse_before is not None)
+        self._limits = Limits(crawler.settings, worker.run.counters)
+        self._progress = Progress(crawler.settings.getfloat("LOGSTATS_INTERVAL"), time.time())
+        self._gated_at = 0.0
+        self._started = False
+        self._ending: str | None = None
+        self._error: str | None = None
+        self._until: float | None = None
+        self._closing: asyncio.Task[None] | None = None
+        self.notes: list[str] = []
+        """For the summary."""
+        self.account: Account | None = None
+        sys.setswitchinterval(_SWITCH_INTERVAL)
+        crawler.signals.connect(self._opened, signals.spider_opened)
+        crawler.signals.connect(self._closed, signals.spider_closed)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    @property
+    def stopping(self) -> bool:
+        return self._ending is not None
+
+    @property
+    def crashed(self) -> bool:
+        return self._ending == CRASHED
+
+    def stop(self, ending: str, *, until: float | None = None) -> None:
+        if self._ending is None:
+            self._ending, self._until = ending, until
+            self._closing = asyncio.ensure_future(self._close_spider(ending))
+
+    def crash(self, error: Exception) -> None:
+        """Nothing more is committed, so the run resumes from its last good commit."""
+        self._error = self._error or describe(error)
+        self.stop(CRASHED)
+        self._ending = CRASHED
+
+    def reading(self, pages: set[int]) -> None:
+        try:
+            self._worker.reading(pages)
+        except OSError as error:
+            self.crash(error)
+
+    def settled(self, visit: Visit, entry: Entry) -> None:
+        self._progress.settled(visit, entry)
+        self._limits.count(visit, entry, self._worker.elapsed)
+        self._stop_at_limits()
+
+    async def commit(self, batch: Batch, ask: Ask) -> Supply:
+        batch.counters = dict(self._limits.counters)
+        batch.session = self.session.changes(final=ask.closing)
+        supply = await self.store.call(self._worker.commit, batch, ask)
+        self._progress.tick(supply.queued, time.time())
+        if not ask.closing:
+            self._stop_at_limits()
+        return supply
+
+    async def tidy(self, *, started: bool) -> None:
+        """Between commits: seals a full spool, and publishes the sources that have finished."""
+        self._started |= started and self._config.run_mode is not Mode.PROBE
+        if self._worker.spool_is_due:
+            await self.store.call(self._worker.seal)
+        if self._started and time.time() - self._gated_at >= INTERVAL:
+            await self.store.call(self._gating.ripe_sources)
+            self._gated_at = time.time()
+
+    def _stop_at_limits(self) -> None:
+        if limit := self._limits.reached(self._worker.elapsed):
+            self.stop(limit)
+
+    async def _close_spider(self, ending: str) -> None:
+        engine = self._crawler.engine
+        # A spider that is still being opened cannot be closed yet.
+        while engine.start_time is None and engine.spider is not None:
+            await asyncio.sleep(0.01)
+        if engine.spider is not None:
+            await engine.close_spider_async(reason=ending)
+
+    def keep_state(self, spider: Spider) -> None:
+        state = vars(spider).setdefault("state", getattr(spider, "state", {}))
+        if isinstance(state, dict):
+            state.update(self.session.keep("spider.state", lambda: vars(spider)["state"]) or {})
+
+    def _opened(self, spider: Spider) -> None:
+        if ending := self._worker.run.ending or self._limits.reached(self._worker.elapsed):
+            self._ending = ending
+            raise CloseSpider(ending)
+
+    async def _closed(self, reason: str) -> None:
+        worker, config = self._worker, self._config
+        ending = CRASHED if self.crashed else reason
+        account = Account.begin(
+            worker.run, self._job.shown_arguments, ending, worker.elapsed, time.time()
+        )
+        account.error, account.notes = self._error, self.notes
+        account.run_again_at = iso(self._until) if self._until else None
+        await self.store.call(
+            conclude,
+            worker,
+            self._gating,
+            self._feeds,
+            account,
+            config.max_failed_sources,
+            started=self._started,
+        )
+        await self.store.call(worker.close)
+        self.store.close()
+        if config.run_mode is not Mode.PROBE or account.error:
+            self.account = account
+            self._tell(account)
+
+    def _tell(self, account: Account) -> None:
+        text = "\n".join(summary(account, self._config.data_dir))
+        settings = self._crawler.settings
+        if settings["LOG_FILE"]:
+            logger.log(logging.ERROR if account.status.exit_code else logging.INFO, "%s", text)
+        if settings.getbool("LOG_ENABLED") or account.status is not Status.PASSED:
+            print(text, file=sys.stderr)
+
+
+def lifecycle_of(crawler: Crawler) -> RunLifecycle:
+    run = crawler.get_extension(RunLifecycle)
+    if run is None:
+        raise RuntimeError("Mannerly's components need its RunLifecycle extension")
+    return run
+
+
+def _job_of(crawler: Crawler) -> Job:
+    name = getattr(crawler.spider or crawler.spidercls, "name", "default")
+    arguments = config_of(crawler).job_arguments
+    if arguments is None:
+        # Started from a script: the arguments are known only by what they left on the spider.
+        attributes = vars(crawler.spider) if crawler.spider else {}
+        given = getattr(crawler.spider, "arguments", attributes)
+        arguments = {key: value for key, value in given.items() if isinstance(value, str)}
+    # scrapyd passes its own job id, which is new each time.
+    return Job(name, {key: value for key, value in arguments.items() if key != "_job"})

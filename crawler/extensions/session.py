@@ -1,0 +1,50 @@
+"""What a run remembers across resumes besides its pages: cookies and `spider.state`."""
+
+import json
+import logging
+import time
+from collections.abc import Callable
+from typing import Any
+
+from crawler.store import tagged
+
+logger = logging.getLogger(__name__)
+
+# A small session goes into every commit. A large one is saved less often, to bound its cost.
+_CHEAP = 0.005
+_MOST_OF_THE_TIME = 0.05
+
+
+class Session:
+    def __init__(self, stored: str | None) -> None:
+        self._saved: dict[str, str] = json.loads(stored or "{}")
+        self._parts: dict[str, Callable[[], object]] = {}
+        self._not_before = 0.0
+        self._told: set[str] = set()
+
+    def keep(self, name: str, current: Callable[[], object]) -> Any:
+        """Saves what `current` gives from now on. Returns what was saved before, or None."""
+        self._parts[name] = current
+        try:
+            return tagged.loads(self._saved[name]) if name in self._saved else None
+        except tagged.Unstorable as error:
+            logger.warning(
+                "The saved %s no longer fits the spider, and is dropped: %s", name, error
+            )
+            return None
+
+    def changes(self, *, final: bool) -> str | None:
+        began = time.monotonic()
+        if began < self._not_before and not final:
+            return None
+        before = dict(self._saved)
+        for name, current in self._parts.items():
+            try:
+                self._saved[name] = tagged.dumps(current())
+            except tagged.Unstorable as error:
+                if name not in self._told:
+                    self._told.add(name)
+                    logger.warning("%s will not survive a resume: %s", name, error)
+        cost = time.monotonic() - began
+        self._not_before = began + cost / _MOST_OF_THE_TIME if cost > _CHEAP else 0.0
+        return json.dumps(self._saved) if self._saved != before else None

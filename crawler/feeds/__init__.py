@@ -1,0 +1,1 @@
+"""Items from the store, written to the files that a user names."""

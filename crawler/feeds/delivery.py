@@ -1,0 +1,93 @@
+"""Puts feeds in place by rename, each item of a run once however often the run is resumed."""
+
+import hashlib
+import shutil
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from sqlalchemy import select
+
+from crawler.feeds import formats
+from crawler.feeds.feed import Feed
+from crawler.store import dataset
+from crawler.store.database import Database, storable, upsert
+from crawler.store.durable import make_folder, rename, synced
+from crawler.store.folder import Folder
+from crawler.store.locks import locked
+from crawler.store.runs import Run
+from crawler.store.schema import feeds, runs
+
+
+def deliver(
+    feed: Feed,
+    lines: Iterable[bytes],
+    tag: str,
+    staged: Callable[[Path], None] | None = None,
+    *,
+    even_if_empty: bool = False,
+) -> int:
+    """Counts the lines. With none, the file is left untouched.
+
+    `staged` is called when the new file is whole but not yet in place.
+    """
+    if not even_if_empty and next(iter(lines), None) is None:
+        return 0
+    if feed.path is None:
+        number = formats.write(feed, lines, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+        return number
+    if not feed.is_file:
+        with feed.path.open("wb") as device:
+            return formats.write(feed, lines, device)
+    make_folder(feed.path.parent)
+    scratch = feed.path.with_name(
+        f".{hashlib.sha256(ascii((feed.path, tag)).encode()).hexdigest()[:16]}.part"
+    )
+    # Two jobs may be adding to one file.
+    with locked(feed.path.parent):
+        exists = feed.path.exists()
+        old = feed.path if feed.append and exists and feed.path.stat().st_size else None
+        try:
+            with synced(scratch) as file:
+                if exists:
+                    shutil.copymode(feed.path, scratch)
+                number = formats.write(feed, lines, file, old)
+        except BaseException:
+            scratch.unlink(missing_ok=True)
+            raise
+        if staged is not None:
+            staged(scratch)
+        rename(scratch, feed.path)
+    return number
+
+
+def deliver_published(database: Database, folder: Folder, run: Run, feed: Feed) -> int:
+    if not (feed.append and feed.is_file):
+        return deliver(
+            feed, dataset.Selection(database, folder, dataset.published(run.id)), run.name
+        )
+    key = {"run": run.id, "path": storable(str(feed.path))}
+    with database.write() as db:
+        newest = db.execute(select(runs.c.publications).where(runs.c.id == run.id)).scalar_one()
+        row = db.execute(select(feeds).filter_by(**key)).first()
+        done = row.publication if row else 0
+        # If the staged file has gone, it was renamed: those items are in the feed.
+        if row and row.staged_path and not Path(row.staged_path).exists():
+            done = row.staged_publication
+        upsert(db, feeds, [{**key, "publication": done, "staged_path": None}])
+
+    def staged(scratch: Path) -> None:
+        with database.write() as db:
+            upsert(db, feeds, [{**key, "staged_publication": newest, "staged_path": str(scratch)}])
+
+    lines = dataset.Selection(database, folder, dataset.published(run.id, done))
+    return deliver(feed, lines, run.name, staged)
+
+
+def deliver_held(database: Database, folder: Folder, run: Run, held: Feed) -> int:
+    number = deliver(held, dataset.Selection(database, folder, dataset.held(run.id)), run.name)
+    if not number and held.path is not None:
+        # One from an earlier process would now mislead. Its items are still in the store.
+        held.path.unlink(missing_ok=True)
+    return number

@@ -1,0 +1,96 @@
+"""What is finished but not yet committed, and the thread that commits it."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import ParamSpec, TypeVar
+
+from crawler.store.entries import Batch, Entry
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
+INTERVAL = 1.0
+_MOST_BYTES = 32 * 2**20
+_MOST_LEADS = 20_000
+_MOST_UNCOMMITTED_SECONDS = 1.5
+
+
+class StoreThread:
+    """The reactor never waits on the store: all store work runs here, one piece at a time."""
+
+    def __init__(self) -> None:
+        self._executor = ThreadPoolExecutor(1, thread_name_prefix="store")
+
+    async def call(self, function: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        return await asyncio.wrap_future(self._executor.submit(function, *args, **kwargs))
+
+    def close(self) -> None:
+        self._executor.shutdown(wait=False)
+
+
+class Buffer:
+    """The next batch. The crawl waits whenever the store falls behind."""
+
+    def __init__(self) -> None:
+        self.batch = Batch()
+        self._size = 0
+        self._leads = 0
+        self._since: float | None = None
+        self._committing_since: float | None = None
+        self._given_up = False
+        self._urgent = asyncio.Event()
+        self._committed = asyncio.Event()
+
+    @property
+    def empty(self) -> bool:
+        return self._since is None and self._committing_since is None
+
+    def full(self, now: float) -> bool:
+        oldest = self._committing_since or self._since or now
+        too_much = self._size > _MOST_BYTES or self._leads > _MOST_LEADS
+        return too_much or now - oldest > _MOST_UNCOMMITTED_SECONDS
+
+    def add(self, entry: Entry) -> None:
+        self.batch.entries.append(entry)
+        self._size += len(entry.exchange.data) if entry.exchange else 0
+        self._size += sum(len(item.data) for item in entry.items)
+        self.grew(len(entry.leads) + len(entry.listings))
+
+    def grew(self, leads: int = 0) -> None:
+        self._leads += leads
+        self._since = self._since or time.time()
+        if self._size > _MOST_BYTES / 2 or self._leads > _MOST_LEADS / 2:
+            self.hurry()
+
+    def hurry(self) -> None:
+        self._urgent.set()
+
+    async def due(self, timeout: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(max(timeout, 0)):
+                await self._urgent.wait()
+
+    def take(self) -> Batch:
+        batch, self.batch = self.batch, Batch()
+        self._committing_since, self._since = self._since, None
+        self._size = self._leads = 0
+        self._urgent.clear()
+        return batch
+
+    def taken(self) -> None:
+        """The batch that was taken is committed."""
+        self._committing_since = None
+        self._committed.set()
+        self._committed = asyncio.Event()
+
+    def give_up(self) -> None:
+        """Nothing more will be committed, so nobody is to wait for that."""
+        self._given_up = True
+        self.taken()
+
+    async def room(self) -> None:
+        while self.full(time.time()) and not self._given_up:
+            await self._committed.wait()

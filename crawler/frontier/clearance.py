@@ -1,0 +1,84 @@
+"""Whether a ticket may be sent at all, and whether it needs to be."""
+
+import random
+
+from scrapy import Request
+
+from crawler import meta
+from crawler.config import Config
+from crawler.frontier.host import Host, Source
+from crawler.frontier.permits import IGNORED, Permits
+from crawler.frontier.ticket import Ticket
+from crawler.frontier.visit import Dismissed, Visit
+from crawler.outcomes import LEFT_ALONE, Outcome, Skip
+from crawler.store.runs import Mode
+from crawler.web.spot_checks import vouches
+
+CHALLENGED = "challenge: "
+_DEATHS = 3
+
+
+class Clearance:
+    def __init__(
+        self, config: Config, permits: Permits, *, max_pages: int | None, trusts_lastmod: bool
+    ) -> None:
+        self._config = config
+        self._permits = permits
+        self._max_pages = max_pages
+        self._trusts_lastmod = trusts_lastmod
+
+    def capped(self, source: Source) -> bool:
+        """Whether the source is at its `max_pages`, or was before its last page was settled."""
+        return self._max_pages is not None and (source.fetched or 0) + 1 >= self._max_pages
+
+    def at_cap(self, host: Host, ticket: Ticket) -> bool:
+        if self._max_pages is None or ticket.page is None or ticket.fetched:
+            return False
+        return (host.source.fetched or 0) >= self._max_pages
+
+    def visit(self, host: Host, ticket: Ticket, request: Request, now: float) -> Visit | None:
+        """None if it has to wait for robots.txt."""
+        visit = Visit(ticket, host, request, now, IGNORED, dismissal=self._dismissal(host, ticket))
+        if visit.dismissal is not None:
+            return visit
+        if self._config.run_mode is Mode.REPARSE:
+            visit.on_record = True
+            return visit
+        exempt = meta.ROBOTS in request.meta or request.meta.get("dont_obey_robotstxt")
+        if self._config.robotstxt_obey and not exempt:
+            if (permit := self._permits.of(host, request.url, now)) is None:
+                return None
+            visit.permission = permit.ask(request.url, self._config.bot_name)
+            visit.dismissal = Dismissed(*permit.closed) if permit.closed else self._forbidden(visit)
+        visit.on_record = visit.dismissal is None and self._saved_by_lastmod(visit, now)
+        return visit
+
+    def _dismissal(self, host: Host, ticket: Ticket) -> Dismissed | None:
+        if self.at_cap(host, ticket):
+            return Dismissed(Outcome.SKIPPED, Skip.MAX_PAGES)
+        if ticket.page is not None and ticket.page.strikes >= _DEATHS:
+            return Dismissed(Outcome.FAILED, f"the process died {_DEATHS} times on reading it")
+        if why := host.patience.ran_out:
+            challenged = (ticket.reason or "").startswith(CHALLENGED)
+            outcome = Outcome.CHALLENGE if challenged else Outcome.FAILED
+            return Dismissed(outcome, f"{LEFT_ALONE}: {why}")
+        return None
+
+    def _forbidden(self, visit: Visit) -> Dismissed | None:
+        permission = visit.permission
+        if permission.verdict == "disallowed":
+            return Dismissed(Outcome.DISALLOWED, f"robots.txt says {permission.rule}")
+        if not visit.for_sitemap and permission.usage.refuses(self._config.purpose):
+            reason = Skip.USAGE.because(f"robots.txt refuses {self._config.purpose}")
+            return Dismissed(Outcome.SKIPPED, reason)
+        return None
+
+    def _saved_by_lastmod(self, visit: Visit, now: float) -> bool:
+        ticket, known, host = visit.ticket, visit.known, visit.host
+        if not self._trusts_lastmod or known is None or ticket.page is None or ticket.spot_check:
+            return False
+        if not vouches(ticket.page.listed_lastmod, known.lastmod, known.checked_at, now):
+            return False
+        trusted = host.spot_checks.trusts(host.record.lastmod_lied_at, now, random.random())
+        ticket.spot_check = not trusted
+        return trusted

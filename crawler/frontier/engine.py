@@ -1,0 +1,157 @@
+"""The one place that reaches into the private parts of Scrapy's engine.
+
+No signal says that a response's callback and all its items are done, and no public call wakes
+the engine. tests/frontier/test_engine.py pins what is relied on here.
+"""
+
+import asyncio
+import contextvars
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import contextmanager
+from time import monotonic
+from typing import Any, Protocol
+
+from scrapy import Request, signals
+from scrapy.core.downloader import Downloader
+from scrapy.core.engine import ExecutionEngine
+from scrapy.http import Response
+from scrapy.utils.asyncgen import as_async_generator
+from twisted.internet.defer import Deferred, succeed
+from twisted.python.failure import Failure
+
+from crawler.frontier.visit import CURRENT, OPEN, Visit, current_visit
+
+# What must pass through any guard: the interpreter's own ways of stopping.
+_STOPS = (KeyboardInterrupt, SystemExit, GeneratorExit, asyncio.CancelledError)
+
+
+class Panic(Exception):
+    """A BaseException, such as a Rust parser's panic, which would hang Scrapy if it escaped."""
+
+
+class Watcher(Protocol):
+    def landed(self, visit: Visit, result: Request | Response | BaseException) -> bool: ...
+    def finished(self, visit: Visit) -> None: ...
+    async def fetch(self, request: Request) -> Visit: ...
+
+
+class UnpacedDownloader(Downloader):
+    """Sends at once what the scheduler hands out. Its slots keep count, but hold nothing back."""
+
+    async def _enqueue_request(self, request: Request) -> Response:
+        key, slot = self._get_slot(request)
+        request.meta[self.DOWNLOAD_SLOT] = key
+        slot.active.add(request)
+        slot.lastseen = monotonic()
+        self.signals.send_catch_log(
+            signals.request_reached_downloader, request=request, spider=self.crawler.spider
+        )
+        try:
+            return await self._download(slot, request)
+        finally:
+            slot.active.remove(request)
+
+
+class EngineHooks:
+    def __init__(
+        self,
+        engine: ExecutionEngine,
+        watcher: Watcher,
+        closing: Callable[[], None],
+        crashed: Callable[[Exception], None],
+    ) -> None:
+        self._engine, self._watcher = engine, watcher
+        self._closing, self._crashed = closing, crashed
+        self._handle = engine._handle_downloader_output
+        self._call_spider = engine.scraper.call_spider_async
+        self._process_item = engine.scraper.itemproc.process_item_async
+        self._close = engine.close_spider_async
+        vars(engine).update(
+            _handle_downloader_output=self._on_download,
+            download_async=self._download,
+            close_spider_async=self._on_close,
+        )
+        vars(engine.scraper)["call_spider_async"] = self._guarded_callback
+        vars(engine.scraper.itemproc)["process_item_async"] = self._guarded_pipelines
+
+    @property
+    def started(self) -> bool:
+        """Whether the spider's start() has given all that it has."""
+        engine = self._engine
+        return engine.running and engine._start is None and not engine._start_error
+
+    def nudge(self) -> None:
+        if (slot := self._engine._slot) is not None and slot.closing is None:
+            slot.nextcall.schedule()
+
+    def force_requests(self) -> None:
+        """Asks the scheduler though the engine is backing out, as pipelines may await downloads."""
+        while self._engine._slot and not self._engine.downloader.needs_backout():
+            if not self._engine._start_scheduled_request():
+                return
+
+    def _on_download(
+        self, result: Request | Response | Failure, request: Request
+    ) -> Deferred[None]:
+        visit = OPEN[request]
+        context = contextvars.copy_context()
+        context.run(CURRENT.set, visit)
+        outcome = result.value if isinstance(result, Failure) else result
+        assert outcome is not None
+        try:
+            go_on = self._watcher.landed(visit, outcome)
+        except Exception as error:
+            self._crashed(error)
+            visit.abandoned, go_on = True, False
+        done: Deferred[None] = (
+            context.run(self._handle, result, request) if go_on else succeed(None)
+        )
+        return done.addBoth(self._finish, visit)
+
+    def _finish(self, result: Any, visit: Visit) -> Any:
+        try:
+            self._watcher.finished(visit)
+        except Exception as error:
+            self._crashed(error)
+        return result
+
+    async def _download(self, request: Request) -> Response:
+        parent = current_visit()
+        if parent is not None:
+            parent.awaits_downloads = True
+        visit = await self._watcher.fetch(request)
+        if visit.abandoned and parent is not None:
+            parent.abandoned = True
+        if visit.response is None:
+            raise visit.error if isinstance(visit.error, Exception) else Panic(repr(visit.error))
+        return visit.response
+
+    async def _on_close(self, *, reason: str = "cancelled") -> None:
+        self._closing()
+        await self._close(reason=reason)
+
+    async def _guarded_callback(
+        self, result: Response | Failure, request: Request
+    ) -> AsyncIterator[Any]:
+        with _no_panic():
+            return _guarded(await self._call_spider(result, request))
+
+    async def _guarded_pipelines(self, item: Any) -> Any:
+        with _no_panic():
+            return await self._process_item(item)
+
+
+async def _guarded(output: Iterable[Any] | AsyncIterator[Any]) -> AsyncIterator[Any]:
+    with _no_panic():
+        async for value in as_async_generator(output):
+            yield value
+
+
+@contextmanager
+def _no_panic() -> Iterator[None]:
+    try:
+        yield
+    except (Exception, *_STOPS):
+        raise
+    except BaseException as error:
+        raise Panic(f"{type(error).__name__}: {error}") from error

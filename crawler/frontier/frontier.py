@@ -1,0 +1,310 @@
+"""Follows each request from the spider to its host's queue, and each visit to the journal."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Callable
+
+from scrapy import Request, Spider
+from scrapy.http import Response
+
+from crawler import meta
+from crawler.config import Config
+from crawler.frontier.buffer import Buffer
+from crawler.frontier.clearance import Clearance
+from crawler.frontier.dispatch import Dispatcher, dismiss_errands
+from crawler.frontier.host import Host
+from crawler.frontier.leads import NOWHERE, LeadMaker, host_id, with_login_as_header
+from crawler.frontier.permits import Permits
+from crawler.frontier.requests import Freezer
+from crawler.frontier.roster import Roster
+from crawler.frontier.settle import entry_for, spot_check
+from crawler.frontier.ticket import Errand, Ticket
+from crawler.frontier.visit import OPEN, Dismissed, Retry, Visit, current_visit
+from crawler.outcomes import Outcome, Skip
+from crawler.store.entries import Entry, Item, Lead, RobotsCopy
+from crawler.store.runs import Mode
+from crawler.web.neighbours import Complaint, Neighbours
+from crawler.web.outage import Outage
+
+
+class Frontier:
+    """The reactor's side of the frontier. Nothing here waits on the store."""
+
+    def __init__(
+        self,
+        config: Config,
+        spider: Spider,
+        nudge: Callable[[], None],
+        settled: Callable[[Visit, Entry], None],
+        reading: Callable[[set[int]], None],
+    ) -> None:
+        """`nudge` has the engine ask for requests. The other two are told what happens."""
+        self._mode = config.run_mode
+        self._nudge, self._settled, self._note_reading = nudge, settled, reading
+        self.buffer = Buffer()
+        self.neighbours = Neighbours()
+        self.outage = Outage()
+        self._freezer = Freezer(spider, in_memory=self._mode is Mode.PROBE)
+        self._leads = LeadMaker(self._freezer)
+        self._permits = Permits(
+            config.bot_name, config.download_timeout, self.fetch, self._keep, self._wake
+        )
+        self.roster = Roster(config.pace, self._permits.adopt, self._wake)
+        self._clearance = Clearance(
+            config,
+            self._permits,
+            max_pages=getattr(spider, "pages_per_source", None),
+            trusts_lastmod=getattr(spider, "trust_lastmod", False),
+        )
+        self._dispatcher = Dispatcher(
+            config, self._freezer, self._clearance, self.neighbours, self.outage, self._unfit
+        )
+        self.open: set[Visit] = set()
+        self._counting: set[Visit] = set()
+        self._reading: set[int] = set()
+        self._with_errands: Counter[Host] = Counter()
+        self._abandoning = False
+
+    @property
+    def next_time(self) -> float | None:
+        """When a host that now waits should be looked at."""
+        return self._dispatcher.next_time
+
+    @property
+    def has_errands(self) -> bool:
+        return bool(self._with_errands)
+
+    @property
+    def busy(self) -> bool:
+        hosts = self.roster.hosts.values()
+        return not self.buffer.empty or any(host.busy for host in hosts)
+
+    def enqueue(self, request: Request) -> bool:
+        listed = request.meta.pop(meta.START, False)
+        parent = None if listed else current_visit()
+        listed |= self._mode is Mode.PROBE and parent is None
+        if (lead := self._leads.make(request, parent, listed=listed)) is None:
+            return False
+        if parent is not None and parent.ticket.page is not None:
+            parent.leads.append(lead)
+        else:
+            self.buffer.batch.leads.append(lead)
+            self.buffer.grew(1)
+            self._hurry_for([lead])
+        return lead.skipped is None
+
+    def add_item(self, item: Item) -> None:
+        """An item of the current page, or of none."""
+        if (visit := current_visit()) is not None and visit.ticket.page is not None:
+            visit.items.append(item)
+        else:
+            self.buffer.add(Entry(NOWHERE, items=[item]))
+
+    def complain(self, complaint: Complaint) -> None:
+        self.neighbours.add([complaint])
+        self.buffer.batch.complaints.append(complaint)
+
+    async def fetch(self, request: Request) -> Visit:
+        """Runs an errand in its host's turn, with any retries and redirects."""
+        errand = Errand(asyncio.get_running_loop().create_future())
+        self._send(errand, request)
+        return await errand.done
+
+    def forget(self, lead: Lead) -> None:
+        """The store knew this lead already."""
+        if lead.volatile and lead.request is not None:
+            self._freezer.forget(lead.request)
+
+    def next_request(self, *, errands_only: bool) -> Request | None:
+        now = time.time()
+        if now > self.roster.leases_good_until or self._abandoning:
+            return None
+        if errands_only or self.buffer.full(now):
+            served = (
+                self._dispatcher.serve(h, now, errands_only=True) for h in list(self._with_errands)
+            )
+            visit = next(filter(None, served), None)
+        else:
+            visit = self._dispatcher.next_visit(now)
+        if visit is None:
+            return None
+        host, ticket = visit.host, visit.ticket
+        if ticket.counted and not ticket.fetched and visit.dismissal is None:
+            self._counting.add(visit)
+            host.source.fetched = (host.source.fetched or 0) + 1
+            host.source.undecided += 1
+        self.open.add(visit)
+        OPEN[visit.request] = visit
+        self.roster.touch(host)
+        if self.roster.is_hungry(host):
+            self.buffer.hurry()
+        return visit.request
+
+    def reading(self, visit: Visit) -> None:
+        """From here on, a page could be the death of the process."""
+        if visit.ticket.page is not None:
+            self._reading.add(visit.ticket.page.id)
+            self._note_reading(self._reading)
+
+    def landed(self, visit: Visit, result: Request | Response | BaseException) -> bool:
+        """Takes what the downloader gave. Says whether the engine is to go on with it."""
+        host, ticket = visit.host, visit.ticket
+        self._dispatcher.landed(visit)
+        if visit.wire is not None and visit.wire.sent_at is not None:
+            host.record.pace.sent(visit.wire.sent_at, host.record.pace.luck)
+        host.dirty |= visit.online
+        if isinstance(result, Response):
+            visit.response = result
+        elif isinstance(result, BaseException):
+            visit.error = result
+        elif visit.retry is None:
+            self._follow(visit, result)
+        if visit in self._counting:
+            self._count(visit)
+        return not (visit.abandoned or visit.retry or ticket.errand)
+
+    def finished(self, visit: Visit) -> None:
+        """The callback and all its items are done."""
+        host, ticket = visit.host, visit.ticket
+        if not visit.abandoned:
+            self._commit(visit)
+        if ticket.page is not None and ticket.page.id in self._reading:
+            self._reading.remove(ticket.page.id)
+            self._note_reading(self._reading)
+        visit.done.set()
+        self.open.remove(visit)
+        del OPEN[visit.request]
+        self._dispatcher.finished(visit)
+        self.roster.touch(host)
+        if ticket.errand is not None and (visit.retry is None or visit.abandoned):
+            self._deliver(visit, ticket.errand)
+        # Timers and tasks may hold on to the visit through their context.
+        visit.page = visit.capture = visit.wire = visit.task = None
+        if not self.open and not self._any_tickets():
+            self.buffer.hurry()
+
+    def abandon(self) -> None:
+        """Gives up what is still being downloaded or awaited. Those pages stay pending."""
+        self._abandoning = True
+        for visit in self.open:
+            if visit.task is not None and not visit.task.done():
+                visit.abandoned = True
+                visit.task.cancel()
+        for host in list(self._with_errands):
+            self._dismiss_errands(host)
+
+    def _dismiss_errands(self, host: Host) -> None:
+        why = Dismissed(Outcome.PENDING, "the crawl is stopping")
+        dismiss_errands(host, why, time.time(), abandoned=True)
+
+    def _any_tickets(self) -> bool:
+        return any(host.held for host in self.roster.hosts.values())
+
+    def _wake(self, host: Host) -> None:
+        self._dispatcher.wake(host)
+        self._nudge()
+
+    def _keep(self, copy: RobotsCopy) -> None:
+        self.buffer.batch.robots.append(copy)
+        self.buffer.grew()
+        if (host := self.roster.hosts.get(copy.host)) and host.crawl_delay:
+            self.buffer.hurry()
+
+    def _send(self, errand: Errand, request: Request) -> None:
+        request = with_login_as_header(request)
+        if (id := host_id(request.url)) is NOWHERE:
+            why = Skip.SCOPE.because("not an http(s) URL")
+            errand.done.set_exception(Dismissed(Outcome.SKIPPED, why))
+            return
+        host = self.roster.host(id)
+        self._with_errands[host] += 1
+        errand.done.add_done_callback(lambda _: self._errand_over(host))
+        host.tickets.put(Ticket(errand=errand, request=request))
+        if self._abandoning:
+            self._dismiss_errands(host)
+        elif not host.arrived:
+            self.buffer.hurry()
+        self._wake(host)
+
+    def _errand_over(self, host: Host) -> None:
+        self._with_errands[host] -= 1
+        if not self._with_errands[host]:
+            del self._with_errands[host]
+
+    def _deliver(self, visit: Visit, errand: Errand) -> None:
+        if errand.done.done():
+            return
+        if visit.follow_up is not None and not visit.abandoned:
+            self._send(errand, visit.follow_up)
+        else:
+            errand.done.set_result(visit)
+
+    def _follow(self, visit: Visit, request: Request) -> None:
+        """A middleware gave a request in place of a response."""
+        old = visit.request
+        same = (request.method, request.url, request.body) == (old.method, old.url, old.body)
+        if same and request.meta.get("redirect_times") == old.meta.get("redirect_times"):
+            # The retry of a middleware that is not ours, which keeps its own count.
+            visit.ticket.request = request
+            visit.retry = Retry(time.time(), "a middleware asked for it again", charged=False)
+        else:
+            visit.follow_up = request
+
+    def _count(self, visit: Visit) -> None:
+        source = visit.host.source
+        source.undecided -= 1
+        if visit.follow_up is None:
+            visit.ticket.fetched = True
+        else:
+            source.fetched = (source.fetched or 0) - 1
+        if self._clearance.capped(source):
+            for host in source.hosts:
+                self._dispatcher.wake(host)
+
+    def _commit(self, visit: Visit) -> None:
+        host, ticket, retry = visit.host, visit.ticket, visit.retry
+        host.tickets.prefer_fresh = retry is not None and ticket.attempts > 0
+        if retry is not None:
+            ticket.attempts += retry.charged
+            ticket.not_before, ticket.reason = retry.not_before, retry.reason or ticket.reason
+            host.tickets.put(ticket)
+            if self._abandoning:
+                self._dismiss_errands(host)
+        entry = entry_for(visit, replaying=self._mode is Mode.REPARSE)
+        entry.fetched = visit in self._counting and ticket.fetched
+        self._counting.discard(visit)
+        spot_check(visit, entry, time.time())
+        if retry is None:
+            self._release(host, ticket)
+            host.stale |= (
+                ticket.page is not None
+                and visit.for_sitemap
+                and bool(entry.leads or entry.listings)
+            )
+        self.buffer.add(entry)
+        suspect = ticket.page is not None and ticket.page.strikes
+        if retry or visit.asked or suspect or host.stale or host.source.yielding or entry.bears_out:
+            self.buffer.hurry()
+        self._hurry_for(entry.leads)
+        self._settled(visit, entry)
+
+    def _hurry_for(self, leads: list[Lead]) -> None:
+        """Commits early if a host would otherwise stand idle for want of these."""
+        for id in {lead.host for lead in leads if lead.skipped is None}:
+            host = self.roster.hosts.get(id)
+            if host is None or host.tickets.fresh <= 2 * host.base_rules.concurrency:
+                self.buffer.hurry()
+                return
+
+    def _release(self, host: Host, ticket: Ticket) -> None:
+        if ticket.page is not None:
+            host.held.discard(ticket.page.id)
+            if ticket.page.volatile:
+                self._freezer.forget(ticket.page.request)
+
+    def _unfit(self, host: Host, ticket: Ticket, reason: str) -> None:
+        assert ticket.page is not None
+        host.held.discard(ticket.page.id)
+        self.buffer.add(Entry(host.id, ticket.page.id, ticket.page.url_key, Outcome.FAILED, reason))
+        self.buffer.hurry()

@@ -1,0 +1,128 @@
+"""Turns requests into leads: decides what makes two of them the same."""
+
+import os
+from collections import OrderedDict
+
+from scrapy import Request
+
+from crawler import meta
+from crawler.frontier.recent import Recent
+from crawler.frontier.requests import Freezer, is_sitemap
+from crawler.frontier.ticket import Hop
+from crawler.frontier.visit import Visit
+from crawler.outcomes import Skip
+from crawler.store.entries import HostId, Lead
+from crawler.store.queue import salted
+from crawler.web.logins import split_login
+from crawler.web.secrets import redact_url
+from crawler.web.urls import host_of, request_key, source_of
+
+NOWHERE = HostId("-", "-")
+"""Stands for the host of what has none: items from start(), and URLs that are not http(s)."""
+
+_REMEMBERED_STARTS = 100_000
+
+
+def host_id(url: str) -> HostId:
+    host = host_of(url)
+    return HostId(source_of(host), host) if host else NOWHERE
+
+
+def with_login_as_header(request: Request) -> Request:
+    url, authorization = split_login(request.url)
+    if authorization is None:
+        return request
+    request = request.replace(url=url)
+    request.headers.setdefault("Authorization", authorization)
+    return request
+
+
+class LeadMaker:
+    def __init__(self, freezer: Freezer) -> None:
+        self._freezer = freezer
+        self._recent: Recent[tuple[bytes, str]] = Recent()
+        self._starts: OrderedDict[bytes, int] = OrderedDict()
+
+    def make(self, request: Request, parent: Visit | None, *, listed: bool) -> Lead | None:
+        """None for a request that is known to be a duplicate without asking the store."""
+        skipped = request.meta.pop(meta.SKIP, None)
+        request = with_login_as_header(request)
+        host = host_id(request.url)
+        if host is NOWHERE:
+            skipped = Skip.SCOPE.because("not an http(s) URL")
+        url_key = request_key(request.method, request.url, request.body)
+        depth = request.meta.get("depth")
+        lead = Lead(
+            host,
+            key=url_key,
+            url_key=url_key,
+            url=request.url,
+            request=None,
+            handler=self._freezer.handler(request),
+            priority=request.priority,
+            depth=depth if isinstance(depth, int) and 0 <= depth < 2**31 else 0,
+            counted=_is_counted(request),
+            start=listed,
+            listed=listed,
+            skipped=skipped,
+        )
+        chain = self._descend(lead, request, parent) if parent else ()
+        if skipped is not None:
+            # It must not stand in the way of the same URL coming in by another door.
+            lead.key = salted(url_key, "skipped")
+        elif not self._key_in_chain(lead, request, chain) and request.dont_filter:
+            self._key_unfiltered(lead, parent)
+        fresh = self._recent.add((lead.key, lead.handler))
+        if not (fresh or lead.start or lead.reopens):
+            return None
+        lead.url = redact_url(lead.url)
+        if skipped is None:
+            lead.request, lead.volatile = self._freezer.freeze(request, chain)
+        return lead
+
+    def _descend(self, lead: Lead, request: Request, parent: Visit) -> tuple[Hop, ...]:
+        page = parent.ticket.page
+        if page is None:
+            return ()
+        lead.parent = page.id
+        if request is not parent.follow_up:
+            if parent.host.id.source != lead.host.source:
+                lead.linked_from = parent.host.id.source
+            return ()
+        lead.start, lead.counted = page.start, page.counted
+        hop = Hop(parent.request.url, parent.request.method, page.key, page.url_key)
+        return (*parent.ticket.chain, hop)
+
+    def _key_in_chain(self, lead: Lead, request: Request, chain: tuple[Hop, ...]) -> bool:
+        """A redirect is never a duplicate of its own chain."""
+        alike = [hop for hop in chain if hop.url_key == lead.url_key]
+        same = next((hop for hop in alike if hop.url == request.url), None)
+        if same is not None:
+            lead.key, lead.reopens = same.key, True
+        elif alike:
+            lead.key = salted(alike[0].key, request.url)
+        return bool(alike)
+
+    def _key_unfiltered(self, lead: Lead, parent: Visit | None) -> None:
+        """A key of its own, but the same one again when start() or its page is run again."""
+        if lead.start:
+            lead.forced = True
+            if lead.listed and (earlier := self._count_start(lead.url_key)):
+                lead.key = salted(lead.url_key, earlier)
+        elif parent is not None and parent.ticket.page is not None:
+            parent.repeats[lead.url_key] += 1
+            lead.key = salted(lead.url_key, parent.ticket.page.key, parent.repeats[lead.url_key])
+        else:
+            lead.key = os.urandom(16)
+
+    def _count_start(self, key: bytes) -> int:
+        earlier = self._starts.pop(key, 0)
+        self._starts[key] = earlier + 1
+        if len(self._starts) > _REMEMBERED_STARTS:
+            self._starts.popitem(last=False)
+        return earlier
+
+
+def _is_counted(request: Request) -> bool:
+    path = "/" + request.url.partition("://")[2].partition("/")[2]
+    return not (is_sitemap(request) or path == "/robots.txt" or path.startswith("/.well-known/"))

@@ -1,0 +1,137 @@
+"""What a finished visit comes to: its outcome, and its entry for the journal."""
+
+import hashlib
+from dataclasses import replace
+
+from scrapy.exceptions import IgnoreRequest, StopDownload
+
+from crawler.frontier.visit import Dismissed, Visit
+from crawler.outcomes import GOOD, Outcome, Skip, outcome_of_status
+from crawler.store import warc
+from crawler.store.archive import archive_key
+from crawler.store.entries import Entry, Exchange, Known
+from crawler.transport.faults import Fault
+from crawler.web.challenge import Kind
+from crawler.web.secrets import redact_text, redact_url
+
+SAVED_BY_LASTMOD = "lastmod"
+_SKIPS = {Fault.TOO_LARGE: Skip.SIZE, Fault.UNWANTED_TYPE: Skip.TYPE}
+
+
+def entry_for(visit: Visit, *, replaying: bool) -> Entry:
+    ticket, page = visit.ticket, visit.ticket.page
+    entry = Entry(visit.host.id, exchange=_exchange(visit), items=visit.items, leads=visit.leads)
+    if page is None:
+        return entry
+    entry.page, entry.url_key, entry.listings = page.id, page.url_key, visit.listings
+    entry.attempts, entry.not_before = ticket.attempts, ticket.not_before
+    entry.outcome, reason = _outcome(visit)
+    entry.reason = reason and redact_text(reason)
+    if replaying:
+        return entry
+    if visit.judgement.retract:
+        entry.bears_out = visit.judgement.template
+    elif entry.outcome in GOOD and not page.volatile:
+        entry.doubt = SAVED_BY_LASTMOD if visit.on_record else visit.judgement.template
+    if entry.outcome in GOOD and visit.online:
+        entry.known = _known(visit)
+    # A refusal says nothing against the body that we have. Any other answer replaces it.
+    entry.spoils_known = entry.exchange is not None and entry.exchange.final
+    return entry
+
+
+def _outcome(visit: Visit) -> tuple[Outcome, str | None]:
+    if visit.retry is not None:
+        return Outcome.PENDING, visit.retry.reason
+    if visit.follow_up is not None:
+        return Outcome.REDIRECT, f"to {redact_url(visit.follow_up.url)}"
+    if (response := visit.response) is None:
+        return _outcome_of_error(visit)
+    if 300 <= response.status < 400 and "Location" in response.headers:
+        return Outcome.REDIRECT, "not followed"
+    outcome = outcome_of_status(response.status)
+    if outcome not in GOOD:
+        return outcome, f"HTTP {response.status}"
+    if visit.invalid is not None:
+        return Outcome.INVALID, visit.invalid
+    if not visit.items and visit.skipped is not None:
+        return Outcome.SKIPPED, visit.skipped
+    if not visit.items and visit.judgement.kind is Kind.SHELL:
+        return Outcome.SKIPPED, Skip.RENDERING
+    return Outcome.UNCHANGED if visit.unchanged else outcome, None
+
+
+def _outcome_of_error(visit: Visit) -> tuple[Outcome, str]:
+    error = visit.error
+    if isinstance(error, Dismissed):
+        return error.outcome, error.reason
+    if isinstance(error, (IgnoreRequest, StopDownload)):
+        return Outcome.SKIPPED, Skip.IGNORED.because(error) if str(error) else Skip.IGNORED
+    if visit.trouble is not None and visit.trouble.fault in _SKIPS:
+        return Outcome.SKIPPED, _SKIPS[visit.trouble.fault].because(visit.trouble)
+    return Outcome.FAILED, str(visit.trouble or f"{type(error).__name__}: {error}")
+
+
+def _exchange(visit: Visit) -> Exchange | None:
+    if (capture := visit.capture) is None:
+        return None
+    request = visit.request
+    content_type = (request.headers.get("Content-Type") or b"").decode("latin-1")
+    if isinstance(visit.error, Dismissed) and visit.error.reason.startswith(Skip.USAGE):
+        bodiless = replace(capture.received, body=b"")
+        capture = replace(
+            capture, received=bodiless, truncated="unspecified", note=visit.error.reason
+        )
+    # Only a start URL needs its site's sitemaps when it is read again, and there may be many.
+    start = visit.ticket.page is not None and visit.ticket.page.start
+    permission = visit.permission if start else replace(visit.permission, sitemaps=())
+    return Exchange(
+        record=capture.record,
+        source=visit.host.id.source,
+        key=archive_key(request.method, request.url, request.body, content_type),
+        variant=visit.variant,
+        url=redact_url(capture.sent.url),
+        at=capture.at,
+        status=capture.received.status,
+        final=visit.final and not visit.challenged,
+        refers_to=capture.refers_to[0] if capture.refers_to else None,
+        ended=_outcome_of_error(visit) if capture.truncated and visit.response is None else None,
+        permission=permission,
+        user_agent=(request.headers.get("User-Agent") or b"").decode("latin-1"),
+        data=warc.encode(capture),
+    )
+
+
+def _known(visit: Visit) -> Known | None:
+    response, receipt, body, page = visit.response, visit.receipt, visit.body, visit.ticket.page
+    if not (response and receipt and body and page) or response.status != 200:
+        return None
+    if visit.request.method != "GET" or (visit.capture and visit.capture.truncated):
+        return None
+    keys = b"".join(sorted(item.fields_hash for item in visit.items))
+    return Known(
+        variant=visit.variant,
+        record=receipt.record,
+        etag=response.headers.get("ETag"),
+        last_modified=response.headers.get("Last-Modified"),
+        checked_at=receipt.checked_at,
+        content_hash=body.content_hash,
+        items_hash=hashlib.blake2b(keys, digest_size=16).digest() if keys else b"",
+        lastmod=page.listed_lastmod,
+    )
+
+
+def spot_check(visit: Visit, entry: Entry, now: float) -> None:
+    """Compares a page that its sitemap called unchanged with what we had of it."""
+    old, new, host = visit.known, entry.known, visit.host
+    if not visit.ticket.spot_check or old is None:
+        return
+    # Equal items will do: a rotating advert is no change.
+    if new and (
+        new.content_hash == old.content_hash
+        or (new.items_hash and new.items_hash == old.items_hash)
+    ):
+        host.spot_checks.passed += 1
+    elif new or entry.outcome in (Outcome.GONE, Outcome.REDIRECT):
+        host.record.lastmod_lied_at, host.dirty = now, True
+        entry.bears_out = SAVED_BY_LASTMOD

@@ -1,0 +1,66 @@
+"""A request while it waits for its host."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from scrapy import Request
+
+from crawler.store.entries import Queued
+
+if TYPE_CHECKING:
+    from crawler.frontier.visit import Visit
+
+
+class Hop(NamedTuple):
+    """An earlier request of a redirect chain."""
+
+    url: str
+    method: str
+    key: bytes
+    url_key: bytes
+
+
+@dataclass(eq=False, slots=True)
+class Errand:
+    """A request that is no page of the run, and whose answer somebody awaits.
+
+    These are robots.txt and whatever comes through `engine.download_async`.
+    """
+
+    done: asyncio.Future[Visit]
+
+
+@dataclass(eq=False, slots=True)
+class Ticket:
+    """Either a stored page or an errand."""
+
+    page: Queued | None = None
+    errand: Errand | None = None
+    request: Request | None = None
+    """Never handed out itself, so that each attempt starts afresh. Read when first needed."""
+    chain: tuple[Hop, ...] = ()
+    attempts: int = 0
+    not_before: float = 0.0
+    failing_since: float | None = None
+    reason: str | None = None
+    """Why the last attempt failed."""
+    fetched: bool = False
+    trusts_archive: bool = True
+    spot_check: bool = False
+
+    @classmethod
+    def of(cls, page: Queued) -> Ticket:
+        return cls(
+            page,
+            attempts=page.attempts,
+            not_before=page.not_before,
+            reason=page.reason,
+            fetched=page.attempts > 0,
+        )
+
+    @property
+    def counted(self) -> bool:
+        return self.page is not None and self.page.counted

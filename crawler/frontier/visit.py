@@ -1,0 +1,175 @@
+"""One attempt at a request, from the scheduler to the journal."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import Counter
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from scrapy import Request
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
+
+from crawler import meta
+from crawler.extract.page import Page
+from crawler.frontier.requests import is_sitemap, variant_of
+from crawler.frontier.ticket import Ticket
+from crawler.outcomes import Outcome
+from crawler.store.entries import Item, Known, Lead, Listing, Permission
+from crawler.store.warc import Capture
+from crawler.transport.faults import Trouble
+from crawler.transport.wire import Wire
+from crawler.web.challenge import Judgement, Kind
+from crawler.web.usage import Usage
+
+if TYPE_CHECKING:
+    from crawler.frontier.host import Host
+
+
+class Dismissed(IgnoreRequest):
+    """Ends a URL with this outcome. Errbacks see it as any other IgnoreRequest."""
+
+    def __init__(self, outcome: Outcome, reason: str) -> None:
+        super().__init__(reason)
+        self.outcome = outcome
+        self.reason = reason
+
+
+@dataclass(frozen=True, slots=True)
+class Retry:
+    not_before: float
+    reason: str | None
+    charged: bool = True
+    """False where the fault was not the site's, so that the URL keeps all its attempts."""
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    """Where a response's body is in the archive."""
+
+    record: str
+    fetched_at: float
+    checked_at: float
+    user_agent: str
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    """A body once its Content-Encoding is undone."""
+
+    content_hash: str
+    length: int
+    media_type: str
+    encoding: str | None
+
+
+@dataclass(eq=False)
+class Visit:
+    """The middlewares and pipelines each add what they see. It is committed as a whole."""
+
+    ticket: Ticket
+    host: Host
+    request: Request
+    began_at: float
+    permission: Permission
+    variant: bytes = field(init=False)
+
+    # Decided by the scheduler.
+    dismissal: Dismissed | None = None
+    on_record: bool = False
+    """The archive answers, and no request is sent."""
+
+    # From the downloader middlewares.
+    task: asyncio.Task[Any] | None = None
+    wire: Wire | None = None
+    proxied: bool = False
+    capture: Capture | None = None
+    receipt: Receipt | None = None
+    conditional: bool = False
+    unchanged: bool = False
+    body: Body | None = None
+    page: Page | None = None
+    usage: Usage = field(default_factory=Usage)
+    trouble: Trouble | None = None
+    judgement: Judgement = field(default_factory=lambda: Judgement(Kind.PAGE))
+    asked: float | None = None
+    """The wait that Retry-After asked for."""
+    retry: Retry | None = None
+    final: bool = True
+
+    # From the engine, the spider and the pipelines.
+    response: Response | None = None
+    error: BaseException | None = None
+    follow_up: Request | None = None
+    skipped: str | None = None
+    invalid: str | None = None
+    raised: bool = False
+    items: list[Item] = field(default_factory=list)
+    leads: list[Lead] = field(default_factory=list)
+    listings: list[Listing] = field(default_factory=list)
+    provenance: dict[str, Any] | None = None
+    awaits_downloads: bool = False
+    abandoned: bool = False
+    done: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def __post_init__(self) -> None:
+        self.variant = variant_of(self.request)
+
+    @property
+    def online(self) -> bool:
+        return self.dismissal is None and not self.on_record
+
+    @property
+    def for_robots(self) -> bool:
+        return meta.ROBOTS in self.request.meta
+
+    @property
+    def for_sitemap(self) -> bool:
+        return is_sitemap(self.request)
+
+    @property
+    def challenged(self) -> bool:
+        return self.judgement.kind is Kind.CHALLENGE
+
+    @property
+    def requested_url(self) -> str:
+        return self.ticket.chain[0].url if self.ticket.chain else self.request.url
+
+    @property
+    def known(self) -> Known | None:
+        """The last good answer to this very request, if the archive still has it."""
+        known = self.ticket.page.known if self.ticket.page else None
+        usable = known and known.variant == self.variant and self.ticket.trusts_archive
+        return known if usable and self.request.method == "GET" else None
+
+    @cached_property
+    def repeats(self) -> Counter[bytes]:
+        """How often this page has given each dont_filter request."""
+        return Counter()
+
+    def again(self, retry: Retry) -> Request:
+        """For a middleware to return. The scheduler queues the ticket's own request again."""
+        self.retry = retry
+        return self.request
+
+
+OPEN: dict[Request, Visit] = {}
+CURRENT: ContextVar[Visit | None] = ContextVar("visit", default=None)
+
+
+def visit_of(request: Request) -> Visit:
+    try:
+        return OPEN[request]
+    except KeyError:
+        raise IgnoreRequest(
+            "this request did not pass the scheduler: use engine.crawl or engine.download_async"
+        ) from None
+
+
+def current_visit() -> Visit | None:
+    """The page whose callback, or whose item, is being run."""
+    visit = CURRENT.get()
+    return None if visit is None or visit.done.is_set() else visit

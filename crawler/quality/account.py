@@ -1,0 +1,97 @@
+"""The account of a run, which is its run.json."""
+
+import json
+from dataclasses import asdict, dataclass, field
+
+from sqlalchemy import Connection, func, select
+
+from crawler import __version__
+from crawler.outcomes import BAD, LEFT_ALONE, Outcome, Status
+from crawler.quality.gates import Gate
+from crawler.quality.tallies import Problem, hosts_with_reason, problems, run_tally
+from crawler.quality.verdict import sources_gate, status_of
+from crawler.store import dataset
+from crawler.store.durable import replacing
+from crawler.store.folder import Folder
+from crawler.store.runs import Run
+from crawler.store.schema import run_sources
+from crawler.times import iso
+
+FORMAT = 1
+_MOST_SOURCES_SHOWN = 500
+
+
+@dataclass
+class Account:
+    status: Status
+    run: str
+    spider: str
+    arguments: dict[str, str]
+    mode: str
+    started_at: str
+    ended_at: str
+    elapsed: float
+    ending: str
+    """Why the process stopped crawling."""
+    error: str | None = None
+    run_again_at: str | None = None
+    workers: int = 1
+    items: int = 0
+    """Published, and one for each group of duplicates."""
+    items_held: int = 0
+    items_invalid: int = 0
+    pages: dict[str, int] = field(default_factory=lambda: dict.fromkeys(Outcome, 0))
+    skipped: dict[str, int] = field(default_factory=dict)
+    unread_sitemaps: int = 0
+    sources: dict[str, int] = field(default_factory=dict)
+    gates: list[Gate] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    left_alone: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    feeds: dict[str, int] = field(default_factory=dict)
+    held_feeds: dict[str, int] = field(default_factory=dict)
+    format: int = FORMAT
+    version: str = __version__
+
+    @classmethod
+    def begin(
+        cls, run: Run, arguments: dict[str, str], ending: str, elapsed: float, now: float
+    ) -> "Account":
+        """What is known without the store. It stands as it is if the store cannot be read."""
+        times = (iso(run.started_at), iso(now), round(elapsed, 3))
+        return cls(Status.CRASHED, run.name, run.spider, arguments, run.mode, *times, ending)
+
+    def count(self, db: Connection, run: int, most_failed_sources: float) -> None:
+        tally = run_tally(db, run)
+        self.pages |= {str(outcome): number for outcome, number in tally.pages.items()}
+        self.skipped = dict(+tally.skipped)
+        self.unread_sitemaps = tally.unread_sitemaps
+        self.items, self.items_held, self.items_invalid = dataset.counts(db, run)
+        judged = (run_sources.c.run == run) & run_sources.c.gates.is_not(None)
+        judged &= run_sources.c.passed.is_not(None)
+        by_verdict = (
+            select(run_sources.c.passed, func.count()).where(judged).group_by(run_sources.c.passed)
+        )
+        counts = {row[0]: row[1] for row in db.execute(by_verdict)}
+        self.sources = {"passed": counts.get(True, 0), "failed": counts.get(False, 0)}
+        overall = sources_gate(self.sources["passed"], self.sources["failed"], most_failed_sources)
+        failures_first = (
+            select(run_sources.c.gates)
+            .where(judged)
+            .order_by(run_sources.c.passed, run_sources.c.source)
+        )
+        stored = db.scalars(failures_first.limit(_MOST_SOURCES_SHOWN))
+        self.gates = [*(Gate(**gate) for text in stored for gate in json.loads(text)), overall]
+        self.status = status_of(self.ending, tally, overall)
+        # With no page at all, whatever became of the URLs is the explanation.
+        harmless = {Outcome.DISALLOWED, Outcome.GONE, Outcome.SKIPPED} if not tally.good else set()
+        self.problems = problems(db, run, BAD | harmless)
+        self.left_alone = hosts_with_reason(db, run, LEFT_ALONE)
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), indent=2) + "\n"
+
+    def write(self, folder: Folder) -> None:
+        path = folder.run_file(self.run)
+        with replacing(path, path.with_name(".run.json.part")) as file:
+            file.write(self.to_json().encode())

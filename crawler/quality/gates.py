@@ -1,0 +1,73 @@
+"""The gates that a source must pass to be published."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from crawler.outcomes import BAD, GOOD, Outcome, Skip
+
+# A source that was cut short by one of these may have pages that the run never heard of.
+_CUT_SHORT = (Skip.MAX_PAGES, Skip.FRONTIER_FULL, Skip.NOT_ARCHIVED, Skip.SIZE, Skip.RENDERING)
+
+
+@dataclass
+class Tally:
+    """How the URLs of a source, or of a whole run, ended."""
+
+    pages: Counter[Outcome] = field(default_factory=Counter)
+    skipped: Counter[str] = field(default_factory=Counter)
+    unread_sitemaps: int = 0
+    items: int = 0
+    """Valid ones, duplicates included."""
+
+    @property
+    def good(self) -> int:
+        return sum(self.pages[outcome] for outcome in GOOD)
+
+    @property
+    def bad(self) -> int:
+        return sum(self.pages[outcome] for outcome in BAD)
+
+    @property
+    def gave_a_page(self) -> bool:
+        """Whether the site served anything, of use or not."""
+        return bool(
+            self.good or self.items or self.pages[Outcome.INVALID] or self.skipped[Skip.RENDERING]
+        )
+
+    @property
+    def complete(self) -> bool:
+        """Whether all that there is was seen, so that what was not seen is gone."""
+        doubts = self.bad + self.pages[Outcome.PENDING] + self.unread_sitemaps
+        return bool(self.good) and not doubts and not any(self.skipped[why] for why in _CUT_SHORT)
+
+
+@dataclass(frozen=True)
+class Gate:
+    name: str
+    passed: bool
+    message: str
+    source: str | None = None
+
+
+def gates_for(source: str, tally: Tally, *, seeded: bool, least_success: float) -> list[Gate]:
+    """No gates for a source that has nothing to judge, such as one that only redirected."""
+    good, bad, shells = tally.good, tally.bad, tally.skipped[Skip.RENDERING]
+    if not (good or bad or shells):
+        return []
+    what = [f"{n} {outcome}" for outcome, n in tally.pages.most_common() if outcome in BAD]
+    gates = []
+    if good or bad:
+        rate = good / (good + bad)
+        message = f"{source}: {good} of {good + bad} pages succeeded"
+        if bad:
+            # Rounded down, so that a rate just short of the mark is never shown as meeting it.
+            message += f" ({int(rate * 1000) / 10}%, where {least_success:.0%} is needed"
+            message += "; one bad page is forgiven)" if bad == 1 and rate < least_success else ")"
+            message += f": {', '.join(what)}"
+        gates.append(Gate("success", bad <= 1 or rate >= least_success, message, source))
+    if seeded and not good and not tally.items and all(gate.passed for gate in gates):
+        what += [f"{shells} {Skip.RENDERING}"] if shells else []
+        gates.append(
+            Gate("pages", False, f"{source} gave no usable page: {', '.join(what)}", source)
+        )
+    return gates

@@ -1,0 +1,103 @@
+"""The few plain lines with which a run ends."""
+
+from pathlib import Path
+
+from crawler.outcomes import LEFT_ALONE, Skip, Status
+from crawler.quality.account import Account
+from crawler.quality.tallies import Problem
+from crawler.quality.verdict import OFFLINE, POSTPONED
+from crawler.terminal import count, printable
+from crawler.times import span
+
+_MOST = 3
+
+
+def summary(account: Account, data_dir: Path) -> list[str]:
+    pages = ", ".join(f"{n:,} {outcome}" for outcome, n in account.pages.items() if n)
+    items = [f"{account.items:,} published"]
+    items += [f"{account.items_held:,} held back"] if account.items_held else []
+    items += (
+        [f"{account.items_invalid:,} invalid (kept in {data_dir / 'aside'})"]
+        if account.items_invalid
+        else []
+    )
+    rows = [
+        ("URLs", f"{sum(account.pages.values()):,}: {pages}" if pages else "none"),
+        ("Skipped", ", ".join(f"{n:,} {why}" for why, n in account.skipped.items())),
+        ("Items", ", ".join(items)),
+        *(
+            ("Gate", gate)
+            for gate in _few([g.message for g in account.gates if not g.passed and g.source])
+        ),
+        *(("Problem", line) for line in _few([_problem(problem) for problem in account.problems])),
+        *(("Note", note) for note in _notes(account)),
+        *(("Feed", f"{path} ({count(n, 'item')})") for path, n in account.feeds.items()),
+        *(
+            ("Held", f"{path} ({count(n, 'item')}, not published)")
+            for path, n in account.held_feeds.items()
+        ),
+        ("Data", f"{data_dir}, with this run in runs/{account.run}/run.json"),
+    ]
+    lines = [f"Run {account.status} after {span(account.elapsed)}{_why(account)}"]
+    return [
+        printable(line) for line in lines + [f"  {name:<8}{text}" for name, text in rows if text]
+    ]
+
+
+def _why(account: Account) -> str:
+    resume = "Run the same command again to resume."
+    match account.status:
+        case Status.PASSED:
+            failed = account.sources.get("failed")
+            return f", though {count(failed, 'source')} failed." if failed else "."
+        case Status.PARTIAL:
+            return f": it was ended by {account.ending}."
+        case Status.FAILED:
+            total = sum(account.sources.values())
+            return (
+                f": {account.sources['failed']} of {count(total, 'source')} did not pass the gates."
+            )
+        case Status.BLOCKED:
+            return ": no source gave a page."
+        case Status.CRASHED:
+            return f": {account.error or 'the spider raised in start()'}. {resume}"
+    if account.ending == POSTPONED:
+        asked = "a host asked for a longer wait than RETRY_MAX_ELAPSED"
+        return f": {asked}. Run the same command again after {account.run_again_at}."
+    return (
+        f": our own network seems to be down. {resume}"
+        if account.ending == OFFLINE
+        else f". {resume}"
+    )
+
+
+def _problem(problem: Problem) -> str:
+    reason = problem.reason.removeprefix(f"{problem.outcome}: ")
+    example = "such as " if problem.count > 1 else ""
+    return f"{problem.count:,} {problem.outcome}: {reason[:200]} ({example}{problem.example[:200]})"
+
+
+def _notes(account: Account) -> list[str]:
+    notes = _few(
+        [
+            f"{host} was left alone after {why.removeprefix(f'{LEFT_ALONE}: ')}."
+            for host, why in account.left_alone.items()
+        ]
+    )
+    if shells := account.skipped.get(Skip.RENDERING):
+        notes.append(f"{count(shells, 'page')} came as an empty app shell, which needs rendering.")
+    if account.skipped.get(Skip.PRIVATE):
+        notes.append(
+            "Private addresses are fetched only as start URLs, or within ALLOWED_NETWORKS."
+        )
+    if (
+        account.unread_sitemaps
+        and not account.status.resumable
+        and account.status is not Status.PARTIAL
+    ):
+        notes.append(f"{count(account.unread_sitemaps, 'sitemap')} could not be read.")
+    return notes + account.notes
+
+
+def _few(lines: list[str]) -> list[str]:
+    return lines if len(lines) <= _MOST + 1 else [*lines[:_MOST], "... and more, in run.json"]

@@ -1,0 +1,145 @@
+"""Checks published items against their receipts."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import Row, func, select
+
+from crawler.store.archive import Archive, Archived
+from crawler.store.database import Database
+from crawler.store.entries import ItemState, line_digest
+from crawler.store.folder import Folder
+from crawler.store.schema import files, items, run_sources
+from crawler.store.shelves import Reader, Unreadable, placed, reading, unpack
+from crawler.times import iso
+from crawler.web import robots
+from crawler.web.compression import Damaged, TooLarge, decompress
+from crawler.web.robots import Access, Robots
+from crawler.web.secrets import REDACTED
+
+_MOST_EXAMPLES = 1000
+_LARGEST_BODY = 2**30
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    where: str
+    problem: str
+
+
+@dataclass
+class Verification:
+    items: int = 0
+    without_receipt: int = 0
+    mismatches: int = 0
+    examples: list[Mismatch] = field(default_factory=list)
+
+    def add(self, where: str, problem: str) -> None:
+        self.mismatches += 1
+        if len(self.examples) < _MOST_EXAMPLES:
+            self.examples.append(Mismatch(where, problem))
+
+
+class Verifier:
+    def __init__(self, database: Database, folder: Folder) -> None:
+        self._database, self._folder = database, folder
+        self._archive = Archive(database, folder)
+        self._result = Verification()
+        self._facts = lru_cache(maxsize=16)(self._read_facts)
+        self._rules = lru_cache(maxsize=64)(self._read_rules)
+
+    def verify(self) -> Verification:
+        # Listed first: a file that a running crawl adds after this is simply not looked at.
+        on_disk = {
+            path.relative_to(self._folder.root).as_posix(): path.stat().st_size
+            for path in self._folder.root.glob("items/**/*.jsonl.gz")
+        }
+        published = items.c.state.in_([ItemState.PUBLISHED, ItemState.COPY])
+        query = placed(items, items.c.digest)
+        with self._database.read() as db, reading(self._folder) as reader:
+            for row in db.execute(query.where(published).order_by(items.c.file, items.c.position)):
+                self._check_item(reader, row)
+            sizes = select(files.c.path, func.sum(items.c.length)).join_from(
+                items, files, items.c.file == files.c.id
+            )
+            expected = {
+                row[0]: row[1] for row in db.execute(sizes.where(published).group_by(files.c.path))
+            }
+            filing = db.scalar(select(func.count()).where(run_sources.c.unfiled.is_not(None)))
+        for path, size in sorted(on_disk.items()):
+            if size > expected.get(path, size if filing else 0):
+                self._result.add(path, "it holds data that no run published")
+        return self._result
+
+    def _check_item(self, reader: Reader, row: Row[Any]) -> None:
+        self._result.items += 1
+        where = f"{row.path} at byte {row.position}"
+        try:
+            line = unpack(reader.read(row))
+            if line_digest(line) != row.digest:
+                raise Unreadable("the item has been changed since it was published")
+            provenance = json.loads(line)["provenance"]
+            where = provenance["final_url"] or where
+            if provenance["warc_record"] is None:
+                self._result.without_receipt += 1
+            elif problem := self._body_problem(provenance) or self._robots_problem(provenance):
+                self._result.add(where, problem)
+        except (Unreadable, Damaged, TooLarge) as error:
+            self._result.add(where, str(error))
+
+    def _body_problem(self, provenance: dict[str, Any]) -> str | None:
+        for key, archived in self._facts(provenance["warc_record"]).items():
+            if provenance[key] != archived:
+                return f"its {key} is {provenance[key]}, but the archive's is {archived}"
+        return None
+
+    def _robots_problem(self, provenance: dict[str, Any]) -> str | None:
+        verdict, url = provenance["robots_verdict"], provenance["final_url"]
+        if verdict == "ignored":
+            return None
+        rules = self._rules(provenance["robots_record"], provenance["robots_token"])
+        if (rules is None) != (verdict == "no_rules"):
+            return (
+                f"its robots_verdict is {verdict}, which the archived robots.txt does not bear out"
+            )
+        if (
+            rules is not None
+            and REDACTED not in url
+            and not (decision := rules.decide(url)).allowed
+        ):
+            return f"the archived robots.txt forbids it: {decision.rule}"
+        return None
+
+    def _read_facts(self, record: str) -> dict[str, Any]:
+        archived = self._archive.read(record)
+        body = _body(archived)
+        return {
+            "content_hash": f"sha256:{hashlib.sha256(body).hexdigest()}",
+            "content_length": len(body),
+            "status": archived.received.status,
+            "final_url": archived.url,
+            "fetched_at": iso(archived.fetched_at),
+        }
+
+    def _read_rules(self, record: str, token: str) -> Robots | None:
+        archived = self._archive.read(record)
+        body = _body(archived)
+        has_rules = robots.access(archived.received.status, body) is Access.RULES
+        return Robots(body, token) if has_rules else None
+
+
+def _body(archived: Archived) -> bytes:
+    received = archived.received
+    codings = [
+        v.decode("latin-1") for name, v in received.headers if name.lower() == b"content-encoding"
+    ]
+    try:
+        return decompress(received.body, codings, _LARGEST_BODY)
+    except (Damaged, TooLarge):
+        # An error page whose body is damaged was read as empty.
+        if received.status >= 300:
+            return b""
+        raise

@@ -1,0 +1,61 @@
+"""Resolves a host, and lets the connection go only to addresses that may be fetched."""
+
+import time
+from ipaddress import ip_address
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+
+from crawler.config import config_of
+from crawler.frontier.scheduler import frontier_of
+from crawler.frontier.visit import Dismissed, Retry, Visit, visit_of
+from crawler.outcomes import Outcome, Skip
+from crawler.transport.dns import Resolver
+from crawler.transport.wire import WIRE, Wire
+from crawler.web.addresses import is_private, literal
+
+
+class AddressMiddleware:
+    def __init__(self, crawler: Crawler) -> None:
+        config, settings = config_of(crawler), crawler.settings
+        self._crawler = crawler
+        self._networks = config.allowed_networks
+        cache_size = settings.getint("DNSCACHE_SIZE") if settings.getbool("DNSCACHE_ENABLED") else 0
+        capacity = max(config.concurrent_requests, 128)
+        self._resolver = Resolver(config.dns_timeout, cache_size, config.dnscache_ttl, capacity)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def process_request(self, request: Request) -> Request | None:
+        visit = visit_of(request)
+        name = visit.host.id.name
+        wants = getattr(self._crawler.spider, "wants_type", None) if visit.ticket.counted else None
+        wire = Wire(wants=wants)
+        visit.proxied = bool(request.meta.get("proxy"))
+        if visit.proxied:
+            # The proxy resolves names. Only what is private on its face can be judged here.
+            visit.host.record.address = None
+            if literal(name) or f".{name}".endswith(".localhost"):
+                self._permitted(visit, await self._resolver.resolve(name))
+        else:
+            wire.addresses = self._permitted(visit, await self._resolver.resolve(name))
+            visit.host.record.address = wire.addresses[0]
+            # The scheduler could not know of this pause before the address was known.
+            until = frontier_of(self._crawler).neighbours.paused_until(wire.addresses[0])
+            if until > (now := time.time()):
+                return visit.again(Retry(now, None, charged=False))
+        visit.wire = request.meta[WIRE] = wire
+        return None
+
+    def _permitted(self, visit: Visit, addresses: tuple[str, ...]) -> tuple[str, ...]:
+        permitted = addresses if visit.host.listed else tuple(filter(self._is_open, addresses))
+        if not permitted:
+            raise Dismissed(Outcome.SKIPPED, Skip.PRIVATE.because(addresses[0]))
+        return permitted
+
+    def _is_open(self, text: str) -> bool:
+        address = ip_address(text)
+        return not is_private(address) or any(address in network for network in self._networks)

@@ -1,0 +1,38 @@
+"""Scrapy's cookies, kept across resumes, and checked against the bundled suffix list."""
+
+from collections.abc import Iterable
+from http.cookiejar import Cookie
+from typing import Any, Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares import cookies
+from scrapy.http.cookies import CookieJar
+
+from crawler.extensions.run import lifecycle_of
+from crawler.web.urls import host_of, is_public_suffix
+
+
+class CookiesMiddleware(cookies.CookiesMiddleware):
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        middleware = super().from_crawler(crawler)
+        for key, values in lifecycle_of(crawler).session.keep("cookies", middleware._saved) or ():
+            middleware.jars[key].set_cookie(Cookie(rest=values.pop("_rest"), **values))
+        return middleware
+
+    def _saved(self) -> list[list[Any]]:
+        return [[key, vars(cookie)] for key, jar in self.jars.items() for cookie in jar]
+
+    def _process_cookies(
+        self, cookies: Iterable[Cookie], *, jar: CookieJar, request: Request
+    ) -> None:
+        """Scrapy's own check downloads the suffix list at the first cookie."""
+        for cookie in cookies:
+            domain = cookie.domain.removeprefix(".")
+            # RFC 6265 section 5.3 step 5: a public suffix may be a cookie's host, not its domain.
+            if cookie.domain_specified and is_public_suffix(domain):
+                if domain != host_of(request.url):
+                    continue
+                cookie.domain = domain if "." in domain else f"{domain}.local"
+            jar.set_cookie_if_ok(cookie, request)

@@ -1,0 +1,132 @@
+"""Undoes a body's compression and settles its encoding, within the limits of size and depth."""
+
+import asyncio
+import hashlib
+from contextlib import suppress
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import HtmlResponse, Response, TextResponse
+from scrapy.responsetypes import responsetypes
+
+from crawler.config import config_of
+from crawler.extract.encoding import decode, is_html, media_type
+from crawler.extract.page import MAX_HTML_BYTES, Page
+from crawler.frontier.visit import Body, Dismissed, Visit, visit_of
+from crawler.outcomes import Outcome, Skip
+from crawler.transport.faults import Fault, Trouble
+from crawler.web.compression import ACCEPT_ENCODING, Damaged, TooLarge, decompress
+
+
+def header_values(response: Response) -> dict[str, list[str]]:
+    """By lower-case name, as the rules take them."""
+    return {
+        name.decode("latin-1").lower(): [value.decode("latin-1") for value in values]
+        for name, values in response.headers.items()
+    }
+
+
+class DecodingMiddleware:
+    def __init__(self, crawler: Crawler) -> None:
+        settings = crawler.settings
+        self._accepted = ACCEPT_ENCODING if settings.getbool("COMPRESSION_ENABLED") else "identity"
+        self._largest = config_of(crawler).download_maxsize
+        self._room = _Room(settings.getint("SCRAPER_SLOT_MAX_ACTIVE_SIZE"))
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def process_request(self, request: Request) -> None:
+        request.headers.setdefault("Accept-Encoding", self._accepted)
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        visit, succeeded = visit_of(request), 200 <= response.status < 300
+        if succeeded and visit.ticket.page is not None:
+            await self._room.wait()
+        try:
+            body = self._decompressed(request, response)
+        except (Damaged, TooLarge) as error:
+            # An error or a redirect still means what its status says.
+            body = b""
+            if succeeded and isinstance(error, TooLarge):
+                raise Dismissed(Outcome.SKIPPED, Skip.SIZE.because(error)) from None
+            if succeeded:
+                visit.trouble = Trouble(Fault.CUT, f"the compressed body is damaged: {error}")
+        self._room.take(visit, len(body))
+        return self._decoded(visit, response, body, succeeded)
+
+    def _decompressed(self, request: Request, response: Response) -> bytes:
+        codings = [
+            value.decode("latin-1") for value in response.headers.pop("Content-Encoding", [])
+        ]
+        return decompress(
+            response.body, codings, request.meta.get("download_maxsize", self._largest)
+        )
+
+    def _decoded(self, visit: Visit, response: Response, body: bytes, succeeded: bool) -> Response:
+        content_type = (response.headers.get("Content-Type") or b"").decode("latin-1") or None
+        media = media_type(content_type, body)
+        # Many servers label JSON as HTML.
+        html = is_html(media) and not body[:64].lstrip().startswith((b"{", b"[{", b"[]", b'["'))
+        html &= visit.request.method != "HEAD"
+        strict = html and succeeded and visit.ticket.counted
+        if html and len(body) > MAX_HTML_BYTES:
+            html = _too_big(strict, f"HTML over {MAX_HTML_BYTES // 2**20} MiB")
+        kind = HtmlResponse if html else _class_of(response, body)
+        encoding = None
+        if html or (issubclass(kind, TextResponse) and visit.ticket.counted):
+            decoded = decode(body, content_type)
+            encoding = decoded.encoding
+            response = response.replace(
+                cls=kind, body=body, encoding=decoded.codec.removesuffix("-sig")
+            )
+            if html:
+                page = Page(decoded.text, response.url)
+                if not page.too_deep or _too_big(strict, "HTML that is nested too deeply"):
+                    visit.page = page
+        elif body is not response.body:
+            same = {name: getattr(response, name) for name in Response.attributes if name != "body"}
+            response = kind(body=body, **same)
+        visit.body = Body(f"sha256:{hashlib.sha256(body).hexdigest()}", len(body), media, encoding)
+        return response
+
+
+def _too_big(strict: bool, what: str) -> bool:
+    """A page is skipped. Anything else goes on, but is not parsed."""
+    if strict:
+        raise Dismissed(Outcome.SKIPPED, Skip.SIZE.because(what))
+    return False
+
+
+def _class_of(response: Response, body: bytes) -> type[Response]:
+    if body is response.body:
+        return type(response)
+    return responsetypes.from_args(headers=response.headers, url=response.url, body=body)
+
+
+class _Room:
+    """Bounds the bodies that are open at once: many small downloads can inflate in one moment."""
+
+    def __init__(self, most_bytes: int) -> None:
+        self._most_bytes = most_bytes
+        self._open: dict[Visit, int] = {}
+
+    def take(self, visit: Visit, size: int) -> None:
+        if visit.ticket.page is not None:
+            self._open[visit] = size
+
+    async def wait(self) -> None:
+        while True:
+            # One that awaits downloads of its own may be waiting for the very slot that we hold.
+            self._open = {
+                visit: size
+                for visit, size in self._open.items()
+                if not visit.done.is_set() and not visit.awaits_downloads
+            }
+            if sum(self._open.values()) <= self._most_bytes:
+                return
+            with suppress(TimeoutError):
+                async with asyncio.timeout(0.1):
+                    await next(iter(self._open)).done.wait()

@@ -1,0 +1,130 @@
+"""Tells the host's record what each request met. That record alone says when it is next due."""
+
+import logging
+import random
+import time
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from crawler import meta
+from crawler.config import config_of
+from crawler.frontier.scheduler import frontier_of
+from crawler.frontier.visit import Retry, Visit, visit_of
+from crawler.transport.faults import Fault
+from crawler.web.neighbours import Complaint
+from crawler.web.retry import retry_after, with_jitter
+
+logger = logging.getLogger(__name__)
+
+_SOUNDS_LIKE_US = {Fault.NO_ROUTE, Fault.DNS_TEMPORARY, Fault.LOCAL}
+_NOT_REACHED = _SOUNDS_LIKE_US | {Fault.DNS, Fault.NO_CONNECTION, Fault.PROXY}
+_NOT_THE_HOSTS_FAULT = {Fault.TOO_LARGE, Fault.UNWANTED_TYPE}
+
+
+class ThrottleMiddleware:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._retry = config_of(crawler).retry
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        visit, status, now = visit_of(request), response.status, time.time()
+        if visit.wire is None:
+            return response
+        host, pace = visit.host, visit.host.record.pace
+        self._reached(visit)
+        good = (200 <= status < 300 or status == 304) and not visit.challenged and not visit.trouble
+        pace.answered(host.rules, request.meta.get("download_latency", 0.0), good=good)
+        if not good:
+            self._obey_retry_after(visit, response, now)
+        if status == 429:
+            self._rate_limited(visit, now)
+        if visit.challenged:
+            host.patience.challenged()
+        # A page that fails again speaks of itself, and slows its host no further.
+        first = not visit.ticket.attempts
+        if status == 429 or visit.challenged:
+            if first or not pace.slowdown:
+                pace.refused(host.rules)
+        elif status >= 500 or status == 408 or visit.trouble:
+            self._erred(visit, now)
+        elif not 300 <= status < 400:
+            host.patience.answered()
+        return response
+
+    def process_exception(self, request: Request, exception: Exception) -> Request | None:
+        visit, now = visit_of(request), time.time()
+        if visit.trouble is None:
+            return None
+        host, fault = visit.host, visit.trouble.fault
+        answered = visit.wire is not None and visit.wire.head is not None
+        if answered:
+            self._reached(visit)
+        elif self._is_our_outage(visit, fault, now):
+            return visit.again(Retry(now, None, charged=False))
+        else:
+            host.patience.silent = True
+        if fault in _NOT_REACHED:
+            host.patience.could_not_connect(self._retry)
+            host.record.pace.pause(now + self._backoff(host.patience.unreachable))
+        elif fault not in _NOT_THE_HOSTS_FAULT:
+            self._erred(visit, now)
+        return None
+
+    def _reached(self, visit: Visit) -> None:
+        host, outage = visit.host, frontier_of(self._crawler).outage
+        if outage.since is not None:
+            logger.info("The network is back.")
+        outage.answered(host.id.name)
+        host.record.answered, host.patience.silent, host.patience.unreachable = True, False, 0
+
+    def _is_our_outage(self, visit: Visit, fault: Fault, now: float) -> bool:
+        outage = frontier_of(self._crawler).outage
+        if fault not in _NOT_REACHED:
+            return outage.since is not None and visit.request.method in ("GET", "HEAD")
+        # A tunnel that the proxy refuses is about the site. Plain http has no tunnel to refuse.
+        proxy_is_gone = (
+            fault is Fault.PROXY and outage.has_been_online and "tunnel" not in str(visit.trouble)
+        )
+        plainly = proxy_is_gone or (fault in _SOUNDS_LIKE_US and visit.host.record.answered)
+        was_online = outage.since is None
+        ours = outage.is_ours(visit.host.id.name, now, plainly_ours=plainly)
+        if ours and was_online:
+            logger.warning("Our own network seems to be down (%s): pausing.", visit.trouble)
+        return ours
+
+    def _obey_retry_after(self, visit: Visit, response: Response, now: float) -> None:
+        values = [value.decode("latin-1") for value in response.headers.getlist("Retry-After")]
+        date = (response.headers.get("Date") or b"").decode("latin-1")
+        waits = [wait for value in values if (wait := retry_after(value, date, now))]
+        if waits:
+            visit.asked = asked = max(waits)
+            visit.host.record.pace.pause(
+                now + with_jitter(asked, random.random()), asked_until=now + asked
+            )
+
+    def _rate_limited(self, visit: Visit, now: float) -> None:
+        host = visit.host
+        host.patience.rate_limits += 1
+        host.patience.erred(self._retry, now)
+        wait = visit.asked or self._backoff(host.patience.rate_limits)
+        host.record.pace.pause(now + wait)
+        if host.record.address is not None and not visit.proxied:
+            frontier_of(self._crawler).complain(
+                Complaint(host.record.address, host.id.name, now, wait)
+            )
+
+    def _erred(self, visit: Visit, now: float) -> None:
+        host = visit.host
+        host.patience.erred(self._retry, now)
+        if not visit.ticket.attempts and not visit.request.meta.get(meta.GUESSED):
+            host.record.pace.erred(host.rules)
+
+    def _backoff(self, failures: int) -> float:
+        return self._retry.backoff(min(failures, max(self._retry.times, 1)), random.random())

@@ -1,0 +1,20 @@
+"""An item on its way through our pipelines. Users' pipelines and signals never see one."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(slots=True)
+class Draft:
+    item: Any
+    provenance: dict[str, Any]
+    url_key: bytes
+    """Of the page that it came from."""
+    checked_at: float
+    fields: dict[str, Any] = field(default_factory=dict)
+    invalid: str | None = None
+    fields_hash: bytes = b""
+    identity: bytes = b""
+    group_key: bytes = b""
+    claim: bytes | None = None
+    rank: int = 0

@@ -1,0 +1,116 @@
+"""Gives every item its receipt."""
+
+import inspect
+import time
+from dataclasses import asdict
+from functools import cached_property
+from typing import Any, Self
+
+from scrapy.crawler import Crawler
+
+from crawler.extensions.run import lifecycle_of
+from crawler.extract.fingerprint import fingerprint
+from crawler.frontier.leads import NOWHERE
+from crawler.frontier.visit import Visit, current_visit
+from crawler.times import iso
+from crawler.web.secrets import redact_url
+from crawler.web.urls import canonical_in_link_header
+from crawler.web.usage import Usage
+from pipelines.draft import Draft
+
+_KEYS = (
+    "requested_url",
+    "final_url",
+    "canonical_url",
+    "fetched_at",
+    "checked_at",
+    "status",
+    "content_type",
+    "encoding",
+    "robots_verdict",
+    "robots_rule",
+    "robots_token",
+    "content_hash",
+    "content_length",
+    "usage",
+    "warc_record",
+    "robots_record",
+    "source",
+    "run",
+    "user_agent",
+    "schema",
+    "extractor",
+)
+
+
+class ProvenancePipeline:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._blank = dict.fromkeys(_KEYS) | {"usage": asdict(Usage()), "source": NOWHERE.source}
+        self._run = lifecycle_of(crawler).name
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def process_item(self, item: Any) -> Draft:
+        kind, visit = type(item), current_visit()
+        schema = f"{kind.__name__}/{getattr(kind, 'schema_version', 1)}"
+        ours = {"run": self._run, "schema": schema, "extractor": self._extractor}
+        if visit is None or visit.ticket.page is None:
+            return Draft(item, self._blank | ours, b"", time.time())
+        visit.provenance = visit.provenance or _of_page(visit)
+        checked_at = visit.receipt.checked_at if visit.receipt else time.time()
+        return Draft(
+            item, self._blank | visit.provenance | ours, visit.ticket.page.url_key, checked_at
+        )
+
+    @cached_property
+    def _extractor(self) -> str:
+        spider = self._crawler.spidercls
+        makers = (*spider.__mro__[:-1], *getattr(spider, "extractors", ()))
+        modules = {
+            module.__name__: module for maker in makers if (module := inspect.getmodule(maker))
+        }
+        return fingerprint(
+            modules[name] for name in sorted(modules) if not name.startswith("scrapy.")
+        )
+
+
+def _of_page(visit: Visit) -> dict[str, Any]:
+    """An errback's item may have a page with no response."""
+    permission, receipt, body, response = (
+        visit.permission,
+        visit.receipt,
+        visit.body,
+        visit.response,
+    )
+    final_url = visit.request.url.partition("#")[0]
+    values: dict[str, Any] = {
+        "requested_url": redact_url(visit.requested_url),
+        "final_url": redact_url(final_url),
+        "robots_verdict": permission.verdict
+        if permission.record or visit.dismissal is None
+        else None,
+        "robots_rule": permission.rule,
+        "robots_token": permission.token,
+        "robots_record": permission.record,
+        "usage": asdict(visit.usage),
+        "source": visit.host.id.source,
+    }
+    if response is None or receipt is None or body is None:
+        return values
+    links = [value.decode(errors="replace") for value in response.headers.getlist("Link")]
+    canonical = (visit.page and visit.page.canonical) or canonical_in_link_header(links, final_url)
+    return values | {
+        "canonical_url": canonical and redact_url(canonical),
+        "fetched_at": iso(receipt.fetched_at),
+        "checked_at": iso(receipt.checked_at),
+        "status": response.status,
+        "content_type": (response.headers.get("Content-Type") or b"").decode("latin-1") or None,
+        "encoding": body.encoding,
+        "content_hash": body.content_hash,
+        "content_length": body.length,
+        "warc_record": receipt.record,
+        "user_agent": receipt.user_agent,
+    }

@@ -1,0 +1,31 @@
+"""Validates an item, normalises it, and validates it again."""
+
+from itemadapter import ItemAdapter
+from pydantic import BaseModel
+
+from crawler.extract.validation import faults, normalised
+from crawler.extract.values import NotAValue, plain, whole_characters
+from pipelines.draft import Draft
+
+
+class ValidatePipeline:
+    """Only a pydantic model declares rules. Other items keep their values exactly."""
+
+    def process_item(self, draft: Draft) -> Draft:
+        item = draft.item
+        if isinstance(item, BaseModel):
+            item, draft.invalid = normalised(item), faults(item)
+            if draft.invalid is None and vars(item) != vars(draft.item):
+                draft.invalid = faults(item)
+        try:
+            if not ItemAdapter.is_item(item):
+                raise NotAValue(f"a {type(item).__name__} is not an item")
+            fields = plain(item)
+        except NotAValue as error:
+            draft.invalid = draft.invalid or str(error)
+            fields = {"repr": whole_characters(f"{item!r:.10000}")}
+        draft.fields = fields if isinstance(fields, dict) else {"root": fields}
+        # The name is ours. What a spider has put there is kept beside it.
+        if (own := draft.fields.pop("provenance", None)) is not None:
+            draft.fields["item_provenance"] = own
+        return draft

@@ -1,0 +1,53 @@
+"""Hands the item to the journal, to be committed with its page."""
+
+import json
+from typing import Any, Self
+
+from scrapy.crawler import Crawler
+from scrapy.exceptions import DropItem
+
+from crawler.extract.values import whole_characters
+from crawler.frontier.scheduler import frontier_of
+from crawler.frontier.visit import current_visit
+from crawler.store.entries import Item, line_digest
+from crawler.store.shelves import pack
+from pipelines.draft import Draft
+
+
+class WritePipeline:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def process_item(self, draft: Draft) -> Any:
+        row = (
+            draft.fields
+            if draft.invalid is None
+            else {"invalid": draft.invalid, "item": draft.fields}
+        )
+        text = json.dumps({**row, "provenance": draft.provenance}, ensure_ascii=False)
+        # Some readers take these for the end of a line.
+        for letter in "\x85\u2028\u2029":
+            text = text.replace(letter, f"\\u{ord(letter):04x}")
+        line = whole_characters(text).encode() + b"\n"
+        frontier_of(self._crawler).add_item(
+            Item(
+                identity=draft.identity,
+                group_key=draft.group_key,
+                claim=draft.claim,
+                rank=draft.rank,
+                valid=draft.invalid is None,
+                checked_at=draft.checked_at,
+                fields_hash=draft.fields_hash,
+                digest=line_digest(line),
+                data=pack(line),
+            )
+        )
+        if draft.invalid is None:
+            return draft.item
+        if (visit := current_visit()) is not None:
+            visit.invalid = visit.invalid or draft.invalid
+        raise DropItem(f"invalid: {draft.invalid}", log_level="DEBUG")

@@ -1,0 +1,24 @@
+"""Installs Mannerly as an add-on, so that a spider's own pipelines and middlewares add to ours."""
+
+from scrapy.settings import BaseSettings
+
+from crawler.extensions.logs import guard_logs
+from settings import components, defaults
+
+
+class Mannerly:
+    @classmethod
+    def update_pre_crawler_settings(cls, settings: BaseSettings) -> None:
+        settings.setmodule(defaults, priority="addon")
+        for name, value in vars(components).items():
+            if not name.isupper() or name.startswith("_"):
+                continue
+            if isinstance(value, dict):
+                # Scrapy merges a project's components into these, where it would replace others.
+                kept = {**settings[f"{name}_BASE"], **value}
+                settings.set(
+                    f"{name}_BASE", {k: v for k, v in kept.items() if v is not None}, "addon"
+                )
+            else:
+                settings.set(name, value, "addon")
+        guard_logs(settings)

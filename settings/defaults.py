@@ -1,0 +1,72 @@
+"""The defaults, where they are ours or differ from Scrapy's. docs/reference.md explains each."""
+
+# Identity
+BOT_NAME = "Mannerly"
+CONTACT_URL = None
+PURPOSE = None
+USER_AGENT = None  # made from the three above
+DEFAULT_REQUEST_HEADERS = {
+    "Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
+    "Accept-Language": "en,*;q=0.5",
+}
+REFERRER_POLICY = "strict-origin-when-cross-origin"
+
+# Permission and pace
+ROBOTSTXT_OBEY = True
+DOWNLOAD_DELAY = 0.1
+CONCURRENT_REQUESTS = 128
+CONCURRENT_REQUESTS_PER_DOMAIN = 1
+AUTOTHROTTLE_ENABLED = True
+AUTOTHROTTLE_START_DELAY = 1.0
+AUTOTHROTTLE_TARGET_CONCURRENCY = 0.5
+AUTOTHROTTLE_MAX_DELAY = 60.0
+
+# Retries and challenges
+RETRY_TIMES = 4
+RETRY_BACKOFF_BASE = 2.0
+RETRY_MAX_ELAPSED = 900.0
+BODY_SIZE_FLOOR = 256
+
+# Limits on one response
+CONNECT_TIMEOUT = 10.0
+DOWNLOAD_TIMEOUT = 60.0
+DRIP_WINDOW = 15.0
+DOWNLOAD_MAXSIZE = 64 * 2**20
+DOWNLOAD_WARNSIZE = 0
+DNS_TIMEOUT = 10.0
+DNSCACHE_TTL = 300.0
+
+# Safety. Both consoles run any Python that they are sent.
+ALLOWED_NETWORKS: list[str] = []
+DOWNLOAD_VERIFY_CERTIFICATES = True
+TELNETCONSOLE_ENABLED = False
+REMOTE_CONTROL_ENABLED = False
+
+# Runs and gates
+RESUME_MAX_IDLE = 20 * 3600.0
+MIN_SUCCESS_RATE = 0.97
+MAX_FAILED_SOURCES = 0.2
+
+# The store
+DATA_DIR = "data"
+FRONTIER_MAX_URLS = 10_000_000
+SPOOL_MAX_BYTES = 64 * 2**20
+SPOOL_MAX_AGE = 600.0
+WORKERS = 1
+STATE_URL = None
+STORE_URL = None
+
+# Output
+LOG_LEVEL = "INFO"
+LOG_FORMAT = "%(asctime)s %(levelname)s: %(message)s"
+LOGSTATS_INTERVAL = 15.0
+CONCURRENT_ITEMS = 1
+WARN_ON_GENERATOR_RETURN_VALUE = False
+
+# Set by the commands
+RUN_MODE = "crawl"
+RUN_RESUME = "auto"
+JOB_ARGUMENTS = None
+REPARSE_SOURCES: list[str] = []
+REPARSE_BEFORE = None
+USER_SPIDERS_DIR = None

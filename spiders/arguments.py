@@ -1,0 +1,94 @@
+"""The `-a` arguments of the built-in walks, checked."""
+
+import difflib
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from crawler.errors import UserError
+from crawler.extract.url_lists import BadLine, read_urls, start_url
+from crawler.web.secrets import redact_text
+
+_NAMES = ("url", "urls", "follow", "allow", "deny", "max_pages")
+_YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
+
+
+@dataclass(frozen=True)
+class WalkArguments:
+    url: str | None
+    urls: Path | None
+    follow: bool
+    allow: re.Pattern[str] | None
+    deny: re.Pattern[str] | None
+    max_pages: int | None
+
+    @classmethod
+    def read(cls, given: Mapping[str, str]) -> Self:
+        for name in given.keys() - {*_NAMES, "_job"}:
+            near = difflib.get_close_matches(name.lower(), _NAMES, 1)
+            hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(_NAMES)}"
+            raise UserError(f"there is no argument -a {name}: {hint}")
+        follow = given.get("follow", "1").lower()
+        if follow not in _YES + _NO:
+            raise UserError(f"-a follow={given['follow']!r} should be 1 or 0")
+        pages = given.get("max_pages")
+        if pages is not None and not re.fullmatch(r"0*[1-9][0-9]{0,17}", pages):
+            raise UserError(f"-a max_pages={pages!r} should be a whole number from 1 up")
+        url = start_url(given["url"]) if "url" in given else None
+        if "url" in given and url is None:
+            hint = " (for a file of URLs, use -a urls=FILE)" if "://" not in given["url"] else ""
+            raise UserError(f"-a url={redact_text(given['url'])!r} is not an http(s) URL{hint}")
+        return cls(
+            url,
+            Path(given["urls"]).expanduser() if "urls" in given else None,
+            follow in _YES,
+            _pattern(given, "allow"),
+            _pattern(given, "deny"),
+            int(pages) if pages else None,
+        )
+
+    def check_listed(self) -> None:
+        """Reads the list only as far as its first URL, so that a long one delays nothing."""
+        if self.url is None and self.urls is None:
+            raise UserError("say where to start, with -a url=URL or -a urls=FILE")
+        first_bad = None
+        for line in self._lines():
+            if isinstance(line, str):
+                return
+            first_bad = first_bad or line
+        if first_bad is not None:
+            raise UserError(first_bad.message)
+
+    def listed(self) -> Iterator[str | BadLine]:
+        if self.url is not None:
+            yield self.url
+        yield from self._lines()
+
+    def narrows_out(self, url: str) -> bool:
+        denied = self.deny is not None and self.deny.search(url)
+        return bool(denied or (self.allow is not None and not self.allow.search(url)))
+
+    def _lines(self) -> Iterator[str | BadLine]:
+        if self.urls is None:
+            return
+        try:
+            with self.urls.open("rb") as file:
+                if not file.seekable():
+                    raise UserError(
+                        f"-a urls={self.urls} must be a file, as a resume reads it again"
+                    )
+                yield from read_urls(file, self.urls.name)
+        except OSError as error:
+            hint = " (for one URL, use -a url=URL)" if str(self.urls).startswith("http") else ""
+            raise UserError(
+                f"-a urls={redact_text(str(self.urls))}: {error.strerror}{hint}"
+            ) from None
+
+
+def _pattern(given: Mapping[str, str], name: str) -> re.Pattern[str] | None:
+    try:
+        return re.compile(given[name]) if given.get(name) else None
+    except re.error as error:
+        raise UserError(f"-a {name}={given[name]!r} is not a regular expression: {error}") from None
