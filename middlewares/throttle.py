@@ -15,6 +15,7 @@ from crawler.frontier.scheduler import frontier_of
 from crawler.frontier.visit import Retry, Visit, visit_of
 from crawler.transport.faults import Fault
 from crawler.web.neighbours import Complaint
+from crawler.web.outage import FIRST_WAIT
 from crawler.web.retry import retry_after, with_jitter
 
 logger = logging.getLogger(__name__)
@@ -68,6 +69,11 @@ class ThrottleMiddleware:
             self._reached(visit)
         elif self._is_our_outage(visit, fault, now):
             return visit.again(Retry(now, None, charged=False))
+        elif fault in _NOT_REACHED and frontier_of(self._crawler).outage.in_doubt(
+            host.id.name, now
+        ):
+            host.record.pace.pause(now + FIRST_WAIT)
+            return visit.again(Retry(now, None, charged=False))
         else:
             host.patience.silent = True
         if fault in _NOT_REACHED:
@@ -90,7 +96,9 @@ class ThrottleMiddleware:
             return outage.since is not None and visit.request.method in ("GET", "HEAD")
         # A tunnel that the proxy refuses is about the site. Plain http has no tunnel to refuse.
         proxy_is_gone = (
-            fault is Fault.PROXY and outage.has_been_online and "tunnel" not in str(visit.trouble)
+            fault is Fault.PROXY
+            and (outage.has_been_online or visit.host.record.answered)
+            and "tunnel" not in str(visit.trouble)
         )
         plainly = proxy_is_gone or (fault in _SOUNDS_LIKE_US and visit.host.record.answered)
         was_online = outage.since is None

@@ -11,7 +11,8 @@ from sqlalchemy import select
 from crawler.feeds import formats
 from crawler.feeds.feed import Feed
 from crawler.store import dataset
-from crawler.store.database import Database, storable, upsert
+from crawler.store.bulk import upsert
+from crawler.store.database import Database, storable
 from crawler.store.durable import make_folder, rename, synced
 from crawler.store.folder import Folder
 from crawler.store.locks import locked

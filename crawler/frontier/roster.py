@@ -94,12 +94,13 @@ class Roster:
         self.leases_good_until = asked_at + LEASE_SECONDS / 2
         for id in supply.claimed:
             self.host(id)
+        for id in supply.listed:
+            self.hosts[id].listed = True
         for id, arrival in supply.arrivals.items():
             self._arrive(self.hosts[id], arrival, now)
         for id, head in supply.heads.items():
             host = self.hosts[id]
             host.more, host.reloading = head.more, False
-            host.listed |= head.listed
             for page in head.pages:
                 if page.id not in host.held:
                     host.held.add(page.id)
@@ -189,7 +190,6 @@ class Roster:
             source.taken_over = arrival.grant is Grant.TAKEN_OVER
         if source.fetched is None:
             source.fetched = arrival.fetched
-        host.listed |= arrival.listed
         if not host.arrived:
             host.arrive(arrival.record)
             pace = host.record.pace

@@ -52,6 +52,9 @@ class PacingScheduler(BaseScheduler):
         self._hooks = EngineHooks(
             self._crawler.engine, self.frontier, self._begin_closing, self._run.crash
         )
+        outage = self.frontier.outage
+        for host in self._run.session.keep("witnesses", lambda: outage.witnesses) or ():
+            outage.answered(host)
         self._committing = self._loop.create_task(self._keep_committing())
 
     def close(self, reason: str) -> Deferred[None]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from crawler.outcomes import BAD, GOOD, Outcome, Skip
 
+PAGES = "pages"
+
 # A source that was cut short by one of these may have pages that the run never heard of.
 _CUT_SHORT = (Skip.MAX_PAGES, Skip.FRONTIER_FULL, Skip.NOT_ARCHIVED, Skip.SIZE, Skip.RENDERING)
 
@@ -53,7 +55,12 @@ def gates_for(source: str, tally: Tally, *, seeded: bool, least_success: float) 
     """No gates for a source that has nothing to judge, such as one that only redirected."""
     good, bad, shells = tally.good, tally.bad, tally.skipped[Skip.RENDERING]
     if not (good or bad or shells):
-        return []
+        # A site is free to forbid us, and a page to be gone. That fails nothing, but is told.
+        closed = [
+            f"{tally.pages[o]} {o}" for o in (Outcome.DISALLOWED, Outcome.GONE) if tally.pages[o]
+        ]
+        message = f"{source} gave no page: {', '.join(closed)}"
+        return [Gate(PAGES, True, message, source)] if seeded and closed and not tally.items else []
     what = [f"{n} {outcome}" for outcome, n in tally.pages.most_common() if outcome in BAD]
     gates = []
     if good or bad:
@@ -67,7 +74,5 @@ def gates_for(source: str, tally: Tally, *, seeded: bool, least_success: float) 
         gates.append(Gate("success", bad <= 1 or rate >= least_success, message, source))
     if seeded and not good and not tally.items and all(gate.passed for gate in gates):
         what += [f"{shells} {Skip.RENDERING}"] if shells else []
-        gates.append(
-            Gate("pages", False, f"{source} gave no usable page: {', '.join(what)}", source)
-        )
+        gates.append(Gate(PAGES, False, f"{source} gave no usable page: {', '.join(what)}", source))
     return gates

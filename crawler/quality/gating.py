@@ -4,19 +4,17 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import Select, bindparam, select, text, update
+from sqlalchemy import Select, select, text
 
 from crawler.outcomes import Outcome
 from crawler.quality.gates import gates_for
 from crawler.quality.tallies import run_tally, source_tallies
+from crawler.store.bulk import update_rows
 from crawler.store.publishing import publish, write_files
 from crawler.store.schema import run_sources
 from crawler.store.worker import Worker
 
 _AT_ONCE = 200
-_JUDGED = update(run_sources).where(
-    run_sources.c.run == bindparam("of_run"), run_sources.c.source == bindparam("of_source")
-)
 
 
 @dataclass(frozen=True)
@@ -68,13 +66,13 @@ class Gating:
                 stored = json.dumps([asdict(gate) for gate in gates]) if gates else None
                 verdicts.append(
                     {
-                        "of_run": run.id,
-                        "of_source": row.source,
+                        "run": run.id,
+                        "source": row.source,
                         "ripe": False,
                         "passed": passed,
                         "gates": stored,
                     }
                 )
-            db.execute(_JUDGED, verdicts)
+            update_rows(db, run_sources, verdicts)
         write_files(worker.database, worker.folder, run, worker.scratch)
         return str(rows[-1].source) if len(rows) == _AT_ONCE else None

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from crawler.outcomes import LEFT_ALONE, Skip, Status
 from crawler.quality.account import Account
+from crawler.quality.gates import PAGES
 from crawler.quality.tallies import Problem
 from crawler.quality.verdict import OFFLINE, POSTPONED
 from crawler.terminal import count, printable
@@ -84,6 +85,8 @@ def _notes(account: Account) -> list[str]:
             for host, why in account.left_alone.items()
         ]
     )
+    if account.status is not Status.BLOCKED:
+        notes += _few([f"{g.message}." for g in account.gates if g.name == PAGES and g.passed])
     if shells := account.skipped.get(Skip.RENDERING):
         notes.append(f"{count(shells, 'page')} came as an empty app shell, which needs rendering.")
     if account.skipped.get(Skip.PRIVATE):

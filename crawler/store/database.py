@@ -2,14 +2,12 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from sqlalchemy import URL, Connection, Table, create_engine, event
-from sqlalchemy.dialects.sqlite import Insert
+from sqlalchemy import URL, Connection, create_engine, event
 
 from crawler.store.migrations import migrate
 
@@ -32,7 +30,7 @@ class Database:
             os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)),
-            connect_args={"timeout": _BUSY_SECONDS},
+            connect_args={"timeout": _BUSY_SECONDS, "cached_statements": 256},
             hide_parameters=True,
         )
         event.listen(self._engine, "connect", _prepare)
@@ -69,27 +67,6 @@ def _prepare(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # transactions are begun above, not by the driver
     for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
-
-
-def upsert(db: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Inserts the rows, or where one exists, updates the columns given."""
-    if rows:
-        db.execute(_upsert(table, tuple(rows[0])), rows)
-
-
-@cache
-def _upsert(table: Table, columns: tuple[str, ...]) -> Insert:
-    statement, keys = Insert(table), list(table.primary_key)
-    changes = {name: statement.excluded[name] for name in columns if not table.c[name].primary_key}
-    if changes:
-        return statement.on_conflict_do_update(index_elements=keys, set_=changes)
-    return statement.on_conflict_do_nothing(index_elements=keys)
-
-
-def execute_many(db: Connection, statement: Any, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Runs the statement once a row, and so not at all for no rows."""
-    if rows:
-        db.execute(statement, rows)
 
 
 def chunks(values: Sequence[_T], size: int = 500) -> Iterator[Sequence[_T]]:

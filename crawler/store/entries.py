@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
-from typing import Self
+from typing import NamedTuple, Self
 
 from crawler.outcomes import Outcome
 from crawler.web.neighbours import Complaint
@@ -12,8 +12,7 @@ from crawler.web.pace import Pace
 from crawler.web.usage import Usage
 
 
-@dataclass(frozen=True, slots=True, order=True)
-class HostId:
+class HostId(NamedTuple):
     source: str
     name: str
 
@@ -194,8 +193,6 @@ class Entry:
     reason: str | None = None
     attempts: int = 0
     not_before: float = 0.0
-    request: str | None = None
-    """Replaces the stored request for the next attempt."""
     fetched: bool = False
     """It counts towards its source's `max_pages`."""
     exchange: Exchange | None = None

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, update
+from sqlalchemy import Connection, delete, update
 
 from crawler.outcomes import Outcome
 from crawler.store import schema
-from crawler.store.database import execute_many, storable, upsert
+from crawler.store.bulk import insert_rows, update_rows, upsert
+from crawler.store.database import storable
 from crawler.store.entries import Batch, Entry, Exchange, ItemState, Lead
 from crawler.store.folder import Folder
 from crawler.store.groups import Groups
@@ -19,17 +20,6 @@ from crawler.store.runs import Run
 from crawler.store.schema import exchanges, items, pages, run_sources, urls
 from crawler.store.shelves import reading
 from crawler.store.spool import Place, Spool
-
-_SETTLE = (
-    update(pages)
-    .where(pages.c.id == bindparam("page"))
-    .values(request=func.coalesce(bindparam("new_request"), pages.c.request))
-)
-_ADD_FETCHED = (
-    update(run_sources)
-    .where(run_sources.c.run == bindparam("of_run"), run_sources.c.source == bindparam("of_source"))
-    .values(fetched=run_sources.c.fetched + bindparam("more"))
-)
 
 
 class Commit:
@@ -55,7 +45,7 @@ class Commit:
         """Returns the leads that the run knew already."""
         batch = self._batch
         queue = Queue(db, self._run.id)
-        execute_many(db, insert(exchanges), self._exchanges)
+        insert_rows(db, exchanges, self._exchanges)
         self._add_items(db)
         self._settle_pages(db, queue)
         self._update_urls(db)
@@ -75,7 +65,7 @@ class Commit:
         with reading(self._folder) as reader:
             groups = Groups(db, reader, self._run.id, valid)
             rows = [row for entry in entries for row in self._item_rows(entry, groups, places)]
-        execute_many(db, insert(items), rows)
+        insert_rows(db, items, rows)
         pageless = {entry.host.source for entry in entries if entry.page is None}
         upsert(
             db, run_sources, [{"run": self._run.id, "source": s, "passed": None} for s in pageless]
@@ -110,24 +100,24 @@ class Commit:
 
     def _settle_pages(self, db: Connection, queue: Queue) -> None:
         entries = [entry for entry in self._batch.entries if entry.page is not None]
+        # A page may have had several attempts in one batch. The last is how it stands.
         rows = [
             {
-                "page": entry.page,
+                "id": entry.page,
                 "outcome": entry.outcome,
                 "reason": entry.reason and storable(entry.reason, 500),
                 "attempts": entry.attempts,
                 "not_before": entry.not_before,
                 "strikes": 0,
                 "doubt": entry.doubt,
-                "new_request": entry.request,
             }
-            for entry in entries
+            for entry in {entry.page: entry for entry in entries}.values()
         ]
-        execute_many(db, _SETTLE, rows)
+        update_rows(db, pages, rows)
         queue.settled(sum(entry.outcome is not Outcome.PENDING for entry in entries))
         fetched = Counter(entry.host.source for entry in entries if entry.fetched)
-        counts = [{"of_run": self._run.id, "of_source": s, "more": n} for s, n in fetched.items()]
-        execute_many(db, _ADD_FETCHED, counts)
+        counts = [{"run": self._run.id, "source": s, "fetched": n} for s, n in fetched.items()]
+        update_rows(db, run_sources, counts, add=True)
 
     def _update_urls(self, db: Connection) -> None:
         checked, spoiled, listed = [], [], []

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from enum import Enum, auto
 
-from sqlalchemy import Connection, bindparam, delete, select, update
+from sqlalchemy import Connection, delete, select, update
 
-from crawler.store.database import chunks, execute_many, upsert
+from crawler.store.bulk import update_rows, upsert
+from crawler.store.database import chunks
 from crawler.store.folder import Folder
 from crawler.store.locks import is_held
 from crawler.store.schema import leases, workers
@@ -58,8 +59,8 @@ class Leases:
                 else:
                     del grants[row.source]
                     if row.wanted_by not in self.others and row.wanted_by != self._worker:
-                        wanted.append({"name": row.source, "wanted_by": self._worker})
-        execute_many(self._db, update(leases).where(leases.c.source == bindparam("name")), wanted)
+                        wanted.append({"source": row.source, "wanted_by": self._worker})
+        update_rows(self._db, leases, wanted)
         taken = grants.keys() - kept
         upsert(
             self._db,

@@ -12,14 +12,14 @@ from sqlalchemy import (
     bindparam,
     delete,
     func,
-    insert,
     select,
     text,
     update,
 )
 
 from crawler.outcomes import Outcome, Skip
-from crawler.store.database import chunks, execute_many, storable, upsert
+from crawler.store.bulk import insert_rows, matching, upsert
+from crawler.store.database import chunks, storable
 from crawler.store.entries import HostId, ItemState, Known, Lead, Queued
 from crawler.store.schema import (
     IS_PENDING,
@@ -39,12 +39,12 @@ _ON_HOST = (
     & (pages.c.source == bindparam("source"))
     & (pages.c.host == bindparam("host"))
 )
-_KNOWN = ("variant", "record", "etag", "last_modified", "checked_at", "content_hash", "items_hash")
+_PAGE = [field.name for field in fields(Queued) if field.name in pages.c]
+_KNOWN = [field.name for field in fields(Known)]
 _HEAD = (
     select(
-        *pages.c["id", "key", "url_key", "request", "priority", "counted", "start", "volatile"],
-        *pages.c["attempts", "not_before", "strikes", "reason"],
-        *urls.c[*_KNOWN, "lastmod", "listed_lastmod", "listed_run"],
+        *pages.c[*_PAGE],
+        *urls.c[*_KNOWN, "listed_lastmod", "listed_run"],
         files.c.path,
         (exchanges.c.position + exchanges.c.length).label("end"),
     )
@@ -57,11 +57,6 @@ _HEAD = (
     .limit(bindparam("most"))
 )
 _ANY_PENDING = select(pages.c.id).where(_ON_HOST, PENDING).limit(1)
-_TAKEN = select(*pages.c["key", "handler", "forced"]).where(
-    pages.c.run == bindparam("run"),
-    pages.c.source == bindparam("source"),
-    pages.c.key.in_(bindparam("keys", expanding=True)),
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +80,7 @@ class Queue:
         new: list[Lead] = []
         known: list[Lead] = []
         self._sort_out([lead for lead in leads if not lead.reopens], new, known, first_try=True)
-        execute_many(self._db, insert(pages), [self._row(lead) for lead in new])
+        insert_rows(self._db, pages, [self._row(lead) for lead in new])
         back = [lead for lead in leads if lead.reopens]
         for lead in back:
             page = (pages.c.source == lead.host.source) & (pages.c.key == lead.key)
@@ -97,7 +92,8 @@ class Queue:
         waiting = [lead for lead in (*new, *back) if lead.skipped is None]
         self._count(len(waiting))
         self._wake({lead.host for lead in waiting})
-        self._note_origins(leads, {lead.host.source for lead in new})
+        self._mark({lead.host.source for lead in new if lead.skipped is not None})
+        self._note_origins(leads)
         return known
 
     def head(
@@ -193,15 +189,9 @@ class Queue:
             self._sort_out(contested, new, known, first_try=False)
 
     def _holders(self, leads: Iterable[Lead]) -> dict[bytes, _Holder]:
-        by_source = defaultdict(list)
-        for lead in leads:
-            by_source[lead.host.source].append(lead.key)
-        return {
-            row.key: _Holder(row.handler, row.forced)
-            for source, keys in by_source.items()
-            for part in chunks(keys)
-            for row in self._db.execute(_TAKEN, {"run": self._run, "source": source, "keys": part})
-        }
+        wanted = [{"run": self._run, "source": lead.host.source, "key": lead.key} for lead in leads]
+        found = matching(self._db, pages, wanted, "key", "handler", "forced")
+        return {key: _Holder(handler, bool(forced)) for key, handler, forced in found}
 
     def _row(self, lead: Lead) -> dict[str, Any]:
         return {
@@ -225,11 +215,10 @@ class Queue:
         }
 
     def _wake(self, hosts: set[HostId]) -> None:
-        upsert(self._db, run_hosts, [{**self._on(host), "waiting": True} for host in sorted(hosts)])
+        upsert(self._db, run_hosts, [{**self._on(host), "waiting": True} for host in hosts])
         self._mark({host.source for host in hosts}, ripe=False, passed=None)
 
-    def _note_origins(self, leads: Sequence[Lead], sources: set[str]) -> None:
-        self._mark(sources)
+    def _note_origins(self, leads: Sequence[Lead]) -> None:
         tried = [lead for lead in leads if lead.skipped is None]
         listed = {lead.host for lead in tried if lead.listed}
         upsert(self._db, run_hosts, [{**self._on(host), "listed": True} for host in listed])
@@ -238,7 +227,7 @@ class Queue:
         self._mark({source for pair in linked for source in pair}, entangled=True)
 
     def _mark(self, sources: set[str], **values: bool | None) -> None:
-        rows = [{"run": self._run, "source": source, **values} for source in sorted(sources)]
+        rows = [{"run": self._run, "source": source, **values} for source in sources]
         upsert(self._db, run_sources, rows)
 
     def _count(self, change: int) -> None:
@@ -250,10 +239,8 @@ class Queue:
         return {"run": self._run, "source": host.source, "host": host.name}
 
     def _queued(self, row: Any, archived: bool) -> Queued:
-        page = {field.name: getattr(row, field.name) for field in fields(Queued)[:-2]}
-        known = (
-            {field.name: getattr(row, field.name) for field in fields(Known)} if archived else None
-        )
+        page = {name: getattr(row, name) for name in _PAGE}
+        known = {name: getattr(row, name) for name in _KNOWN} if archived else None
         return Queued(
             **page,
             known=Known(**known) if known else None,

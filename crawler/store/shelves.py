@@ -14,21 +14,19 @@ from sqlalchemy import (
     Row,
     Select,
     Table,
-    bindparam,
     delete,
     insert,
     select,
     text,
-    update,
 )
 
+from crawler.store.bulk import update_rows
 from crawler.store.database import Database, chunks
 from crawler.store.durable import replacing
 from crawler.store.folder import Folder
-from crawler.store.schema import exchanges, files, items
+from crawler.store.schema import files
 
 _NEW_FILE = insert(files).returning(files.c.id)
-_MOVED = {t: update(t).where(t.c.id == bindparam("row")) for t in (exchanges, items)}
 
 
 class Unreadable(OSError):
@@ -103,9 +101,9 @@ class Move:
         file = db.execute(_NEW_FILE, {"path": self.path}).scalar_one()
         for part in chunks(range(len(self.ids)), 5000):
             places = [
-                {"row": self.ids[n], "file": file, "position": self.positions[n]} for n in part
+                {"id": self.ids[n], "file": file, "position": self.positions[n]} for n in part
             ]
-            db.execute(_MOVED[self.table], places)
+            update_rows(db, self.table, places)
 
 
 def copy(

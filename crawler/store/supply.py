@@ -1,14 +1,15 @@
 """Keeps a worker's frontier supplied with hosts, leases and pages."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Table, bindparam, exists, func, select, text, update
+from sqlalchemy import Connection, exists, func, select, text, update
 
 from crawler.store import schema
-from crawler.store.database import chunks, execute_many, upsert
+from crawler.store.bulk import matching, update_rows, upsert
+from crawler.store.database import chunks
 from crawler.store.entries import HostId, HostRecord, Lead, Queued, RobotsCopy
 from crawler.store.folder import Folder
 from crawler.store.leases import Grant, Leases
@@ -16,13 +17,6 @@ from crawler.store.queue import Queue
 from crawler.store.schema import IS_UNCLAIMED, run_hosts, run_sources
 from crawler.web.neighbours import Complaint
 
-_THE_HOST = (
-    run_hosts.c.run == bindparam("of_run"),
-    run_hosts.c.source == bindparam("of_source"),
-    run_hosts.c.host == bindparam("of_host"),
-)
-_HOST = update(run_hosts).where(*_THE_HOST)
-_LISTED = select(run_hosts.c.listed).where(*_THE_HOST)
 _STILL_WAITING = exists().where(
     run_hosts.c.run == run_sources.c.run,
     run_hosts.c.source == run_sources.c.source,
@@ -57,7 +51,6 @@ class Arrival:
     grant: Grant
     record: HostRecord = field(default_factory=HostRecord)
     robots: list[RobotsCopy] = field(default_factory=list)
-    listed: bool = False
     fetched: int = 0
 
 
@@ -65,7 +58,6 @@ class Arrival:
 class Head:
     pages: list[Queued]
     more: bool
-    listed: bool
 
 
 @dataclass(slots=True)
@@ -73,6 +65,8 @@ class Supply:
     claimed: list[HostId] = field(default_factory=list)
     arrivals: dict[HostId, Arrival] = field(default_factory=dict)
     heads: dict[HostId, Head] = field(default_factory=dict)
+    listed: set[HostId] = field(default_factory=set)
+    """Those among the arrivals and heads that the user gave as start URLs."""
     held: dict[str, bool] | None = None
     complaints: list[Complaint] = field(default_factory=list)
     next_wake: float | None = None
@@ -117,6 +111,7 @@ class Supplier:
             claimed=claimed,
             arrivals=self._arrivals({h: grants[h.source] for h in entering if h.source in grants}),
             heads={host: self._head(host, want) for host, want in wants.items()},
+            listed=self._listed({*entering, *wants}),
             held=self._leases.held() if needs_leases else None,
             complaints=[Complaint(*row) for row in self._db.execute(complaints)],
             next_wake=self._db.scalar(select(func.min(run_hosts.c.wake_at)).where(self._unclaimed)),
@@ -129,8 +124,7 @@ class Supplier:
 
     def _head(self, host: HostId, want: Want) -> Head:
         pages = self._queue.head(host, want.held, want.most + 1, self._size_of)
-        listed = bool(self._db.scalar(_LISTED, self._of(host)))
-        return Head(pages[: want.most], len(pages) > want.most, listed)
+        return Head(pages[: want.most], len(pages) > want.most)
 
     def _leave(self, hosts: dict[HostId, float]) -> None:
         rows = [
@@ -142,7 +136,7 @@ class Supplier:
             }
             for host, at in hosts.items()
         ]
-        execute_many(self._db, _HOST, rows)
+        update_rows(self._db, run_hosts, rows)
         for part in chunks(list({host.source for host in hosts})):
             self._db.execute(
                 update(run_sources)
@@ -159,40 +153,32 @@ class Supplier:
             .limit(vacancies)
         )
         hosts = [HostId(*row) for row in rows]
-        execute_many(
-            self._db, _HOST, [{**self._of(host), "worker": self._worker} for host in hosts]
+        update_rows(
+            self._db, run_hosts, [{**self._of(host), "worker": self._worker} for host in hosts]
         )
         return hosts
 
     def _arrivals(self, grants: dict[HostId, Grant]) -> dict[HostId, Arrival]:
         arrivals = {host: Arrival(grant) for host, grant in grants.items()}
-        for part in chunks(list(arrivals)):
-            for host, row in self._rows(schema.hosts, part):
-                arrivals[host].record = HostRecord.from_json(row.record)
-            for host, row in self._rows(schema.robots, part):
-                copy = RobotsCopy(host, row.origin, row.fetched_at, row.record, row.body)
-                arrivals[host].robots.append(copy)
-            for host, row in self._rows(run_hosts, part, run_hosts.c.run == self._run):
-                arrivals[host].listed = row.listed
-            counts = select(run_sources.c.source, run_sources.c.fetched).where(
-                run_sources.c.run == self._run,
-                run_sources.c.source.in_({host.source for host in part}),
-            )
-            fetched = {row.source: row.fetched for row in self._db.execute(counts)}
-            for host in part:
-                arrivals[host].fetched = fetched.get(host.source, 0)
+        keys = [{"source": host.source, "host": host.name} for host in arrivals]
+        for source, name, record in matching(
+            self._db, schema.hosts, keys, "source", "host", "record"
+        ):
+            arrivals[HostId(source, name)].record = HostRecord.from_json(record)
+        columns = ("source", "host", "origin", "fetched_at", "record", "body")
+        for source, name, *copy in matching(self._db, schema.robots, keys, *columns):
+            arrivals[host := HostId(source, name)].robots.append(RobotsCopy(host, *copy))
+        sources = [
+            {"run": self._run, "source": name} for name in {host.source for host in arrivals}
+        ]
+        fetched = dict(matching(self._db, run_sources, sources, "source", "fetched"))
+        for host, arrival in arrivals.items():
+            arrival.fetched = fetched.get(host.source, 0)
         return arrivals
 
-    def _rows(self, table: Table, hosts: Sequence[HostId], *where: Any) -> list[tuple[HostId, Any]]:
-        # A host has one source. Adding nothing to its name keeps SQLite from probing every pair.
-        query = select(table).where(
-            table.c.source.in_({host.source for host in hosts}),
-            (table.c.host + "").in_([host.name for host in hosts]),
-            *where,
-        )
-        wanted = set(hosts)
-        found = ((HostId(row.source, row.host), row) for row in self._db.execute(query))
-        return [(host, row) for host, row in found if host in wanted]
+    def _listed(self, hosts: set[HostId]) -> set[HostId]:
+        wanted = [{**self._of(host), "listed": True} for host in hosts]
+        return {HostId(*row) for row in matching(self._db, run_hosts, wanted, "source", "host")}
 
     def _of(self, host: HostId) -> dict[str, Any]:
-        return {"of_run": self._run, "of_source": host.source, "of_host": host.name}
+        return {"run": self._run, "source": host.source, "host": host.name}

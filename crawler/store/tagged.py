@@ -5,7 +5,7 @@ import dataclasses
 import json
 import sys
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, MutableMapping
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -37,7 +37,7 @@ def dumps(value: object) -> str:
 def loads(text: str) -> Any:
     try:
         return json.loads(text, object_hook=_decode)
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise Unstorable(f"{type(error).__name__}: {error}") from error
 
 
@@ -74,7 +74,11 @@ def _from_datetime(value: datetime) -> list[Any]:
 
 def _to_datetime(stored: list[Any]) -> datetime:
     moment = datetime.fromisoformat(stored[0])
-    return moment.astimezone(ZoneInfo(stored[1])) if stored[1] else moment
+    if not stored[1]:
+        return moment
+    # Converting would move a time that the clocks skip, and overflow at the calendar's ends.
+    local = moment.replace(tzinfo=ZoneInfo(stored[1]))
+    return local if local.utcoffset() == moment.utcoffset() else local.replace(fold=1)
 
 
 def _from_defaultdict(value: defaultdict[Any, Any]) -> list[Any]:
@@ -148,11 +152,13 @@ def _build(kind: Any, contents: Any) -> Any:
         return kind._make(contents)
     if not ItemAdapter.is_item_class(kind):
         raise Unstorable(f"{kind} is not an item class")
-    if hasattr(kind, "__setitem__") and hasattr(kind, "fields"):
-        return kind(contents)
     item = object.__new__(kind)
     if isinstance(item, BaseModel):
         item.__setstate__(contents)
+    elif isinstance(item, MutableMapping) and hasattr(kind, "fields"):
+        if unknown := contents.keys() - kind.fields.keys():
+            raise Unstorable(f"{kind.__name__} has no field {min(unknown)!r}")
+        vars(item)["_values"] = contents  # where a scrapy.Item keeps them
     else:
         for name, value in contents.items():
             object.__setattr__(item, name, value)

@@ -68,7 +68,7 @@ def encode(capture: Capture) -> bytes:
     if capture.truncated:
         fields["WARC-Truncated"] = capture.truncated
     if capture.note:
-        fields["Mannerly-Reason"] = ascii(capture.note)[1:-1]
+        fields["Mannerly-Reason"] = ascii(redact_text(capture.note))[1:-1]
     if capture.refers_to:
         fields["WARC-Profile"] = _NOT_MODIFIED
         fields["WARC-Refers-To"] = capture.refers_to[0]
@@ -80,10 +80,10 @@ def encode(capture: Capture) -> bytes:
     kind = "revisit" if capture.refers_to else "response"
     response = _record(kind, url, fields, _Head(status, headers), received.body)
 
-    authority, _, path = url.partition("://")[2].partition("/")
+    authority, path = _target(url)
     named = {name.lower(): value for name, value in sent.headers}
     host = [] if b"host" in named else [(b"Host", authority.encode())]
-    head = _Head(f"{sent.method} /{path} HTTP/1.1".encode(), [*host, *sent.headers])
+    head = _Head(f"{sent.method} {path} HTTP/1.1".encode(), [*host, *sent.headers])
     body = redact_body(sent.body, named.get(b"content-type", b"").decode("latin-1"))
     fields = {"WARC-Date": date, "WARC-Concurrent-To": capture.record}
     return response + _record("request", url, fields, head, body)
@@ -123,6 +123,13 @@ class _Head(StatusAndHeaders):  # type: ignore[misc]
 
     def to_ascii_bytes(self, filter_func: object = None) -> bytes:
         return self._bytes
+
+
+def _target(url: str) -> tuple[str, str]:
+    """The Host header and the request target (RFC 9112 section 3.2), which has no fragment."""
+    rest = url.partition("://")[2].partition("#")[0]
+    authority = rest.partition("/")[0].partition("?")[0]
+    return authority.rpartition("@")[2], "/" + rest[len(authority) :].removeprefix("/")
 
 
 def _shown(name: bytes, value: bytes) -> bytes:

@@ -4,7 +4,8 @@ from collections import OrderedDict
 
 _WITNESSES = 8
 _MOST_SUSPECTS = 50_000
-_FIRST_WAIT = 0.5
+_DOUBT = 5.0
+FIRST_WAIT = 0.5
 _LONGEST_WAIT = 15.0
 
 
@@ -15,12 +16,24 @@ class Outage:
         self._witnesses: OrderedDict[str, None] = OrderedDict()
         self._silent: set[str] = set()
         self._suspects: set[str] = set()
+        self._silent_since: float | None = None
         self.since: float | None = None
         self.paused_until = 0.0
 
     @property
     def has_been_online(self) -> bool:
         return bool(self._witnesses)
+
+    @property
+    def witnesses(self) -> list[str]:
+        return [host for host in self._witnesses if host not in self._suspects]
+
+    def in_doubt(self, host: str, now: float) -> bool:
+        """Whether a witness has just fallen silent, and the others are yet to be heard from."""
+        if host not in self._silent or len(self.witnesses) < 2:
+            return False
+        self._silent_since = now if self._silent_since is None else self._silent_since
+        return now - self._silent_since < _DOUBT
 
     def answered(self, host: str) -> None:
         self._witnesses[host] = None
@@ -32,6 +45,7 @@ class Outage:
             self._suspects |= self._silent
         self._suspects.discard(host)
         self._silent.clear()
+        self._silent_since = None
         self.since, self.paused_until = None, 0.0
 
     def is_ours(self, host: str, now: float, *, plainly_ours: bool) -> bool:
@@ -40,10 +54,9 @@ class Outage:
             return self.since is not None
         if plainly_ours or host in self._witnesses:
             self._silent.add(host)
-        witnesses = self._witnesses.keys() - self._suspects
-        most_are_silent = len(self._silent) >= max(2, len(witnesses) // 2 + 1)
+        most_are_silent = len(self._silent) >= max(2, len(self.witnesses) // 2 + 1)
         if not (plainly_ours or most_are_silent or self.since is not None):
             return False
         self.since = now if self.since is None else self.since
-        self.paused_until = now + min(max(_FIRST_WAIT, (now - self.since) / 2), _LONGEST_WAIT)
+        self.paused_until = now + min(max(FIRST_WAIT, (now - self.since) / 2), _LONGEST_WAIT)
         return True

@@ -30,6 +30,7 @@ _BUNDLE = re.compile(
     r"|build|dist|_next|_nuxt|static/js|react|vue|angular)(?![a-z])"
 )
 _ERROR_TITLE = re.compile(r"\b[45]\d\d\b|error|forbidden|denied|unavailable|maintenance|too many")
+_WRITING = "article, main, pre, code, q, blockquote, img"
 _GATE_FORM = "form[action*=captcha i], form[action*=challenge i], form[id*=challenge i]"
 _CAPTCHA = (
     "[data-sitekey], [class*=captcha i], [id*=captcha i], [name*=captcha i], .cf-turnstile, "
@@ -132,14 +133,15 @@ def template(page: Features, far_smaller: bool) -> str | None:
     # Honest pages carry tokens in scripts and forms too, so those count only with a hint of tone.
     acts = _acts(page) and (page.vocabulary > 0 or personal or tagged or page.is_noindex)
     isolated = page.links <= _FEW_LINKS or (far_smaller and (acts or tagged))
-    if isolated + acts + tagged + worded < 2:
+    out_of_place = far_smaller and personal and not page.links and not page.page.matches(_WRITING)
+    if isolated + acts + tagged + worded + out_of_place < 2:
         return None
     if page.page.matches("article") and not (tagged or acts):
         return None
     # Where nothing sounds like a refusal, a changing number or picture may be the content.
     pictures = [image.getattr("src") or "" for image in page.page.select("img")[:20]]
     text = _OPAQUE.sub("", text)
-    if page.vocabulary:
+    if page.vocabulary or (page.has_reference and personal):
         text = _NONCE.sub("", wording.REFERENCE.sub("", text))
         pictures = [picture.partition("?")[0] for picture in pictures]
     return digest(f"{headline}|{' '.join(text.split())}|{pictures}", 6)

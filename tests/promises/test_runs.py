@@ -64,7 +64,8 @@ class TestARunWithABadSource:
             good=hub("Good", numbered(2)),
             one_bad_page=hub("One bad page", numbered(2)) | {"/p1": error(403)},
             bad=hub("Bad", numbered(4)) | {"/p1": error(403), "/p2": error(403)},
-            empty={"/robots.txt": plain("User-agent: *\nDisallow: /\n")},
+            empty={"/": error(403)},
+            closed={"/robots.txt": plain("User-agent: *\nDisallow: /\n")},
         )
 
     @pytest.fixture(scope="class")
@@ -77,6 +78,9 @@ class TestARunWithABadSource:
         named = {server for server in hosts if server.address in str(failed_gates(result))}
         assert named == {hosts.bad, hosts.empty}
         assert hosts.bad.address in result.stderr
+
+    def test_a_source_that_forbids_us_fails_nothing_but_is_named(self, hosts, result):
+        assert f"{hosts.closed.address} gave no page: 1 disallowed" in result.stderr
 
     def test_the_other_sources_are_published_even_with_one_bad_page(self, hosts, result):
         expected = [hosts.good.address] * 3 + [hosts.one_bad_page.address] * 2

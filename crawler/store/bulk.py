@@ -1,0 +1,83 @@
+"""Reads and writes many rows in one statement.
+
+The driver lets go of the interpreter at every step of a statement, and has to win it back from
+a busy reactor. A statement for each row would make a commit tens of times slower.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Table
+
+Rows = Sequence[Mapping[str, Any]]
+
+_MOST_ROWS = 512
+
+
+def insert_rows(db: Connection, table: Table, rows: Rows) -> None:
+    if rows:
+        _run(db, f"INSERT INTO {table.name} ({_names(rows[0])}) {{}}", rows)
+
+
+def upsert(db: Connection, table: Table, rows: Rows) -> None:
+    """Inserts the rows, or where one exists, updates the columns given. The last one wins."""
+    if not rows:
+        return
+    keys = [column.name for column in table.primary_key]
+    rows = list({tuple(row[key] for key in keys): row for row in rows}.values())
+    changes = ", ".join(f'"{name}" = excluded."{name}"' for name in rows[0] if name not in keys)
+    conflict = (
+        f"ON CONFLICT ({_names(keys)}) DO {f'UPDATE SET {changes}' if changes else 'NOTHING'}"
+    )
+    _run(db, f"INSERT INTO {table.name} ({_names(rows[0])}) {{}} {conflict}", rows)
+
+
+def update_rows(db: Connection, table: Table, rows: Rows, *, add: bool = False) -> None:
+    """Each row names its primary key, once. With `add`, its values are added to those stored."""
+    if not rows:
+        return
+    given = _given(rows)
+    keys = [column.name for column in table.primary_key]
+    changes = ", ".join(
+        f'"{name}" = ' + (f'"{name}" + {value}' if add else value)
+        for name, value in given.items()
+        if name not in keys
+    )
+    match = " AND ".join(f'{table.name}."{key}" = {given[key]}' for key in keys)
+    _run(db, f"UPDATE {table.name} SET {changes} FROM ({{}}) AS given WHERE {match}", rows)
+
+
+def matching(db: Connection, table: Table, rows: Rows, *columns: str) -> list[Any]:
+    """The stored rows that equal any of these in the columns that these name."""
+    if not rows:
+        return []
+    match = " AND ".join(f'{table.name}."{name}" = {value}' for name, value in _given(rows).items())
+    query = f"SELECT {_names(columns)} FROM ({{}}) AS given CROSS JOIN {table.name} WHERE {match}"
+    return [
+        found for sql, values in _parts(query, rows) for found in db.exec_driver_sql(sql, values)
+    ]
+
+
+def _run(db: Connection, template: str, rows: Rows) -> None:
+    for sql, values in _parts(template, rows):
+        db.exec_driver_sql(sql, values)
+
+
+def _parts(template: str, rows: Rows) -> Iterator[tuple[str, tuple[Any, ...]]]:
+    """In powers of two, so that there are few distinct statements for the driver to prepare."""
+    names = list(rows[0])
+    marks = f"({', '.join('?' * len(names))})"
+    start = 0
+    while start < len(rows):
+        size = min(_MOST_ROWS, 1 << (len(rows) - start).bit_length() - 1)
+        values = tuple(row[name] for row in rows[start : start + size] for name in names)
+        yield template.format("VALUES " + ", ".join([marks] * size)), values
+        start += size
+
+
+def _given(rows: Rows) -> dict[str, str]:
+    return {name: f"given.column{number}" for number, name in enumerate(rows[0], 1)}
+
+
+def _names(names: Any) -> str:
+    return ", ".join(f'"{name}"' for name in names)
