@@ -1,0 +1,335 @@
+"""Records: pydantic models whose fields say where on a page they come from."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    PrivateAttr,
+    PydanticUndefinedAnnotation,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from crawler.extract.element_text import without_seams
+from crawler.extract.field_reading import Reading, read_field, reason_of
+from crawler.extract.field_rules import Rule, rule_for
+from crawler.extract.field_types import Country, Key, Url
+from crawler.extract.quantities import Quantity
+from crawler.extract.selectors import Query, Selection
+from crawler.extract.site import Site
+from crawler.extract.values import plain
+
+__all__ = [
+    "Country",
+    "DeclarationError",
+    "Key",
+    "Quantity",
+    "Record",
+    "Site",
+    "Url",
+    "describe",
+    "faults_of",
+    "key_of",
+    "read_record",
+]
+
+_R = TypeVar("_R", bound="Record")
+_WHOLE = ""
+_DEEPEST = 30
+
+
+class DeclarationError(TypeError, ValueError):
+    """A mistake in a record's class."""
+
+
+class Record(BaseModel):
+    """Subclass it, and give each field a type and a selector."""
+
+    # The schema is built once the fields are checked and have their defaults.
+    model_config = ConfigDict(defer_build=True)
+
+    schema_version: ClassVar[int] = 1
+    __selections__: ClassVar[dict[str, Selection | None]] = {}
+    __rules__: ClassVar[dict[str, Rule]] = {}
+
+    _faults: tuple[tuple[str, str], ...] = PrivateAttr(default=())
+
+    if TYPE_CHECKING:
+        copy = json = schema = cast(Any, None)
+
+    def __init_subclass__(cls, version: int | None = None, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if version is not None:
+            if type(version) is not int or version < 1:
+                raise DeclarationError(f"{cls.__name__}: version= counts from 1, not {version!r}")
+            cls.schema_version = version
+        cls.__selections__ = _take_selections(cls)
+        # Added last and under names of their own, so that they enclose the user's validators.
+        suffix = len(cls.__mro__)
+        around_fields = field_validator("*", mode="wrap", check_fields=False)
+        setattr(cls, f"_field_{suffix}", around_fields(cast(Any, classmethod(_around_field))))
+        around_record = model_validator(mode="wrap")
+        setattr(cls, f"_record_{suffix}", around_record(cast(Any, classmethod(_around_record))))
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
+        cls.__rules__ = {}
+        if not cls.__pydantic_fields_complete__:
+            try:
+                cls.model_rebuild()
+            except PydanticUndefinedAnnotation as error:
+                message = f"{cls.__name__}: the type {error.name} must be defined before it"
+                raise DeclarationError(message) from None
+        for name, info in cls.model_fields.items():
+            inline = next((mark for mark in info.metadata if isinstance(mark, Selection)), None)
+            try:
+                rule = rule_for(name, info, _selection_of(cls, name) or inline, Record)
+            except ValueError as error:
+                raise DeclarationError(f"{cls.__name__}.{name}: {error}") from None
+            cls.__rules__[name] = rule
+            if rule.default is not ...:
+                info.default = rule.default
+            elif rule.optional and info.is_required():
+                info.default = None
+        cls.model_rebuild(force=True)
+
+
+class _Withdrawn:
+    """Hides a deprecated pydantic method, whose name a field may then have without a warning."""
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        raise AttributeError("a Record has only pydantic's model_* methods")
+
+
+for _name in ("copy", "json", "schema", "dict", "construct", "validate"):
+    setattr(Record, _name, _Withdrawn())
+
+
+def read_record(kind: type[_R], node: Any, site: Site, /, **values: Any) -> _R:
+    """Reads a parsel Selector or a JSON value. `values` supply or replace fields.
+
+    Bad data never raises: the field is None, and `faults_of` says why.
+    """
+    if unknown := values.keys() - kind.model_fields.keys():
+        raise TypeError(f"{kind.__name__} has no field {min(unknown)!r}")
+    return _read(kind, node, site, values, "")
+
+
+def faults_of(record: Record) -> list[str]:
+    """One line for each thing that is wrong. A field that has since been given a value is not."""
+    values = vars(record)
+    faults = [line for name, line in record._faults if values.get(name) is None]
+    return faults + [line for inner in _nested_in(record) for line in faults_of(inner)]
+
+
+def key_of(record: Record) -> str | None:
+    """None if no key is declared, or if a part of it could not be read."""
+    parts = [plain(vars(record).get(n)) for n, rule in record.__rules__.items() if rule.key]
+    if not parts or None in parts:
+        return None
+    if len(parts) == 1 and isinstance(parts[0], str | int):
+        return str(parts[0])
+    return json.dumps(parts, ensure_ascii=False, separators=(",", ":"))
+
+
+def describe(kind: type[Record]) -> dict[str, str]:
+    """A line for each field, nested ones too, that changes only when its declaration does."""
+    return dict(_described(kind, "", ()))
+
+
+@dataclass
+class _Progress:
+    """The values that have passed validation, which pydantic discards if another fails."""
+
+    kind: type[Record]
+    passed: dict[str, Any] = field(default_factory=dict)
+
+
+def _take_selections(kind: type[Record]) -> dict[str, Selection | None]:
+    """Removes the selectors from the class, where pydantic would take them for defaults."""
+    annotations = kind.__annotations__
+    for name, annotation in annotations.items():
+        if isinstance(annotation, Selection):
+            raise DeclarationError(
+                f"{kind.__name__}.{name}: a field's name hides this type; "
+                "rename that field, or write the type as `datetime.date`"
+            )
+    if "schema_version" in annotations:
+        raise DeclarationError(f"{kind.__name__}: write `class {kind.__name__}(Record, version=N)`")
+    selections: dict[str, Selection | None] = dict.fromkeys(annotations)
+    for name, value in list(vars(kind).items()):
+        if isinstance(value, Selection):
+            if name not in annotations:
+                raise DeclarationError(
+                    f"{kind.__name__}.{name}: give it a type, as in `{name}: str`"
+                )
+            selections[name] = value
+            delattr(kind, name)
+    return selections
+
+
+def _selection_of(kind: type[Record], name: str) -> Selection | None:
+    for base in kind.__mro__:
+        if name in (selections := vars(base).get("__selections__", {})):
+            return cast(Selection | None, selections[name])
+        if isinstance(value := vars(base).get(name), Selection):
+            raise ValueError(f"it comes from {base.__name__}, which must be a Record: {value}")
+    return None
+
+
+def _around_field(kind: type[Record], value: Any, handler: Any, info: ValidationInfo) -> Any:
+    name, progress = info.field_name or "", info.context
+    reading = isinstance(progress, _Progress) and progress.kind is kind
+    try:
+        value = handler(value)
+        if rule := kind.__rules__.get(name):
+            rule.check_range(value)
+    except Exception as error:
+        if reading and not isinstance(error, ValueError):
+            raise ValueError(reason_of(error)) from error
+        raise
+    if reading:
+        cast(_Progress, progress).passed[name] = value
+    return value
+
+
+def _around_record(kind: type[Record], value: Any, handler: Any, info: ValidationInfo) -> Any:
+    """A nested record has met its validators already, when it was read."""
+    return (
+        value if isinstance(info.context, _Progress) and isinstance(value, kind) else handler(value)
+    )
+
+
+def _read(kind: type[_R], node: Any, site: Site, given: dict[str, Any], path: str) -> _R:
+    readings: dict[str, Reading] = {}
+    for name, rule in kind.__rules__.items():
+        if name in given:
+            readings[name] = Reading(given[name], "given by the spider", given[name])
+        elif rule.selection:
+            nested = partial(_read_nested, rule, f"{path}{name}.")
+            readings[name] = read_field(rule, node, site, nested)
+    values = {n: r.value for n, r in readings.items() if r.value is not None} | given
+    reasons = {name: reading.refusal for name, reading in readings.items() if reading.refusal}
+    progress = _Progress(kind)
+    record: _R | None = None
+    try:
+        record = kind.model_validate(values, context=progress, by_alias=False, by_name=True)
+    except ValidationError as failure:
+        for error in failure.errors():
+            name = str(error["loc"][0]) if error["loc"] else _WHOLE
+            reason = error["msg"].removeprefix("Value error, ")
+            if error["type"] == "missing" and len(error["loc"]) == 1:
+                reason = _absence(readings.get(name))
+            reasons.setdefault(name, reason)
+    except Exception as failure:
+        reasons[_WHOLE] = reason_of(failure)
+    if record is None:
+        record = _partial(kind, progress.passed, values)
+    vars(record).update(dict.fromkeys(reasons.keys() & kind.model_fields.keys()))
+    order = [*kind.model_fields, *reasons]
+    record._faults = tuple(
+        (name, _fault(site, (path + name).rstrip(".") or kind.__name__, readings.get(name), reason))
+        for name, reason in sorted(reasons.items(), key=lambda pair: order.index(pair[0]))
+    )
+    return record
+
+
+def _read_nested(rule: Rule, path: str, node: Any, site: Site) -> Record | None:
+    if path.count(".") > _DEEPEST:
+        raise ValueError(f"records are nested over {_DEEPEST} levels deep")
+    return None if node is None or node == {} else _read(rule.record, node, site, {}, path)
+
+
+def _partial(kind: type[_R], passed: dict[str, Any], values: dict[str, Any]) -> _R:
+    held = {}
+    for name, info in kind.model_fields.items():
+        if name in passed or name in values:
+            held[name] = passed.get(name, values.get(name))
+        elif info.is_required() or info.default_factory_takes_validated_data:
+            held[name] = None
+        else:
+            held[name] = info.get_default(call_default_factory=True)
+    # Not model_construct, which would run the user's model_post_init on fields that are missing.
+    record = kind.__new__(kind)
+    private = {name: each.get_default() for name, each in kind.__private_attributes__.items()}
+    record.__setstate__(
+        {
+            "__dict__": held,
+            "__pydantic_fields_set__": set(values),
+            "__pydantic_extra__": None,
+            "__pydantic_private__": private,
+        }
+    )
+    return record
+
+
+def _absence(reading: Reading | None) -> str:
+    if reading is None:
+        return "required, but it has no selector and was given no value"
+    return f"required, but {'nothing matched' if reading.raw is None else 'this holds no value'}"
+
+
+def _fault(site: Site, name: str, reading: Reading | None, reason: str) -> str:
+    where = f"{name}: {reading.selectors}" if reading else name
+    if reading and reading.raw is not None:
+        where += f" gave {_quoted(reading.raw)}"
+    line = f"{site.url}: {where}: {_shortened(reason, 240)}"
+    # A reason may quote the site, whose text must not break the line or steer a terminal.
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
+
+
+def _quoted(raw: Any) -> str:
+    if isinstance(raw, str):
+        return repr(_shortened(without_seams(raw), 80))
+    if isinstance(raw, list):
+        return ", ".join(map(_quoted, raw[:3])) + ", …" * (len(raw) > 3)
+    try:
+        return _shortened(repr(raw) if isinstance(raw, dict | BaseModel) else str(raw), 80)
+    except (ValueError, RecursionError):
+        return "a value too large to show"
+
+
+def _shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def _nested_in(record: Record) -> Iterator[Record]:
+    for value in vars(record).values():
+        for member in value if isinstance(value, list) else [value]:
+            if isinstance(member, Record):
+                yield member
+
+
+def _described(kind: type[Record], path: str, outer: tuple[type, ...]) -> Iterator[tuple[str, str]]:
+    for name, rule in kind.__rules__.items():
+        line, info = rule.type_name, kind.model_fields[name]
+        if rule.selection:
+            line += f" = {_spelled(rule.selection)}"
+        elif not info.is_required() and not info.default_factory:
+            line += f" = {_spelled(info.default)}"
+        yield path + name, line
+        if rule.record and rule.record not in (*outer, kind):
+            yield from _described(rule.record, f"{path}{name}.", (*outer, kind))
+
+
+def _spelled(value: Any) -> str:
+    """As it would be written, without what differs from one process to the next."""
+    if isinstance(value, Selection):
+        return " | ".join(map(_spelled, value.queries))
+    if isinstance(value, Query):
+        options = [f"{name}={_spelled(each)}" for name, each in sorted(value.options.items())]
+        call = str(value)[:-1]
+        return call + ", " * bool(options and value.text) + ", ".join(options) + ")"
+    if isinstance(value, set | frozenset):
+        return "{" + ", ".join(sorted(map(_spelled, value))) + "}"
+    if callable(value):
+        return str(getattr(value, "__name__", type(value).__name__))
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
