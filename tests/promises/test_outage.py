@@ -70,7 +70,7 @@ def assert_nothing_was_charged(result, sites):
     assert len({row["url"] for row in result.rows}) == len(result.rows) == pages
 
 
-@pytest.mark.parametrize("retries", [0, 1])
+@pytest.mark.parametrize("retries", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_when_every_site_falls_silent_at_once_no_url_is_charged(serve, hosts, start, retries):
     crawl = start(hosts.urls, RETRY_TIMES=retries)
     under_way(crawl, hosts)
@@ -104,6 +104,7 @@ def test_an_unreachable_network_charges_no_url_even_of_a_lone_site(serve, manner
     assert "network" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_long_outage_interrupts_the_run_and_so_does_a_resume_during_it(serve, mannerly, start):
     server = serve(chain("Long", PATHS))
     job = ([f"{server.url}/"],)

@@ -89,7 +89,11 @@ def test_a_kill_costs_about_a_second_of_work(serve, mannerly):
     assert len(server.hits("/")) == len(server.hits("/robots.txt")) == 1
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
+@pytest.mark.parametrize(
+    "number",
+    [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)],
+    ids=["Ctrl-C", "SIGTERM"],
+)
 def test_a_signal_stops_a_run_with_no_work_to_repeat(serve, mannerly, number):
     server = serve(slowly(chain("Signal", PATHS), 0.1))
     crawl = start_and_reach(mannerly, server, "/p2")
@@ -103,6 +107,7 @@ def test_a_signal_stops_a_run_with_no_work_to_repeat(serve, mannerly, number):
     assert sorted(hit.path for hit in page_hits(server)) == EVERY_PATH
 
 
+@pytest.mark.slow
 def test_a_second_ctrl_c_leaves_a_page_that_hangs_for_the_resume(serve, mannerly):
     pages = chain("Twice", PATHS)
     server = serve(pages | {"/p5": [Reply(pages["/p5"], delay=600), pages["/p5"]]})
@@ -117,6 +122,7 @@ def test_a_second_ctrl_c_leaves_a_page_that_hangs_for_the_resume(serve, mannerly
     assert_whole(mannerly.crawl("walk", url=server.url))
 
 
+@pytest.mark.slow
 def test_dash_o_adds_each_item_once_though_some_were_added_before_the_interruption(serve, mannerly):
     hosts = serve.hosts(quick=hub("Quick", ["/p1"]), slow=hub("Slow", ["/p1"]))
     hosts.slow.answer.pages["/p1"] = [Reply(page("Slow /p1"), delay=600), page("Slow /p1")]
@@ -155,6 +161,7 @@ def test_a_full_disk_is_one_plain_line_and_the_run_resumes(mannerly, walk, plan)
     assert list(mannerly.folder.rglob("*.part")) == []
 
 
+@pytest.mark.slow
 def test_writes_that_the_system_itself_refuses_crash_a_run_that_then_resumes(walk):
     crashed = walk(env={"FULL_AT": "/p6"})
     assert (crashed.code, crashed.run["status"]) == (1, "crashed")
@@ -167,7 +174,9 @@ def test_writes_that_the_system_itself_refuses_crash_a_run_that_then_resumes(wal
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda data: data + b"\x1f\x8b\x08 half a record" + bytes(5000),
+        pytest.param(
+            lambda data: data + b"\x1f\x8b\x08 half a record" + bytes(5000), marks=pytest.mark.slow
+        ),
         lambda data: data[: len(data) // 2],
     ],
     ids=["garbage added", "cut in half"],
@@ -200,6 +209,7 @@ def test_a_run_that_lay_idle_too_long_is_left_and_that_is_said(walk, server):
     assert len(server.hits("/")) == 2
 
 
+@pytest.mark.slow
 def test_resume_takes_up_a_run_however_long_it_lay_idle_but_needs_one(walk, server):
     walk(die_at="/p3")
     lie_idle(server)
@@ -233,6 +243,7 @@ def test_the_time_limit_counts_across_resumes(serve, mannerly):
     assert len(result.rows) >= 24
 
 
+@pytest.mark.slow
 def test_max_pages_counts_across_resumes(serve, mannerly):
     pages = chain("Capped", PATHS)
     server = serve(pages | {"/p5": [Reply(pages["/p5"], delay=600), pages["/p5"]]})

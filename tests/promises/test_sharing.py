@@ -71,6 +71,7 @@ def test_a_wait_that_a_host_asked_of_a_killed_job_binds_the_next(serve, job):
     assert quiet_after(refused, server.log) >= 7 - TOLERANCE
 
 
+@pytest.mark.slow
 def test_a_wait_too_long_to_sit_out_stops_another_job_before_it_asks(serve, job):
     usual = any_page()
     busy = error(503, {"Retry-After": "7200"})
@@ -81,6 +82,7 @@ def test_a_wait_too_long_to_sit_out_stops_another_job_before_it_asks(serve, job)
     assert server.paths == ["/robots.txt", "/a/0"]
 
 
+@pytest.mark.slow
 def test_a_delay_that_one_job_learned_binds_the_next(serve, job):
     slow, quick = any_page(delay=0.6), any_page()
     server = serve(lambda hit: (slow if hit.path.startswith("/a/") else quick)(hit))
