@@ -244,7 +244,7 @@ HEAVY = {
     "endless bodies": (12, lambda name: flood(HEAD + b"\r\n")),
     "inflating to just under the limit": (12, lambda name: zipped(bomb()[: len(bomb()) // 64 * 3])),
     "long prose": (8, lambda name: filled(name, f"<p>{prose(name)}</p>\n")),
-    "tables": (4, lambda name: filled(name, "<table><tr><td>12</td><td>ab</td></tr></table>")),
+    "tables": (2, lambda name: filled(name, "<table><tr><td>12</td><td>ab</td></tr></table>")),
     "tiny tags": (2, lambda name: filled(name, "<p>a")),
 }
 

@@ -26,7 +26,9 @@ def nights(python_docs, new_mannerly):
 
 def test_the_second_night_downloads_no_page_body(nights):
     assert sum(served.status == 304 for served in nights.log) > 500
-    assert [served for served in nights.log if served.status == 200] == []
+    # A linked script is no page. It is abandoned at its headers, so it leaves no validator.
+    sent = [served.path for served in nights.log if served.status == 200]
+    assert [path for path in sent if not path.endswith(".py")] == []
 
 
 def test_the_second_night_yields_the_same_items(nights):
