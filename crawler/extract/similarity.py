@@ -26,6 +26,9 @@ def agree(one: str, other: str) -> bool:
 
 
 def _shingles(text: str) -> set[tuple[str, ...]]:
-    words = _WORD.findall(text[:_LONGEST].casefold())
+    if len(text) > _LONGEST:
+        # Both ends, or a long shared preamble would make any two texts the same.
+        text = f"{text[: _LONGEST // 2]} {text[-_LONGEST // 2 :]}"
+    words = _WORD.findall(unicodedata.normalize("NFC", text).casefold())
     starts = range(max(len(words) - _SHINGLE + 1, 1) if words else 0)
     return {tuple(words[start : start + _SHINGLE]) for start in starts}

@@ -41,15 +41,14 @@ def plain(value: Any, where: str = "", depth: int = 0) -> Any:
     if depth > _DEEPEST:
         raise NotAValue(f"{where.partition('.')[0]}: nested over {_DEEPEST} levels deep")
     if isinstance(value, BaseModel):
-        return plain(_dumped(value), where, depth + 1)
+        return plain(_dumped(value, where), where, depth + 1)
     if isinstance(value, Mapping) or ItemAdapter.is_item(value):
-        return {
-            (key := _key(name)): plain(member, f"{where}.{key}" if where else key, depth + 1)
-            for name, member in _members(value)
-        }
+        return _object(value, where, depth)
     if isinstance(value, list | tuple | Set):
         members = [plain(member, where, depth + 1) for member in value]
         return sorted(members, key=json.dumps) if isinstance(value, Set) else members
+    if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
+        return plain(value.tolist(), where, depth + 1)
     return _scalar(value, where)
 
 
@@ -58,6 +57,17 @@ def whole_characters(text: str) -> str:
     if text.isascii() or not _SURROGATE.search(text):
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _object(value: Any, where: str, depth: int) -> dict[str, Any]:
+    members = {}
+    for name, member in _members(value):
+        key = _key(name)
+        path = f"{where}.{key}" if where else key
+        if key in members:
+            raise NotAValue(f"{path}: two keys have this name once they are written as text")
+        members[key] = plain(member, path, depth + 1)
+    return members
 
 
 def _scalar(value: Any, where: str) -> Any:
@@ -76,8 +86,6 @@ def _scalar(value: Any, where: str) -> Any:
             return value.decode()
         except UnicodeDecodeError:
             return {"base64": base64.b64encode(value).decode()}
-    if type(value).__module__ == "numpy":
-        return plain(value.tolist(), where)
     raise NotAValue(f"{where or 'the item'}: a {type(value).__name__} cannot be stored")
 
 
@@ -94,8 +102,10 @@ def _members(value: Any) -> list[tuple[Any, Any]]:
     return [(name, s(adapter[name]) if s else adapter[name]) for name, s in serializers.items()]
 
 
-def _dumped(model: BaseModel) -> Any:
+def _dumped(model: BaseModel, where: str) -> Any:
     try:
         return model.model_dump(mode="json", warnings=False)
     except (PydanticSerializationError, UnicodeError):
         return model.model_dump(warnings=False)
+    except ValueError as error:
+        raise NotAValue(f"{where or 'the item'}: {error}") from error

@@ -84,7 +84,7 @@ def _json_lines(feed: Feed, rows: _Rows, out: BinaryIO, old: Path | None) -> Non
 
 def _json(feed: Feed, rows: _Rows, out: BinaryIO, old: Path | None) -> None:
     start = old.read_bytes().rstrip() if old is not None else b"[]"
-    if not start.endswith(b"]"):
+    if not (start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"[") and start.endswith(b"]")):
         raise UserError(f"feed {feed.name!r} does not hold a JSON list, so nothing can be added")
     start = start[:-1].rstrip()
     out.write(start)
@@ -97,7 +97,7 @@ def _json(feed: Feed, rows: _Rows, out: BinaryIO, old: Path | None) -> None:
 
 def _csv(feed: Feed, rows: _Rows, out: BinaryIO, old: Path | None) -> None:
     dialect = {"delimiter": feed.options.get("delimiter", ",")}
-    columns = _columns(rows)
+    columns = _columns(rows, feed)
     text = io.TextIOWrapper(out, feed.encoding, errors="backslashreplace", newline="")
     writer = csv.writer(text, **dialect)
     earlier = _earlier_rows(feed, old, dialect) if old is not None else iter(())
@@ -107,13 +107,13 @@ def _csv(feed: Feed, rows: _Rows, out: BinaryIO, old: Path | None) -> None:
     writer.writerows(cells + [""] * (len(header) - len(cells)) for cells in earlier if cells)
     for row in rows:
         flat = _flattened(row)
-        writer.writerow(_cell(flat.get(columns.get(shown, ""))) for shown in header)
+        writer.writerow(_cell(flat.get(columns[h])) if h in columns else "" for h in header)
     text.flush()
     text.detach()
 
 
-def _columns(rows: Iterable[Row]) -> dict[str, str]:
-    """Each column's heading with its flattened name: the item's own fields, then provenance."""
+def _columns(rows: Iterable[Row], feed: Feed) -> dict[str, str]:
+    """Each column's heading with its flattened name: as the user listed, or provenance last."""
     filled: dict[str, bool] = {}
     for row in rows:
         for name, value in _flattened(row).items():
@@ -121,7 +121,16 @@ def _columns(rows: Iterable[Row]) -> dict[str, str]:
     parents = {name[:dot] for name in filled for dot, letter in enumerate(name) if letter == "."}
     # A row without a price must not add a column `price` beside `price.amount`.
     names = [name for name in filled if filled[name] or name not in parents]
-    return {_cell(name): name for name in sorted(names, key=lambda n: n.startswith("provenance."))}
+    if feed.fields is None:
+        names.sort(key=lambda name: name.startswith("provenance."))
+    else:
+        names = [
+            name
+            for shown in feed.fields.values()
+            for name in names or [shown]
+            if name == shown or name.startswith(f"{shown}.")
+        ]
+    return {_cell(name): name for name in names}
 
 
 def _earlier_rows(feed: Feed, path: Path, dialect: dict[str, Any]) -> Iterator[list[str]]:

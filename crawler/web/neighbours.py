@@ -49,7 +49,9 @@ class Neighbours:
             return 0.0
         latest = max(c.at for c in complaints)
         waits = sorted(c.wait for c in complaints if latest - c.at < WINDOW)
-        return latest + waits[-SEVERAL] if len(waits) >= SEVERAL else 0.0
+        # A straggler moves the window on, and must not lift a pause that several still ask for.
+        asked = sorted(c.at + c.wait for c in complaints)[-SEVERAL]
+        return max(asked, latest + waits[-SEVERAL]) if len(waits) >= SEVERAL else asked
 
     def _on(self, address: str | None) -> list[Complaint]:
         by_host = self._complaints.get(address) if address else None

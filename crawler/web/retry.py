@@ -41,7 +41,8 @@ def retry_after(value: str | None, server_date: str | None, now: float) -> float
     if all(_SECONDS.fullmatch(number) for number in numbers):
         wait = max(map(float, numbers))
     elif (until := _http_date(value)) is not None:
-        wait = until - (_http_date(server_date or "") or now)
+        sent = _http_date(server_date or "")
+        wait = until - (now if sent is None else sent)
     else:
         return None
     return wait if 0 < wait <= _LONGEST_BELIEVABLE else None
