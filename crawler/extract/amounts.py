@@ -19,13 +19,15 @@ _MARKS: dict[int, str | int | None] = {
     **dict.fromkeys([*range(0x202A, 0x202F), *range(0x2066, 0x206A)]),
 }
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
+# Swedish sets off öre with a colon, as in "12:50 kr".
+_CROWNS = re.compile(r"(?<!\w)(kr\.? \d+):(?=\d\d)|(\d):(?=\d\d ?(?:kr|SEK)\b)")
 _RAISED_CENTS = re.compile(r"(?<=\d)[.,]? ?([⁰¹²³⁴⁵⁶⁷⁸⁹]{2})")
 
 _NUMERAL = re.compile(
     r"""
     (?: [1-9]\d{0,2} (?:\ \d{3}(?!\d))+ | \d+ | (?<![^\W\d])(?<![\d.,/])[.,]\d+ )
     (?: [.,'٫·]\d+ )*
-    (?: [.,]\ \d\d (?!\d|[.,]\ ?\d|\ ?%) )?  # cents that had an element of their own
+    (?: (?:\ ?[.,]\ |\ [.,]) \d\d (?!\d|[.,]\ ?\d|\ ?%) )?  # cents that had an element of their own
     """,
     re.X,
 )
@@ -47,17 +49,20 @@ _NO_AMOUNT = re.compile(
 )
 _FREE = re.compile(
     r"\W*(?:(?:price|for)\W+)?"
-    r"(?:free(?: of charge)?|gr[aá]tis|gratuite?|gratuit[oa]|kostenlos|zdarma|бесплатно|無料|免费)\W*",
+    r"(?:free(?: of charge)?|gr[aá]tis|gratuite?|gratuit[oa]"
+    r"|kostenlos|zdarma|бесплатно|無料|免费)\W*",
     re.I,
 )
 _MEASURE = re.compile(
     r" ?(?:[kmc]?g|[mc]l|[kmc]m|m[²³23]|ft|oz|lbs?|[GMT]B|x|×|"
     r"(?i:inch(?:es)?|lit(?:re|er)s?|pcs|pieces?|items?|reviews?|stars?|days?|шт|кг|stück))(?!\w)"
 )
+_SCALES = (
+    "mio|mrd|mln|mil|mill[io]\\w+|billion|thousand|lakhs?|lacs?|crores?|cr|тыс|млн|млрд|tys"
+    "|triệu|tỷ|juta|jt|ribu|rb|هزار|میلیون|ألف|مليون|cents?|pence"
+)
 _SCALED = re.compile(
-    r" ?(?:[万萬億亿千만천¢¼½¾]|[eE][+-]?\d|(?:bn|mn|(?i:mio|mrd|mln|mil|mill[io]\w+|billion|thousand"
-    r"|lakhs?|lacs?|crores?|cr|тыс|млн|млрд|tys|triệu|tỷ|juta|jt|ribu|rb|هزار|میلیون|ألف|مليون"
-    r"|cents?|pence))(?!\w))|[kKmMBpc](?!\w)"
+    rf" ?(?:[万萬億亿千만천¢¼½¾]|[eE][+-]?\d|(?:bn|mn|(?i:{_SCALES}))(?!\w))|[kKmMBpc](?!\w)"
 )
 _FORMER = re.compile(
     r"\b(?:was|rrp|msrp|uvp|statt|before|antes|avant|save|(?:old|list|regular|original) price)"
@@ -67,6 +72,7 @@ _FORMER = re.compile(
 _THRESHOLD = re.compile(r"\b(?:shipping|delivery)\b.*\b(?:orders?|over|above)\W*$", re.I)
 _RANGE = re.compile(r" ?(?:[-–—~〜]|to|bis|à|до|tot) ?", re.I)
 _BESIDE = re.compile(r"(?:[.,:]?[-–—]{0,2}) ?")
+_LAST_DIGITS = re.compile(r"[.,]? (?:\d+$|\d\d(?![\d.,]| ?[%€$£]))")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 
 
@@ -124,7 +130,7 @@ def tidy(text: str) -> str:
         text = re.sub(r"(?![0-9])\d", lambda digit: str(unicodedata.decimal(digit[0])), text)
         text = _RAISED_CENTS.sub(lambda cents: "·" + cents[1].translate(_RAISED), text)
         text = text.translate(_MARKS)
-    return " ".join(text.split())
+    return _CROWNS.sub(r"\1\2,", " ".join(text.split()))
 
 
 def says_free(text: str) -> bool:
@@ -148,7 +154,9 @@ def find_figures(text: str, decimal_separator: str | None = None) -> list[Figure
         raise ValueError(f"a text of {len(text):,} characters is too long: select only the price")
     masked = _NO_AMOUNT.sub(lambda found: "#" * len(found[0]), text)
     figures = _join_cents(_with_signs(masked), masked, decimal_separator)
-    amounts = [f for f in figures if f.after or not _MEASURE.match(text, f.end) or _touches(f)]
+    amounts = [
+        f for f in figures if f.after or not _MEASURE.match(text, f.end) or _is_led_by_a_sign(f)
+    ]
     if figures and not amounts:
         raise ValueError(f"{text[:60]!r} is a measure or a count, not an amount")
     ranged = {
@@ -173,10 +181,7 @@ def value_of(figure: Figure, text: str, decimal_separator: str | None) -> Decima
         raise ValueError(f"{text[:60]!r} is not written out in whole units of a currency")
     if _THRESHOLD.search(ahead):
         raise ValueError(f"{text[:60]!r} is a condition of delivery, not a price")
-    if figure.numeral.isdigit() and (
-        re.match(r" \d\d(?:$| ?[^\w\s.,%])", behind)
-        or (len(figure.numeral) == 2 and re.search(r"\d $", text[: figure.start]))
-    ):
+    if _may_run_on(figure, text):
         raise ValueError(f"{text[:60]!r} may be units and cents, or two numbers")
     if not figure.signs and re.search(r"[A-Za-z]{2}[-_]$|#$|\d/$", ahead):
         raise ValueError(f"{text[:60]!r} looks like a code, not an amount")
@@ -190,7 +195,17 @@ def value_of(figure: Figure, text: str, decimal_separator: str | None) -> Decima
     return value.copy_negate() if minus and value else value
 
 
-def _touches(figure: Figure) -> bool:
+def _may_run_on(figure: Figure, text: str) -> bool:
+    """Whether only a space says where the number ends, and digits go on beyond it."""
+    if figure.has_cents or figure.separator:
+        return False
+    if " " in figure.numeral and not figure.after and _MEASURE.match(text, figure.end):
+        return True
+    following = _LAST_DIGITS.match(text, figure.right)
+    return bool(following or re.search(r"\d ?[.,]? $", text[: figure.start]))
+
+
+def _is_led_by_a_sign(figure: Figure) -> bool:
     return figure.before is not None and not figure.before.wordlike
 
 
@@ -205,7 +220,7 @@ def _with_signs(text: str) -> list[Figure]:
             before = None
         if after and not _BESIDE.fullmatch(text, end, after.start):
             after = None
-        numeral, separator = re.sub("(?<=[.,]) ", "", found[0]), None
+        numeral, separator = re.sub(" ?([.,]) ?", r"\1", found[0]), None
         if plain := re.fullmatch(r"(.+)[٫·](\d+)", numeral):
             numeral, separator = _with_fraction(plain[1], plain[2])
         elif re.match(r"[.,][-–—]", text[end:]) and text[end] not in numeral:

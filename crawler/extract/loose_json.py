@@ -3,6 +3,8 @@
 import html
 import json
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -13,26 +15,42 @@ _NOISE = re.compile(
     re.S,
 )
 _SPARE_COMMA = re.compile(r'("(?:[^"\\]++|\\.?)*+"?)|,(?=\s*+[\]}])', re.S)
+# A quote ends a string only where JSON could go on from it.
+_LOOSE_STRING = re.compile(
+    r'"((?:[^"\\]++|\\.?|"(?!\s*+(?:[:}\]]|,\s*+["{}\[\]]|\Z)))*+)("?)', re.S
+)
 _ESCAPE = re.compile(r'\\(?:(["\\/bfnrt]|u[0-9a-fA-F]{4})|(\'))?')
 
 
 def loose_json(text: str) -> Any:
     """The value in `text`, with every number a Decimal; ValueError if it is beyond repair.
 
-    Forgives comments, CDATA and comment wrappers, trailing commas and semicolons, raw line breaks
-    and unknown escapes in strings, and a document escaped as HTML. NaN and Infinity read as None.
+    Forgives comments, CDATA and comment wrappers, trailing commas and semicolons, a document
+    escaped as HTML, and raw line breaks, bare quotes and unknown escapes in strings. NaN and
+    Infinity read as None.
     """
     text = text.strip("\ufeff \t\r\n")
     try:
         return _strict(text)
     except ValueError:
-        pass
-    try:
-        return _strict(_repaired(text))
-    except ValueError:
-        if "&" not in text:
-            raise
-    return _strict(_repaired(html.unescape(text)))
+        for repaired in _repairs(text):
+            with suppress(ValueError):
+                return _strict(repaired)
+        raise
+
+
+def _repairs(text: str) -> Iterator[str]:
+    yield _repaired(text)
+    yield _repaired(html.unescape(text))
+    yield _repaired(_LOOSE_STRING.sub(_with_quotes_escaped, text))
+
+
+def _with_quotes_escaped(found: re.Match[str]) -> str:
+    # A missing comma must not join two values into one string.
+    if re.search(r'"(?:\s*+"|,\s*+(?:[\d-]|true|false|null))', found[1]):
+        return found[0]
+    inside = re.sub(r'(\\.)|"', lambda quote: quote[1] or '\\"', found[1])
+    return f'"{inside}{found[2]}'
 
 
 def _strict(text: str) -> Any:

@@ -127,7 +127,7 @@ def _amount(figure: Figure, text: str, code: str, separator: str | None) -> Deci
 
 def _check_setting(figure: Figure, text: str) -> None:
     ahead, behind = text[: figure.left], text[figure.right :]
-    if re.fullmatch("[-–] ", ahead) or (figure.has_cents and behind == "-"):
+    if re.fullmatch(r"[^\w\s]? ?[-–] ", ahead) or (figure.has_cents and behind == "-"):
         raise ValueError(f"the dash in {text[:60]!r} may be a minus or half of a range")
     bare = not figure.signs and not figure.has_cents
     if bare and re.search(r"[^\W\d_]", ahead + behind) and not _PRICE_LABEL.search(ahead + behind):

@@ -1,0 +1,53 @@
+"""The things that a page's markup describes, in one shape whatever the syntax."""
+
+import re
+from dataclasses import dataclass, field
+
+_PLACEHOLDERS = {"", "-", "n/a", "null", "none", "undefined"}
+
+
+@dataclass(frozen=True)
+class Text:
+    """A stated value: `raw` is meant for machines, `shown` is what its element shows to people."""
+
+    raw: str | None
+    shown: str | None = None
+
+
+@dataclass(eq=False)
+class Thing:
+    """Types and property names are lower-case and without their vocabulary. May hold cycles."""
+
+    syntax: str
+    types: set[str] = field(default_factory=set)
+    properties: dict[str, list["Thing | Text"]] = field(default_factory=dict, repr=False)
+    # Whether it is no other thing's property.
+    top: bool = False
+    # Whether it stands among recommendations, in a list, or inside another product.
+    aside: bool = False
+    holds_heading: bool = False
+
+    def add(self, name: str, value: "Thing | Text") -> None:
+        self.properties.setdefault(name, []).append(value)
+
+    def things(self, name: str) -> list["Thing"]:
+        return [value for value in self.properties.get(name, ()) if isinstance(value, Thing)]
+
+    def texts(self, name: str) -> list[Text]:
+        return [value for value in self.properties.get(name, ()) if isinstance(value, Text)]
+
+    def text(self, name: str) -> str | None:
+        """The first value that says anything. A thing stands for its name."""
+        for value in self.properties.get(name, [])[:20]:
+            for text in (
+                [value] if isinstance(value, Text) else value.properties.get("name", [])[:1]
+            ):
+                said = (text.raw or text.shown or "") if isinstance(text, Text) else ""
+                if said.lower() not in _PLACEHOLDERS:
+                    return said
+        return None
+
+
+def term(name: str) -> str:
+    """A type or property without its vocabulary: `https://schema.org/Product` gives `product`."""
+    return re.split("[/#:]", name.strip().rstrip("/")[-100:])[-1].lower()
