@@ -34,7 +34,8 @@ _CLOCKS = [
         r"(?P<h>\d\d?)(?:\.(?P<m>\d\d))?(?= ?(?:[ap]\.?m\b|uhr))",
     )
 ]
-_HALF = re.compile(r"^ ?(?P<latin>[ap])\.? ?m\b\.?|(?P<am>午前|上午|오전)|午後|下午|오후")
+_HALF_AFTER = re.compile(r"^ ?(?:(?P<am>a)|p)\.? ?m\b\.?")
+_HALF_BEFORE = re.compile(r"(?P<am>午前|上午|오전)|午後|下午|오후|\bpm ?$")
 _OFFSET = re.compile(r" ?(?:gmt|utc)? ?([+-])(\d\d?)(?::?([0-5]\d))?(?![\d:])(?: ?\([a-z ]+\))?")
 # In hours. BST, CST, IST and the like each name several zones, and are left out.
 _ZONES = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1, "cest": 2, "mez": 1}
@@ -53,7 +54,7 @@ def parse_date(text: str, order: str | None = None, language: str | None = None)
     day, rest = _day(_prepared(text), order, language)
     if clock := _clock(rest):
         after = rest[clock.end() :]
-        offset = _OFFSET.match(_HALF.sub("", after))
+        offset = _OFFSET.match(_HALF_AFTER.sub("", after))
         rest = rest[: clock.start()] + (after.replace(offset[0], "", 1) if offset else after)
     _refuse_numbers(rest.removesuffix("z"))
     return day
@@ -68,13 +69,15 @@ def parse_datetime(text: str, order: str | None = None, language: str | None = N
     before, after = rest[: clock.start()], rest[clock.end() :]
     parts = clock.groupdict()
     hour, minute, second = (int(parts.get(name) or 0) for name in "hms")
-    if half := _HALF.search(after) or _HALF.search(before[-4:]):
+    if half := _HALF_AFTER.match(after) or _HALF_BEFORE.search(before):
         if hour > 12:
             raise ValueError(f"{hour} is not an hour of a 12-hour clock")
-        hour = hour % 12 + (0 if half["am"] or half["latin"] == "a" else 12)
-        after = _HALF.sub("", after, count=1)
+        hour = hour % 12 + (0 if half["am"] else 12)
+        after = _HALF_AFTER.sub("", after)
     elif re.search("[晚夜晨傍]|中午", before):
         raise ValueError("the part of the day is not understood")
+    if not (parts.get("s") or before.endswith(" t")) and re.match(r" ?-\d\d?(?!\d)", after):
+        raise ValueError("this may be a span of time, or a time and its zone")
     zone, after = _zone(after, mail=_MAIL.fullmatch(text) is not None)
     _refuse_numbers(before + after)
     micro = int((parts.get("f") or "")[:6].ljust(6, "0"))

@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
+from crawler.extract.currencies import find_signs
 from crawler.extract.element_text import BLOCK_SEAM, INLINE_SEAM, collapsed, without_seams
 from crawler.extract.field_rules import SITE_OPTIONS, Rule
 from crawler.extract.field_types import MONEY, TEXT, URL, FieldType, as_text
-from crawler.extract.money import currency_code
+from crawler.extract.money import currency_code, parse_money
+from crawler.extract.numerals import has_two_readings
 from crawler.extract.quantities import Quantity
-from crawler.extract.selectors import Match, Query, Selection
+from crawler.extract.selectors import BrokenJson, Match, Query, Selection
 from crawler.extract.site import Site
 
-_POINTED = re.compile(r"-?\d+\.(\d+)")
+_POINTED = re.compile(r"-?\d+\.\d+")
 _PARTED = "markup parts the digits, so the decimal point is unknown; select a whole number"
 _CURRENCY = FieldType("currency", lambda raw, site, unit: as_text(raw))
 
@@ -34,7 +37,7 @@ def read_field(rule: Rule, node: Any, site: Site, nested: Callable[[Any, Site], 
     would be replaced by the ordinary price unnoticed.
     """
     assert rule.selection is not None
-    seen = None
+    seen, broken = None, None
     for query in rule.selection.queries:
         raw, values, raws = None, [], []
         try:
@@ -52,6 +55,8 @@ def read_field(rule: Rule, node: Any, site: Site, nested: Callable[[Any, Site], 
             if not rule.many and (other := _disagreeing(values)):
                 raw = [raws[0], raws[other]]
                 raise ValueError("several matches disagree; narrow the selector, or say first=True")
+        except BrokenJson as error:
+            broken = str(error)
         # A user's `convert` may fail in any way on text that it did not expect.
         except Exception as error:
             return Reading(None, str(query), raw, reason_of(error))
@@ -59,7 +64,7 @@ def read_field(rule: Rule, node: Any, site: Site, nested: Callable[[Any, Site], 
             return Reading(
                 *((values, str(query), raws) if rule.many else (values[0], str(query), raws[0]))
             )
-    return Reading(None, str(rule.selection), seen)
+    return Reading(None, str(rule.selection), seen, broken)
 
 
 def reason_of(error: Exception) -> str:
@@ -77,6 +82,9 @@ def _disagreeing(values: list[Any]) -> int:
 
 def _values(kind: FieldType, query: Query, match: Match, node: Any, site: Site) -> Iterator[Any]:
     raw, options = match.value, query.options
+    if isinstance(raw, float) and kind.numeric:
+        # A type that is exact refuses it here, before `pattern` or `convert` can disguise it.
+        kind.read(raw, site, None)
     if raw is not None and "pattern" in options:
         raw = _captured(options["pattern"], as_text(raw), kind.numeric)
     if raw is None or raw == "":
@@ -93,7 +101,7 @@ def _values(kind: FieldType, query: Query, match: Match, node: Any, site: Site) 
             each = collapsed(each)
         if each is None or each == "":
             continue
-        if kind.numeric and not (match.prose and isinstance(match.value, str)):
+        if kind.numeric and not match.prose:
             each = _machine_number(each, match, query, site)
         yield kind.read(each, site, options.get("unit"))
 
@@ -111,11 +119,11 @@ def _captured(pattern: Any, text: str, numeric: bool) -> str | None:
 
 def _machine_number(raw: Any, match: Match, query: Query, site: Site) -> Any:
     """Attributes and JSON write 19.99 with a point, even where the page shows 19,99."""
-    if not isinstance(raw, str) or not (pointed := _POINTED.fullmatch(raw)):
+    if not isinstance(raw, str) or not _POINTED.fullmatch(raw):
         return raw
-    if len(pointed[1]) != 3 or isinstance(match.value, Decimal):
+    if not has_two_readings(raw.lstrip("-")) or isinstance(match.value, Decimal):
         return Decimal(raw)
-    if site.decimal_separator == "," and "decimal_separator" not in query.options:
+    if site.decimal_separator != "." and "decimal_separator" not in query.options:
         raise ValueError("the point may be a decimal one here; give this field decimal_separator=")
     return raw
 
@@ -143,9 +151,8 @@ def _currency_at(selection: Selection, node: Any, site: Site) -> str | None:
 
 def _code(sign: str, declared: str | None) -> str:
     """A sign such as $ is settled by the declared currency, as it is in a price."""
-    try:
+    with suppress(ValueError):
         return currency_code(sign)
-    except ValueError:
-        if declared and len(sign) <= 3 and not sign.isupper():
-            return str(MONEY.read(f"1 {sign}", Site("", currency=declared), None).currency)
-        raise
+    if find_signs(sign) and (money := parse_money(f"1 {sign}", declared)):
+        return money.currency
+    raise ValueError(f"{sign[:40]!r} is not a currency")

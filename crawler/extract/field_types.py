@@ -13,9 +13,9 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 import ada_url
 from pydantic import AfterValidator
 
-from crawler.extract.amounts import parse_amount
 from crawler.extract.countries import country_code
 from crawler.extract.dates import parse_date, parse_datetime
+from crawler.extract.lone_number import lone_number
 from crawler.extract.money import Money, parse_money
 from crawler.extract.quantities import Quantity, parse_quantity
 from crawler.extract.site import Site
@@ -71,13 +71,14 @@ def field_type(annotation: Any, marks: list[Any]) -> FieldType | None:
         return URL
     if _COUNTRY in marks:
         return _COUNTRY_TYPE
+    choices: tuple[Any, ...]
     if get_origin(annotation) is Literal:
         choices = get_args(annotation)
     elif isinstance(annotation, type) and issubclass(annotation, Enum):
         choices = tuple(annotation)
     else:
-        return _TYPES.get(annotation) if isinstance(annotation, type) else None
-    spellings = {as_text(c.value if isinstance(c, Enum) else c): c for c in choices}
+        return next((kind for each, kind in _TYPES.items() if each is annotation), None)
+    spellings: dict[str, Any] = {as_text(getattr(c, "value", c)): c for c in choices}
     return FieldType(f"one of {list(spellings)}", partial(_choice, spellings))
 
 
@@ -90,7 +91,7 @@ def as_text(raw: Any) -> str:
         return format(_exact(raw), "f")
     if isinstance(raw, float):
         return repr(raw)
-    kind = {dict: "an object", list: "a list"}.get(type(raw), f"a {type(raw).__name__}")
+    kind = "an object" if isinstance(raw, dict) else f"a {type(raw).__name__}"
     raise ValueError(f"{kind} where one value was expected")
 
 
@@ -106,11 +107,13 @@ def _exact(raw: Any) -> Decimal:
 
 
 def _decimal(raw: Any, site: Site, unit: str | None) -> Decimal | None:
-    return parse_amount(raw, site.decimal_separator) if isinstance(raw, str) else _exact(raw)
+    return lone_number(raw, site.decimal_separator) if isinstance(raw, str) else _exact(raw)
 
 
 def _int(raw: Any, site: Site, unit: str | None) -> int | None:
-    if (number := _decimal(raw, site, unit)) is None:
+    separator = site.decimal_separator
+    number = lone_number(raw, separator, whole=True) if isinstance(raw, str) else _exact(raw)
+    if number is None:
         return None
     if number != number.to_integral_value():
         raise ValueError("not a whole number")

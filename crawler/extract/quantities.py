@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from pydantic import BaseModel, ConfigDict
 
-from crawler.extract.amounts import parse_amount
+from crawler.extract.lone_number import lone_number
 from crawler.extract.units import Unit, declared_unit, unit_named
 
 _LONGEST = 200
@@ -29,7 +29,6 @@ _RESTATED = re.compile(r"(?P<first>[^()]+?) ?\((?P<second>[^()]+)\)")
 _DURATION = re.compile(
     r"P(?:0Y)?(?:0M)?(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?)?"
 )
-_UNSURE = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 # Units that are written together and add up, as in 5 ft 11 in.
 _ADDED = {("ft", "in"), ("lb", "oz"), ("stone", "lb"), ("kg", "g"), ("m", "cm")}
 _ADDED |= {("d", "h"), ("h", "min"), ("min", "s")}
@@ -135,8 +134,6 @@ def _number(text: str, separator: str | None) -> Fraction:
         if not above < below <= 64 or Fraction(above, below).denominator != below:
             raise ValueError("this may be two measurements, not a fraction")
         return sum(whole) + Fraction(above, below)
-    if separator is None and _UNSURE.fullmatch(text):
-        raise ValueError("the mark may part thousands or decimals; declare decimal_separator=")
-    if (number := parse_amount(f"0{text}" if text[0] in ".," else text, separator)) is None:
+    if (number := lone_number(text, separator)) is None:
         raise ValueError("not a number")
     return Fraction(number)

@@ -1,7 +1,7 @@
 """Records: pydantic models whose fields say where on a page they come from."""
 
+import inspect
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,12 +18,12 @@ from pydantic import (
     model_validator,
 )
 
-from crawler.extract.element_text import without_seams
 from crawler.extract.field_reading import Reading, read_field, reason_of
 from crawler.extract.field_rules import Rule, rule_for
 from crawler.extract.field_types import Country, Key, Url
 from crawler.extract.quantities import Quantity
-from crawler.extract.selectors import Query, Selection
+from crawler.extract.record_wording import absence, fault_line, spelled
+from crawler.extract.selectors import Selection
 from crawler.extract.site import Site
 from crawler.extract.values import plain
 
@@ -155,7 +155,7 @@ class _Progress:
 
 def _take_selections(kind: type[Record]) -> dict[str, Selection | None]:
     """Removes the selectors from the class, where pydantic would take them for defaults."""
-    annotations = kind.__annotations__
+    annotations = inspect.get_annotations(kind)
     for name, annotation in annotations.items():
         if isinstance(annotation, Selection):
             raise DeclarationError(
@@ -227,7 +227,7 @@ def _read(kind: type[_R], node: Any, site: Site, given: dict[str, Any], path: st
             name = str(error["loc"][0]) if error["loc"] else _WHOLE
             reason = error["msg"].removeprefix("Value error, ")
             if error["type"] == "missing" and len(error["loc"]) == 1:
-                reason = _absence(readings.get(name))
+                reason = absence(readings.get(name))
             reasons.setdefault(name, reason)
     except Exception as failure:
         reasons[_WHOLE] = reason_of(failure)
@@ -236,7 +236,12 @@ def _read(kind: type[_R], node: Any, site: Site, given: dict[str, Any], path: st
     vars(record).update(dict.fromkeys(reasons.keys() & kind.model_fields.keys()))
     order = [*kind.model_fields, *reasons]
     record._faults = tuple(
-        (name, _fault(site, (path + name).rstrip(".") or kind.__name__, readings.get(name), reason))
+        (
+            name,
+            fault_line(
+                site.url, (path + name).rstrip(".") or kind.__name__, readings.get(name), reason
+            ),
+        )
         for name, reason in sorted(reasons.items(), key=lambda pair: order.index(pair[0]))
     )
     return record
@@ -271,36 +276,6 @@ def _partial(kind: type[_R], passed: dict[str, Any], values: dict[str, Any]) -> 
     return record
 
 
-def _absence(reading: Reading | None) -> str:
-    if reading is None:
-        return "required, but it has no selector and was given no value"
-    return f"required, but {'nothing matched' if reading.raw is None else 'this holds no value'}"
-
-
-def _fault(site: Site, name: str, reading: Reading | None, reason: str) -> str:
-    where = f"{name}: {reading.selectors}" if reading else name
-    if reading and reading.raw is not None:
-        where += f" gave {_quoted(reading.raw)}"
-    line = f"{site.url}: {where}: {_shortened(reason, 240)}"
-    # A reason may quote the site, whose text must not break the line or steer a terminal.
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
-
-
-def _quoted(raw: Any) -> str:
-    if isinstance(raw, str):
-        return repr(_shortened(without_seams(raw), 80))
-    if isinstance(raw, list):
-        return ", ".join(map(_quoted, raw[:3])) + ", …" * (len(raw) > 3)
-    try:
-        return _shortened(repr(raw) if isinstance(raw, dict | BaseModel) else str(raw), 80)
-    except (ValueError, RecursionError):
-        return "a value too large to show"
-
-
-def _shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
-
-
 def _nested_in(record: Record) -> Iterator[Record]:
     for value in vars(record).values():
         for member in value if isinstance(value, list) else [value]:
@@ -312,24 +287,9 @@ def _described(kind: type[Record], path: str, outer: tuple[type, ...]) -> Iterat
     for name, rule in kind.__rules__.items():
         line, info = rule.type_name, kind.model_fields[name]
         if rule.selection:
-            line += f" = {_spelled(rule.selection)}"
+            line += f" = {spelled(rule.selection)}"
         elif not info.is_required() and not info.default_factory:
-            line += f" = {_spelled(info.default)}"
+            line += f" = {spelled(info.default)}"
         yield path + name, line
         if rule.record and rule.record not in (*outer, kind):
             yield from _described(rule.record, f"{path}{name}.", (*outer, kind))
-
-
-def _spelled(value: Any) -> str:
-    """As it would be written, without what differs from one process to the next."""
-    if isinstance(value, Selection):
-        return " | ".join(map(_spelled, value.queries))
-    if isinstance(value, Query):
-        options = [f"{name}={_spelled(each)}" for name, each in sorted(value.options.items())]
-        call = str(value)[:-1]
-        return call + ", " * bool(options and value.text) + ", ".join(options) + ")"
-    if isinstance(value, set | frozenset):
-        return "{" + ", ".join(sorted(map(_spelled, value))) + "}"
-    if callable(value):
-        return str(getattr(value, "__name__", type(value).__name__))
-    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))

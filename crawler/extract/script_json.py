@@ -18,6 +18,12 @@ _ASSIGNMENT = re.compile(
     re.DOTALL | re.VERBOSE,
 )
 _TOKEN = re.compile(rf"{_STRING}|{_COMMENT}|[\[\]{{}}]", re.DOTALL)
+_JAVASCRIPT = re.compile(
+    rf"(?P<string>{_STRING})|{_COMMENT}|(?<![\w$])(?P<key>[\w$]++)(?=\s*+:)|\bundefined\b|![01]\b",
+    re.DOTALL,
+)
+_CONSTANTS = {"undefined": "null", "!0": "true", "!1": "false"}
+_RESPELLED = {'"': '\\"', "\\'": "'", "\\x": "\\u00"}
 
 
 def check_path(path: str) -> None:
@@ -57,8 +63,10 @@ def script_values(text: str, variable: str | None = None) -> tuple[Any, ...]:
             position = _end_of_literal(text, position)
         if variable is None or _bare(match["name"]) == _bare(variable):
             try:
-                literal = match["quoted"] and loose_json(f"[{match['quoted']}]")[0]
-                values.append(loose_json(literal or text[match.end() : position]))
+                if match["quoted"]:
+                    values.append(loose_json(loose_json(_as_json(match["quoted"]))))
+                else:
+                    values.append(loose_json(_as_json(text[match.end() : position])))
             except ValueError as error:
                 errors.append(error)
     if errors and not values:
@@ -97,6 +105,18 @@ def _step(value: Any, step: str) -> list[tuple[Any, Any]]:
 
 def _bare(name: str) -> str:
     return re.sub(r"""\[["'](.*)["']\]""", r".\1", name).removeprefix("window.")
+
+
+def _as_json(literal: str) -> str:
+    """Respells what JavaScript allows in plain data. Code stays, and so is refused as not JSON."""
+
+    def respell(token: re.Match[str]) -> str:
+        if token["string"]:
+            inner = re.sub(r'\\.|"', lambda m: _RESPELLED.get(m[0], m[0]), token["string"][1:-1])
+            return f'"{inner}"'
+        return f'"{token["key"]}"' if token["key"] else _CONSTANTS.get(token[0], " ")
+
+    return _JAVASCRIPT.sub(respell, literal)
 
 
 def _end_of_literal(text: str, start: int) -> int:

@@ -6,7 +6,7 @@ The constructors are typed as returning `Any`, so that `title: str = css("h1")` 
 import html
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 from parsel import Selector
 
-from crawler.extract.element_text import collapsed, text_of
+from crawler.extract.element_text import INLINE_SEAM, collapsed, text_of
 from crawler.extract.loose_json import loose_json
 from crawler.extract.script_json import check_path, follow, of_type, script_values
 
@@ -30,6 +30,10 @@ _CURRENCY_KEYS = ("priceCurrency", "currency", "currencyCode", "currency_code")
 _VARIABLE = re.compile(r"window\.[\w$.]+")
 _XPATH_TOKEN = re.compile(r""""[^"]*"|'[^']*'|[\[\]]|(?:^|[(|,])\s*(?=//)""")
 _ENTITY = re.compile(r"&#?\w+;")
+
+
+class BrokenJson(ValueError):
+    """A script that may hold the value cannot be read."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ class Query:
             reason = str(error).partition("\n")[0].rstrip(":")
             raise ValueError(f"{self} is not a valid selector: {reason}") from None
 
-    def find(self, node: Any, url: str, *, links: bool = False) -> list[Match]:
+    def find(self, node: Any, url: str, *, links: bool = False) -> Iterable[Match]:
         """With `links`, an element stands for the address that it points to."""
         if self.language == "page_url":
             return [Match(url)]
@@ -85,20 +89,29 @@ class Query:
         if self.language in ("css", "xpath"):
             if not markup:
                 return []
-            found = node.css(self.text) if self.language == "css" else node.xpath(self._from(node))
-            return [_match(each, self.text, links) for each in found]
+            found = node.css(self.text) if self.language == "css" else self._evaluated(node)
+            return (_match(each, self.text, links) for each in found)
         documents = list(self._scripts(node)) if markup else [_json_of(node)]
         if self.language == "json_ld":
             documents = list(of_type(documents, self.scope or ""))
         return [self._json_match(*pair) for data in documents for pair in follow(self.text, data)]
 
-    def _from(self, node: Selector) -> str:
-        return self.text if node.root.getparent() is None else _relative(self.text)
+    def _evaluated(self, node: Selector) -> list[Selector]:
+        expression = self.text if node.root.getparent() is None else _relative(self.text)
+        found = node.xpath(expression)
+        if inner := _stringified(expression):
+            # XPath would run the digits of `12<sup>99</sup>` together.
+            first = node.xpath(inner)[:1]
+            if first and hasattr(first[0].root, "tag") and INLINE_SEAM in text_of(first[0].root):
+                return list(first)
+        return list(found)
 
     def _scripts(self, node: Selector) -> Iterator[Any]:
         variable = None
         if self.language == "json_ld":
-            scripts = node.css("script[type*='ld+json']")
+            every = node.css("script[type*='ld+json']")
+            wanted = (self.scope or "").lower()
+            scripts = [script for script in every if wanted in (script.root.text or "").lower()]
         elif self.scope and _VARIABLE.fullmatch(self.scope):
             variable = self.scope
             scripts = node.xpath(".//script[contains(., $name)]", name=variable.split(".")[-1])
@@ -114,7 +127,7 @@ class Query:
             except ValueError as error:
                 broken = error
         if broken and not found:
-            raise ValueError(f"the page's JSON cannot be read: {broken}")
+            raise BrokenJson(f"the page's JSON cannot be read: {broken}")
 
     def _json_match(self, value: Any, holder: Any) -> Match:
         if self.language == "json_ld" and isinstance(value, dict):
@@ -196,6 +209,19 @@ def _relative(expression: str) -> str:
     return _XPATH_TOKEN.sub(respell, expression)
 
 
+@cache
+def _stringified(expression: str) -> str | None:
+    """The argument, where the whole expression is `string(…)` or the like."""
+    if not (call := re.fullmatch(r"\s*(?:string|normalize-space|number)\((.*)\)\s*", expression)):
+        return None
+    inner = call[1].strip() or "."
+    try:
+        _try_out("xpath", inner)
+    except ValueError:
+        return None
+    return _stringified(inner) or inner
+
+
 def _json_of(node: Any) -> Any:
     if not isinstance(node, Selector):
         return node
@@ -206,9 +232,7 @@ def _json_of(node: Any) -> Any:
 def _match(found: Selector, selector: str, links: bool) -> Match:
     root = found.root
     if isinstance(root, str):
-        return Match(
-            collapsed(root), found, prose=not links and selector.endswith(("::text", "text()"))
-        )
+        return Match(collapsed(root), found, prose=selector.endswith(("::text", "text()")))
     if isinstance(root, float):
         return Match(
             None if math.isnan(root) else Decimal(int(root)) if root.is_integer() else root

@@ -1,0 +1,55 @@
+"""Puts a record's faults and declarations into lines of text."""
+
+import re
+from typing import Any
+
+from pydantic import BaseModel
+
+from crawler.extract.element_text import without_seams
+from crawler.extract.field_reading import Reading
+from crawler.extract.selectors import Query, Selection
+
+
+def absence(reading: Reading | None) -> str:
+    if reading is None:
+        return "required, but it has no selector and was given no value"
+    return f"required, but {'nothing matched' if reading.raw is None else 'this holds no value'}"
+
+
+def fault_line(url: str, name: str, reading: Reading | None, reason: str) -> str:
+    where = f"{name}: {reading.selectors}" if reading else name
+    if reading and reading.raw is not None:
+        where += f" gave {_quoted(reading.raw)}"
+    line = f"{url}: {where}: {_shortened(reason, 240)}"
+    # A reason may quote the site, whose text must not break the line or steer a terminal.
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
+
+
+def _quoted(raw: Any) -> str:
+    if isinstance(raw, str):
+        return repr(_shortened(without_seams(raw), 80))
+    if isinstance(raw, list):
+        return ", ".join(map(_quoted, raw[:3])) + ", …" * (len(raw) > 3)
+    try:
+        return _shortened(repr(raw) if isinstance(raw, dict | BaseModel) else str(raw), 80)
+    except (ValueError, RecursionError):
+        return "a value too large to show"
+
+
+def _shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def spelled(value: Any) -> str:
+    """As it would be written, without what differs from one process to the next."""
+    if isinstance(value, Selection):
+        return " | ".join(map(spelled, value.queries))
+    if isinstance(value, Query):
+        options = [f"{name}={spelled(each)}" for name, each in sorted(value.options.items())]
+        call = str(value)[:-1]
+        return call + ", " * bool(options and value.text) + ", ".join(options) + ")"
+    if isinstance(value, set | frozenset):
+        return "{" + ", ".join(sorted(map(spelled, value))) + "}"
+    if callable(value):
+        return str(getattr(value, "__name__", type(value).__name__))
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
