@@ -8,19 +8,21 @@ import json
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, ClassVar
 
 from scrapy import Spider
+from scrapy.addons import AddonManager
 from scrapy.commands import BaseRunSpiderCommand, ScrapyCommand
-from scrapy.crawler import Crawler
+from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.exceptions import UsageError
-from scrapy.settings import Settings
+from scrapy.settings import BaseSettings, Settings
 from sqlalchemy.exc import DBAPIError
 
 from crawler.config import Config, check
 from crawler.errors import UserError, leave
 from crawler.extensions.ending import describe
 from crawler.extensions.run import lifecycle_of
+from crawler.fixtures.replay import OFFLINE
 from crawler.outcomes import Status
 from crawler.store.database import Database
 from crawler.store.folder import Folder
@@ -55,7 +57,12 @@ class Checked(ScrapyCommand):
         with plain_errors():
             for option in (argument for argument in args if argument.startswith("-")):
                 raise UserError(f"there is no option {option}")
+            for name, _, value in (pair.partition("=") for pair in opts.set):
+                if isinstance(self.settings[name], BaseSettings) and not _is_json_object(value):
+                    raise UserError(f"setting {name}: should be a JSON object")
             super().process_options(args, opts)
+            # In a project that has only the ADDONS line, this is where our defaults come in.
+            AddonManager.load_pre_crawler_settings(self.settings)
             self.config = check(self.settings)
 
     def one(self, args: list[str], what: str) -> str:
@@ -81,6 +88,22 @@ class Reporting(Checked):
     def show(self, opts: argparse.Namespace, result: Any, lines: list[str]) -> None:
         print(json.dumps(result, indent=2) if opts.json else "\n".join(map(printable, lines)))
 
+    @property
+    def runner(self) -> AsyncCrawlerProcess:
+        if not isinstance(self.crawler_process, AsyncCrawlerProcess):
+            raise UserError(
+                "Mannerly needs Scrapy's asyncio reactor: leave TWISTED_REACTOR as it is"
+            )
+        return self.crawler_process
+
+    def spider_named(self, name: str) -> type[Spider]:
+        loader = self.runner.spider_loader
+        if name not in (names := sorted(loader.list())):
+            near = difflib.get_close_matches(name, names, 1)
+            hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(names[:10])}"
+            raise UserError(f"there is no spider {name!r}: {hint}")
+        return loader.load(name)
+
     def existing_store(self) -> tuple[Database, Folder]:
         folder = self.config.folder
         if not folder.state.exists():
@@ -91,25 +114,11 @@ class Reporting(Checked):
 class Running(Reporting, BaseRunSpiderCommand):
     """A command that makes a run of a job, and exits with its status."""
 
-    def spider_named(self, name: str) -> type[Spider]:
-        assert self.crawler_process is not None
-        loader = self.crawler_process.spider_loader
-        if name not in (names := sorted(loader.list())):
-            near = difflib.get_close_matches(name, names, 1)
-            hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(names[:10])}"
-            raise UserError(f"there is no spider {name!r}: {hint}")
-        return loader.load(name)
-
     def run_job(self, spider: type[Spider], opts: argparse.Namespace) -> None:
-        process = self.crawler_process
-        assert process is not None
+        process = self.runner
         crawler = process.create_crawler(spider)
         crawler.settings.set("JOB_ARGUMENTS", opts.spargs, "cmdline")
-        crawling: Any = process.crawl(crawler, **opts.spargs)
-        if not isinstance(crawling, asyncio.Task):
-            raise UserError(
-                "Mannerly needs Scrapy's asyncio reactor: leave TWISTED_REACTOR as it is"
-            )
+        crawling = process.crawl(crawler, **opts.spargs)
         # All that is loaded by now lives as long as the process, so the collector can pass it by.
         gc.freeze()
         process.start()
@@ -141,11 +150,35 @@ class Resumable(Running):
             )
 
 
+class Replaying(Reporting):
+    """A command that makes several small offline crawls, one after another."""
+
+    default_settings: ClassVar[dict[str, Any]] = {"LOG_ENABLED": False}
+
+    async def replay(self, args: list[str], opts: argparse.Namespace) -> None:
+        raise NotImplementedError
+
+    def perform(self, args: list[str], opts: argparse.Namespace) -> None:
+        task = asyncio.get_event_loop().create_task(self.replay(args, opts))
+        task.add_done_callback(lambda _: self.runner._stop_reactor())
+        self.runner.start(stop_after_crawl=False)
+        if task.done():
+            task.result()
+        else:
+            self.exitcode = Status.INTERRUPTED.exit_code
+
+
 class Probing(Checked):
     """One of Scrapy's own commands, which is polite and archived but no part of a job's history."""
 
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument(
+            "--archived", action="store_true", help="use the archived copy, and make no request"
+        )
+
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        self.settings.set("RUN_MODE", Mode.PROBE, "cmdline")
+        self.settings.setdict(OFFLINE if opts.archived else {"RUN_MODE": Mode.PROBE}, "cmdline")
         super().process_options(args, opts)
 
 
@@ -167,6 +200,13 @@ def source_options(texts: list[str]) -> list[str]:
             raise UserError(f"--source {text!r} is not a domain or an IP address")
         sources.append(source_of(host))
     return sources
+
+
+def _is_json_object(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict)
+    except ValueError:
+        return False
 
 
 def _explain(error: BaseException, crawler: Crawler) -> None:

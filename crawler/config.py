@@ -1,9 +1,11 @@
 """The settings, checked and typed."""
 
 import difflib
+import json
 import logging
 import re
 from dataclasses import replace
+from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -35,9 +37,12 @@ FILE_PRIORITY = 25
 
 # Read by Scrapy or by scrapy-zyte-smartproxy, but absent from Scrapy's list of defaults.
 _ALSO_KNOWN = {"CONCURRENT_REQUESTS_PER_IP", "META_COPY_WARN_SKIP_KEYS", "SETTINGS_MODULE"}
+_WHOLE = {"CONCURRENT_ITEMS", "DEPTH_LIMIT", "DEPTH_PRIORITY", "REDIRECT_MAX_TIMES"}
 _OTHERS_PREFIXES = ("ZYTE_", "FILES_", "IMAGES_", "MEDIA_", "PLAYWRIGHT_", "AWS_")
 # What is typed for one run is more likely a slip than a name in a project's own code.
 _NEAR_WHEN_TYPED, _NEAR_IN_CODE = 0.86, 0.92
+# Two letters turn a short name into another word: START_URL is no slip for STATE_URL.
+_SHORT = 12
 
 
 def _listed(value: Any) -> Any:
@@ -78,6 +83,14 @@ _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 _Count = Annotated[int, Field(ge=0)]
 
 
+class Replay(Enum):
+    """When the archive answers in place of the site, without the site being asked at all."""
+
+    NEVER = auto()
+    FIRST = auto()
+    ONLY = auto()
+
+
 class _Slot(BaseModel):
     delay: _Amount | None = None
     concurrency: Annotated[int, Field(ge=1)] | None = None
@@ -94,6 +107,7 @@ class Config(BaseModel):
     purpose: Annotated[Literal["search", "ai-input", "ai-train"] | None, _Blank]
     user_agent: Annotated[Annotated[str, Field(pattern=r"^[ -~]*$")] | None, _Blank]
     data_dir: Annotated[Path, _Blank]
+    fixtures_dir: Path
     log_level: Annotated[str | int, AfterValidator(_log_level)]
 
     robotstxt_obey: bool
@@ -123,6 +137,10 @@ class Config(BaseModel):
     dnscache_ttl: _Amount
     allowed_networks: Annotated[tuple[IPvAnyNetwork, ...], _Listed]
 
+    httpcache_enabled: bool
+    httpcache_ignore_missing: bool
+    httpcache_expiration_secs: _Amount
+
     max_failed_sources: Annotated[float, Field(ge=0, le=1)]
     min_success_rate: Annotated[float, Field(ge=0, le=1)]
     resume_max_idle: _Amount
@@ -149,6 +167,13 @@ class Config(BaseModel):
     @cached_property
     def folder(self) -> Folder:
         return Folder(self.data_dir.expanduser().absolute())
+
+    @cached_property
+    def replay(self) -> Replay:
+        cached = self.httpcache_enabled
+        if self.run_mode is Mode.REPARSE or (cached and self.httpcache_ignore_missing):
+            return Replay.ONLY
+        return Replay.FIRST if cached else Replay.NEVER
 
     @cached_property
     def identity(self) -> str:
@@ -210,6 +235,8 @@ def check(settings: BaseSettings) -> Config:
 
 
 def _wrong(name: str, value: object, problem: str) -> UserError:
+    if isinstance(value, BaseSettings):
+        value = json.dumps(value.copy_to_dict(), default=repr)
     return UserError(f"setting {name}={redact_text(repr(value))}: {problem}")
 
 
@@ -221,11 +248,21 @@ def _check_names(settings: BaseSettings) -> None:
             continue
         typed = settings.getpriority(name) in (FILE_PRIORITY, SETTINGS_PRIORITIES["cmdline"])
         spelling = name.upper().replace("-", "_")
-        near = difflib.get_close_matches(
-            spelling, known, 1, _NEAR_WHEN_TYPED if typed else _NEAR_IN_CODE
-        )
+        cutoff = _NEAR_WHEN_TYPED if typed else _NEAR_IN_CODE
+        if typed and len(spelling) < _SHORT:
+            near = sorted(other for other in known if _one_slip(spelling, other))
+        else:
+            near = difflib.get_close_matches(spelling, known, 1, cutoff)
         if near:
             raise UserError(f"there is no setting {name!r}: did you mean {near[0]}?")
+
+
+def _one_slip(one: str, other: str) -> bool:
+    """Whether they differ by at most one letter, or one swap of neighbours."""
+    while one and other and one[0] == other[0]:
+        one, other = one[1:], other[1:]
+    swapped = one[1::-1] + one[2:]
+    return other in (one[1:], swapped) or other[1:] in (one, one[1:])
 
 
 def _check_scrapys_types(settings: BaseSettings) -> None:
@@ -239,6 +276,8 @@ def _check_scrapys_types(settings: BaseSettings) -> None:
     for name, default in vars(default_settings).items():
         if name.isupper() and type(default) in readers and settings[name] is not None:
             read, problem = readers[bool if name.endswith("_ENABLED") else type(default)]
+            if name in _WHOLE:
+                read, problem = settings.getint, "should be a whole number"
             try:
                 read(name)
             except (TypeError, ValueError):

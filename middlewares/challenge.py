@@ -5,11 +5,11 @@ from typing import Self
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response, TextResponse
-from scrapy.selector import Selector
 
 from crawler import meta
 from crawler.config import config_of
 from crawler.errors import UserError
+from crawler.extract.queries import check_selector, select
 from crawler.frontier.visit import Visit, visit_of
 from crawler.web.challenge import Answer, judge, judge_stand_in
 from middlewares.decoding import header_values
@@ -22,11 +22,9 @@ class ChallengeMiddleware:
         own_floor = int(getattr(crawler.spider, "body_size_floor", 0))
         self._floor = max(config_of(crawler).body_size_floor, own_floor)
         try:
-            _matches(Selector(text="<p>"), self._expect or "p")
-        except Exception as error:
-            raise UserError(
-                f"the spider's expect={self._expect!r} is no CSS or XPath selector: {error}"
-            ) from None
+            check_selector("expect", self._expect or "*")
+        except ValueError as error:
+            raise UserError(f"the spider's {error}") from None
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -57,10 +55,5 @@ class ChallengeMiddleware:
         return (
             None
             if visit.page.refresh and not visit.page.visible_text[200:]
-            else _matches(response.selector, selector)
+            else bool(select(response.selector, selector))
         )
-
-
-def _matches(document: Selector, selector: str) -> bool:
-    is_xpath = selector.startswith(("/", "(", "./"))
-    return bool(document.xpath(selector) if is_xpath else document.css(selector))

@@ -1,6 +1,7 @@
 """Undoes a body's compression and settles its encoding, within the limits of size and depth."""
 
 import asyncio
+import gc
 import hashlib
 from contextlib import suppress
 from typing import Self
@@ -17,6 +18,9 @@ from crawler.frontier.visit import Body, Dismissed, Visit, visit_of
 from crawler.outcomes import Outcome, Skip
 from crawler.transport.faults import Fault, Trouble
 from crawler.web.compression import ACCEPT_ENCODING, Damaged, TooLarge, decompress
+
+_LARGE = 2**19
+_COLLECT_AFTER = 8 * 2**20
 
 
 def header_values(response: Response) -> dict[str, list[str]]:
@@ -42,6 +46,14 @@ class DecodingMiddleware:
         request.headers.setdefault("Accept-Encoding", self._accepted)
 
     async def process_response(self, request: Request, response: Response) -> Response:
+        try:
+            return await self._opened(request, response)
+        except Dismissed as error:
+            ended = error.outcome, error.reason
+        # Raised afresh: the first one's traceback holds the inflated body until a full collection.
+        raise Dismissed(*ended)
+
+    async def _opened(self, request: Request, response: Response) -> Response:
         visit, succeeded = visit_of(request), 200 <= response.status < 300
         if succeeded and visit.ticket.page is not None:
             await self._room.wait()
@@ -112,10 +124,16 @@ class _Room:
     def __init__(self, most_bytes: int) -> None:
         self._most_bytes = most_bytes
         self._open: dict[Visit, int] = {}
+        self._uncollected = 0
 
     def take(self, visit: Visit, size: int) -> None:
         if visit.ticket.page is not None:
             self._open[visit] = size
+        # A response and its selector refer to each other, and the collector counts only objects.
+        self._uncollected += size if size > _LARGE else 0
+        if self._uncollected > _COLLECT_AFTER:
+            self._uncollected = 0
+            gc.collect()
 
     async def wait(self) -> None:
         while True:

@@ -6,8 +6,7 @@ from typing import Self
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from crawler.config import config_of
-from crawler.store.runs import Mode
+from crawler.config import Replay, config_of
 
 logger = logging.getLogger(__name__)
 
@@ -19,7 +18,7 @@ class IdentityMiddleware:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         config = config_of(crawler)
-        if config.contact_url is None and config.run_mode is not Mode.REPARSE:
+        if config.contact_url is None and config.replay is not Replay.ONLY:
             logger.warning(
                 "CONTACT_URL is not set, so site owners cannot reach you. "
                 "Add -s CONTACT_URL=https://your.site/crawler"

@@ -1,4 +1,4 @@
-"""Lets the archive stand in for the site: for a 304, an unchanged `lastmod`, and `reparse`."""
+"""Lets the archive stand in for the site: 304s, `lastmod`, `reparse` and HTTPCACHE_ENABLED."""
 
 import math
 import time
@@ -10,12 +10,11 @@ from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
 from scrapy.responsetypes import responsetypes
 
-from crawler.config import config_of
+from crawler.config import Replay, config_of
 from crawler.extensions.run import lifecycle_of
 from crawler.frontier.visit import Dismissed, Receipt, Retry, Visit, visit_of
 from crawler.outcomes import Outcome, Skip
 from crawler.store.archive import Archived, archive_key
-from crawler.store.runs import Mode
 from crawler.store.shelves import Unreadable
 
 _VALIDATORS = ("If-None-Match", "If-Modified-Since")
@@ -27,6 +26,9 @@ class ReplayMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         self._config = config_of(crawler)
         self._run = lifecycle_of(crawler)
+        self._never_cached = {
+            int(s) for s in crawler.settings.getlist("HTTPCACHE_IGNORE_HTTP_CODES")
+        }
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -34,8 +36,8 @@ class ReplayMiddleware:
 
     async def process_request(self, request: Request) -> Request | Response | None:
         visit = visit_of(request)
-        if self._config.run_mode is Mode.REPARSE:
-            return await self._reparse(visit)
+        if visit.replayed:
+            return await self._replay(visit)
         if (known := visit.known) is None:
             return None
         if visit.on_record:
@@ -74,7 +76,7 @@ class ReplayMiddleware:
         except Unreadable:
             return None
 
-    async def _reparse(self, visit: Visit) -> Response:
+    async def _replay(self, visit: Visit) -> Request | Response:
         request, source = visit.request, visit.host.id.source
         content_type = (request.headers.get("Content-Type") or b"").decode("latin-1")
         key = archive_key(request.method, request.url, request.body, content_type)
@@ -84,7 +86,11 @@ class ReplayMiddleware:
                 self._run.archive.latest, source, key, visit.variant, request.url, before
             )
         except Unreadable as error:
+            if self._config.replay is Replay.FIRST:
+                return _ask_again_in_full(visit)
             raise Dismissed(Outcome.FAILED, f"the archive is damaged: {error}") from None
+        if self._config.replay is Replay.FIRST and not self._will_do(archived):
+            return _ask_again_in_full(visit)
         # The redirects and sitemaps of other sources may lead to one that was asked for.
         chosen = self._config.reparse_sources
         leads_on = not visit.ticket.counted or (archived and 300 <= archived.received.status < 400)
@@ -97,10 +103,18 @@ class ReplayMiddleware:
         visit.permission = archived.permission
         return _response(visit, archived)
 
+    def _will_do(self, archived: Archived | None) -> bool:
+        """By the rules of Scrapy's HTTP cache, except that a refusal is never replayed."""
+        if archived is None or not archived.final or archived.ended:
+            return False
+        most_age = self._config.httpcache_expiration_secs or math.inf
+        fresh = time.time() - archived.checked_at <= most_age
+        return fresh and archived.received.status not in self._never_cached
+
 
 def _ask_again_in_full(visit: Visit) -> Request:
     visit.ticket.trusts_archive = visit.final = False
-    return visit.again(Retry(time.time(), "its archived body is unreadable", charged=False))
+    return visit.again(Retry(time.time(), None, charged=False))
 
 
 def _response(visit: Visit, archived: Archived) -> Response:

@@ -5,6 +5,7 @@ import json
 
 from crawler.extract.documents import Document
 from crawler.extract.similarity import normal_text
+from crawler.extract.values import whole_characters
 from crawler.web.urls import host_of, normalise, source_of
 from pipelines.draft import Draft
 
@@ -16,6 +17,10 @@ class DedupePipeline:
         draft.fields_hash = _hash("fields", json.dumps(draft.fields, sort_keys=True))
         if isinstance(draft.item, Document) and draft.invalid is None:
             _identify_document(draft)
+        elif draft.key is not None:
+            key = whole_characters(draft.key)
+            draft.identity = draft.group_key = _hash(f"key of {draft.provenance['source']}", key)
+            draft.rank = len(draft.provenance["final_url"] or "")
         else:
             draft.identity = draft.group_key = _hash(draft.url_key.hex(), draft.fields_hash.hex())
         return draft

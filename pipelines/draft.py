@@ -13,6 +13,8 @@ class Draft:
     checked_at: float
     fields: dict[str, Any] = field(default_factory=dict)
     invalid: str | None = None
+    key: str | None = None
+    """A record's declared key."""
     fields_hash: bytes = b""
     identity: bytes = b""
     group_key: bytes = b""

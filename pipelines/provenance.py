@@ -1,17 +1,17 @@
 """Gives every item its receipt."""
 
-import inspect
 import time
 from dataclasses import asdict
-from functools import cached_property
 from typing import Any, Self
 
 from scrapy.crawler import Crawler
 
 from crawler.extensions.run import lifecycle_of
-from crawler.extract.fingerprint import fingerprint
+from crawler.extract.fingerprint import describe_code, fingerprint
 from crawler.frontier.leads import NOWHERE
+from crawler.frontier.scheduler import frontier_of
 from crawler.frontier.visit import Visit, current_visit
+from crawler.store.entries import Extractor
 from crawler.times import iso
 from crawler.web.secrets import redact_url
 from crawler.web.urls import canonical_in_link_header
@@ -48,15 +48,16 @@ class ProvenancePipeline:
         self._crawler = crawler
         self._blank = dict.fromkeys(_KEYS) | {"usage": asdict(Usage()), "source": NOWHERE.source}
         self._run = lifecycle_of(crawler).name
+        self._extractors: dict[type, Extractor] = {}
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
     def process_item(self, item: Any) -> Draft:
-        kind, visit = type(item), current_visit()
-        schema = f"{kind.__name__}/{getattr(kind, 'schema_version', 1)}"
-        ours = {"run": self._run, "schema": schema, "extractor": self._extractor}
+        extractor, visit = self._extractor(type(item)), current_visit()
+        schema = f"{extractor.model}/{extractor.version}"
+        ours = {"run": self._run, "schema": schema, "extractor": extractor.fingerprint}
         if visit is None or visit.ticket.page is None:
             return Draft(item, self._blank | ours, b"", time.time())
         visit.provenance = visit.provenance or _of_page(visit)
@@ -65,16 +66,13 @@ class ProvenancePipeline:
             item, self._blank | visit.provenance | ours, visit.ticket.page.url_key, checked_at
         )
 
-    @cached_property
-    def _extractor(self) -> str:
-        spider = self._crawler.spidercls
-        makers = (*spider.__mro__[:-1], *getattr(spider, "extractors", ()))
-        modules = {
-            module.__name__: module for maker in makers if (module := inspect.getmodule(maker))
-        }
-        return fingerprint(
-            modules[name] for name in sorted(modules) if not name.startswith("scrapy.")
-        )
+    def _extractor(self, kind: type) -> Extractor:
+        if kind not in self._extractors:
+            parts = describe_code(self._crawler.spidercls, kind)
+            version = str(getattr(kind, "schema_version", 1))
+            self._extractors[kind] = Extractor(kind.__name__, version, fingerprint(parts), parts)
+            frontier_of(self._crawler).buffer.batch.extractors.append(self._extractors[kind])
+        return self._extractors[kind]
 
 
 def _of_page(visit: Visit) -> dict[str, Any]:

@@ -5,4 +5,5 @@ from settings.defaults import *  # noqa: F403
 ADDONS = {"settings.addon.Mannerly": 0}
 COMMANDS_MODULE = "crawler.commands"
 SPIDER_LOADER_CLASS = "crawler.loader.SpiderLoader"
+NEWSPIDER_MODULE = "spiders"
 SPIDER_MODULES = ["spiders"]

@@ -20,6 +20,7 @@ DOWNLOADER_MIDDLEWARES = {
     "middlewares.replay.ReplayMiddleware": 920,
     "middlewares.addresses.AddressMiddleware": 940,
     "middlewares.archive.ArchiveMiddleware": 950,
+    "middlewares.keys.KeysMiddleware": 960,
     f"{_DOWNLOADER}.cookies.CookiesMiddleware": None,
     f"{_DOWNLOADER}.httpauth.HttpAuthMiddleware": None,
     f"{_DOWNLOADER}.httpcache.HttpCacheMiddleware": None,

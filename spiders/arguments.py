@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from crawler.bases.arguments import page_limit
 from crawler.errors import UserError
 from crawler.extract.url_lists import BadLine, read_urls, start_url
 from crawler.web.secrets import redact_text
@@ -25,17 +26,16 @@ class WalkArguments:
     max_pages: int | None
 
     @classmethod
-    def read(cls, given: Mapping[str, str]) -> Self:
-        for name in given.keys() - {*_NAMES, "_job"}:
-            near = difflib.get_close_matches(name.lower(), _NAMES, 1)
-            hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(_NAMES)}"
+    def read(cls, given: Mapping[str, str], more_names: tuple[str, ...]) -> Self:
+        names = _NAMES + more_names
+        for name in given.keys() - {*names, "_job"}:
+            near = difflib.get_close_matches(name.lower(), names, 1)
+            hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(names)}"
             raise UserError(f"there is no argument -a {name}: {hint}")
         follow = given.get("follow", "1").lower()
         if follow not in _YES + _NO:
             raise UserError(f"-a follow={given['follow']!r} should be 1 or 0")
         pages = given.get("max_pages")
-        if pages is not None and not re.fullmatch(r"0*[1-9][0-9]{0,17}", pages):
-            raise UserError(f"-a max_pages={pages!r} should be a whole number from 1 up")
         url = start_url(given["url"]) if "url" in given else None
         if "url" in given and url is None:
             hint = " (for a file of URLs, use -a urls=FILE)" if "://" not in given["url"] else ""
@@ -46,7 +46,7 @@ class WalkArguments:
             follow in _YES,
             _pattern(given, "allow"),
             _pattern(given, "deny"),
-            int(pages) if pages else None,
+            None if pages is None else page_limit(pages),
         )
 
     def check_listed(self) -> None:

@@ -1,55 +1,53 @@
 """The walk of the built-in spiders: every page under a listed URL, by links and sitemaps."""
 
-import asyncio
 import logging
 from collections.abc import AsyncIterator, Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
-from scrapy import Request, Spider
+from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from crawler import meta
+from crawler.bases.sitemap_reading import SitemapReading
 from crawler.extensions.run import lifecycle_of
 from crawler.extract.encoding import is_html
 from crawler.extract.page import Page
 from crawler.extract.url_lists import BadLine
 from crawler.frontier.recent import Recent
-from crawler.frontier.visit import Visit, current_visit
+from crawler.frontier.visit import this_visit
 from crawler.outcomes import Skip
-from crawler.store.entries import Listing
 from crawler.store.runs import Mode
 from crawler.terminal import count
-from crawler.web.challenge import Kind
 from crawler.web.logins import split_login
 from crawler.web.scope import Scope, looks_like_a_file
-from crawler.web.sitemaps import Sitemap
-from crawler.web.urls import absolute, host_of, origin_of, request_key, source_of
+from crawler.web.urls import host_of, origin_of, source_of
 from spiders.arguments import WalkArguments
 
 logger = logging.getLogger(__name__)
 
-# Listed URLs go first, as they settle the scope. Sitemaps are next, as they may save requests.
-_LISTED_PRIORITY, _SITEMAP_PRIORITY = 20, 10
-_DEEPEST_INDEX = 3
+# Listed URLs go first, as they settle the scope.
+_LISTED_PRIORITY = 20
 _MOST_BAD_LINES_TOLD = 20
-_ENTRIES_AT_ONCE = 1000
 
 
-class Walk(Spider):
+class Walk(SitemapReading):
     """A subclass says in `read` what a page yields."""
 
     state: dict[str, Any]
+    own_arguments: tuple[str, ...] = ()
+    one_link_outside = False
+    """Whether pages on the host are also fetched that lie just outside the directory."""
 
     def __init__(self, name: str | None = None, **arguments: object) -> None:
         super().__init__(name)
         self.arguments = {key: str(value) for key, value in arguments.items()}
-        self._given = WalkArguments.read(self.arguments)
+        self._given = WalkArguments.read(self.arguments, self.own_arguments)
         self.pages_per_source = self._given.max_pages
         self._recent: Recent[str] = Recent()
-        self._scoped_sources: set[str] = set()
+        self._first_scopes: dict[str, str] = {}
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
@@ -67,7 +65,12 @@ class Walk(Spider):
     def follows_redirect(self, request: Request) -> bool:
         if meta.SCOPE not in request.meta or meta.SITEMAP in request.meta:
             return True
-        return self._follows(request.url, request.meta[meta.SCOPE])
+        url, scope = request.url, request.meta[meta.SCOPE]
+        if inside := self._is_inside(url, scope):
+            request.meta.pop(meta.EDGE, None)
+        else:
+            request.meta[meta.EDGE] = True
+        return (inside or self._is_at_the_edge(url, scope)) and self._is_wanted(url)
 
     async def start(self) -> AsyncIterator[Request]:
         bad = 0
@@ -81,7 +84,7 @@ class Walk(Spider):
             if login is not None:
                 self.state.setdefault("logins", {})[origin_of(url)] = login
             errback = self._listed_url_failed if self._given.follow else None
-            yield self._request(url, {}, errback=errback, priority=_LISTED_PRIORITY)
+            yield self._logged_in(Request(url, errback=errback, priority=_LISTED_PRIORITY))
         if bad:
             note = (
                 f"{count(bad, 'line')} of {self._given.urls} held no http(s) URL, as logged above."
@@ -89,60 +92,42 @@ class Walk(Spider):
             lifecycle_of(self.crawler).notes.append(note)
 
     def parse(self, response: Response, **kwargs: Any) -> Iterator[Any]:
-        visit = _visit()
+        visit = this_visit()
         if visit.page is None:
-            visit.skipped = Skip.TYPE.because((visit.body and visit.body.media_type) or "unknown")
-        elif visit.judgement.kind is not Kind.SHELL:
+            visit.skipped = Skip.TYPE.because(visit.body.media_type if visit.body else "unknown")
+        else:
             yield from self.read(visit.page, response)
-        if not self._given.follow:
-            return
         # Only a listed URL has no scope yet. Its scope is where it ended up.
-        if (scope := response.meta.get(meta.SCOPE)) is None:
-            yield from self._enter(scope := response.url, visit)
-        for url in visit.page.links if visit.page else ():
-            if request := self._link(url, scope):
+        if (scope := response.meta.get(meta.SCOPE)) is None and self._given.follow:
+            yield from self._enter(scope := response.url)
+        if scope is None or visit.page is None or response.meta.get(meta.EDGE):
+            return
+        for url in visit.page.links:
+            if url not in self._recent and (request := self._link(url, scope)):
                 yield request
 
-    async def read_sitemap(self, response: Response) -> AsyncIterator[Request]:
-        visit, scope = _visit(), response.meta[meta.SCOPE]
-        nesting = response.meta[meta.NESTING]
-        sitemap = Sitemap(response.body, response.url)
-        for number, entry in enumerate(sitemap, 1):
-            if entry.is_sitemap:
-                if nesting < _DEEPEST_INDEX:
-                    yield self._sitemap(entry.url, scope, nesting + 1)
-            elif self._follows(entry.url, scope):
-                if entry.lastmod:
-                    key = request_key("GET", entry.url)
-                    visit.listings.append(Listing(_source(scope), key, entry.lastmod))
-                if request := self._link(entry.url, scope):
-                    yield request
-            if number % _ENTRIES_AT_ONCE == 0:
-                await asyncio.sleep(0)
-        if sitemap.problem:
-            logger.warning("Sitemap %s was read only in part: %s", response.url, sitemap.problem)
-            visit.invalid = sitemap.problem
+    def wants_listed(self, url: str, scope: str) -> bool:
+        return self._is_inside(url, scope) and self._is_wanted(url)
+
+    def listed_request(self, url: str, scope: str) -> Request | None:
+        return None if url in self._recent else self._link(url, scope)
+
+    def sitemap_request(self, url: str, scope: str, flags: dict[str, Any] | None = None) -> Request:
+        return self._logged_in(super().sitemap_request(url, scope, flags))
 
     def _listed_url_failed(self, failure: Failure) -> Iterator[Request]:
         """A folder with no index page may still have pages in the sitemap."""
-        visit = _visit()
-        if visit.permission.verdict == "disallowed" or (
-            visit.response and visit.response.status < 500
-        ):
-            yield from self._enter(visit.request.url, visit)
+        visit = this_visit()
+        answered = visit.response is not None and visit.response.status < 500
+        if answered or visit.permission.verdict == "disallowed":
+            yield from self._enter(visit.request.url)
 
-    def _enter(self, scope: str, visit: Visit) -> Iterator[Request]:
+    def _enter(self, scope: str) -> Iterator[Request]:
         self._scopes.add(scope)
-        if _source(scope) in self._scoped_sources:
-            # Requests carry only their own scope, so a source's others must outlive the process.
-            self.state.setdefault("scopes", []).append(scope)
-        self._scoped_sources.add(_source(scope))
-        origin = origin_of(scope)
-        named = [url for text in visit.permission.sitemaps if (url := absolute(text, f"{origin}/"))]
-        for url in named:
-            yield self._sitemap(url, scope, 0)
-        if not named:
-            yield self._sitemap(f"{origin}/sitemap.xml", scope, 0, guessed=True)
+        if (first := self._first_scopes.setdefault(_source(scope), scope)) != scope:
+            # A request carries only its own scope, so a source's others must outlive the process.
+            self.state.setdefault("scopes", set()).update((first, scope))
+        yield from self.sitemap_requests(scope)
 
     @cached_property
     def _scopes(self) -> Scope:
@@ -151,47 +136,31 @@ class Walk(Spider):
             scopes.add(url)
         return scopes
 
-    def _follows(self, url: str, scope: str) -> bool:
-        inside = url in _directory(scope) or (
-            url in self._scopes and _source(url) == _source(scope)
-        )
-        return inside and not self._given.narrows_out(url) and not looks_like_a_file(url)
+    def _is_inside(self, url: str, scope: str) -> bool:
+        return url in _directory(scope) or (url in self._scopes and _source(url) == _source(scope))
+
+    def _is_at_the_edge(self, url: str, scope: str) -> bool:
+        return self.one_link_outside and url in _directory(f"{origin_of(scope)}/")
+
+    def _is_wanted(self, url: str) -> bool:
+        return not self._given.narrows_out(url) and not looks_like_a_file(url)
 
     def _link(self, url: str, scope: str) -> Request | None:
-        """Most links are known already, and are dropped before a Request is built."""
-        if url in self._recent or not self._follows(url, scope):
+        inside = self._is_inside(url, scope)
+        if not (inside or self._is_at_the_edge(url, scope)) or not self._is_wanted(url):
             return None
         try:
-            request = self._request(url, {meta.SCOPE: scope})
+            request = Request(url, meta={meta.SCOPE: scope} | ({} if inside else {meta.EDGE: True}))
         except ValueError:
             return None
+        # Most links are known already, and are dropped by this before a Request is built.
         self._recent.add(url)
-        return request
+        return self._logged_in(request)
 
-    def _sitemap(self, url: str, scope: str, nesting: int, *, guessed: bool = False) -> Request:
-        flags = {
-            meta.SCOPE: scope,
-            meta.SITEMAP: True,
-            meta.NESTING: nesting,
-            meta.GUESSED: guessed,
-        }
-        # A crawl that is cut short should not spend its requests on a thousand sitemaps first.
-        limits = ("CLOSESPIDER_PAGECOUNT", "CLOSESPIDER_ITEMCOUNT", "CLOSESPIDER_TIMEOUT")
-        limited = self._given.max_pages or any(self.settings.getfloat(name) for name in limits)
-        priority = -_SITEMAP_PRIORITY if limited else _SITEMAP_PRIORITY
-        return self._request(url, flags, callback=self.read_sitemap, priority=priority)
-
-    def _request(self, url: str, flags: dict[str, Any], **options: Any) -> Request:
-        request = Request(url, meta=flags, **options)
-        if (logins := self.state.get("logins")) and (login := logins.get(origin_of(url))):
+    def _logged_in(self, request: Request) -> Request:
+        if (logins := self.state.get("logins")) and (login := logins.get(origin_of(request.url))):
             request.headers["Authorization"] = login
         return request
-
-
-def _visit() -> Visit:
-    visit = current_visit()
-    assert visit is not None, "a callback runs within its visit"
-    return visit
 
 
 def _source(url: str) -> str:

@@ -2,15 +2,19 @@
 
 import argparse
 import json
+import threading
 from collections import Counter
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
 from crawler.command_line import Running
 from crawler.demo.server import Server
 from crawler.demo.site import PracticeSite
+from crawler.errors import UserError
 from crawler.terminal import count
 
+_PORT = 8047
 # The waits are shortened, so that the demo is quick. All else is as in any crawl.
 _SETTINGS = {
     "CONTACT_URL": "https://example.org/about-this-crawler",
@@ -27,6 +31,17 @@ class Command(Running):
     def short_desc(self) -> str:
         return "Crawl a bundled practice site that misbehaves"
 
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument(
+            "--serve",
+            nargs="?",
+            const=_PORT,
+            type=int,
+            metavar="PORT",
+            help=f"only serve the site, for spiders of your own (port {_PORT})",
+        )
+
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         self.settings.setdict({**_SETTINGS, "DATA_DIR": "demo-data"}, "spider")
         super().process_options(args, opts)
@@ -36,6 +51,9 @@ class Command(Running):
 
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
         site = PracticeSite()
+        if opts.serve is not None:
+            _serve(site, opts.serve)
+            return
         with Server(site) as server:
             if not opts.json:
                 print(f"A practice site is at {server.url}, and it misbehaves. Running:")
@@ -47,6 +65,17 @@ class Command(Running):
             print("\n".join(f"  {line}" for line in _story(site, server)))
             print("\nOne item, with its receipt:")
             print(_sample(self._feed))
+
+
+def _serve(site: PracticeSite, port: int) -> None:
+    try:
+        with Server(site, port=port) as server, suppress(KeyboardInterrupt):
+            print(f"The practice site is at {server.url}/ until you press Ctrl-C.", flush=True)
+            threading.Event().wait()
+    except (OSError, OverflowError) as error:
+        raise UserError(
+            f"cannot serve on port {port} ({error}): choose one with --serve PORT"
+        ) from None
 
 
 def _story(site: PracticeSite, server: Server) -> list[str]:

@@ -55,7 +55,6 @@ class Command(Reporting):
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
         spider = self.one(args, "spider")
         self.settings.set("FEEDS", {}, "cmdline")
-        self.settings["FEED_EXPORTERS"].setdefault("parquet", "parquet")
         named = feed_process_params_from_cli(
             self.settings, [], overwrite_output=opts.overwrite_output
         )

@@ -80,6 +80,17 @@ def shop_pages() -> dict[str, str]:
     return listings | {product.path: _product_page(product) for product in PRODUCTS}
 
 
+def api_page(number: int) -> str:
+    """The same products as JSON. The prices are JSON numbers, with their trailing zeros."""
+    shelf = PRODUCTS[(number - 1) * _PER_PAGE : number * _PER_PAGE] if number > 0 else ()
+    rows = [
+        f'{{"sku": "{product.sku}", "name": {json.dumps(product.name)}, '
+        f'"price": {product.price}, "in_stock": {json.dumps(product.in_stock)}}}'
+        for product in shelf
+    ]
+    return f'{{"total": {len(PRODUCTS)}, "items": [{", ".join(rows)}]}}'
+
+
 def _listing_path(number: int) -> str:
     return "/shop/" if number == 1 else f"/shop/?page={number}"
 

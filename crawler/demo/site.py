@@ -1,13 +1,14 @@
 """A practice site that misbehaves in the ways real ones do, and the same way every time."""
 
 import hashlib
+import re
 import threading
 from collections import Counter
 
 from crawler.demo.articles import ARTICLES
 from crawler.demo.pages import NAME, challenge, layout, link_list, paragraphs
 from crawler.demo.server import Hit, Reply
-from crawler.demo.shop import PRODUCTS, shop_pages
+from crawler.demo.shop import PRODUCTS, api_page, shop_pages
 
 _MODIFIED = "Mon, 03 Mar 2025 09:00:00 GMT"
 _NOTES = {article.path: article for article in ARTICLES}
@@ -68,6 +69,8 @@ class PracticeSite:
             return _cacheable(hit, rules, "text/plain")
         if hit.path == "/sitemap.xml":
             return _cacheable(hit, _sitemap(origin), "application/xml")
+        if api := re.fullmatch(r"/api/products(?:\?(?:.*&)?page=(\d{1,6})\b.*|\?.*)?", hit.path):
+            return _cacheable(hit, api_page(int(api[1] or 1)), "application/json")
         if hit.path in self.redirects:
             return _notice(301, "This page has moved", {"Location": self.redirects[hit.path]})
         if hit.path in self._pages:
@@ -113,7 +116,7 @@ def _members_page(path: str) -> str:
 def _sitemap(origin: str) -> str:
     entries = "".join(
         f"<url><loc>{origin}{path}</loc><lastmod>2025-03-03</lastmod></url>\n"
-        for path in ["/", *_NOTES]
+        for path in ["/", *_NOTES, *(product.path for product in PRODUCTS)]
     )
     return (
         '<?xml version="1.0" encoding="UTF-8"?>\n'

@@ -46,7 +46,8 @@ def _is_not_the_settings(record: logging.LogRecord) -> bool:
 
 
 def _safe(text: str) -> str:
-    for secret in _secrets:
+    # Longest first, as one secret may hold another.
+    for secret in sorted(_secrets, key=len, reverse=True):
         text = text.replace(secret, "REDACTED")
     return printable(redact_text(text), lines=True)
 

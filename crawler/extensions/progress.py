@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 
 from crawler.frontier.visit import Visit
-from crawler.outcomes import BAD, Outcome
+from crawler.outcomes import BAD, GOOD, Outcome
 from crawler.store.entries import Entry
 from crawler.times import span
 
@@ -15,7 +15,9 @@ _LONG_WAIT = 10.0
 
 
 class Progress:
-    def __init__(self, interval: float, now: float) -> None:
+    def __init__(self, interval: float, now: float, *, probing: bool) -> None:
+        # A probe ends with no summary, so the log must say why it got no page.
+        self._told = frozenset(Outcome) - GOOD - {Outcome.REDIRECT} if probing else BAD
         self._interval = interval
         self._told_at = now
         self._done = self._done_when_told = 0
@@ -28,7 +30,7 @@ class Progress:
         if visit.ticket.counted and entry.outcome is not Outcome.PENDING:
             self._done += 1
             self._seen[entry.outcome] += 1
-            if entry.outcome in BAD and self._seen[entry.outcome] <= _MOST_TOLD:
+            if entry.outcome in self._told and self._seen[entry.outcome] <= _MOST_TOLD:
                 level = logging.WARNING
         if entry.page is not None:
             reason = (entry.reason or "").removeprefix(f"{entry.outcome}: ")

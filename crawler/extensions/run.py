@@ -4,13 +4,15 @@ import asyncio
 import logging
 import sys
 import time
+from collections.abc import Callable
 from typing import Self
 
 from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 
-from crawler.config import config_of
+from crawler.config import Replay, config_of
+from crawler.errors import UserError
 from crawler.extensions.ending import conclude, describe
 from crawler.extensions.limits import Limits
 from crawler.extensions.progress import Progress
@@ -23,7 +25,7 @@ from crawler.quality.account import Account
 from crawler.quality.gating import Gating
 from crawler.quality.summary import summary
 from crawler.quality.verdict import CRASHED
-from crawler.store.archive import Archive
+from crawler.store.archive import Archive, Responses
 from crawler.store.entries import Batch, Entry
 from crawler.store.runs import Job, Mode
 from crawler.store.supply import Ask, Supply
@@ -34,6 +36,7 @@ logger = logging.getLogger(__name__)
 
 # The store's thread lets go of the interpreter at every row, and waits this long to get it back.
 _SWITCH_INTERVAL = 0.0005
+_SCHEDULER = "crawler.frontier.scheduler.PacingScheduler"
 
 
 class RunLifecycle:
@@ -43,6 +46,10 @@ class RunLifecycle:
         self._job = _job_of(crawler)
         attributes = vars(crawler.spider) if crawler.spider else {}
         parameters = {**vars(crawler.spidercls), **attributes, "name": self._job.spider}
+        if crawler.settings["SCHEDULER"] != _SCHEDULER:
+            raise UserError(
+                "Mannerly paces and resumes through its own scheduler: remove SCHEDULER"
+            )
         self._feeds = feeds_in(crawler.settings, parameters, time.time())
         limits = StoreLimits(
             config.resume_max_idle,
@@ -56,20 +63,32 @@ class RunLifecycle:
         )
         self.name = worker.run.name
         self.store = StoreThread()
-        self.archive = Archive(worker.database, folder)
+        self.archive: Responses = Archive(worker.database, folder)
         self.session = Session(worker.run.session)
-        self._gating = Gating(worker, config.min_success_rate, config.reparse_before is not None)
+        self._gating = Gating(
+            worker,
+            config.min_success_rate,
+            config.reparse_before is not None,
+            getattr(crawler.spider, "needs_items", False),
+        )
         self._limits = Limits(crawler.settings, worker.run.counters)
-        self._progress = Progress(crawler.settings.getfloat("LOGSTATS_INTERVAL"), time.time())
+        self._progress = Progress(
+            crawler.settings.getfloat("LOGSTATS_INTERVAL"),
+            time.time(),
+            probing=config.run_mode is Mode.PROBE,
+        )
         self._gated_at = 0.0
         self._started = False
         self._ending: str | None = None
         self._error: str | None = None
         self._until: float | None = None
         self._closing: asyncio.Task[None] | None = None
+        self.observers: list[Callable[[Visit, Entry], None]] = []
         self.notes: list[str] = []
         """For the summary."""
         self.account: Account | None = None
+        if crawler.settings["JOBDIR"]:
+            logger.warning("JOBDIR is ignored: a run resumes from DATA_DIR by itself.")
         sys.setswitchinterval(_SWITCH_INTERVAL)
         crawler.signals.connect(self._opened, signals.spider_opened)
         crawler.signals.connect(self._closed, signals.spider_closed)
@@ -105,10 +124,13 @@ class RunLifecycle:
 
     def settled(self, visit: Visit, entry: Entry) -> None:
         self._progress.settled(visit, entry)
+        for observe in self.observers:
+            observe(visit, entry)
         self._limits.count(visit, entry, self._worker.elapsed)
         self._stop_at_limits()
 
     async def commit(self, batch: Batch, ask: Ask) -> Supply:
+        ask.needs_leases = self._config.replay is not Replay.ONLY
         batch.counters = dict(self._limits.counters)
         batch.session = self.session.changes(final=ask.closing)
         supply = await self.store.call(self._worker.commit, batch, ask)

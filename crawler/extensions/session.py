@@ -11,7 +11,7 @@ from crawler.store import tagged
 logger = logging.getLogger(__name__)
 
 # A small session goes into every commit. A large one is saved less often, to bound its cost.
-_CHEAP = 0.005
+_LARGE = 100_000
 _MOST_OF_THE_TIME = 0.05
 
 
@@ -45,6 +45,7 @@ class Session:
                 if name not in self._told:
                     self._told.add(name)
                     logger.warning("%s will not survive a resume: %s", name, error)
+        large = sum(map(len, self._saved.values())) > _LARGE
         cost = time.monotonic() - began
-        self._not_before = began + cost / _MOST_OF_THE_TIME if cost > _CHEAP else 0.0
+        self._not_before = began + cost / _MOST_OF_THE_TIME if large else 0.0
         return json.dumps(self._saved) if self._saved != before else None

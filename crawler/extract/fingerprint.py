@@ -1,20 +1,110 @@
-"""A fingerprint of the code that fills an item."""
+"""Describes the code that fills an item, part by part, so that a change can be named."""
 
 import ast
 import hashlib
 import inspect
-from collections.abc import Iterable
+import json
+from collections.abc import Iterator, Mapping
+from importlib.resources import files
 from types import ModuleType
 
+from crawler.web.secrets import is_secret_name, redact_text
 
-def fingerprint(modules: Iterable[ModuleType]) -> str:
-    """Changes with the modules' code, but not with their comments or layout."""
-    digest = hashlib.sha256()
+_OURS = "Mannerly's own extraction"
+# These say where a spider goes, and not what it makes of a page.
+_NOT_EXTRACTION = frozenset({"name", "start_urls", "allowed_domains", "custom_settings"})
+_LONGEST_SHOWN = 200
+
+
+def describe_code(spider: type, model: type) -> dict[str, str]:
+    """The declarations and functions of their modules. Comments and layout do not count."""
+    classes = [*spider.__mro__, *model.__mro__]
+    modules = {module for kind in classes if (module := inspect.getmodule(kind))}
+    parts = {}
     for module in modules:
-        try:
-            digest.update(
-                ast.unparse(ast.parse(inspect.getsource(module))).encode(errors="replace")
+        package = module.__name__.partition(".")[0]
+        if package == "crawler":
+            parts[_OURS] = _our_code()
+        elif package not in ("abc", "builtins", "pydantic", "scrapy", "typing"):
+            parts |= dict(_parts_of(module, classes))
+    return dict(sorted(parts.items()))
+
+
+def fingerprint(parts: Mapping[str, str]) -> str:
+    return _digest(json.dumps(parts, sort_keys=True).encode())
+
+
+def changes(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    told = [f"{name} was removed" for name in old if name not in new]
+    for name, value in new.items():
+        is_code = value.startswith("code ")
+        if name not in old:
+            told.append(f"{name} was added" + ("" if is_code else f": {value}"))
+        elif old[name] != value:
+            told.append(
+                f"{name} was changed" + ("" if is_code else f" from {old[name]} to {value}")
             )
-        except (OSError, SyntaxError, TypeError):
-            digest.update(module.__name__.encode())
-    return digest.hexdigest()[:16]
+    return told
+
+
+def _parts_of(module: ModuleType, classes: list[type]) -> Iterator[tuple[str, str]]:
+    try:
+        statements = ast.parse(inspect.getsource(module)).body
+    except (OSError, SyntaxError, TypeError):
+        return
+    for statement in statements:
+        if not isinstance(statement, ast.ClassDef):
+            yield from _part("", statement)
+            continue
+        kind = getattr(module, statement.name, None)
+        # Another spider that shares the file has no part in this one's items.
+        if kind in classes or not hasattr(kind, "custom_settings"):
+            for member in statement.body:
+                yield from _part(f"{statement.name}.", member)
+
+
+def _part(prefix: str, statement: ast.stmt) -> Iterator[tuple[str, str]]:
+    if isinstance(statement, ast.Assign | ast.AnnAssign):
+        target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
+        name = ast.unparse(target)
+        text = ast.unparse(statement).removeprefix(name).lstrip(":= ")
+        if name in _NOT_EXTRACTION and isinstance(statement, ast.Assign):
+            return
+        # Settings and keys live beside selectors, and this text is stored and shown.
+        plain = isinstance(statement, ast.AnnAssign) or isinstance(
+            statement.value, ast.Constant | ast.Call
+        )
+        if plain and prefix and len(text) <= _LONGEST_SHOWN and not _may_be_secret(name):
+            yield prefix + name, redact_text(text)
+        else:
+            yield prefix + name, _code(statement)
+    elif isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef):
+        if ast.get_docstring(statement) is not None:
+            statement.body = statement.body[1:]
+        yield f"{prefix}{statement.name}()", _code(statement)
+
+
+def _may_be_secret(name: str) -> bool:
+    return is_secret_name(name) or any(
+        word in name.lower() for word in ("key", "pass", "auth", "cookie")
+    )
+
+
+def _code(statement: ast.stmt) -> str:
+    return f"code {_digest(ast.unparse(statement).encode(errors='replace'))}"
+
+
+def _our_code() -> str:
+    sources = [
+        file
+        for folder in ("extract", "bases")
+        for file in (files("crawler") / folder).iterdir()
+        if file.name.endswith(".py")
+    ]
+    return (
+        f"code {_digest(b''.join(f.read_bytes() for f in sorted(sources, key=lambda f: f.name)))}"
+    )
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

@@ -1,7 +1,10 @@
 """Names the language of a text."""
 
+import io
+import lzma
 import os
 import re
+import threading
 from functools import cache
 from typing import Any
 
@@ -25,6 +28,7 @@ _PARENTS = {
     "fuv": "ff",
     "ltg": "lv",
 }
+_LOADING = threading.Lock()
 _THREAD_SETTINGS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -39,7 +43,7 @@ def identify(text: str, declared: str | None = None) -> str | None:
     # In bytes, since a few Chinese characters tell as much as several Latin words.
     if len(sample.encode(errors="replace")) < _TOO_SHORT:
         return stated
-    ranked = [(_PARENTS.get(code, code), share) for code, share in _model().rank(sample)[:5]]
+    ranked = [(_PARENTS.get(code, code), share) for code, share in model().rank(sample)[:5]]
     best: str = ranked[0][0]
     confidence = sum(share for code, share in ranked if code == best)
     if len(best) != 2:
@@ -56,14 +60,28 @@ def _sample(text: str) -> str:
     return " ".join(text.split())
 
 
+def model() -> Any:
+    """It takes a second to load, which a crawl can begin ahead of need on another thread."""
+    with _LOADING:
+        return _loaded()
+
+
 @cache
-def _model() -> Any:
+def _loaded() -> Any:
     # BLAS starts a spinning thread per core when numpy is first imported; our sums are tiny.
     unset = [name for name in _THREAD_SETTINGS if name not in os.environ]
     os.environ.update(dict.fromkeys(unset, "1"))
     try:
-        from py3langid.langid import MODEL_FILE, LanguageIdentifier
+        import numpy
+        from py3langid.langid import MODEL_DIR, MODEL_FILE, LanguageIdentifier
     finally:
         for name in unset:
             del os.environ[name]
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    # The library's own loader goes through a large temporary file, which a full disk would fail.
+    with numpy.load(io.BytesIO(lzma.decompress((MODEL_DIR / MODEL_FILE).read_bytes()))) as data:
+        moves, rows = (memoryview(data[name]) for name in ("nextmove", "nextmove_row"))
+        weights, outputs = (
+            (data["ptc"], data["pc"], data["classes"].tolist()),
+            data["out_feat"].tolist(),
+        )
+    return LanguageIdentifier(*weights, moves, outputs, norm_probs=True, tk_row=rows)

@@ -62,7 +62,7 @@ class Page:
     def canonical(self) -> str | None:
         for element in self.select("link[rel~=canonical i][href]"):
             if href := _attribute(element, "href"):
-                return absolute(href, self._base)
+                return absolute(href, self.base)
         return None
 
     @cached_property
@@ -75,7 +75,7 @@ class Page:
                 href, mark, _ = _attribute(element, name).partition("#")
                 if href:
                     hrefs[href + mark] = None
-        urls = (absolute(href, self._base) for href in hrefs)
+        urls = (absolute(href, self.base) for href in hrefs)
         return list(dict.fromkeys(url for url in urls if url))
 
     @cached_property
@@ -96,7 +96,7 @@ class Page:
             href = (found[2] or "").strip()
             if href.startswith(("'", '"')):
                 href = href[1:].partition(href[0])[0]
-            target = absolute(href, self._base) if href else self.url
+            target = absolute(href, self.base) if href else self.url
             return (float(found[1]), target) if target else None
         return None
 
@@ -127,7 +127,7 @@ class Page:
         return self.html.count("<")
 
     @cached_property
-    def _base(self) -> str:
+    def base(self) -> str:
         bases = self.select("base[href]")
         return (absolute(_attribute(bases[0], "href"), self.url) if bases else None) or self.url
 

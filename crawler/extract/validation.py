@@ -1,16 +1,17 @@
 """Checks a pydantic model as it now stands, and tidies its text."""
 
 import unicodedata
+import warnings
 from collections.abc import Iterator
 from functools import cache
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, RootModel, ValidationError, create_model
 from pydantic.fields import FieldInfo
 
 from crawler.extract.values import whole_characters
 
-_CONVERTERS = ("BeforeValidator", "PlainValidator", "WrapValidator")
+_CONVERTERS = ("BeforeValidator", "PlainValidator", "WrapValidator", "Json]")
 
 
 def faults(model: BaseModel) -> str | None:
@@ -38,8 +39,10 @@ def _faults(model: BaseModel, prefix: str) -> Iterator[str]:
     # pydantic does not validate defaults, so `name: str = None` is a model's own right.
     fields = kind.model_fields
     given = {n: v for n, v in values.items() if n in fields and v is not fields[n].default}
+    checker = _checker(kind)
+    data = values.get("root") if issubclass(checker, RootModel) else given
     try:
-        _checker(kind).model_validate(given, by_alias=False, by_name=True)
+        checker.model_validate(data, by_alias=False, by_name=True)
     except ValidationError as error:
         for fault in error.errors():
             where = (prefix + ".".join(map(str, fault["loc"]))).rstrip(".")
@@ -48,9 +51,16 @@ def _faults(model: BaseModel, prefix: str) -> Iterator[str]:
                 f" (got {fault['input']!r:.80})" if shown else ""
             )
     for name, value in values.items():
-        for member in value if isinstance(value, list | tuple) else [value]:
-            if isinstance(member, BaseModel):
-                yield from _faults(member, f"{prefix}{name}.")
+        for member in _models_in(value):
+            yield from _faults(member, f"{prefix}{name}.")
+
+
+def _models_in(value: object) -> Iterator[BaseModel]:
+    if isinstance(value, BaseModel):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _models_in(member)
 
 
 @cache
@@ -67,17 +77,23 @@ def _checker(kind: type[BaseModel]) -> type[BaseModel]:
     if modes <= {"after"} and not (annotated or found.validators or found.root_validators):
         return kind
     fields: dict[str, Any] = {name: _without_validators(f) for name, f in kind.model_fields.items()}
-    return create_model(
-        kind.__name__, __config__=ConfigDict(arbitrary_types_allowed=True), **fields
-    )
+    # A record may have a field named `json` or `copy`, which pydantic would warn of again.
+    with warnings.catch_warnings(action="ignore"):
+        return create_model(
+            kind.__name__, __config__=ConfigDict(arbitrary_types_allowed=True), **fields
+        )
 
 
 def _converts(annotation: object) -> bool:
     return any(name in repr(annotation) for name in _CONVERTERS)
 
 
+def _is_limit(note: object) -> bool:
+    return not hasattr(note, "func") and type(note).__name__ != "Json"
+
+
 def _without_validators(field: FieldInfo) -> tuple[Any, Any]:
     annotation: Any = Any if _converts(field.annotation) else field.annotation
-    if limits := [limit for limit in field.metadata if not hasattr(limit, "func")]:
+    if limits := [limit for limit in field.metadata if _is_limit(limit)]:
         annotation = Annotated[annotation, *limits]
     return annotation, ... if field.is_required() else None

@@ -33,6 +33,8 @@ def deliver(
     `staged` is called when the new file is whole but not yet in place.
     """
     if not even_if_empty and next(iter(lines), None) is None:
+        if feed.path is not None and feed.is_file:
+            _scratch(feed.path, tag).unlink(missing_ok=True)
         return 0
     if feed.path is None:
         number = formats.write(feed, lines, sys.stdout.buffer)
@@ -42,9 +44,7 @@ def deliver(
         with feed.path.open("wb") as device:
             return formats.write(feed, lines, device)
     make_folder(feed.path.parent)
-    scratch = feed.path.with_name(
-        f".{hashlib.sha256(ascii((feed.path, tag)).encode()).hexdigest()[:16]}.part"
-    )
+    scratch = _scratch(feed.path, tag)
     # Two jobs may be adding to one file.
     with locked(feed.path.parent):
         exists = feed.path.exists()
@@ -61,6 +61,10 @@ def deliver(
             staged(scratch)
         rename(scratch, feed.path)
     return number
+
+
+def _scratch(path: Path, tag: str) -> Path:
+    return path.with_name(f".{hashlib.sha256(ascii((path, tag)).encode()).hexdigest()[:16]}.part")
 
 
 def deliver_published(database: Database, folder: Folder, run: Run, feed: Feed) -> int:

@@ -88,8 +88,11 @@ def _feed(name: str, given: dict[str, Any], settings: BaseSettings) -> Feed:
         "".encode(feed.encoding)
     except LookupError:
         raise UserError(f"feed {name!r}: there is no encoding {feed.encoding!r}") from None
-    if feed.path is not None:
-        _check_writable(feed, feed.path)
+    try:
+        if feed.path is not None:
+            _check_writable(feed, feed.path)
+    except OSError as error:
+        raise UserError(f"feed {name!r}: {error.strerror}") from None
     return feed
 
 
@@ -100,7 +103,10 @@ def _path(name: str) -> Path | None:
         name = url2pathname(urlsplit(name).path)
     elif "://" in name:
         raise UserError(f"feed {redact_text(name)!r}: only local files and - are supported")
-    return Path(name).expanduser().resolve()
+    try:
+        return Path(name).expanduser().resolve()
+    except (OSError, RuntimeError) as error:
+        raise UserError(f"feed {name!r}: {error}") from None
 
 
 def _format(name: str, kind: str, settings: BaseSettings) -> str:

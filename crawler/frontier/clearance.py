@@ -5,13 +5,12 @@ import random
 from scrapy import Request
 
 from crawler import meta
-from crawler.config import Config
+from crawler.config import Config, Replay
 from crawler.frontier.host import Host, Source
 from crawler.frontier.permits import IGNORED, Permits
 from crawler.frontier.ticket import Ticket
 from crawler.frontier.visit import Dismissed, Visit
 from crawler.outcomes import LEFT_ALONE, Outcome, Skip
-from crawler.store.runs import Mode
 from crawler.web.spot_checks import vouches
 
 CHALLENGED = "challenge: "
@@ -41,8 +40,8 @@ class Clearance:
         visit = Visit(ticket, host, request, now, IGNORED, dismissal=self._dismissal(host, ticket))
         if visit.dismissal is not None:
             return visit
-        if self._config.run_mode is Mode.REPARSE:
-            visit.on_record = True
+        if self._config.replay is Replay.ONLY or self._tries_archive_first(ticket, request):
+            visit.on_record = visit.replayed = True
             return visit
         exempt = meta.ROBOTS in request.meta or request.meta.get("dont_obey_robotstxt")
         if self._config.robotstxt_obey and not exempt:
@@ -52,6 +51,11 @@ class Clearance:
             visit.dismissal = Dismissed(*permit.closed) if permit.closed else self._forbidden(visit)
         visit.on_record = visit.dismissal is None and self._saved_by_lastmod(visit, now)
         return visit
+
+    def _tries_archive_first(self, ticket: Ticket, request: Request) -> bool:
+        if self._config.replay is not Replay.FIRST or meta.ROBOTS in request.meta:
+            return False
+        return ticket.trusts_archive and not ticket.attempts and not request.meta.get("dont_cache")
 
     def _dismissal(self, host: Host, ticket: Ticket) -> Dismissed | None:
         if self.at_cap(host, ticket):

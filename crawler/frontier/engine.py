@@ -47,7 +47,12 @@ class UnpacedDownloader(Downloader):
             signals.request_reached_downloader, request=request, spider=self.crawler.spider
         )
         try:
-            return await self._download(slot, request)
+            visit = OPEN.get(request)
+            if visit is None or visit.on_wire is None:
+                return await self._download(slot, request)
+            response = await self._download(slot, visit.on_wire)
+            request.meta.update(visit.on_wire.meta)
+            return response
         finally:
             slot.active.remove(request)
 

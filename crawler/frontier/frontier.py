@@ -271,7 +271,7 @@ class Frontier:
             host.tickets.put(ticket)
             if self._abandoning:
                 self._dismiss_errands(host)
-        entry = entry_for(visit, replaying=self._mode is Mode.REPARSE)
+        entry = entry_for(visit)
         entry.fetched = visit in self._counting and ticket.fetched
         self._counting.discard(visit)
         spot_check(visit, entry, time.time())

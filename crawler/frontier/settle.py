@@ -18,7 +18,7 @@ SAVED_BY_LASTMOD = "lastmod"
 _SKIPS = {Fault.TOO_LARGE: Skip.SIZE, Fault.UNWANTED_TYPE: Skip.TYPE}
 
 
-def entry_for(visit: Visit, *, replaying: bool) -> Entry:
+def entry_for(visit: Visit) -> Entry:
     ticket, page = visit.ticket, visit.ticket.page
     entry = Entry(visit.host.id, exchange=_exchange(visit), items=visit.items, leads=visit.leads)
     if page is None:
@@ -27,7 +27,8 @@ def entry_for(visit: Visit, *, replaying: bool) -> Entry:
     entry.attempts, entry.not_before = ticket.attempts, ticket.not_before
     entry.outcome, reason = _outcome(visit)
     entry.reason = reason and redact_text(reason)
-    if replaying:
+    entry.objection = visit.objection and redact_text(visit.objection)
+    if visit.replayed:
         return entry
     if visit.judgement.retract:
         entry.bears_out = visit.judgement.template

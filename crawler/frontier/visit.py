@@ -17,7 +17,7 @@ from crawler import meta
 from crawler.extract.page import Page
 from crawler.frontier.requests import is_sitemap, variant_of
 from crawler.frontier.ticket import Ticket
-from crawler.outcomes import Outcome
+from crawler.outcomes import Outcome, Skip
 from crawler.store.entries import Item, Known, Lead, Listing, Permission
 from crawler.store.warc import Capture
 from crawler.transport.faults import Trouble
@@ -81,10 +81,14 @@ class Visit:
     dismissal: Dismissed | None = None
     on_record: bool = False
     """The archive answers, and no request is sent."""
+    replayed: bool = False
+    """It answers with the site's last word, whatever the site may say today."""
 
     # From the downloader middlewares.
     task: asyncio.Task[Any] | None = None
     wire: Wire | None = None
+    on_wire: Request | None = None
+    """What is really sent, if that has keys in it."""
     proxied: bool = False
     capture: Capture | None = None
     receipt: Receipt | None = None
@@ -106,6 +110,10 @@ class Visit:
     follow_up: Request | None = None
     skipped: str | None = None
     invalid: str | None = None
+    faults: list[tuple[object, str]] = field(default_factory=list)
+    """Items that the spider knows to be invalid, each with the reason."""
+    objection: str | None = None
+    """Why the whole source fails."""
     raised: bool = False
     items: list[Item] = field(default_factory=list)
     leads: list[Lead] = field(default_factory=list)
@@ -133,6 +141,16 @@ class Visit:
     @property
     def challenged(self) -> bool:
         return self.judgement.kind is Kind.CHALLENGE
+
+    @property
+    def failure(self) -> str | None:
+        """For an errback: what went wrong, unless it is only that a limit was reached."""
+        if isinstance(self.error, Dismissed) and self.error.reason in (
+            Skip.MAX_PAGES,
+            Skip.NOT_ARCHIVED,
+        ):
+            return None
+        return f"HTTP {self.response.status}" if self.response else str(self.trouble or self.error)
 
     @property
     def requested_url(self) -> str:
@@ -167,6 +185,18 @@ def visit_of(request: Request) -> Visit:
         raise IgnoreRequest(
             "this request did not pass the scheduler: use engine.crawl or engine.download_async"
         ) from None
+
+
+def this_visit() -> Visit:
+    """For callbacks and errbacks, which always run within one."""
+    if (visit := current_visit()) is None:
+        raise RuntimeError("this works only within a callback or an errback of a running crawl")
+    return visit
+
+
+def fail_source(reason: str) -> None:
+    """Fails the source of the current page, however well its other pages go."""
+    this_visit().objection = reason
 
 
 def current_visit() -> Visit | None:

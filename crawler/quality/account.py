@@ -15,6 +15,7 @@ from crawler.store.durable import replacing
 from crawler.store.folder import Folder
 from crawler.store.runs import Run
 from crawler.store.schema import run_sources
+from crawler.store.versions import Version, versions
 from crawler.times import iso
 
 FORMAT = 1
@@ -47,6 +48,8 @@ class Account:
     gates: list[Gate] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     left_alone: dict[str, str] = field(default_factory=dict)
+    versions: list[Version] = field(default_factory=list)
+    """When the spider's schemas and extractors changed, up to this run."""
     notes: list[str] = field(default_factory=list)
     feeds: dict[str, int] = field(default_factory=dict)
     held_feeds: dict[str, int] = field(default_factory=dict)
@@ -86,6 +89,7 @@ class Account:
         # With no page at all, whatever became of the URLs is the explanation.
         harmless = {Outcome.DISALLOWED, Outcome.GONE, Outcome.SKIPPED} if not tally.good else set()
         self.problems = problems(db, run, BAD | harmless)
+        self.versions = versions(db, self.spider)
         self.left_alone = hosts_with_reason(db, run, LEFT_ALONE)
 
     def to_json(self) -> str:

@@ -18,6 +18,8 @@ class Tally:
     pages: Counter[Outcome] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)
     unread_sitemaps: int = 0
+    objections: list[str] = field(default_factory=list)
+    """The first few reasons for which the spider itself fails the source."""
     items: int = 0
     """Valid ones, duplicates included."""
 
@@ -51,7 +53,24 @@ class Gate:
     source: str | None = None
 
 
-def gates_for(source: str, tally: Tally, *, seeded: bool, least_success: float) -> list[Gate]:
+def gates_for(
+    source: str, tally: Tally, *, seeded: bool, least_success: float, needs_items: bool = False
+) -> list[Gate]:
+    objections = [Gate("spider", False, f"{source}: {why}", source) for why in tally.objections]
+    gates = objections + _by_pages(source, tally, seeded and not objections, least_success)
+    if needs_items and seeded and not tally.items and all(gate.passed for gate in gates):
+        gates.append(
+            Gate(
+                "items",
+                False,
+                f"{source} gave no item: check the spider's selectors and URL patterns",
+                source,
+            )
+        )
+    return gates
+
+
+def _by_pages(source: str, tally: Tally, seeded: bool, least_success: float) -> list[Gate]:
     """No gates for a source that has nothing to judge, such as one that only redirected."""
     good, bad, shells = tally.good, tally.bad, tally.skipped[Skip.RENDERING]
     if not (good or bad or shells):
@@ -68,7 +87,7 @@ def gates_for(source: str, tally: Tally, *, seeded: bool, least_success: float) 
         message = f"{source}: {good} of {good + bad} pages succeeded"
         if bad:
             # Rounded down, so that a rate just short of the mark is never shown as meeting it.
-            message += f" ({int(rate * 1000) / 10}%, where {least_success:.0%} is needed"
+            message += f" ({int(rate * 1000) / 10}%, where {least_success * 100:g}% is needed"
             message += "; one bad page is forgiven)" if bad == 1 and rate < least_success else ")"
             message += f": {', '.join(what)}"
         gates.append(Gate("success", bad <= 1 or rate >= least_success, message, source))

@@ -22,6 +22,8 @@ class Gating:
     worker: Worker
     least_success: float
     historic: bool
+    needs_items: bool
+    """The spider has no other way to notice that it matches nothing at all."""
 
     def ripe_sources(self) -> bool:
         """Judges some of those that have no more to fetch. Says whether there may be more."""
@@ -54,7 +56,14 @@ class Gating:
             for row in rows:
                 tally = tallies[row.source]
                 gates = gates_for(
-                    row.source, tally, seeded=row.seeded, least_success=self.least_success
+                    row.source,
+                    tally,
+                    seeded=row.seeded,
+                    least_success=self.least_success,
+                    needs_items=self.needs_items
+                    and finished
+                    and not row.entangled
+                    and bool(tally.good or not tally.pages),
                 )
                 passed = all(gate.passed for gate in gates)
                 if passed and (tally.items or tally.pages.total() > tally.pages[Outcome.PENDING]):

@@ -22,6 +22,7 @@ def summary(account: Account, data_dir: Path) -> list[str]:
         if account.items_invalid
         else []
     )
+    changed = [change for v in account.versions if v.run == account.run for change in v.changes]
     rows = [
         ("URLs", f"{sum(account.pages.values()):,}: {pages}" if pages else "none"),
         ("Skipped", ", ".join(f"{n:,} {why}" for why, n in account.skipped.items())),
@@ -31,6 +32,7 @@ def summary(account: Account, data_dir: Path) -> list[str]:
             for gate in _few([g.message for g in account.gates if not g.passed and g.source])
         ),
         *(("Problem", line) for line in _few([_problem(problem) for problem in account.problems])),
+        *(("Changed", change[:300]) for change in _few(changed)),
         *(("Note", note) for note in _notes(account)),
         *(("Feed", f"{path} ({count(n, 'item')})") for path, n in account.feeds.items()),
         *(
@@ -75,7 +77,7 @@ def _why(account: Account) -> str:
 def _problem(problem: Problem) -> str:
     reason = problem.reason.removeprefix(f"{problem.outcome}: ")
     example = "such as " if problem.count > 1 else ""
-    return f"{problem.count:,} {problem.outcome}: {reason[:200]} ({example}{problem.example[:200]})"
+    return f"{problem.count:,} {problem.outcome}: {reason[:400]} ({example}{problem.example[:200]})"
 
 
 def _notes(account: Account) -> list[str]:

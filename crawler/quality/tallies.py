@@ -12,6 +12,7 @@ from crawler.quality.gates import Tally
 from crawler.store.entries import ItemState
 from crawler.store.schema import items, pages
 
+_MOST_OBJECTIONS = 3
 _SKIP_REASON = case((pages.c.outcome == Outcome.SKIPPED, pages.c.reason))
 # Many sites refuse a guess at /sitemap.xml, so a refusal there casts no doubt.
 _UNREAD = {Outcome.CHALLENGE, Outcome.FAILED, Outcome.INVALID, Outcome.PENDING}
@@ -49,6 +50,12 @@ def source_tallies(db: Connection, run: int, sources: Sequence[str] | None) -> d
             tally.skipped[(reason or "").partition(":")[0]] += number
     for source, state, number in db.execute(count(items, items.c.state)):
         tallies[source].items += number if state != ItemState.INVALID else 0
+    if sources is not None:
+        objecting = pages.c.objection.is_not(None) & pages.c.source.in_(sources)
+        query = select(pages.c.source, pages.c.objection).where(pages.c.run == run, objecting)
+        for source, objection in db.execute(query):
+            if len(tallies[source].objections) < _MOST_OBJECTIONS:
+                tallies[source].objections.append(objection)
     return tallies
 
 

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from sqlalchemy import Connection, Row, bindparam, select
 
@@ -18,7 +18,9 @@ from crawler.web.urls import request_key
 
 _BY_RECORD = (
     placed(exchanges, exchanges.c.record, exchanges.c.at, exchanges.c.url)
-    .add_columns(exchanges.c.permission, exchanges.c.user_agent, exchanges.c.ended)
+    .add_columns(
+        exchanges.c.permission, exchanges.c.user_agent, exchanges.c.ended, exchanges.c.final
+    )
     .where(exchanges.c.record == bindparam("record"))
 )
 
@@ -39,12 +41,23 @@ class Archived:
     permission: Permission
     user_agent: str
     received: warc.Received
-    ended: tuple[Outcome, str] | None
+    ended: tuple[Outcome, str] | None = None
+    final: bool = True
 
 
 def archive_key(method: str, url: str, body: bytes, content_type: str) -> bytes:
     """Leaves secrets out, so that a request is still found after its key has been changed."""
     return request_key(method, redact_url(url), redact_body(body, content_type))
+
+
+class Responses(Protocol):
+    """What can stand in for a site: the archive, or a fixture."""
+
+    def read(self, record: str) -> Archived: ...
+
+    def latest(
+        self, source: str, key: bytes, variant: bytes, url: str, before: float
+    ) -> Archived | None: ...
 
 
 class Archive:
@@ -80,7 +93,7 @@ class Archive:
         outcome, reason = json.loads(row.ended) if row.ended else ("", "")
         ended = (Outcome(outcome), reason) if outcome else None
         return Archived(
-            record, row.url, row.at, last.at, permission, row.user_agent, received, ended
+            record, row.url, row.at, last.at, permission, row.user_agent, received, ended, row.final
         )
 
 

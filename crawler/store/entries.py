@@ -201,9 +201,21 @@ class Entry:
     listings: list[Listing] = field(default_factory=list)
     known: Known | None = None
     spoils_known: bool = False
+    objection: str | None = None
+    """Why its whole source fails."""
     doubt: str | None = None
     bears_out: str | None = None
     """The host's pages with this doubt are to be redone."""
+
+
+@dataclass(frozen=True, slots=True)
+class Extractor:
+    """The schema of one kind of item, and the code that fills it."""
+
+    model: str
+    version: str
+    fingerprint: str
+    parts: dict[str, str]
 
 
 @dataclass(slots=True)
@@ -215,5 +227,6 @@ class Batch:
     hosts: dict[HostId, str] = field(default_factory=dict)
     robots: list[RobotsCopy] = field(default_factory=list)
     complaints: list[Complaint] = field(default_factory=list)
+    extractors: list[Extractor] = field(default_factory=list)
     counters: dict[str, int] = field(default_factory=dict)
     session: str | None = None

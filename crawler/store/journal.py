@@ -16,10 +16,11 @@ from crawler.store.entries import Batch, Entry, Exchange, ItemState, Lead
 from crawler.store.folder import Folder
 from crawler.store.groups import Groups
 from crawler.store.queue import Queue
-from crawler.store.runs import Run
+from crawler.store.runs import Mode, Run
 from crawler.store.schema import exchanges, items, pages, run_sources, urls
 from crawler.store.shelves import reading
 from crawler.store.spool import Place, Spool
+from crawler.store.versions import note_versions
 
 
 class Commit:
@@ -46,7 +47,9 @@ class Commit:
         batch = self._batch
         queue = Queue(db, self._run.id)
         insert_rows(db, exchanges, self._exchanges)
-        self._add_items(db)
+        if self._run.mode is not Mode.PROBE:
+            self._add_items(db)
+            note_versions(db, self._run, batch.extractors, self._now)
         self._settle_pages(db, queue)
         self._update_urls(db)
         self._update_hosts(db)
@@ -109,6 +112,7 @@ class Commit:
                 "attempts": entry.attempts,
                 "not_before": entry.not_before,
                 "strikes": 0,
+                "objection": entry.objection and storable(entry.objection, 500),
                 "doubt": entry.doubt,
             }
             for entry in {entry.page: entry for entry in entries}.values()

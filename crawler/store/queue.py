@@ -81,15 +81,11 @@ class Queue:
         known: list[Lead] = []
         self._sort_out([lead for lead in leads if not lead.reopens], new, known, first_try=True)
         insert_rows(self._db, pages, [self._row(lead) for lead in new])
-        back = [lead for lead in leads if lead.reopens]
-        for lead in back:
-            page = (pages.c.source == lead.host.source) & (pages.c.key == lead.key)
-            self._db.execute(
-                update(pages)
-                .where(pages.c.run == self._run, page)
-                .values(outcome=Outcome.PENDING, reason=None, attempts=0, request=lead.request)
-            )
-        waiting = [lead for lead in (*new, *back) if lead.skipped is None]
+        back = [lead for lead in leads if lead.reopens and self._reopen(lead)]
+        struck = (pages.c.strikes > 0) & pages.c.request.is_(None)
+        revived = [lead for lead in known if lead.volatile and self._reopen(lead, struck)]
+        known = [lead for lead in known if lead not in revived]
+        waiting = [lead for lead in (*new, *back, *revived) if lead.skipped is None]
         self._count(len(waiting))
         self._wake({lead.host for lead in waiting})
         self._mark({lead.host.source for lead in new if lead.skipped is not None})
@@ -168,6 +164,12 @@ class Queue:
             .values(outcome=Outcome.SKIPPED, reason=Skip.FRONTIER_FULL, request=None)
         )
         self._db.execute(update(runs).where(runs.c.id == self._run).values(queued=size - excess))
+
+    def _reopen(self, lead: Lead, *conditions: ColumnElement[bool]) -> bool:
+        page = (pages.c.source == lead.host.source) & (pages.c.key == lead.key)
+        pending = {"outcome": Outcome.PENDING, "reason": None, "attempts": 0}
+        statement = update(pages).where(pages.c.run == self._run, page, *conditions)
+        return bool(self._db.execute(statement.values(request=lead.request, **pending)).rowcount)
 
     def _sort_out(
         self, leads: list[Lead], new: list[Lead], known: list[Lead], *, first_try: bool

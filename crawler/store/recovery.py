@@ -61,7 +61,9 @@ def scratch_file(folder: Folder, worker: str) -> Path:
 def redo_parents_of_lost_requests(db: Connection, run: int) -> None:
     """Requests that lived only in memory come again from the stored page that led to them."""
     queue = Queue(db, run)
-    volatile = select(*pages.c["id", "source", "parent", "outcome"]).where(pages.c.run == run)
+    volatile = select(*pages.c["id", "source", "parent", "outcome", "strikes"]).where(
+        pages.c.run == run
+    )
     rows = {row.id: row for row in db.execute(volatile.where(text("volatile")))}
     lost = [row for row in rows.values() if row.outcome == Outcome.PENDING]
     queue.settled(len(lost))
@@ -72,7 +74,12 @@ def redo_parents_of_lost_requests(db: Connection, run: int) -> None:
             continue
         if row.outcome != Outcome.PENDING:
             queue.withdraw_items(row.source, [row.id])
-        db.execute(delete(pages).where(pages.c.id == row.id))
+        if row.strikes:
+            # It keeps its strikes, and is queued again when its parent gives it again.
+            struck = {"outcome": Outcome.FAILED, "reason": "the process died on reading it"}
+            db.execute(update(pages).where(pages.c.id == row.id).values(**struck))
+        else:
+            db.execute(delete(pages).where(pages.c.id == row.id))
         if row.parent in rows:
             lost.append(rows[row.parent])
         elif row.parent is not None:

@@ -189,9 +189,11 @@ pages = Table(
     _count("attempts"),
     _required("not_before", Double, "0"),
     _count("strikes"),
+    Column("objection", Text),  # why the spider fails the whole source
     Column("doubt", Text),  # the page is redone if this is borne out later in the run
     Index("pages_by_key", "run", "source", "key", unique=True),
     _partial("queue", IS_PENDING, "run", "source", "host", text("priority DESC"), "id"),
+    _partial("objections", "objection IS NOT NULL", "run", "source"),
     _partial("volatile_pages", "volatile", "run"),
     _partial("doubted_pages", "doubt IS NOT NULL", "run", "host", "doubt"),
     sqlite_autoincrement=True,
@@ -260,6 +262,22 @@ items = Table(
     _partial("items_by_claim", "claim IS NOT NULL", "run", "claim", "rank"),
     _partial("dataset", IS_CURRENT, "spider", "source", "url_key"),
     sqlite_autoincrement=True,
+)
+
+# A row for each time that a spider's schema or extractor was seen to have changed.
+extractors = Table(
+    "extractors",
+    metadata,
+    _id(),
+    _required("spider"),
+    _required("model"),
+    _required("version"),
+    _required("fingerprint"),
+    _required("parts"),
+    _required("changes"),
+    _required("run"),
+    _required("at", Double),
+    Index("extractors_by_spider", "spider", "model"),
 )
 
 # How far each file given to -o has been appended to.

@@ -42,6 +42,8 @@ class Ask:
     vacancies: int = 0
     head_size: int = 0
     closing: bool = False
+    needs_leases: bool = True
+    """False for a run that sends no request."""
 
 
 @dataclass(slots=True)
@@ -94,14 +96,16 @@ class Supplier:
         ]
         upsert(self._db, schema.hosts, rows)
 
-    def answer(self, ask: Ask, *, needs_leases: bool) -> Supply:
+    def answer(self, ask: Ask) -> Supply:
         self._leave(ask.leave)
         self._leases.release(ask.release)
         claimed = self._claim(ask.vacancies)
         entering = [*ask.enter, *claimed]
         sources = {host.source for host in entering}
         grants = (
-            self._leases.acquire(sources) if needs_leases else dict.fromkeys(sources, Grant.CLEAN)
+            self._leases.acquire(sources)
+            if ask.needs_leases
+            else dict.fromkeys(sources, Grant.CLEAN)
         )
         size = max(8, ask.head_size // max(1, len(claimed) // 64))
         wants = {host: Want((), size) for host in claimed} | ask.refill
@@ -112,7 +116,7 @@ class Supplier:
             arrivals=self._arrivals({h: grants[h.source] for h in entering if h.source in grants}),
             heads={host: self._head(host, want) for host, want in wants.items()},
             listed=self._listed({*entering, *wants}),
-            held=self._leases.held() if needs_leases else None,
+            held=self._leases.held() if ask.needs_leases else None,
             complaints=[Complaint(*row) for row in self._db.execute(complaints)],
             next_wake=self._db.scalar(select(func.min(run_hosts.c.wake_at)).where(self._unclaimed)),
             queued=self._queue.size(),

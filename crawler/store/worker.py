@@ -92,7 +92,7 @@ class Worker:
             Queue(db, self.run.id).trim(self._limits.frontier_max_urls)
             supplier = Supplier(db, self.folder, self.run.id, self.name, now)
             supplier.save_hosts(batch.hosts)
-            supply = supplier.answer(ask, needs_leases=self.run.mode is not Mode.REPARSE)
+            supply = supplier.answer(ask)
         supply.known_leads = known
         return supply
 

@@ -126,7 +126,11 @@ def origin_of(url: str) -> str:
 
 
 def canonical_in_link_header(values: Iterable[str], base: str) -> str | None:
-    """The first usable rel=canonical target among a response's `Link` headers (RFC 8288 §3)."""
+    return link_in_header(values, base, "canonical")
+
+
+def link_in_header(values: Iterable[str], base: str, relation: str) -> str | None:
+    """The first usable target of a relation among a response's `Link` headers (RFC 8288 §3)."""
     for value in values:
         for target, tail in _LINK.findall(value):
             # Reversed, because the first of a repeated parameter counts (§3.3).
@@ -134,7 +138,7 @@ def canonical_in_link_header(values: Iterable[str], base: str) -> str | None:
                 name.lower(): text.strip().strip("\"'")
                 for name, text in reversed(_LINK_PARAMETER.findall(tail))
             }
-            if "canonical" not in parameters.get("rel", "").lower().split():
+            if relation not in parameters.get("rel", "").lower().split():
                 continue
             # An anchor makes the link a statement about some other resource (§3.2).
             anchor = parameters.get("anchor", "")

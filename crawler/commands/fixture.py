@@ -1,0 +1,67 @@
+"""`fixture`: saves an archived page with the items that it is expected to give."""
+
+import argparse
+import json
+from dataclasses import asdict
+
+from scrapy.utils.conf import arglist_to_dict
+
+from crawler.command_line import Replaying
+from crawler.errors import UserError
+from crawler.extract.url_lists import start_url
+from crawler.fixtures.capture import capture, way_to
+from crawler.fixtures.fixture import EXPECTED
+from crawler.fixtures.replay import replay
+from crawler.outcomes import Outcome
+from crawler.terminal import count
+
+
+class Command(Replaying):
+    requires_project = True
+
+    def syntax(self) -> str:
+        return "[options] <spider> <url>"
+
+    def short_desc(self) -> str:
+        return "Save an archived page with its expected items, for `check`"
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        add = parser.add_argument
+        add(
+            "-a",
+            dest="spargs",
+            action="append",
+            default=[],
+            metavar="NAME=VALUE",
+            help="a spider argument; by default those of the run that had the page",
+        )
+        add("-c", "--callback", help="give the page straight to this method of the spider")
+
+    async def replay(self, args: list[str], opts: argparse.Namespace) -> None:
+        if len(args) != 2 or (url := start_url(args[1])) is None:
+            raise UserError("name a spider and the http(s) URL of a page")
+        if any("=" not in argument for argument in opts.spargs):
+            raise UserError("-a should be followed by NAME=VALUE")
+        spider = self.spider_named(args[0])
+        database, _ = self.existing_store()
+        way = way_to(database, spider.name, url)
+        database.close()
+        arguments = (way.arguments if way else {}) | arglist_to_dict(opts.spargs)
+        fixture = await capture(
+            self.runner, spider, url, arguments, None if opts.callback else way, opts.callback
+        )
+        result = await replay(self.runner, spider, fixture)
+        folder = fixture.folder_in(self.config.fixtures_dir)
+        fixture.save(folder, result)
+        gives = f"{count(len(result.items), 'item')} and {count(len(result.requests), 'request')}"
+        lines = [f"Saved {folder}, which gives {gives}."]
+        lines += [f"  {json.dumps(item, ensure_ascii=False)[:300]}" for item in result.items[:3]]
+        if way is None and not opts.callback:
+            lines.append(
+                "No run of this spider had the page, so it went to parse(): see --callback."
+            )
+        if result.outcome != Outcome.OK:
+            lines.append(f"Its outcome is {result.outcome}: {result.reason}")
+        lines.append(f"Read {folder / EXPECTED}: `check` will hold the spider to it.")
+        self.show(opts, {"folder": str(folder), **asdict(result)}, lines)

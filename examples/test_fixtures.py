@@ -1,0 +1,3 @@
+from crawler import fixture_tests
+
+test_fixtures = fixture_tests()

@@ -1,0 +1,110 @@
+"""Puts API keys into a request as it leaves, and takes them out of what comes back."""
+
+import os
+from dataclasses import replace
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Headers, Response
+
+from crawler.config import Replay, config_of
+from crawler.errors import UserError
+from crawler.frontier.visit import Dismissed, Visit, visit_of
+from crawler.outcomes import Outcome
+from crawler.web.compression import Damaged, TooLarge, decompress
+from crawler.web.keys import conceal, reveal, variables_in
+
+
+class KeysMiddleware:
+    """It lies beyond the archive, so no key reaches the state, a log, a spider or a fixture."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        config = config_of(crawler)
+        self._largest = config.download_maxsize
+        self._used: dict[str, dict[str, str]] = {}
+        """The keys that each host has been sent."""
+        if config.replay is not Replay.ONLY:
+            declared = [vars(kind) for kind in crawler.spidercls.__mro__]
+            values = [v for attributes in declared for v in attributes.values()]
+            plain = [value for value in values if isinstance(value, str | list | tuple | dict)]
+            if missing := _missing(variables_in(repr(plain))):
+                raise UserError(missing)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def process_request(self, request: Request) -> None:
+        visit = visit_of(request)
+        sent = {name: values for name, values in request.headers.items() if name != b"Referer"}
+        variables = variables_in(f"{request.url} {request.body!r} {sent}")
+        # A link or a redirect must not take a key to another host.
+        if not variables or not visit.host.listed:
+            return
+        if missing := _missing(variables):
+            raise Dismissed(Outcome.FAILED, missing)
+        keys = {variable: os.environ[variable].strip() for variable in variables}
+        self._used.setdefault(visit.host.id.name, {}).update(keys)
+        is_json = b"json" in (request.headers.get("Content-Type") or b"")
+        headers = {
+            name: [reveal(v, keys, "plain") for v in values] for name, values in sent.items()
+        }
+        visit.on_wire = request.replace(
+            url=reveal(request.url.encode(), keys, "url").decode(),
+            body=reveal(request.body, keys, "json" if is_json else "url"),
+            headers={**request.headers, **headers},
+        )
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        visit = visit_of(request)
+        if visit.wire is None or not (keys := self._used.get(visit.host.id.name)):
+            return response
+        codings = [
+            value.decode("latin-1") for value in response.headers.getlist("Content-Encoding")
+        ]
+        try:
+            plain = decompress(response.body, codings, self._largest)
+        except (Damaged, TooLarge):
+            plain = response.body
+        body = conceal(plain, keys)
+        # A body that held no key is archived as it came.
+        length = None if body == plain else len(body)
+        pairs = [(name, value) for name, values in response.headers.items() for value in values]
+        headers = Headers()
+        for name, value in _concealed(pairs, keys, length):
+            headers.appendlist(name, value)
+        _conceal_wire(visit, keys, length)
+        url = request.url.partition("#")[0]
+        return response.replace(
+            url=url, headers=headers, body=response.body if length is None else body
+        )
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        visit = visit_of(request)
+        if keys := self._used.get(visit.host.id.name):
+            _conceal_wire(visit, keys, None)
+
+
+def _missing(variables: set[str]) -> str | None:
+    unset = sorted(name for name in variables if not os.environ.get(name, "").strip())
+    return f"the spider needs a key in the environment variable {unset[0]}" if unset else None
+
+
+def _conceal_wire(visit: Visit, keys: dict[str, str], length: int | None) -> None:
+    if (wire := visit.wire) is not None and wire.head is not None:
+        wire.head = replace(wire.head, headers=_concealed(wire.head.headers, keys, length))
+        # A cut body may be compressed, or end within a key.
+        wire.partial = b""
+
+
+def _concealed(
+    headers: list[tuple[bytes, bytes]], keys: dict[str, str], length: int | None
+) -> list[tuple[bytes, bytes]]:
+    """`length` is that of a body that was rewritten, and is no longer compressed."""
+    if length is not None:
+        outdated = (b"content-length", b"content-encoding")
+        headers = [pair for pair in headers if pair[0].lower() not in outdated]
+        headers += [(b"Content-Length", b"%d" % length), (b"Mannerly-Redacted", b"body")]
+    # A cookie has to go back as it came. The archive redacts those by their name.
+    return [(n, v if n.lower() == b"set-cookie" else conceal(v, keys)) for n, v in headers]

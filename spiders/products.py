@@ -1,0 +1,37 @@
+"""`products`: the products under a URL, from schema.org and Open Graph data."""
+
+from collections.abc import Iterator
+
+from scrapy.http import Response
+
+from crawler.errors import UserError
+from crawler.extract.money import currency_code
+from crawler.extract.page import Page
+from crawler.extract.products import Product, read_products
+from crawler.frontier.visit import this_visit
+from crawler.web.secrets import redact_url
+from spiders.walk import Walk
+
+
+class ProductsSpider(Walk):
+    """`-a currency=CODE` says what a bare `$` or `kr` means on the site."""
+
+    name = "products"
+    own_arguments = ("currency",)
+    # A category's products mostly live outside its directory.
+    one_link_outside = True
+
+    def __init__(self, name: str | None = None, **arguments: object) -> None:
+        super().__init__(name, **arguments)
+        code = self.arguments.get("currency")
+        try:
+            self._currency = code and currency_code(code)
+        except ValueError as error:
+            raise UserError(f"-a currency: {error}") from None
+
+    def read(self, page: Page, response: Response) -> Iterator[Product]:
+        for found in read_products(page, self._currency or None):
+            product = found.product.model_copy(update={"url": redact_url(response.url)})
+            if found.fault is not None:
+                this_visit().faults.append((product, found.fault))
+            yield product
