@@ -1,5 +1,6 @@
 """The `mannerly` command: `scrapy` with this project's settings, from any folder."""
 
+import gc
 import os
 import sys
 import tomllib
@@ -14,13 +15,20 @@ _SETTINGS_FILE = Path("mannerly.toml")
 
 def main() -> None:
     os.environ["SCRAPY_SETTINGS_MODULE"] = "settings"
+    # Nothing that the imports build is garbage.
+    gc.disable()
     try:
         # Imported here, so that Ctrl-C during the slow imports gives no traceback.
+        # The first inspects the stack and every loaded module, so it is quickest done now.
+        import scrapy.core.downloader.contextfactory  # noqa: F401
         from scrapy.cmdline import execute
         from scrapy.utils.project import get_project_settings
 
+        import crawler.command_line  # noqa: F401
         from crawler.config import FILE_PRIORITY
 
+        gc.freeze()
+        gc.enable()
         settings = get_project_settings()
         settings.set("USER_SPIDERS_DIR", "spiders", "project")
         for name, value in _own_settings().items():

@@ -3,12 +3,10 @@
 from itemadapter import ItemAdapter
 from pydantic import BaseModel
 
-from crawler.extract.products import Product
-from crawler.extract.records import Record, faults_of, key_of
+from crawler.extract.identity import declared_key, reading_faults
 from crawler.extract.validation import faults, normalised
 from crawler.extract.values import NotAValue, plain, whole_characters
 from crawler.frontier.visit import current_visit
-from crawler.web.urls import normalise
 from pipelines.draft import Draft
 
 
@@ -32,7 +30,7 @@ class ValidatePipeline:
         # The name is ours. What a spider has put there is kept beside it.
         if (own := draft.fields.pop("provenance", None)) is not None:
             draft.fields["item_provenance"] = own
-        draft.key = _key(item) if draft.invalid is None else None
+        draft.key = declared_key(item) if draft.invalid is None else None
         return draft
 
 
@@ -40,10 +38,4 @@ def _known_faults(item: BaseModel) -> str | None:
     """What went wrong in reading it, which names the selector and the raw text."""
     visit = current_visit()
     known = [fault for faulty, fault in visit.faults if faulty is item] if visit else []
-    return "; ".join(known + (faults_of(item) if isinstance(item, Record) else [])) or None
-
-
-def _key(item: object) -> str | None:
-    if isinstance(item, Product):
-        return f"sku:{item.sku}" if item.sku else f"url:{normalise(item.url)}"
-    return key_of(item) if isinstance(item, Record) else None
+    return "; ".join(known + reading_faults(item)) or None

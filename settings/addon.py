@@ -22,3 +22,8 @@ class Mannerly:
             else:
                 settings.set(name, value, "addon")
         guard_logs(settings)
+
+    def update_settings(self, settings: BaseSettings) -> None:
+        for switch, console in components.consoles.items():
+            if settings.getbool(switch):
+                settings["EXTENSIONS_BASE"][console] = 0

@@ -8,6 +8,7 @@ DOWNLOADER_MIDDLEWARES = {
     "middlewares.scope.ScopeMiddleware": 50,
     "middlewares.httpauth.HttpAuthMiddleware": 300,
     "middlewares.identity.IdentityMiddleware": 500,
+    "middlewares.render.ShellMiddleware": 565,
     "middlewares.usage.UsageMiddleware": 570,
     "middlewares.redirect.MetaRefreshMiddleware": 580,
     "middlewares.redirect.RedirectMiddleware": 600,
@@ -18,6 +19,7 @@ DOWNLOADER_MIDDLEWARES = {
     "middlewares.decoding.DecodingMiddleware": 608,
     "middlewares.cookies.CookiesMiddleware": 700,
     "middlewares.replay.ReplayMiddleware": 920,
+    "middlewares.render.RenderMiddleware": 930,
     "middlewares.addresses.AddressMiddleware": 940,
     "middlewares.archive.ArchiveMiddleware": 950,
     "middlewares.keys.KeysMiddleware": 960,
@@ -47,11 +49,18 @@ ITEM_PIPELINES = {
     "pipelines.write.WritePipeline": 100_040,
 }
 
+consoles = {
+    "TELNETCONSOLE_ENABLED": "scrapy.extensions.telnet.TelnetConsole",
+    "REMOTE_CONTROL_ENABLED": "scrapy.extensions.remote_control.RemoteControl",
+}
+
 EXTENSIONS = {
     "crawler.extensions.run.RunLifecycle": 0,
     "scrapy.extensions.closespider.CloseSpider": None,
     "scrapy.extensions.feedexport.FeedExporter": None,
     "scrapy.extensions.logstats.LogStats": None,
+    # The add-on puts a console back if it is asked for. Merely loading one is slow.
+    **dict.fromkeys(consoles.values()),
     "scrapy.extensions.spiderstate.SpiderState": None,
     "scrapy.extensions.throttle.AutoThrottle": None,
 }

@@ -7,6 +7,7 @@ from typing import ClassVar
 from pydantic import BaseModel
 
 from crawler.extract import json_ld, microdata
+from crawler.extract.identity import declared_key
 from crawler.extract.money import Money
 from crawler.extract.offers import Offer, OfferReader, TooManyOffers, currency_of
 from crawler.extract.open_graph import read_open_graph
@@ -14,6 +15,7 @@ from crawler.extract.own_product import names_agree, own_products
 from crawler.extract.page import Page
 from crawler.extract.stated_prices import PriceReader
 from crawler.extract.structured_data import Thing
+from crawler.web.urls import normalise
 
 _NOT_ONE_PRODUCT = {"article", "product.group"}
 
@@ -212,3 +214,8 @@ def _merged(first: _Variant, second: _Variant, prices: PriceReader) -> _Variant:
         first.brand or second.brand,
         replace(offer, availability=offer.availability or other.availability),
     )
+
+
+@declared_key.register
+def _key_of(product: Product) -> str:
+    return f"sku:{product.sku}" if product.sku else f"url:{normalise(product.url)}"

@@ -21,6 +21,7 @@ from pydantic import (
 from crawler.extract.field_reading import Reading, read_field, reason_of
 from crawler.extract.field_rules import Rule, rule_for
 from crawler.extract.field_types import Country, Key, Url
+from crawler.extract.identity import declared_key, reading_faults
 from crawler.extract.quantities import Quantity
 from crawler.extract.record_wording import absence, fault_line, spelled
 from crawler.extract.selectors import Selection
@@ -293,3 +294,7 @@ def _described(kind: type[Record], path: str, outer: tuple[type, ...]) -> Iterat
         yield path + name, line
         if rule.record and rule.record not in (*outer, kind):
             yield from _described(rule.record, f"{path}{name}.", (*outer, kind))
+
+
+declared_key.register(Record, key_of)
+reading_faults.register(Record, faults_of)

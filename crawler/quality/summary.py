@@ -77,7 +77,7 @@ def _why(account: Account) -> str:
 def _problem(problem: Problem) -> str:
     reason = problem.reason.removeprefix(f"{problem.outcome}: ")
     example = "such as " if problem.count > 1 else ""
-    return f"{problem.count:,} {problem.outcome}: {reason[:400]} ({example}{problem.example[:200]})"
+    return f"{problem.count:,} {problem.outcome}: {reason[:260]} ({example}{problem.example[:200]})"
 
 
 def _notes(account: Account) -> list[str]:
@@ -90,7 +90,10 @@ def _notes(account: Account) -> list[str]:
     if account.status is not Status.BLOCKED:
         notes += _few([f"{g.message}." for g in account.gates if g.name == PAGES and g.passed])
     if shells := account.skipped.get(Skip.RENDERING):
-        notes.append(f"{count(shells, 'page')} came as an empty app shell, which needs rendering.")
+        notes.append(
+            f"{count(shells, 'page')} came as an empty app shell, which needs rendering: "
+            "add -a render=1, or `render = True` to the spider."
+        )
     if account.skipped.get(Skip.PRIVATE):
         notes.append(
             "Private addresses are fetched only as start URLs, or within ALLOWED_NETWORKS."

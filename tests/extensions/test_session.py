@@ -4,6 +4,8 @@ import json
 from itertools import count
 from types import SimpleNamespace
 
+import pytest
+
 from crawler.extensions.session import Session
 
 
@@ -38,12 +40,15 @@ def test_a_part_that_no_longer_fits_is_dropped_with_a_warning(caplog):
     assert "no longer fits" in caplog.text
 
 
-def test_a_costly_session_is_saved_less_often_but_always_at_the_end(monkeypatch):
+@pytest.mark.parametrize(("size", "each_time"), [(10, True), (200_000, False)])
+def test_only_a_large_session_is_saved_less_often_and_always_at_the_end(
+    monkeypatch, size, each_time
+):
     ticks = count()
     monkeypatch.setattr(
         "crawler.extensions.session.time", SimpleNamespace(monotonic=ticks.__next__)
     )
     session = Session(None)
-    session.keep("state", count().__next__)
+    session.keep("state", lambda: ["x" * size, next(ticks)])
     saved = [session.changes(final=final) is not None for final in (False, False, True)]
-    assert saved == [True, False, True]
+    assert saved == [True, each_time, True]

@@ -62,8 +62,8 @@ async def test_a_request_is_sent_as_written_and_answered_as_scrapy_would(net):
 async def test_vetted_addresses_are_tried_in_turn_with_no_look_up(net, jam):
     net.settings["CONNECT_TIMEOUT"] = 0.8
     server = await net.serve(page())
-    jam("127.0.0.3", server.port)
-    wire, before = Wire(addresses=("127.0.0.2", "127.0.0.3", "127.0.0.1")), time.time()
+    jam("127.9.9.3", server.port)
+    wire, before = Wire(addresses=("127.9.9.2", "127.9.9.3", "127.0.0.1")), time.time()
     await net.get(f"http://site.test:{server.port}/", wire)
     assert wire.head.address == "127.0.0.1"
     assert before + 0.3 < wire.sent_at <= time.time()
