@@ -117,8 +117,8 @@ class Crawl:
 
 def write_list(folder: Path, port: int, hosts: int, pages: int) -> None:
     with (folder / "urls.txt").open("w") as file:
-        for page in range(pages):
-            file.writelines(f"http://{address(n)}:{port}/page/{page}\n" for n in range(hosts))
+        for host in map(address, range(hosts)):
+            file.writelines(f"http://{host}:{port}/page/{page}\n" for page in range(pages))
 
 
 def stored(folder: Path, query: str) -> int:

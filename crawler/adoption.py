@@ -9,7 +9,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from scrapy.commands import ScrapyCommand
-from scrapy.utils.project import get_project_settings
+from scrapy.utils.project import get_project_settings, inside_project
 
 from crawler.errors import leave
 
@@ -24,6 +24,16 @@ class _NotAdopted(ScrapyCommand):
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         leave(f"use the `mannerly` command, or add ADDONS = {{{ADDON!r}: 0}} to this project")
+
+
+class _NoProject(_NotAdopted):
+    """Scrapy keeps such a command from use outside a project, unless an entry point names it."""
+
+    def short_desc(self) -> str:
+        return "(needs a project)"
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        leave("`scrapy` has this command only within a project; `mannerly` has it in any folder")
 
 
 @cache
@@ -45,4 +55,4 @@ def __getattr__(name: str) -> type[ScrapyCommand]:
     if find_spec(f"{package}.{name}") is None:
         return _NotAdopted
     command: type[ScrapyCommand] = import_module(f"{package}.{name}").Command
-    return command
+    return _NoProject if command.requires_project and not inside_project() else command

@@ -137,6 +137,9 @@ class Config(BaseModel):
     dnscache_ttl: _Amount
     allowed_networks: Annotated[tuple[IPvAnyNetwork, ...], _Listed]
 
+    render_timeout: _Positive
+    render_max_requests: _Count
+
     httpcache_enabled: bool
     httpcache_ignore_missing: bool
     httpcache_expiration_secs: _Amount

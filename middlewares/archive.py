@@ -57,7 +57,9 @@ def _capture(
         request.method, request.url.partition("#")[0], _pairs(request.headers), request.body
     )
     received = Received(head.status, head.headers, body, head.phrase, head.protocol, head.address)
-    visit.capture = Capture(new_record_id(), time.time(), sent, received, truncated, note)
+    visit.capture = Capture(
+        new_record_id(), time.time(), sent, received, truncated, note, drawn=visit.drawn
+    )
     return visit.capture
 
 

@@ -34,7 +34,8 @@ class ChallengeMiddleware:
         visit = visit_of(request)
         if visit.trouble is not None:
             return response
-        is_page = visit.ticket.counted
+        # What a page ought to hold can be asked only of the drawn one.
+        is_page = visit.ticket.counted and not visit.is_to_be_drawn(response)
         expected = self._expected(visit, response) if is_page else None
         headers = header_values(response)
         answer = Answer(

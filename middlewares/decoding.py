@@ -66,6 +66,8 @@ class DecodingMiddleware:
                 raise Dismissed(Outcome.SKIPPED, Skip.SIZE.because(error)) from None
             if succeeded:
                 visit.trouble = Trouble(Fault.CUT, f"the compressed body is damaged: {error}")
+        if response.status == 206 and "Range" not in request.headers and not _is_whole(response):
+            visit.trouble = Trouble(Fault.CUT, "only a part of the page came (HTTP 206)")
         self._room.take(visit, len(body))
         return self._decoded(visit, response, body, succeeded)
 
@@ -103,6 +105,11 @@ class DecodingMiddleware:
             response = kind(body=body, **same)
         visit.body = Body(f"sha256:{hashlib.sha256(body).hexdigest()}", len(body), media, encoding)
         return response
+
+
+def _is_whole(response: Response) -> bool:
+    size = len(response.body)
+    return response.headers.get("Content-Range") == b"bytes 0-%d/%d" % (size - 1, size)
 
 
 def _too_big(strict: bool, what: str) -> bool:

@@ -1,5 +1,6 @@
 """Puts API keys into a request as it leaves, and takes them out of what comes back."""
 
+import logging
 import os
 from dataclasses import replace
 from typing import Self
@@ -15,6 +16,8 @@ from crawler.outcomes import Outcome
 from crawler.web.compression import Damaged, TooLarge, decompress
 from crawler.web.keys import conceal, reveal, variables_in
 
+logger = logging.getLogger(__name__)
+
 
 class KeysMiddleware:
     """It lies beyond the archive, so no key reaches the state, a log, a spider or a fixture."""
@@ -24,6 +27,7 @@ class KeysMiddleware:
         self._largest = config.download_maxsize
         self._used: dict[str, dict[str, str]] = {}
         """The keys that each host has been sent."""
+        self._told = False
         if config.replay is not Replay.ONLY:
             declared = [vars(kind) for kind in crawler.spidercls.__mro__]
             values = [v for attributes in declared for v in attributes.values()]
@@ -40,7 +44,10 @@ class KeysMiddleware:
         sent = {name: values for name, values in request.headers.items() if name != b"Referer"}
         variables = variables_in(f"{request.url} {request.body!r} {sent}")
         # A link or a redirect must not take a key to another host.
-        if not variables or not visit.host.listed:
+        if not variables:
+            return
+        if not visit.host.listed:
+            self._tell_withheld(visit.host.id.name)
             return
         if missing := _missing(variables):
             raise Dismissed(Outcome.FAILED, missing)
@@ -85,6 +92,11 @@ class KeysMiddleware:
         if keys := self._used.get(visit.host.id.name):
             _conceal_wire(visit, keys, None)
 
+    def _tell_withheld(self, host: str) -> None:
+        if not self._told:
+            self._told = True
+            logger.warning("%s gets no key, as keys go only to the hosts of start URLs.", host)
+
 
 def _missing(variables: set[str]) -> str | None:
     unset = sorted(name for name in variables if not os.environ.get(name, "").strip())
@@ -93,7 +105,8 @@ def _missing(variables: set[str]) -> str | None:
 
 def _conceal_wire(visit: Visit, keys: dict[str, str], length: int | None) -> None:
     if (wire := visit.wire) is not None and wire.head is not None:
-        wire.head = replace(wire.head, headers=_concealed(wire.head.headers, keys, length))
+        headers = _concealed(wire.head.headers, keys, length)
+        wire.head = replace(wire.head, headers=headers, phrase=conceal(wire.head.phrase, keys))
         # A cut body may be compressed, or end within a key.
         wire.partial = b""
 
@@ -106,5 +119,13 @@ def _concealed(
         outdated = (b"content-length", b"content-encoding")
         headers = [pair for pair in headers if pair[0].lower() not in outdated]
         headers += [(b"Content-Length", b"%d" % length), (b"Mannerly-Redacted", b"body")]
-    # A cookie has to go back as it came. The archive redacts those by their name.
-    return [(n, v if n.lower() == b"set-cookie" else conceal(v, keys)) for n, v in headers]
+    return [
+        (name, _in_cookie(value, keys) if name.lower() == b"set-cookie" else conceal(value, keys))
+        for name, value in headers
+    ]
+
+
+def _in_cookie(cookie: bytes, keys: dict[str, str]) -> bytes:
+    """A cookie has to go back as it came, so only what will be restored exactly is concealed."""
+    concealed = conceal(cookie, keys)
+    return concealed if reveal(concealed, keys, "plain") == cookie else cookie

@@ -15,6 +15,8 @@ from crawler.web.urls import absolute, host_of
 _REDIRECTS = (301, 302, 303, 307, 308)
 # A site may send us back to where we were once, to set a cookie.
 _MOST_VISITS = 2
+# A full page that moves on after a while is a slide show or a session's time-out.
+_TIME_TO_READ, _A_NOTICE = 10, 200
 
 
 class _Careful(redirect.BaseRedirectMiddleware):
@@ -62,7 +64,8 @@ class MetaRefreshMiddleware(_Careful, redirect.MetaRefreshMiddleware):
         if page.refresh is None:
             return response
         delay, url = page.refresh
-        if delay >= self._maxdelay or url == absolute(request.url):
+        meant_to_be_read = delay > _TIME_TO_READ and len(page.visible_text) > _A_NOTICE
+        if meant_to_be_read or delay >= self._maxdelay or url == absolute(request.url):
             return response
         redirected = self._redirect_request_using_get(request, response, url)
         return self._redirect(redirected, request, "meta refresh")

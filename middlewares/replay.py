@@ -14,7 +14,7 @@ from crawler.config import Replay, config_of
 from crawler.extensions.run import lifecycle_of
 from crawler.frontier.visit import Dismissed, Receipt, Retry, Visit, visit_of
 from crawler.outcomes import Outcome, Skip
-from crawler.store.archive import Archived, archive_key
+from crawler.store.archive import Archived
 from crawler.store.shelves import Unreadable
 
 _VALIDATORS = ("If-None-Match", "If-Modified-Since")
@@ -78,8 +78,7 @@ class ReplayMiddleware:
 
     async def _replay(self, visit: Visit) -> Request | Response:
         request, source = visit.request, visit.host.id.source
-        content_type = (request.headers.get("Content-Type") or b"").decode("latin-1")
-        key = archive_key(request.method, request.url, request.body, content_type)
+        key = visit.archive_key
         before = self._config.reparse_before or math.inf
         try:
             archived = await self._run.store.call(

@@ -41,6 +41,8 @@ class RetryMiddleware:
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
         visit, status = visit_of(request), response.status
+        if skipped := request.meta.get(meta.PEEK):
+            raise Dismissed(Outcome.SKIPPED, skipped)
         if visit.challenged:
             return self._retry_or_end(visit, Outcome.CHALLENGE, CHALLENGED + visit.judgement.reason)
         if visit.trouble is not None:

@@ -40,7 +40,11 @@ class ScopeMiddleware:
             and (follows := getattr(spider, "follows_redirect", None))
             and not follows(request)
         ):
-            request.meta[meta.SKIP] = Skip.SCOPE.because("a redirect out of it")
+            assert visit is not None
+            peek = visit.worth_a_look and host_of(request.url) == visit.host.id.name
+            request.meta[meta.PEEK if peek else meta.SKIP] = Skip.SCOPE.because(
+                "a redirect out of it"
+            )
 
 
 def _in_allowed_domains(request: Request, spider: Spider) -> bool:

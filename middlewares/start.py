@@ -13,7 +13,8 @@ from crawler.frontier.scheduler import frontier_of
 
 logger = logging.getLogger(__name__)
 
-_AT_ONCE = 200
+_AT_ONCE = 500
+_REQUESTS_BETWEEN, _RATION_LASTS = 4, 0.5
 
 
 class StartMiddleware:
@@ -30,7 +31,7 @@ class StartMiddleware:
         return cls(crawler)
 
     async def process_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        buffer = frontier_of(self._crawler).buffer
+        frontier = frontier_of(self._crawler)
         number = 0
         async for output in start:
             if isinstance(output, Request):
@@ -41,5 +42,7 @@ class StartMiddleware:
                 yield output
             number += 1
             if number % _AT_ONCE == 0:
+                # A long list would otherwise get one slice for every hundred pages that are read.
+                frontier.ration(_REQUESTS_BETWEEN, _RATION_LASTS)
                 await asyncio.sleep(0)
-                await buffer.room()
+                await frontier.buffer.room()

@@ -7,7 +7,7 @@ from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.http import Response
+from scrapy.http import Headers, Response
 
 from crawler import meta
 from crawler.config import config_of
@@ -43,7 +43,7 @@ class ThrottleMiddleware:
         good = (200 <= status < 300 or status == 304) and not visit.challenged and not visit.trouble
         pace.answered(host.rules, request.meta.get("download_latency", 0.0), good=good)
         if not good:
-            self._obey_retry_after(visit, response, now)
+            self._obey_retry_after(visit, response.headers, now)
         if status == 429:
             self._rate_limited(visit, now)
         if visit.challenged:
@@ -64,9 +64,14 @@ class ThrottleMiddleware:
         if visit.trouble is None:
             return None
         host, fault = visit.host, visit.trouble.fault
-        answered = visit.wire is not None and visit.wire.head is not None
-        if answered:
+        if (head := visit.wire.head if visit.wire else None) is not None:
+            # The body failed, but what the head asked of us still holds.
             self._reached(visit)
+            if head.status >= 300:
+                self._obey_retry_after(visit, Headers(head.headers), now)
+            if head.status == 429:
+                self._rate_limited(visit, now)
+                host.record.pace.refused(host.rules)
         elif self._is_our_outage(visit, fault, now):
             return visit.again(Retry(now, None, charged=False))
         elif fault in _NOT_REACHED and frontier_of(self._crawler).outage.in_doubt(
@@ -107,9 +112,9 @@ class ThrottleMiddleware:
             logger.warning("Our own network seems to be down (%s): pausing.", visit.trouble)
         return ours
 
-    def _obey_retry_after(self, visit: Visit, response: Response, now: float) -> None:
-        values = [value.decode("latin-1") for value in response.headers.getlist("Retry-After")]
-        date = (response.headers.get("Date") or b"").decode("latin-1")
+    def _obey_retry_after(self, visit: Visit, headers: Headers, now: float) -> None:
+        values = [value.decode("latin-1") for value in headers.getlist("Retry-After")]
+        date = (headers.get("Date") or b"").decode("latin-1")
         waits = [wait for value in values if (wait := retry_after(value, date, now))]
         if waits:
             visit.asked = asked = max(waits)

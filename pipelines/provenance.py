@@ -27,6 +27,7 @@ _KEYS = (
     "status",
     "content_type",
     "encoding",
+    "rendered",
     "robots_verdict",
     "robots_rule",
     "robots_token",
@@ -47,6 +48,7 @@ class ProvenancePipeline:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._blank = dict.fromkeys(_KEYS) | {"usage": asdict(Usage()), "source": NOWHERE.source}
+        self._blank["rendered"] = False
         self._run = lifecycle_of(crawler).name
         self._extractors: dict[type, Extractor] = {}
 
@@ -107,6 +109,7 @@ def _of_page(visit: Visit) -> dict[str, Any]:
         "status": response.status,
         "content_type": (response.headers.get("Content-Type") or b"").decode("latin-1") or None,
         "encoding": body.encoding,
+        "rendered": visit.shell is not None,
         "content_hash": body.content_hash,
         "content_length": body.length,
         "warc_record": receipt.record,

@@ -15,6 +15,7 @@ DOWNLOADER_MIDDLEWARES = {
     # A challenge can be a redirect, and a redirect has a latency, so these see it first.
     "middlewares.retry.RetryMiddleware": 602,
     "middlewares.throttle.ThrottleMiddleware": 604,
+    "middlewares.gateways.GatewaysMiddleware": 605,
     "middlewares.challenge.ChallengeMiddleware": 606,
     "middlewares.decoding.DecodingMiddleware": 608,
     "middlewares.cookies.CookiesMiddleware": 700,

@@ -36,6 +36,10 @@ DOWNLOAD_WARNSIZE = 0
 DNS_TIMEOUT = 10.0
 DNSCACHE_TTL = 300.0
 
+# Rendering
+RENDER_TIMEOUT = 30.0
+RENDER_MAX_REQUESTS = 100
+
 # Safety. Both consoles run any Python that they are sent.
 ALLOWED_NETWORKS: list[str] = []
 DOWNLOAD_VERIFY_CERTIFICATES = True

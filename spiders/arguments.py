@@ -12,7 +12,7 @@ from crawler.errors import UserError
 from crawler.extract.url_lists import BadLine, read_urls, start_url
 from crawler.web.secrets import redact_text
 
-_NAMES = ("url", "urls", "follow", "allow", "deny", "max_pages")
+_NAMES = ("url", "urls", "follow", "allow", "deny", "max_pages", "render")
 _YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 
 

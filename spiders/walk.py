@@ -46,6 +46,7 @@ class Walk(SitemapReading):
         self.arguments = {key: str(value) for key, value in arguments.items()}
         self._given = WalkArguments.read(self.arguments, self.own_arguments)
         self.pages_per_source = self._given.max_pages
+        self.render = self.arguments.get("render", getattr(self, "render", False))
         self._recent: Recent[str] = Recent()
         self._first_scopes: dict[str, str] = {}
 

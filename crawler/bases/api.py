@@ -21,6 +21,8 @@ from crawler.web.paging import ApiPage, Paging
 from crawler.web.urls import host_of, normalise
 
 _RECENT_PAGES = 20
+# A filtered scan may give many empty pages, and a change feed gives them for ever.
+_MOST_EMPTY_PAGES = 100
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Trail:
     pages: int = 0
     records: int = 0
     total: int | None = None
+    empty: int = 0
+    """How many of the latest pages had no record."""
     last_page: frozenset[str] = frozenset()
     """Its records' hashes: a list that shifts while it is paged repeats some of them."""
     recent: tuple[str, ...] = ()
@@ -56,6 +60,9 @@ class ApiSpider(DeclaredSpider):
             raise ValueError("it needs a `record`, the class of what it reads")
         if not isinstance(self.paging, Paging):
             raise ValueError("paging should be by_number(), by_offset(), by_cursor() or by_link()")
+        for name, value in self.params.items():
+            if value is None or isinstance(value, list | tuple | set | dict):
+                raise ValueError(f"params[{name!r}] should be one value: put more in the start URL")
         for name in ("records", "total"):
             try:
                 jmespath.compile(getattr(self, name) or "@")
@@ -64,8 +71,11 @@ class ApiSpider(DeclaredSpider):
 
     async def start(self) -> AsyncIterator[Any]:
         for url in self.start_urls:
-            given = self.paging.parameter and url_query_parameter(url, self.paging.parameter)
-            yield self.page_request(Trail(url, given or self.paging.first))
+            yield self.page_request(self._first_trail(url))
+
+    def _first_trail(self, url: str) -> Trail:
+        given = self.paging.parameter and url_query_parameter(url, self.paging.parameter)
+        return Trail(url, given or self.paging.first)
 
     def page_request(self, trail: Trail) -> Request:
         parameter, position = self.paging.parameter, trail.position
@@ -84,7 +94,7 @@ class ApiSpider(DeclaredSpider):
             headers["Content-Type"] = "application/json"
             options = {"method": "POST", "body": json.dumps({**self.body, **paged})}
         if query:
-            url = add_or_replace_parameters(url, {name: str(v) for name, v in query.items()})
+            url = add_or_replace_parameters(url, {name: _text(v) for name, v in query.items()})
         return Request(
             url,
             errback=self._page_failed,
@@ -97,7 +107,7 @@ class ApiSpider(DeclaredSpider):
         )
 
     def parse(self, response: Response, **kwargs: Any) -> Iterator[Any]:
-        trail: Trail = response.meta.get(meta.TRAIL) or Trail(response.url, self.paging.first)
+        trail: Trail = response.meta.get(meta.TRAIL) or self._first_trail(response.url)
         try:
             data = _json_of(response)
             rows, total = self.rows_of(data, first=not trail.pages), self._total_of(data)
@@ -110,16 +120,24 @@ class ApiSpider(DeclaredSpider):
         if mark in trail.recent or mark in trail.milestones:
             self._check_total(trail, "a page came a second time")
             return
-        for row in rows:
-            yield from self.parse_row(response, row) or ()
-        trail = _advanced(trail, hashes, mark, total)
         links = [value.decode(errors="replace") for value in response.headers.getlist("Link")]
-        position = self.paging.after(trail.position, ApiPage(response.url, data, len(rows), links))
+        page = ApiPage(response.url, data, len(rows), links)
+        onward = self._onward(_advanced(trail, hashes, mark, total), page)
+        yield from self.parse_rows(response, ({} if row is None else row for row in rows), onward)
+
+    def _onward(self, trail: Trail, page: ApiPage) -> Iterator[Request]:
+        try:
+            position = self.paging.after(trail.position, page)
+        except ValueError as error:
+            fail_source(f"paging stopped at {page.url}: {error}")
+            return
         has_all = trail.total is not None and trail.records >= trail.total
-        if position is None or (not self.paging.marks_its_end and (has_all or not rows)):
+        if position is None or (not self.paging.marks_its_end and (has_all or trail.empty)):
             self._check_total(trail, "there was no further page")
-        elif not rows and (has_all or position == trail.position):
+        elif trail.empty and (has_all or position == trail.position):
             self._check_total(trail, "the pages were empty")
+        elif trail.empty >= _MOST_EMPTY_PAGES:
+            fail_source(f"paging stopped at {page.url}: {trail.empty} pages in a row were empty")
         else:
             yield self.page_request(replace(trail, position=position))
 
@@ -132,9 +150,6 @@ class ApiSpider(DeclaredSpider):
             keys = f"; the page has {', '.join(list(data)[:10])}" if isinstance(data, dict) else ""
             raise ValueError(f"records = {self.records!r} does not lead to a list{keys}")
         return rows
-
-    def parse_row(self, response: Response, row: Any) -> Iterator[Any]:
-        yield self.read(response, {} if row is None else row)
 
     def _total_of(self, data: Any) -> int | None:
         total = jmespath.search(self.total, data) if self.total else None
@@ -160,6 +175,10 @@ class ApiSpider(DeclaredSpider):
             fail_source(f"paging stopped at {visit.request.url}: {why}")
 
 
+def _text(value: Any) -> str:
+    return json.dumps(value) if isinstance(value, bool) else str(value)
+
+
 def _json_of(response: Response) -> Any:
     text = (
         response.text
@@ -180,6 +199,7 @@ def _advanced(trail: Trail, hashes: list[str], mark: str, total: int | None) -> 
         pages=pages,
         records=trail.records + sum(each not in trail.last_page for each in hashes),
         total=trail.total if total is None else total,
+        empty=0 if hashes else trail.empty + 1,
         last_page=frozenset(hashes),
         recent=(*trail.recent[1 - _RECENT_PAGES :], mark),
         milestones=(*trail.milestones, mark) if pages.bit_count() == 1 else trail.milestones,

@@ -3,10 +3,11 @@
 import difflib
 import inspect
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar
 
 from scrapy import Request, Spider
+from scrapy.exceptions import CloseSpider
 from scrapy.http import Response, TextResponse
 
 from crawler.bases.arguments import page_limit
@@ -50,6 +51,7 @@ class DeclaredSpider(Spider):
         max_pages: str | None = None,
         **arguments: Any,
     ) -> None:
+        self._check_arguments(arguments)
         super().__init__(name, **arguments)
         if url is not None:
             if (start := start_url(url)) is None:
@@ -89,6 +91,25 @@ class DeclaredSpider(Spider):
         else:
             yield self.read(response, **values)
 
+    def parse_row(self, response: Response, row: Any) -> Iterator[Any]:
+        yield self.read(response, row)
+
+    def parse_rows(
+        self, response: Response, rows: Iterable[Any], onward: Iterable[Request]
+    ) -> Iterator[Any]:
+        """A row that raises makes its page invalid, but costs no other row and no later page."""
+        errors = []
+        for row in rows:
+            try:
+                yield from self.parse_row(response, row) or ()
+            except CloseSpider:
+                raise
+            except Exception as error:
+                errors.append(error)
+        yield from onward
+        if errors:
+            raise errors[0]
+
     def read(self, response: Response, node: Any = None, **values: Any) -> Any:
         """The record in a row or a JSON value, or else in the whole page."""
         if self.record is None:
@@ -126,6 +147,14 @@ class DeclaredSpider(Spider):
             not getattr(type(self), name).__module__.startswith(("crawler.", "scrapy."))
             for name in names
         )
+
+    @classmethod
+    def _check_arguments(cls, names: Iterable[str]) -> None:
+        """A misspelt `-a max_pages` would quietly crawl the whole site."""
+        for name in names:
+            near = difflib.get_close_matches(name, ("url", "max_pages"), 1, _NEAR_MISS)
+            if near and not hasattr(cls, name):
+                raise UserError(f"there is no argument -a {name}: did you mean {near[0]}?")
 
     def _check_names(self) -> None:
         """A misspelt `next_page` would quietly give the first page alone."""

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from scrapy import Request
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response, TextResponse
+from twisted.python.failure import Failure
 
 from crawler.bases.declared import DeclaredSpider
 from crawler.extract.queries import select
-from crawler.frontier.visit import this_visit
+from crawler.frontier.visit import Dismissed, Visit, fail_source, this_visit
+from crawler.outcomes import BAD, Outcome, outcome_of_status
 from crawler.web.challenge import Kind
 
 
@@ -32,14 +35,19 @@ class ListingSpider(DeclaredSpider):
 
     def parse(self, response: Response, **kwargs: Any) -> Iterator[Any]:
         """Reads a page of the list. With neither `rows` nor `detail_links`, that is one record."""
-        if not (self.rows or self.detail_links or self.overrides("detail_requests")):
-            yield from self.parse_detail(response, **kwargs) or ()
+        onward = self.next_requests(response) or ()
+        if self.rows:
+            page = response.selector if isinstance(response, TextResponse) else None
+            rows = [] if page is None else list(select(page, self.rows))
+            self._check_found("rows", len(rows))
+            yield from self.parse_rows(response, rows, onward)
+        elif self.detail_links or self.overrides("detail_requests"):
+            requests = list(self.detail_requests(response) or ())
+            self._check_found("detail_links", len(requests))
+            yield from (*requests, *onward)
         else:
-            yield from self._parse_list(response)
-        yield from self.next_requests(response)
-
-    def parse_row(self, response: Response, row: Any) -> Iterator[Any]:
-        yield self.read(response, row)
+            yield from onward
+            yield from self.parse_detail(response, **kwargs) or ()
 
     def detail_requests(self, response: Response) -> Iterator[Request]:
         links = self.links(response, self.detail_links) if self.detail_links else []
@@ -47,20 +55,27 @@ class ListingSpider(DeclaredSpider):
 
     def next_requests(self, response: Response) -> Iterator[Request]:
         for url in self.links(response, self.next_page) if self.next_page else ():
-            yield Request(url)
+            yield Request(url, errback=self._list_failed)
 
-    def _parse_list(self, response: Response) -> Iterator[Any]:
-        visit, found = this_visit(), 0
-        if self.rows and isinstance(response, TextResponse):
-            for row in select(response.selector, self.rows):
-                found += 1
-                yield from self.parse_row(response, row) or ()
-        else:
-            for request in self.detail_requests(response):
-                found += 1
-                yield request
-        # A list may well end on an empty page, but it does not begin with one.
+    def _check_found(self, name: str, found: int) -> None:
+        """A list may well end on an empty page, but it does not begin with one."""
+        visit = this_visit()
         first = visit.ticket.page is not None and visit.ticket.page.start
         if first and not found and visit.judgement.kind is not Kind.SHELL:
-            name = "rows" if self.rows else "detail_links"
-            visit.invalid = f"{name} = {getattr(self, name)!r} matched nothing"
+            narrowed = name == "detail_links" and self.detail_urls
+            wanted = f" that fits detail_urls = {self.detail_urls!r}" if narrowed else ""
+            visit.invalid = f"{name} = {getattr(self, name)!r} matched nothing{wanted}"
+
+    def _list_failed(self, failure: Failure) -> None:
+        """A page of the list leads to all the rest, so it is never the one that is forgiven."""
+        visit = this_visit()
+        if _outcome(visit) in BAD:
+            fail_source(f"paging stopped at {visit.request.url}: {visit.failure}")
+
+
+def _outcome(visit: Visit) -> Outcome:
+    if visit.response is not None:
+        return outcome_of_status(visit.response.status)
+    if isinstance(visit.error, Dismissed):
+        return visit.error.outcome
+    return Outcome.SKIPPED if isinstance(visit.error, IgnoreRequest) else Outcome.FAILED

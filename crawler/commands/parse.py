@@ -1,9 +1,22 @@
 """`parse`: Scrapy's own, which changes no job's history."""
 
-from scrapy.commands import parse
+import argparse
+import warnings
 
-from crawler.command_line import Probing
+from scrapy.commands import parse
+from scrapy.exceptions import ScrapyDeprecationWarning
+
+from crawler.command_line import Probing, plain_errors
+from crawler.outcomes import Status
 
 
 class Command(Probing, parse.Command):
-    pass
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        # The callback is this command's own, so the user can do nothing about it.
+        own_callback = r"<function Command\.prepare_request\..* returned a Deferred"
+        warnings.filterwarnings("ignore", own_callback, ScrapyDeprecationWarning)
+        with plain_errors():
+            super().run(args, opts)
+        # Scrapy only logs that it found no spider, or got no response.
+        if opts.depth > 0 and self.first_response is None:
+            self.exitcode = self.exitcode or (Status.BLOCKED.exit_code if self.spidercls else 2)

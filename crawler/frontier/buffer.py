@@ -92,5 +92,6 @@ class Buffer:
         self.taken()
 
     async def room(self) -> None:
-        while self.full(time.time()) and not self._given_up:
+        """Also sits out a commit: two threads that take turns at every call are both slow."""
+        while (self._committing_since or self.full(time.time())) and not self._given_up:
             await self._committed.wait()

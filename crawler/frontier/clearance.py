@@ -11,6 +11,7 @@ from crawler.frontier.permits import IGNORED, Permits
 from crawler.frontier.ticket import Ticket
 from crawler.frontier.visit import Dismissed, Visit
 from crawler.outcomes import LEFT_ALONE, Outcome, Skip
+from crawler.rendering.choice import request_renders
 from crawler.web.spot_checks import vouches
 
 CHALLENGED = "challenge: "
@@ -19,12 +20,19 @@ _DEATHS = 3
 
 class Clearance:
     def __init__(
-        self, config: Config, permits: Permits, *, max_pages: int | None, trusts_lastmod: bool
+        self,
+        config: Config,
+        permits: Permits,
+        *,
+        max_pages: int | None,
+        trusts_lastmod: bool,
+        renders: bool,
     ) -> None:
         self._config = config
         self._permits = permits
         self._max_pages = max_pages
         self._trusts_lastmod = trusts_lastmod
+        self._renders = renders
 
     def capped(self, source: Source) -> bool:
         """Whether the source is at its `max_pages`, or was before its last page was settled."""
@@ -38,6 +46,7 @@ class Clearance:
     def visit(self, host: Host, ticket: Ticket, request: Request, now: float) -> Visit | None:
         """None if it has to wait for robots.txt."""
         visit = Visit(ticket, host, request, now, IGNORED, dismissal=self._dismissal(host, ticket))
+        visit.renders = ticket.counted and request_renders(request, self._renders)
         if visit.dismissal is not None:
             return visit
         if self._config.replay is Replay.ONLY or self._tries_archive_first(ticket, request):
@@ -80,6 +89,9 @@ class Clearance:
     def _saved_by_lastmod(self, visit: Visit, now: float) -> bool:
         ticket, known, host = visit.ticket, visit.known, visit.host
         if not self._trusts_lastmod or known is None or ticket.page is None or ticket.spot_check:
+            return False
+        # An old shell may name scripts that are gone, whatever the date of its text.
+        if visit.renders:
             return False
         if not vouches(ticket.page.listed_lastmod, known.lastmod, known.checked_at, now):
             return False

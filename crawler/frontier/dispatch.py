@@ -19,6 +19,8 @@ from crawler.web.outage import Outage
 
 # Hosts whose last request got no answer may hold this share of the download slots.
 _SHARE_OF_THE_SILENT = 0.5
+# Pages in the browser at once. They wait for their host's turns, so one host may not have them all.
+_MOST_DRAWN, _MOST_DRAWN_OF_A_HOST = 4, 2
 
 
 class Dispatcher:
@@ -44,10 +46,17 @@ class Dispatcher:
         self._stalled: OrderedDict[Host, None] = OrderedDict()
         self._silent: set[Visit] = set()
         self._silent_waiting: OrderedDict[Host, None] = OrderedDict()
+        self._in_browser: set[Visit] = set()
+        self._browser_waiting: dict[Host, bool] = {}
+        """With whether the host's page is fetched already."""
 
     @property
     def next_time(self) -> float | None:
         return self._timers[0][0] if self._timers else None
+
+    @property
+    def backlog(self) -> int:
+        return len(self._ready)
 
     def wake(self, host: Host) -> None:
         """Something has changed that may let the host go."""
@@ -103,6 +112,12 @@ class Dispatcher:
             self._silent.remove(visit)
             self._ready.update(self._silent_waiting)
             self._silent_waiting.clear()
+        if visit in self._in_browser:
+            self._in_browser.remove(visit)
+            waiting, self._browser_waiting = self._browser_waiting, {}
+            # Those that hold a response go first, so that responses do not pile up.
+            for other in sorted(waiting, key=lambda other: not waiting[other]):
+                self.wake(other)
 
     def finished(self, visit: Visit) -> None:
         host = visit.host
@@ -118,6 +133,8 @@ class Dispatcher:
             self._ready, self._stalled = self._stalled, OrderedDict()
 
     def _clear(self, host: Host, ticket: Ticket, now: float) -> Visit | None:
+        if ticket.errand is not None and ticket.errand.done.cancelled():
+            return None
         if ticket.request is None and ticket.page is not None:
             try:
                 ticket.request, ticket.chain = self._freezer.thaw(ticket.page.request)
@@ -134,6 +151,9 @@ class Dispatcher:
         host, ticket = visit.host, visit.ticket
         if host.source.undecided and self._clearance.at_cap(host, ticket):
             return True
+        if visit.renders and (visit.online or visit.in_browser) and self._browser_is_full(host):
+            self._browser_waiting[host] = visit.in_browser
+            return True
         if visit.online and self._host_must_wait(host, now):
             return True
         # A page that was being read when a process died is read alone, to see if it was the cause.
@@ -143,6 +163,10 @@ class Dispatcher:
             self._stalled.move_to_end(host, last=False)
             return True
         return False
+
+    def _browser_is_full(self, host: Host) -> bool:
+        own = sum(visit.host is host for visit in self._in_browser)
+        return len(self._in_browser) >= _MOST_DRAWN or own >= _MOST_DRAWN_OF_A_HOST
 
     def _host_must_wait(self, host: Host, now: float) -> bool:
         pace, address = host.record.pace, host.record.address
@@ -172,6 +196,8 @@ class Dispatcher:
             host.open_sitemaps += visit.for_sitemap
             if ticket.page.strikes:
                 self._alone = visit
+        if visit.in_browser:
+            self._in_browser.add(visit)
         if visit.online:
             host.downloading += 1
             host.source.served = host.dirty = True

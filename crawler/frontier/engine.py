@@ -38,6 +38,13 @@ class Watcher(Protocol):
 class UnpacedDownloader(Downloader):
     """Sends at once what the scheduler hands out. Its slots keep count, but hold nothing back."""
 
+    def needs_backout(self) -> bool:
+        if not super().needs_backout():
+            return False
+        # A page in the browser holds no slot, or its own requests might never get one.
+        drawn = sum(request in OPEN and OPEN[request].in_browser for request in self.active)
+        return len(self.active) - drawn >= self.total_concurrency
+
     async def _enqueue_request(self, request: Request) -> Response:
         key, slot = self._get_slot(request)
         request.meta[self.DOWNLOAD_SLOT] = key

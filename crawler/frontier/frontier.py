@@ -22,8 +22,10 @@ from crawler.frontier.settle import entry_for, spot_check
 from crawler.frontier.ticket import Errand, Ticket
 from crawler.frontier.visit import OPEN, Dismissed, Retry, Visit, current_visit
 from crawler.outcomes import Outcome, Skip
-from crawler.store.entries import Entry, Item, Lead, RobotsCopy
+from crawler.rendering.choice import spider_renders
+from crawler.store.entries import Batch, Entry, Item, Lead, RobotsCopy
 from crawler.store.runs import Mode
+from crawler.store.supply import Ask
 from crawler.web.neighbours import Complaint, Neighbours
 from crawler.web.outage import Outage
 
@@ -46,6 +48,7 @@ class Frontier:
         self.neighbours = Neighbours()
         self.outage = Outage()
         self._freezer = Freezer(spider, in_memory=self._mode is Mode.PROBE)
+        self.shared = self._freezer.shared
         self._leads = LeadMaker(self._freezer)
         self._permits = Permits(
             config.bot_name, config.download_timeout, self.fetch, self._keep, self._wake
@@ -56,6 +59,7 @@ class Frontier:
             self._permits,
             max_pages=getattr(spider, "pages_per_source", None),
             trusts_lastmod=getattr(spider, "trust_lastmod", False),
+            renders=spider_renders(spider),
         )
         self._dispatcher = Dispatcher(
             config, self._freezer, self._clearance, self.neighbours, self.outage, self._unfit
@@ -64,16 +68,22 @@ class Frontier:
         self._counting: set[Visit] = set()
         self._reading: set[int] = set()
         self._with_errands: Counter[Host] = Counter()
+        self._awaited = 0
         self._abandoning = False
+        self._ration = (0, 0.0)
 
     @property
     def next_time(self) -> float | None:
         """When a host that now waits should be looked at."""
         return self._dispatcher.next_time
 
+    def ask(self, batch: Batch, now: float, *, closing: bool) -> Ask:
+        return self.roster.ask(batch, now, self._dispatcher.backlog, closing=closing)
+
     @property
     def has_errands(self) -> bool:
-        return bool(self._with_errands)
+        """Whether a callback or a pipeline awaits one. robots.txt alone can wait its turn."""
+        return self._awaited > 0
 
     @property
     def busy(self) -> bool:
@@ -108,27 +118,37 @@ class Frontier:
     async def fetch(self, request: Request) -> Visit:
         """Runs an errand in its host's turn, with any retries and redirects."""
         errand = Errand(asyncio.get_running_loop().create_future())
-        self._send(errand, request)
-        return await errand.done
+        awaited = meta.ROBOTS not in request.meta
+        self._awaited += awaited
+        try:
+            self._send(errand, request)
+            return await errand.done
+        finally:
+            self._awaited -= awaited
+
+    def ration(self, requests: int, seconds: float) -> None:
+        """Hands out no more than these for this long, to leave the processor to other work."""
+        self._ration = (requests, time.time() + seconds)
 
     def forget(self, lead: Lead) -> None:
         """The store knew this lead already."""
-        if lead.volatile and lead.request is not None:
+        if lead.request is not None:
             self._freezer.forget(lead.request)
 
     def next_request(self, *, errands_only: bool) -> Request | None:
         now = time.time()
         if now > self.roster.leases_good_until or self._abandoning:
             return None
-        if errands_only or self.buffer.full(now):
-            served = (
-                self._dispatcher.serve(h, now, errands_only=True) for h in list(self._with_errands)
-            )
+        left, until = self._ration
+        if errands_only or self.buffer.full(now) or (left <= 0 and now < until):
+            hosts = list(self._with_errands) if self.has_errands else []
+            served = (self._dispatcher.serve(host, now, errands_only=True) for host in hosts)
             visit = next(filter(None, served), None)
         else:
             visit = self._dispatcher.next_visit(now)
         if visit is None:
             return None
+        self._ration = (left - 1, until)
         host, ticket = visit.host, visit.ticket
         if ticket.counted and not ticket.fetched and visit.dismissal is None:
             self._counting.add(visit)
@@ -287,7 +307,9 @@ class Frontier:
         if retry or visit.asked or suspect or host.stale or host.source.yielding or entry.bears_out:
             self.buffer.hurry()
         self._hurry_for(entry.leads)
-        self._settled(visit, entry)
+        # Nothing can be said of a page that has yet to be drawn.
+        if retry is None or ticket.shell is None:
+            self._settled(visit, entry)
 
     def _hurry_for(self, leads: list[Lead]) -> None:
         """Commits early if a host would otherwise stand idle for want of these."""
@@ -300,8 +322,7 @@ class Frontier:
     def _release(self, host: Host, ticket: Ticket) -> None:
         if ticket.page is not None:
             host.held.discard(ticket.page.id)
-            if ticket.page.volatile:
-                self._freezer.forget(ticket.page.request)
+            self._freezer.forget(ticket.page.request)
 
     def _unfit(self, host: Host, ticket: Ticket, reason: str) -> None:
         assert ticket.page is not None

@@ -138,6 +138,8 @@ class Host:
     """The stored pages that are in `tickets` or under way."""
     more: bool = False
     """The store may have pages that are not held."""
+    stocked: int = 0
+    """How many fresh tickets it had after the last refill."""
     best_offer: float | None = None
     """The highest priority among leads since the last refill."""
     stale: bool = False

@@ -2,6 +2,7 @@
 
 import os
 from collections import OrderedDict
+from functools import lru_cache
 
 from scrapy import Request
 
@@ -24,7 +25,12 @@ _REMEMBERED_STARTS = 100_000
 
 
 def host_id(url: str) -> HostId:
-    host = host_of(url)
+    return _host_id("/".join(url.split("/", 3)[:3]))
+
+
+@lru_cache(maxsize=8192)
+def _host_id(origin: str) -> HostId:
+    host = host_of(origin)
     return HostId(source_of(host), host) if host else NOWHERE
 
 
@@ -67,13 +73,14 @@ class LeadMaker:
             skipped=skipped,
         )
         chain = self._descend(lead, request, parent) if parent else ()
+        lead.came_by = tuple(redact_url(hop.url) for hop in chain)
         if skipped is not None:
             # It must not stand in the way of the same URL coming in by another door.
             lead.key = salted(url_key, "skipped")
         elif not self._key_in_chain(lead, request, chain) and request.dont_filter:
             self._key_unfiltered(lead, parent)
         fresh = self._recent.add((lead.key, lead.handler))
-        if not (fresh or lead.start or lead.reopens):
+        if not (fresh or lead.start or lead.came_by):
             return None
         lead.url = redact_url(lead.url)
         if skipped is None:

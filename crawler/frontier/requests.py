@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import itertools
+import json
 import logging
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +11,9 @@ from typing import Any
 from scrapy import Request, Spider
 
 from crawler import meta
+from crawler.frontier.shared import SharedObjects
 from crawler.frontier.ticket import Hop
+from crawler.rendering.choice import with_live_steps, with_plain_steps
 from crawler.store import tagged
 from crawler.store.tagged import Unstorable
 
@@ -55,13 +58,17 @@ class Freezer:
         self._numbers = itertools.count()
         self._names: dict[Any, str] = {}
         self._told = False
+        self.shared = SharedObjects()
 
     def freeze(self, request: Request, chain: tuple[Hop, ...]) -> tuple[str, bool]:
         """The text to store, and whether the request itself stays in memory."""
         stored: dict[str, Any] = {"chain": [list(hop) for hop in chain]} if chain else {}
         if not self._in_memory:
             try:
-                return tagged.dumps(stored | self._fields(request)), False
+                text = tagged.dumps(stored | self._fields(request))
+                if references := self.shared.note(request):
+                    text = f'{text[:-1]},"shared":{json.dumps(references)}}}'
+                return text, False
             except Unstorable as error:
                 self._tell(request, error)
         number = next(self._numbers)
@@ -72,6 +79,7 @@ class Freezer:
         """Raises Unstorable if the spider has changed so that the request no longer fits it."""
         fields = tagged.loads(text)
         chain = tuple(Hop(*hop) for hop in fields.pop("chain", ()))
+        references = fields.pop("shared", [])
         try:
             if "memory" in fields:
                 return self._kept[fields["memory"]], chain
@@ -82,15 +90,23 @@ class Freezer:
                     name.encode("latin-1"): [value.encode("latin-1") for value in values]
                     for name, values in fields["headers"].items()
                 }
+            if fields.pop("steps", False):
+                fields["meta"] = with_live_steps(fields["meta"])
             kind = tagged.find_class(fields.pop("class")) if "class" in fields else Request
             if not issubclass(kind, Request):
                 raise TypeError(f"{kind} is not a request class")
-            return kind(**fields), chain
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            request = kind(**fields)
+            self.shared.attach(request, references)
+            return request, chain
+        except (AttributeError, ImportError, KeyError, TypeError, ValueError) as error:
             raise Unstorable(f"{type(error).__name__}: {error}") from error
 
     def forget(self, text: str) -> None:
-        self._kept.pop(tagged.loads(text)["memory"], None)
+        """The request is done with, or was a duplicate."""
+        if '"memory":' in text or '"shared":' in text:
+            fields = json.loads(text)
+            self._kept.pop(fields.get("memory"), None)
+            self.shared.release(fields.get("shared", []))
 
     def handler(self, request: Request) -> str:
         """Equal for requests whose responses the spider would treat alike."""
@@ -118,6 +134,8 @@ class Freezer:
                 name.decode("latin-1"): [value.decode("latin-1") for value in values]
                 for name, values in request.headers.items()
             }
+        if plain := with_plain_steps(request.meta):
+            fields["meta"], fields["steps"] = plain, True
         if type(request) is not Request:
             fields["class"] = tagged.class_name(type(request))
         return fields

@@ -41,10 +41,7 @@ class Roster:
         self._swept_at = 0.0
         self.leases_good_until = 0.0
         self.awaits_lease = False
-
-    @property
-    def has_room(self) -> bool:
-        return len(self.hosts) < MOST_HOSTS
+        self.wants_hosts = True
 
     @property
     def head_size(self) -> int:
@@ -67,10 +64,14 @@ class Roster:
 
     def is_hungry(self, host: Host) -> bool:
         low = host.tickets.fresh <= self.head_size // 2 and len(host.held) < 4 * self.head_size
-        return host.stale or (host.more and low)
+        drawn_on = host.tickets.fresh < max(host.stocked, 1)
+        return host.stale or (host.more and low and drawn_on)
 
-    def ask(self, batch: Batch, now: float, *, closing: bool = False) -> Ask:
-        """Adds the changed host records to the batch, and says what is needed after it."""
+    def ask(self, batch: Batch, now: float, backlog: int, *, closing: bool = False) -> Ask:
+        """Adds the changed host records to the batch, and says what is needed after it.
+
+        `backlog` is the number of hosts that could go now, if there were a slot for them.
+        """
         self._expect(batch)
         hosts: Iterable[Host] = self._touched
         if closing or now - self._swept_at >= _LINGER / 2:
@@ -87,7 +88,8 @@ class Roster:
                 self._review(host, batch, ask, now, closing)
         self.awaits_lease = bool(ask.enter)
         if not closing:
-            ask.vacancies = max(0, min(MOST_HOSTS - len(self.hosts), _MOST_NEW_HOSTS))
+            ask.vacancies = max(0, min(MOST_HOSTS - len(self.hosts), _MOST_NEW_HOSTS - backlog))
+        self.wants_hosts = ask.vacancies > 0
         return ask
 
     def receive(self, supply: Supply, asked_at: float, now: float) -> None:
@@ -105,6 +107,7 @@ class Roster:
                 if page.id not in host.held:
                     host.held.add(page.id)
                     host.tickets.put(Ticket.of(page))
+            host.stocked = host.tickets.fresh
             self._wake(host)
         if supply.held is not None:
             self._audit(supply.held, now)
@@ -151,7 +154,7 @@ class Roster:
             host.idle_since = now
         if host.engaged:
             return None
-        full = not self.has_room
+        full = len(self.hosts) >= MOST_HOSTS
         if host.idle_since is not None and (full or now - host.idle_since >= _LINGER):
             return 0.0
         if full and host.wake_at and host.wake_at - now > _LONG_WAIT:

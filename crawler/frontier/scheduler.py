@@ -52,7 +52,8 @@ class PacingScheduler(BaseScheduler):
         self._hooks = EngineHooks(
             self._crawler.engine, self.frontier, self._begin_closing, self._run.crash
         )
-        outage = self.frontier.outage
+        shared, outage = self.frontier.shared, self.frontier.outage
+        shared.restore(self._run.session.keep("shared objects", lambda: shared.live) or {})
         for host in self._run.session.keep("witnesses", lambda: outage.witnesses) or ():
             outage.answered(host)
         self._committing = self._loop.create_task(self._keep_committing())
@@ -133,10 +134,12 @@ class PacingScheduler(BaseScheduler):
             began = time.time()
             await self._guard(self._commit())
             self._stop_if_only_waiting()
-            await asyncio.sleep(_BREATH if self.frontier.open else 0)
+            # A commit has a fixed cost, so a busy crawl spends at most half its time on them.
+            breath = min(max(_BREATH, time.time() - began), INTERVAL / 2)
+            await asyncio.sleep(breath if self.frontier.open or not buffer.empty else 0)
             interval = _LEASE_POLL if self.frontier.roster.awaits_lease else INTERVAL
             until = began + interval
-            if self._in_store is not None and self.frontier.roster.has_room:
+            if self._in_store is not None and self.frontier.roster.wants_hosts:
                 until = min(until, self._in_store)
             await buffer.due(until - time.time())
 
@@ -152,7 +155,7 @@ class PacingScheduler(BaseScheduler):
         # Sources may be gated once no start request can still be on its way to them.
         started = self._hooks.started
         batch = frontier.buffer.take()
-        ask = frontier.roster.ask(batch, asked_at, closing=closing)
+        ask = frontier.ask(batch, asked_at, closing=closing)
         supply = await self._run.commit(batch, ask)
         now = time.time()
         frontier.neighbours.add(supply.complaints)

@@ -6,12 +6,12 @@ from dataclasses import replace
 from scrapy.exceptions import IgnoreRequest, StopDownload
 
 from crawler.frontier.visit import Dismissed, Visit
-from crawler.outcomes import GOOD, Outcome, Skip, outcome_of_status
+from crawler.outcomes import BACK_TO, GOOD, TO, Outcome, Skip, outcome_of_status
 from crawler.store import warc
-from crawler.store.archive import archive_key
 from crawler.store.entries import Entry, Exchange, Known
 from crawler.transport.faults import Fault
 from crawler.web.challenge import Kind
+from crawler.web.gateways import place_mark, place_of
 from crawler.web.secrets import redact_text, redact_url
 
 SAVED_BY_LASTMOD = "lastmod"
@@ -32,8 +32,11 @@ def entry_for(visit: Visit) -> Entry:
         return entry
     if visit.judgement.retract:
         entry.bears_out = visit.judgement.template
-    elif entry.outcome in GOOD and not page.volatile:
+    elif entry.outcome in (*GOOD, Outcome.REDIRECT) and not page.volatile:
         entry.doubt = SAVED_BY_LASTMOD if visit.on_record else visit.judgement.template
+    if _bounces(visit):
+        # It may have set a cookie, for want of which other pages were sent here as well.
+        entry.bears_out = place_mark(place_of(visit.request.url))
     if entry.outcome in GOOD and visit.online:
         entry.known = _known(visit)
     # A refusal says nothing against the body that we have. Any other answer replaces it.
@@ -41,15 +44,25 @@ def entry_for(visit: Visit) -> Entry:
     return entry
 
 
+def _bounces(visit: Visit) -> bool:
+    target = visit.follow_up and visit.follow_up.url
+    return any(hop.url == target for hop in visit.ticket.chain) and target != visit.request.url
+
+
 def _outcome(visit: Visit) -> tuple[Outcome, str | None]:
     if visit.retry is not None:
         return Outcome.PENDING, visit.retry.reason
     if visit.follow_up is not None:
-        return Outcome.REDIRECT, f"to {redact_url(visit.follow_up.url)}"
+        return Outcome.REDIRECT, (BACK_TO if _bounces(visit) else TO) + redact_url(
+            visit.follow_up.url
+        )
     if (response := visit.response) is None:
         return _outcome_of_error(visit)
     if 300 <= response.status < 400 and "Location" in response.headers:
         return Outcome.REDIRECT, "not followed"
+    sent = visit.request.headers
+    if response.status == 304 and not ("If-None-Match" in sent or "If-Modified-Since" in sent):
+        return Outcome.FAILED, "HTTP 304 to a request that was not conditional"
     outcome = outcome_of_status(response.status)
     if outcome not in GOOD:
         return outcome, f"HTTP {response.status}"
@@ -58,6 +71,8 @@ def _outcome(visit: Visit) -> tuple[Outcome, str | None]:
     if not visit.items and visit.skipped is not None:
         return Outcome.SKIPPED, visit.skipped
     if not visit.items and visit.judgement.kind is Kind.SHELL:
+        if visit.shell is not None:
+            return Outcome.FAILED, "still an empty app shell after rendering"
         return Outcome.SKIPPED, Skip.RENDERING
     return Outcome.UNCHANGED if visit.unchanged else outcome, None
 
@@ -77,7 +92,6 @@ def _exchange(visit: Visit) -> Exchange | None:
     if (capture := visit.capture) is None:
         return None
     request = visit.request
-    content_type = (request.headers.get("Content-Type") or b"").decode("latin-1")
     if isinstance(visit.error, Dismissed) and visit.error.reason.startswith(Skip.USAGE):
         bodiless = replace(capture.received, body=b"")
         capture = replace(
@@ -89,7 +103,7 @@ def _exchange(visit: Visit) -> Exchange | None:
     return Exchange(
         record=capture.record,
         source=visit.host.id.source,
-        key=archive_key(request.method, request.url, request.body, content_type),
+        key=visit.archive_key,
         variant=visit.variant,
         url=redact_url(capture.sent.url),
         at=capture.at,
@@ -125,6 +139,8 @@ def _known(visit: Visit) -> Known | None:
 def spot_check(visit: Visit, entry: Entry, now: float) -> None:
     """Compares a page that its sitemap called unchanged with what we had of it."""
     old, new, host = visit.known, entry.known, visit.host
+    if entry.doubt == SAVED_BY_LASTMOD and (host.record.lastmod_lied_at or 0) >= visit.began_at:
+        entry.bears_out = SAVED_BY_LASTMOD
     if not visit.ticket.spot_check or old is None:
         return
     # Equal items will do: a rotating advert is no change.

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from scrapy import Request
+from scrapy.http import Headers
 
 from crawler.store.entries import Queued
 
 if TYPE_CHECKING:
     from crawler.frontier.visit import Visit
+
+AWAITS_BROWSER = "fetched, and not yet rendered"
 
 
 class Hop(NamedTuple):
@@ -33,6 +36,18 @@ class Errand:
     done: asyncio.Future[Visit]
 
 
+@dataclass(frozen=True, slots=True)
+class Shell:
+    """The site's answer for a page that is to be rendered, without its Content-Encoding."""
+
+    status: int
+    headers: Headers
+    body: bytes
+    media_type: str
+    encoding: str
+    record: str
+
+
 @dataclass(eq=False, slots=True)
 class Ticket:
     """Either a stored page or an errand."""
@@ -50,6 +65,7 @@ class Ticket:
     fetched: bool = False
     trusts_archive: bool = True
     spot_check: bool = False
+    shell: Shell | None = None
 
     @classmethod
     def of(cls, page: Queued) -> Ticket:
@@ -58,7 +74,7 @@ class Ticket:
             attempts=page.attempts,
             not_before=page.not_before,
             reason=page.reason,
-            fetched=page.attempts > 0,
+            fetched=page.attempts > 0 or page.reason == AWAITS_BROWSER,
         )
 
     @property

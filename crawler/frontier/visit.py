@@ -16,10 +16,12 @@ from scrapy.http import Response
 from crawler import meta
 from crawler.extract.page import Page
 from crawler.frontier.requests import is_sitemap, variant_of
-from crawler.frontier.ticket import Ticket
+from crawler.frontier.ticket import Shell, Ticket
 from crawler.outcomes import Outcome, Skip
+from crawler.rendering.choice import rendered_key
+from crawler.store.archive import archive_key
 from crawler.store.entries import Item, Known, Lead, Listing, Permission
-from crawler.store.warc import Capture
+from crawler.store.warc import Capture, Drawn
 from crawler.transport.faults import Trouble
 from crawler.transport.wire import Wire
 from crawler.web.challenge import Judgement, Kind
@@ -83,6 +85,10 @@ class Visit:
     """The archive answers, and no request is sent."""
     replayed: bool = False
     """It answers with the site's last word, whatever the site may say today."""
+    renders: bool = False
+    """The page is to be rendered, which takes two visits: one to fetch it, and one to draw it."""
+    shell: Shell | None = field(init=False)
+    """In the second of those, what the first one got."""
 
     # From the downloader middlewares.
     task: asyncio.Task[Any] | None = None
@@ -90,6 +96,7 @@ class Visit:
     on_wire: Request | None = None
     """What is really sent, if that has keys in it."""
     proxied: bool = False
+    drawn: Drawn | None = None
     capture: Capture | None = None
     receipt: Receipt | None = None
     conditional: bool = False
@@ -99,6 +106,8 @@ class Visit:
     usage: Usage = field(default_factory=Usage)
     trouble: Trouble | None = None
     judgement: Judgement = field(default_factory=lambda: Judgement(Kind.PAGE))
+    worth_a_look: bool = False
+    """Many pages redirect to where this one does."""
     asked: float | None = None
     """The wait that Retry-After asked for."""
     retry: Retry | None = None
@@ -125,10 +134,23 @@ class Visit:
 
     def __post_init__(self) -> None:
         self.variant = variant_of(self.request)
+        self.shell = self.ticket.shell
 
     @property
     def online(self) -> bool:
-        return self.dismissal is None and not self.on_record
+        return self.dismissal is None and not self.on_record and self.shell is None
+
+    @property
+    def in_browser(self) -> bool:
+        """It sends nothing itself, and waits for errands that need the slots."""
+        return self.dismissal is None and not self.on_record and self.shell is not None
+
+    @property
+    def archive_key(self) -> bytes:
+        request = self.request
+        content_type = (request.headers.get("Content-Type") or b"").decode("latin-1")
+        key = archive_key(request.method, request.url, request.body, content_type)
+        return key if self.shell is None else rendered_key(key, request)
 
     @property
     def for_robots(self) -> bool:
@@ -161,12 +183,16 @@ class Visit:
         """The last good answer to this very request, if the archive still has it."""
         known = self.ticket.page.known if self.ticket.page else None
         usable = known and known.variant == self.variant and self.ticket.trusts_archive
-        return known if usable and self.request.method == "GET" else None
+        return known if usable and self.request.method == "GET" and not self.shell else None
 
     @cached_property
     def repeats(self) -> Counter[bytes]:
         """How often this page has given each dont_filter request."""
         return Counter()
+
+    def is_to_be_drawn(self, response: Response) -> bool:
+        has_page = self.page is not None and bool(response.body) and 200 <= response.status < 300
+        return self.renders and self.shell is None and has_page
 
     def again(self, retry: Retry) -> Request:
         """For a middleware to return. The scheduler queues the ticket's own request again."""

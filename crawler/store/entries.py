@@ -91,6 +91,8 @@ class Lead:
     """The source whose page gave it, if that is another one."""
     reopens: bool = False
     """A redirect back to an earlier URL of its own chain."""
+    came_by: tuple[str, ...] = ()
+    """The URLs that redirected to it."""
     skipped: str | None = None
 
 

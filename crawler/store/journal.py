@@ -22,6 +22,8 @@ from crawler.store.shelves import reading
 from crawler.store.spool import Place, Spool
 from crawler.store.versions import note_versions
 
+_MOST_REDONE = 3
+
 
 class Commit:
     """Creating it writes and syncs the spool. `record` then makes that count."""
@@ -56,7 +58,8 @@ class Commit:
         known = queue.add([*batch.leads, *(lead for e in batch.entries for lead in e.leads)])
         for entry in batch.entries:
             if entry.bears_out:
-                queue.redo((pages.c.host == entry.host.name) & (pages.c.doubt == entry.bears_out))
+                doubted = (pages.c.host == entry.host.name) & (pages.c.doubt == entry.bears_out)
+                queue.redo(doubted & (pages.c.redone < _MOST_REDONE))
         spool = schema.files.c.id == self._spool.id
         db.execute(update(schema.files).where(spool).values(length=self._spool.length))
         return known

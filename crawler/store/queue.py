@@ -17,7 +17,7 @@ from sqlalchemy import (
     update,
 )
 
-from crawler.outcomes import Outcome, Skip
+from crawler.outcomes import BACK_TO, TO, Outcome, Skip
 from crawler.store.bulk import insert_rows, matching, upsert
 from crawler.store.database import chunks, storable
 from crawler.store.entries import HostId, ItemState, Known, Lead, Queued
@@ -63,6 +63,16 @@ _ANY_PENDING = select(pages.c.id).where(_ON_HOST, PENDING).limit(1)
 class _Holder:
     handler: str
     forced: bool
+    redirect: str | None = None
+    """Its reason, if it ended as a redirect."""
+
+
+def _leads_back(holder: _Holder, lead: Lead) -> bool:
+    """Whether a redirect's target, though done, is a loop or sends each visitor back again."""
+    reason = holder.redirect or ""
+    return bool(lead.came_by) and (
+        reason.startswith(BACK_TO) or reason.removeprefix(TO) in lead.came_by
+    )
 
 
 def salted(key: bytes, *salt: object) -> bytes:
@@ -111,7 +121,13 @@ class Queue:
         rows = self._db.execute(
             update(pages)
             .where(pages.c.run == self._run, which, done)
-            .values(outcome=Outcome.PENDING, reason=None, attempts=0, doubt=None)
+            .values(
+                outcome=Outcome.PENDING,
+                reason=None,
+                attempts=0,
+                doubt=None,
+                redone=pages.c.redone + 1,
+            )
             .returning(pages.c.id, pages.c.source, pages.c.host)
         ).all()
         by_source = defaultdict(list)
@@ -181,6 +197,8 @@ class Queue:
             if holder is None:
                 holders[lead.key] = _Holder(lead.handler, lead.forced)
                 new.append(lead)
+            elif _leads_back(holder, lead):
+                lead.reopens, holders[lead.key] = True, replace(holder, redirect=None)
             # Scrapy lets a dont_filter start URL be fetched again as a link. That is a
             # duplicate, unless it goes to another callback.
             elif first_try and holder.forced != lead.forced and holder.handler != lead.handler:
@@ -192,8 +210,11 @@ class Queue:
 
     def _holders(self, leads: Iterable[Lead]) -> dict[bytes, _Holder]:
         wanted = [{"run": self._run, "source": lead.host.source, "key": lead.key} for lead in leads]
-        found = matching(self._db, pages, wanted, "key", "handler", "forced")
-        return {key: _Holder(handler, bool(forced)) for key, handler, forced in found}
+        found = matching(self._db, pages, wanted, "key", "handler", "forced", "outcome", "reason")
+        return {
+            key: _Holder(handler, bool(forced), reason if outcome == Outcome.REDIRECT else None)
+            for key, handler, forced, outcome, reason in found
+        }
 
     def _row(self, lead: Lead) -> dict[str, Any]:
         return {

@@ -189,6 +189,7 @@ pages = Table(
     _count("attempts"),
     _required("not_before", Double, "0"),
     _count("strikes"),
+    _count("redone"),
     Column("objection", Text),  # why the spider fails the whole source
     Column("doubt", Text),  # the page is redone if this is borne out later in the run
     Index("pages_by_key", "run", "source", "key", unique=True),

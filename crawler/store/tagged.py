@@ -112,6 +112,8 @@ def _encode(value: Any) -> Any:
     kind = type(value)
     if kind in _PLAIN:
         return value
+    if isinstance(value, str) and kind.__module__.startswith("lxml."):
+        return str(value)
     if kind is list:
         return _each(value)
     if kind is dict and _TAG not in value and all(type(key) is str for key in value):

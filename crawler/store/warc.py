@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from io import BytesIO
+from urllib.parse import quote, unquote_to_bytes
 
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
@@ -40,6 +41,14 @@ class Received:
 
 
 @dataclass(frozen=True, slots=True)
+class Drawn:
+    """The response from which a page was rendered, and the browser that did it."""
+
+    record: str
+    browser: str
+
+
+@dataclass(frozen=True, slots=True)
 class Capture:
     record: str
     at: float
@@ -51,6 +60,7 @@ class Capture:
     """Why it is not whole."""
     refers_to: tuple[str, float] | None = None
     """For a 304, the record and time of the response that carried the body."""
+    drawn: Drawn | None = None
 
 
 def new_record_id() -> str:
@@ -77,6 +87,8 @@ def encode(capture: Capture) -> bytes:
     status = b"%s %d %s" % (received.protocol.encode(), received.status, received.phrase)
     # The body is stored without its chunking, so the header would mislead a reader.
     headers = [pair for pair in received.headers if pair[0].lower() != b"transfer-encoding"]
+    if capture.drawn:
+        return _conversion(url, fields, capture.drawn, _Head(status, headers), received.body)
     kind = "revisit" if capture.refers_to else "response"
     response = _record(kind, url, fields, _Head(status, headers), received.body)
 
@@ -94,9 +106,13 @@ def decode(data: bytes) -> Received:
     plain = unpack(data)
     try:
         start = plain.index(_END_OF_HEAD) + len(_END_OF_HEAD)
-        length = int(dict(_fields(plain[:start]))[b"Content-Length"])
-        body_start = plain.index(_END_OF_HEAD, start) + len(_END_OF_HEAD)
-        head = plain[start:body_start]
+        fields = dict(_fields(plain[:start]))
+        length = int(fields[b"Content-Length"])
+        if fields[b"WARC-Type"] == b"conversion":
+            body_start, head = start, unquote_to_bytes(fields[b"Mannerly-Head"])
+        else:
+            body_start = plain.index(_END_OF_HEAD, start) + len(_END_OF_HEAD)
+            head = plain[start:body_start]
         protocol, status, phrase = head.split(b"\r\n", 1)[0].split(b" ", 2)
         body = plain[body_start : start + length]
         return Received(int(status), _fields(head), body, phrase, protocol.decode())
@@ -140,7 +156,18 @@ def _shown(name: bytes, value: bytes) -> bytes:
     return value
 
 
-def _record(kind: str, url: str, fields: dict[str, str], head: _Head, body: bytes) -> bytes:
+def _conversion(url: str, fields: dict[str, str], drawn: Drawn, head: _Head, body: bytes) -> bytes:
+    """A rendered page, which no tool is to take for what the site sent (WARC 1.1 section 6.8)."""
+    own = {
+        "WARC-Refers-To": drawn.record,
+        "Content-Type": "text/html; charset=utf-8",
+        "Mannerly-Rendered": drawn.browser,
+        "Mannerly-Head": quote(head.to_ascii_bytes(), safe="/:;=,"),
+    }
+    return _record("conversion", url, fields | own, None, body)
+
+
+def _record(kind: str, url: str, fields: dict[str, str], head: _Head | None, body: bytes) -> bytes:
     out = BytesIO()
     writer = WARCWriter(out, gzip=False, warc_version="1.1")
     writer.write_record(

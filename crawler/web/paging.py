@@ -28,7 +28,7 @@ class Paging:
     """The API says when there is no more, so an empty page need not be the last."""
 
     def after(self, position: Any, page: ApiPage) -> Any:
-        """The next page's position, or None if there is none."""
+        """The next page's position, or None if there is none. ValueError if it is unreadable."""
         return None
 
 
@@ -50,6 +50,8 @@ class _ByCursor(Paging):
         cursor = jmespath.search(self.path or "", page.data)
         if cursor is None or cursor is False or cursor == "":
             return None
+        if isinstance(cursor, bool | dict | list):
+            raise ValueError(f"{self.path!r} leads to {cursor!r:.40}, which is no cursor")
         return cursor if isinstance(cursor, int) else str(cursor)
 
 
@@ -60,7 +62,11 @@ class _ByLink(Paging):
         if self.path is None:
             return link_in_header(page.links, page.url, "next")
         target = jmespath.search(self.path, page.data)
-        return absolute(target, page.url) if target and isinstance(target, str) else None
+        if not target:
+            return None
+        if not isinstance(target, str) or (url := absolute(target, page.url)) is None:
+            raise ValueError(f"{self.path!r} leads to {target!r:.40}, which is no http(s) URL")
+        return url
 
 
 def by_number(parameter: str = "page", *, first: int = 1) -> Paging:

@@ -6,6 +6,7 @@ from tests.public_data import cases
 from tests.sites import (
     TOLERANCE,
     Reply,
+    error,
     gaps,
     hub,
     numbered,
@@ -232,3 +233,25 @@ def test_saved_challenges_are_caught_even_as_200_and_no_saved_page_is(serve, man
     tries = {key: asked.count(key) for key in walls | pages}
     assert tries == dict.fromkeys(walls, 2) | dict.fromkeys(pages, 1)
     assert result.pages["challenge"] == len(walls)
+
+
+@pytest.mark.parametrize("gateway", ["/docs/gate", "/gate?next={path}"])
+def test_pages_that_redirect_to_a_challenge_are_asked_for_again(serve, mannerly, gateway):
+    paths = [f"/docs/{number}" for number in range(5)]
+    wall = proof_of_work(500)
+
+    def answer(hit):
+        if hit.path == "/docs/":
+            return Reply(page("Docs", paths))
+        if "gate" in hit.path:
+            return Reply(wall)
+        if hit.path not in paths:
+            return error(404)
+        if len(server.hits(hit.path)) == 1:
+            return Reply("", 302, {"Location": gateway.format(path=hit.path)})
+        return Reply(page(f"Behind {hit.path}"))
+
+    server = serve(answer)
+    result = mannerly.crawl("site", url=f"{server.url}/docs/", AUTOTHROTTLE_MAX_DELAY=0.1)
+    assert set(result.rows_from(server)) == {"/docs/", *paths}
+    assert "redirect" not in result.pages

@@ -1,0 +1,69 @@
+"""Objects that a spider gives to several requests, such as an item that they fill in together.
+
+Each stored request has a copy of its own, so the callbacks would never see each other's changes.
+"""
+
+import os
+from collections import OrderedDict
+from typing import Any
+
+from itemadapter import ItemAdapter
+from scrapy import Request
+
+# Where a request holds one: "meta" or "cb_kwargs", the key there, and the object's name.
+Reference = list[str]
+
+_WATCHED = 1024
+
+
+class SharedObjects:
+    def __init__(self) -> None:
+        self._seen_once: OrderedDict[int, tuple[str, object]] = OrderedDict()
+        self._names: dict[int, str] = {}
+        self.live: dict[str, list[Any]] = {}
+        """By name, each with the number of unfinished requests that have it."""
+
+    def restore(self, live: dict[str, list[Any]]) -> None:
+        self.live = live
+        self._names = {id(value): name for name, (value, _) in live.items()}
+
+    def note(self, request: Request) -> list[Reference]:
+        return [
+            [where, key, self._name(value)]
+            for where in ("meta", "cb_kwargs")
+            for key, value in getattr(request, where).items()
+            if type(key) is str
+            and _is_changeable(value)
+            and not (where == "meta" and key.startswith(("_", "redirect_")))
+        ]
+
+    def attach(self, request: Request, references: list[Reference]) -> None:
+        for where, key, name in references:
+            if name in self.live:
+                getattr(request, where)[key] = self.live[name][0]
+
+    def release(self, references: list[Reference]) -> None:
+        for _, _, name in references:
+            if (entry := self.live.get(name)) is not None:
+                entry[1] -= 1
+                if entry[1] <= 0:
+                    del self.live[name], self._names[id(entry[0])]
+
+    def _name(self, value: object) -> str:
+        if (name := self._names.get(id(value))) is not None:
+            self.live[name][1] += 1
+        elif id(value) in self._seen_once:
+            name = self._names[id(value)] = self._seen_once.pop(id(value))[0]
+            self.live[name] = [value, 2]
+        else:
+            name = os.urandom(6).hex()
+            self._seen_once[id(value)] = name, value
+            if len(self._seen_once) > _WATCHED:
+                self._seen_once.popitem(last=False)
+        return name
+
+
+def _is_changeable(value: object) -> bool:
+    if isinstance(value, str | int | float | None):
+        return False
+    return isinstance(value, list | set | dict) or ItemAdapter.is_item(value)

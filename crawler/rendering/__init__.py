@@ -1,0 +1,1 @@
+"""Draws pages in a browser that has no network of its own."""
