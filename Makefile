@@ -9,7 +9,7 @@ setup: .venv/.ready
 .venv/.ready: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Mannerly needs Python 3.11 or later: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --config-settings editable_mode=compat --editable '.[dev,parquet]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --config-settings editable_mode=compat --editable '.[dev,parquet,render]'
 	@touch $@
 
 demo: setup
@@ -21,7 +21,7 @@ test: setup
 test-slow: setup
 	$(PYTEST) -m slow
 
-# Needs nginx and python3.11-doc.
+# Needs nginx, chromium and python3.11-doc.
 test-servers: setup
 	$(PYTEST) -m servers
 

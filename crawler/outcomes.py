@@ -26,8 +26,8 @@ BAD = frozenset({Outcome.CHALLENGE, Outcome.REFUSED, Outcome.FAILED, Outcome.INV
 LEFT_ALONE = "host left alone"
 """How the reason begins for the URLs of a host that a run gave up on."""
 
-TO, BACK_TO = "to ", "back to "
-"""How the reason for a redirect begins. The second is one to an earlier URL of its own chain."""
+TO = "to "
+"""How the reason for a redirect begins. Its target follows."""
 
 
 class Skip(StrEnum):

@@ -75,9 +75,6 @@ DOWNLOAD_HANDLERS = {
     "s3": None,
 }
 
-# Feeds are written from the store. This only makes the name known to -O.
-FEED_EXPORTERS = {"parquet": "parquet"}
-
 SCHEDULER = "crawler.frontier.scheduler.PacingScheduler"
 DOWNLOADER = "crawler.frontier.engine.UnpacedDownloader"
 LOG_FORMATTER = "crawler.extensions.logs.PlainFormatter"

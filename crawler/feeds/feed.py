@@ -111,7 +111,7 @@ def _path(name: str) -> Path | None:
 
 def _format(name: str, kind: str, settings: BaseSettings) -> str:
     exporter = settings.getwithbase("FEED_EXPORTERS").get(kind)
-    if kind == "parquet" and exporter == "parquet":
+    if kind == "parquet" and exporter in (None, "parquet"):
         if find_spec("pyarrow") is None:
             raise UserError(f"feed {name!r} needs pyarrow: {sys.executable} -m pip install pyarrow")
         return kind

@@ -22,7 +22,7 @@ from twisted.python.failure import Failure
 from crawler.frontier.visit import CURRENT, OPEN, Visit, current_visit
 
 # What must pass through any guard: the interpreter's own ways of stopping.
-_STOPS = (KeyboardInterrupt, SystemExit, GeneratorExit, asyncio.CancelledError)
+_STOPS = (KeyboardInterrupt, GeneratorExit, asyncio.CancelledError)
 
 
 class Panic(Exception):

@@ -120,7 +120,7 @@ class Roster:
                 host.best_offer = max(lead.priority, host.best_offer or lead.priority)
                 self._touched.add(host)
         for entry in batch.entries:
-            if entry.bears_out and (host := self.hosts.get(entry.host)):
+            if (entry.bears_out or entry.place) and (host := self.hosts.get(entry.host)):
                 host.more = True
 
     def _review(self, host: Host, batch: Batch, ask: Ask, now: float, closing: bool) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from scrapy.exceptions import IgnoreRequest, StopDownload
 
 from crawler.frontier.visit import Dismissed, Visit
-from crawler.outcomes import BACK_TO, GOOD, TO, Outcome, Skip, outcome_of_status
+from crawler.outcomes import GOOD, TO, Outcome, Skip, outcome_of_status
 from crawler.store import warc
 from crawler.store.entries import Entry, Exchange, Known
 from crawler.transport.faults import Fault
@@ -34,9 +34,9 @@ def entry_for(visit: Visit) -> Entry:
         entry.bears_out = visit.judgement.template
     elif entry.outcome in (*GOOD, Outcome.REDIRECT) and not page.volatile:
         entry.doubt = SAVED_BY_LASTMOD if visit.on_record else visit.judgement.template
-    if _bounces(visit):
-        # It may have set a cookie, for want of which other pages were sent here as well.
-        entry.bears_out = place_mark(place_of(visit.request.url))
+    if entry.outcome is Outcome.REDIRECT:
+        entry.place = place_mark(place_of(visit.request.url))
+        entry.bounces = page.bounces
     if entry.outcome in GOOD and visit.online:
         entry.known = _known(visit)
     # A refusal says nothing against the body that we have. Any other answer replaces it.
@@ -44,18 +44,11 @@ def entry_for(visit: Visit) -> Entry:
     return entry
 
 
-def _bounces(visit: Visit) -> bool:
-    target = visit.follow_up and visit.follow_up.url
-    return any(hop.url == target for hop in visit.ticket.chain) and target != visit.request.url
-
-
 def _outcome(visit: Visit) -> tuple[Outcome, str | None]:
     if visit.retry is not None:
         return Outcome.PENDING, visit.retry.reason
     if visit.follow_up is not None:
-        return Outcome.REDIRECT, (BACK_TO if _bounces(visit) else TO) + redact_url(
-            visit.follow_up.url
-        )
+        return Outcome.REDIRECT, TO + redact_url(visit.follow_up.url)
     if (response := visit.response) is None:
         return _outcome_of_error(visit)
     if 300 <= response.status < 400 and "Location" in response.headers:

@@ -179,6 +179,7 @@ class Queued:
     attempts: int
     not_before: float
     strikes: int
+    bounces: bool
     reason: str | None
     known: Known | None
     listed_lastmod: str | None
@@ -206,6 +207,9 @@ class Entry:
     objection: str | None = None
     """Why its whole source fails."""
     doubt: str | None = None
+    place: str | None = None
+    """For a redirect, the doubt that pages have which were redirected to it."""
+    bounces: bool = False
     bears_out: str | None = None
     """The host's pages with this doubt are to be redone."""
 

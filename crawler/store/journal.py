@@ -22,8 +22,6 @@ from crawler.store.shelves import reading
 from crawler.store.spool import Place, Spool
 from crawler.store.versions import note_versions
 
-_MOST_REDONE = 3
-
 
 class Commit:
     """Creating it writes and syncs the spool. `record` then makes that count."""
@@ -57,9 +55,12 @@ class Commit:
         self._update_hosts(db)
         known = queue.add([*batch.leads, *(lead for e in batch.entries for lead in e.leads)])
         for entry in batch.entries:
-            if entry.bears_out:
-                doubted = (pages.c.host == entry.host.name) & (pages.c.doubt == entry.bears_out)
-                queue.redo(doubted & (pages.c.redone < _MOST_REDONE))
+            # One that sends a visitor back may have set a cookie, which others came for too.
+            sent_back = entry.bounces or any(lead.reopens for lead in entry.leads)
+            if sent_back:
+                update_rows(db, pages, [{"id": entry.page, "bounces": True}])
+            if doubt := entry.bears_out or (entry.place if sent_back else None):
+                queue.bear_out(entry.host, doubt)
         spool = schema.files.c.id == self._spool.id
         db.execute(update(schema.files).where(spool).values(length=self._spool.length))
         return known

@@ -17,7 +17,7 @@ from sqlalchemy import (
     update,
 )
 
-from crawler.outcomes import BACK_TO, TO, Outcome, Skip
+from crawler.outcomes import TO, Outcome, Skip
 from crawler.store.bulk import insert_rows, matching, upsert
 from crawler.store.database import chunks, storable
 from crawler.store.entries import HostId, ItemState, Known, Lead, Queued
@@ -33,6 +33,7 @@ from crawler.store.schema import (
     urls,
 )
 
+_MOST_REDONE = 3
 PENDING = text(f"pages.{IS_PENDING}")
 _ON_HOST = (
     (pages.c.run == bindparam("run"))
@@ -65,14 +66,14 @@ class _Holder:
     forced: bool
     redirect: str | None = None
     """Its reason, if it ended as a redirect."""
+    bounces: bool = False
 
 
 def _leads_back(holder: _Holder, lead: Lead) -> bool:
     """Whether a redirect's target, though done, is a loop or sends each visitor back again."""
-    reason = holder.redirect or ""
-    return bool(lead.came_by) and (
-        reason.startswith(BACK_TO) or reason.removeprefix(TO) in lead.came_by
-    )
+    if holder.redirect is None or not lead.came_by:
+        return False
+    return holder.bounces or holder.redirect.removeprefix(TO) in lead.came_by
 
 
 def salted(key: bytes, *salt: object) -> bytes:
@@ -114,6 +115,16 @@ class Queue:
 
     def has_pending(self, host: HostId) -> bool:
         return self._db.execute(_ANY_PENDING, self._on(host)).first() is not None
+
+    def bear_out(self, host: HostId, doubt: str) -> None:
+        """Redoes the host's pages that have this doubt, or fails those that keep having it."""
+        doubted = (
+            (pages.c.run == self._run) & (pages.c.host == host.name) & (pages.c.doubt == doubt)
+        )
+        self.redo(doubted & (pages.c.redone < _MOST_REDONE))
+        reason = "it keeps being sent round through another URL"
+        circling = update(pages).where(doubted, pages.c.outcome == Outcome.REDIRECT)
+        self._db.execute(circling.values(outcome=Outcome.FAILED, reason=reason, doubt=None))
 
     def redo(self, which: ColumnElement[bool]) -> None:
         """Makes finished pages pending again, and takes back their unpublished items."""
@@ -210,10 +221,14 @@ class Queue:
 
     def _holders(self, leads: Iterable[Lead]) -> dict[bytes, _Holder]:
         wanted = [{"run": self._run, "source": lead.host.source, "key": lead.key} for lead in leads]
-        found = matching(self._db, pages, wanted, "key", "handler", "forced", "outcome", "reason")
+        found = matching(
+            self._db, pages, wanted, "key", "handler", "forced", "outcome", "reason", "bounces"
+        )
         return {
-            key: _Holder(handler, bool(forced), reason if outcome == Outcome.REDIRECT else None)
-            for key, handler, forced, outcome, reason in found
+            key: _Holder(
+                handler, bool(forced), reason if outcome == Outcome.REDIRECT else None, bounces
+            )
+            for key, handler, forced, outcome, reason, bounces in found
         }
 
     def _row(self, lead: Lead) -> dict[str, Any]:

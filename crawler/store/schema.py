@@ -190,6 +190,7 @@ pages = Table(
     _required("not_before", Double, "0"),
     _count("strikes"),
     _count("redone"),
+    _flag("bounces"),  # it has redirected a visitor back to a URL that led here
     Column("objection", Text),  # why the spider fails the whole source
     Column("doubt", Text),  # the page is redone if this is borne out later in the run
     Index("pages_by_key", "run", "source", "key", unique=True),

@@ -129,11 +129,13 @@ def template(page: Features, far_smaller: bool) -> str | None:
     headline, text = said
     tagged = page.has_reference or _OPAQUE.search(text) is not None
     personal = wording.ADDRESSES_READER.search(text) is not None
-    worded = page.vocabulary + personal >= 3 or wording.BLOCKED.search(page.speech) is not None
+    refuses = bool(wording.BLOCKED.search(page.speech) or wording.HUMAN_CHECK.search(page.speech))
+    worded = refuses or page.vocabulary + personal >= 3
     # Honest pages carry tokens in scripts and forms too, so those count only with a hint of tone.
     acts = _acts(page) and (page.vocabulary > 0 or personal or tagged or page.is_noindex)
     isolated = page.links <= _FEW_LINKS or (far_smaller and (acts or tagged))
     out_of_place = far_smaller and personal and not page.links and not page.page.matches(_WRITING)
+    isolated |= refuses and personal and page.is_bare
     if isolated + acts + tagged + worded + out_of_place < 2:
         return None
     if page.page.matches("article") and not (tagged or acts):
@@ -200,7 +202,8 @@ def _machinery(page: Features) -> str | None:
         return None
     code = "\n".join(script for script in page.code if not _PREFERENCE.search(script[:2000]))
     reloads = _NAVIGATES.search(code) or page.page.refresh is not None
-    if _SETS_COOKIE.search(code) and reloads:
+    shows = page.heading and page.has_media and not waits and not page.vocabulary
+    if _SETS_COOKIE.search(code) and reloads and not shows:
         return "next to no text around a script that sets a cookie and reloads"
     code = "\n".join(page.code)
     if _HASHES.search(code) and _SEARCHES.search(code):

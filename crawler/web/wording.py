@@ -23,6 +23,8 @@ HUMAN_CHECK = _any(
     r"\b(?:complete|solve|pass) (?:the|this|a) (?:security check|captcha|challenge below)",
     r"\b(?:think|thinks|thought) you (?:were|are|might be) a (?:ro)?bot|\bbot (?:was )?detected",
     r"\b(?:enter|type) the characters (?:you see|shown|in the)|\bslide to verify",
+    r"\b(?:slide|drag) (?:\w+ ){0,3}to (?:complete|solve|fit) the puzzle",
+    r"\bclick the button below to continue\b",
     r"\benable (?:javascript|js) and (?:cookies to continue|disable any ad)",
     r"kein (?:roboter|bot)\b|ein mensch sind|sind sie ein (?:mensch|roboter)",
     r"browser wird (?:über|ge)prüft|überprüfung ihres browsers|ungewöhnliche[nr] datenverkehr",
@@ -54,6 +56,7 @@ BLOCKED = _any(
     r"|the request(?:ed url)?|access)(?: to [\w. ]{1,30}?| from [\w. ]{1,30}?)?"
     r"(?:'ve been| (?:has|have) been| was| were| is| are) (?:temporarily |automatically )?"
     r"(?:blocked|banned|rejected|flagged|blacklisted)",
+    r"\byou(?:'ve| have) (?:made|sent) too many requests",
     r"\brequest (?:blocked|rejected|unsuccessful)\b|\bblocked by (?:our|the|a|this) ",
     r"(?:anfrage|zugriff|ip-adresse) wurde (?:blockiert|gesperrt)|(?:avez|a) été bloquée?",
     r"ha sido bloquead[oa]|foi bloquead[oa]|è stat[oa] bloccat[oa]|is geblokkeerd",

@@ -13,14 +13,13 @@ BOUNCED = ["/b1", "/b2", "/b3"]
 @pytest.fixture(scope="module")
 def hosts(serve):
     def auth(hit):
-        return Reply("", 302, {"Location": "/b1", "Set-Cookie": "seen=1"})
+        wanted = hit.headers["Cookie"].partition("want=")[2][:2]
+        return Reply("", 302, {"Location": f"/{wanted}", "Set-Cookie": f"had-{wanted}=1"})
 
     def guarded(hit):
-        return (
-            Reply(page(hit.path))
-            if "seen=1" in hit.headers.get("Cookie", "")
-            else redirect("/auth")
-        )
+        if f"had-{hit.path[1:]}" in hit.headers.get("Cookie", ""):
+            return Reply(page(hit.path))
+        return Reply("", 302, {"Location": "/auth", "Set-Cookie": f"want={hit.path[1:]}"})
 
     slides = page(
         "Slides",
