@@ -123,7 +123,13 @@ class Running(Reporting, BaseRunSpiderCommand):
         crawling = process.crawl(crawler, **opts.spargs)
         # All that is loaded by now lives as long as the process, so the collector can pass it by.
         gc.freeze()
-        process.start()
+        try:
+            process.start()
+        except SystemExit:
+            leave(
+                "the spider called sys.exit(): run the same command again to resume",
+                Status.CRASHED.exit_code,
+            )
         if crawling.done() and not crawling.cancelled() and (error := crawling.exception()):
             _explain(error, crawler)
         account = lifecycle_of(crawler).account

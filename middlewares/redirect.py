@@ -6,6 +6,7 @@ from scrapy import Request
 from scrapy.downloadermiddlewares import redirect
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
+from scrapy.utils.python import to_bytes
 
 from crawler.frontier.visit import Dismissed, visit_of
 from crawler.outcomes import Outcome
@@ -36,6 +37,15 @@ class _Careful(redirect.BaseRedirectMiddleware):
 
 
 class RedirectMiddleware(_Careful, redirect.RedirectMiddleware):
+    def process_request(self, request: Request) -> None:
+        """DEFAULT_REQUEST_HEADERS have been put back by now, credentials included."""
+        visit = visit_of(request)
+        moved = host_of(visit.requested_url) != host_of(request.url)
+        if moved or (visit.for_robots and not visit.host.listed):
+            for name in self.crawler.settings.getdict("DEFAULT_REQUEST_HEADERS"):
+                if _is_credential(to_bytes(name).title()):
+                    request.headers.pop(name, None)
+
     def process_response(  # type: ignore[override]
         self, request: Request, response: Response
     ) -> Request | Response:

@@ -80,9 +80,10 @@ class ReplayMiddleware:
         request, source = visit.request, visit.host.id.source
         key = visit.archive_key
         before = self._config.reparse_before or math.inf
+        page = visit.ticket.page.key if visit.ticket.page else b""
         try:
             archived = await self._run.store.call(
-                self._run.archive.latest, source, key, visit.variant, request.url, before
+                self._run.archive.latest, source, key, visit.variant, request.url, before, page
             )
         except Unreadable as error:
             if self._config.replay is Replay.FIRST:

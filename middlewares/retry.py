@@ -72,9 +72,10 @@ class RetryMiddleware:
         ticket, now = visit.ticket, time.time()
         if not visit.online or not _may_repeat(visit):
             return None
-        if visit.asked is not None and visit.asked > self._rules.max_elapsed:
+        very_long = visit.asked is not None and visit.asked > self._rules.max_elapsed
+        if very_long and ticket.attempts < self._most(visit):
             # The run stops for this, and the URL waits for it to be resumed.
-            return visit.again(Retry(now, reason, charged=False))
+            return visit.again(Retry(now, reason))
         ticket.failing_since = ticket.failing_since or visit.began_at
         wait = visit.asked or self._rules.backoff(ticket.attempts + 1, random.random())
         # A wait that the host asks for at the first failure is within the limit, as seen above.

@@ -49,6 +49,8 @@ class Walk(SitemapReading):
         self.render = self.arguments.get("render", getattr(self, "render", False))
         self._recent: Recent[str] = Recent()
         self._first_scopes: dict[str, str] = {}
+        self._mapped: set[str] = set()
+        self._late: set[str] = set()
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
@@ -108,13 +110,16 @@ class Walk(SitemapReading):
                 yield request
 
     def wants_listed(self, url: str, scope: str) -> bool:
+        self._mapped.add(_source(scope))
         return self._is_inside(url, scope) and self._is_wanted(url)
 
     def listed_request(self, url: str, scope: str) -> Request | None:
         return None if url in self._recent else self._link(url, scope)
 
     def sitemap_request(self, url: str, scope: str, flags: dict[str, Any] | None = None) -> Request:
-        return self._logged_in(super().sitemap_request(url, scope, flags))
+        request = super().sitemap_request(url, scope, flags)
+        request.dont_filter = scope in self._late
+        return self._logged_in(request)
 
     def _listed_url_failed(self, failure: Failure) -> Iterator[Request]:
         """A folder with no index page may still have pages in the sitemap."""
@@ -124,6 +129,10 @@ class Walk(SitemapReading):
             yield from self._enter(visit.request.url)
 
     def _enter(self, scope: str) -> Iterator[Request]:
+        if _source(scope) in self._mapped and scope not in self._scopes:
+            # Its sitemaps were read before a retry or a redirect brought this folder in.
+            self._mapped.remove(_source(scope))
+            self._late.add(scope)
         self._scopes.add(scope)
         if (first := self._first_scopes.setdefault(_source(scope), scope)) != scope:
             # A request carries only its own scope, so a source's others must outlive the process.

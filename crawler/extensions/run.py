@@ -129,10 +129,10 @@ class RunLifecycle:
         self._limits.count(visit, entry, self._worker.elapsed)
         self._stop_at_limits()
 
-    async def commit(self, batch: Batch, ask: Ask) -> Supply:
+    async def commit(self, batch: Batch, ask: Ask, *, mid_page: bool) -> Supply:
         ask.needs_leases = self._config.replay is not Replay.ONLY
         batch.counters = dict(self._limits.counters)
-        batch.session = self.session.changes(final=ask.closing)
+        batch.session = self.session.changes(final=ask.closing, mid_page=mid_page)
         supply = await self.store.call(self._worker.commit, batch, ask)
         self._progress.tick(supply.queued, time.time())
         if not ask.closing:

@@ -33,12 +33,15 @@ class Session:
             )
             return None
 
-    def changes(self, *, final: bool) -> str | None:
+    def changes(self, *, final: bool, mid_page: bool = False) -> str | None:
+        """`mid_page`: the spider's state may tell of items that this commit does not hold."""
         began = time.monotonic()
         if began < self._not_before and not final:
             return None
         before = dict(self._saved)
         for name, current in self._parts.items():
+            if mid_page and name == "spider.state":
+                continue
             try:
                 self._saved[name] = tagged.dumps(current())
             except tagged.Unstorable as error:

@@ -22,7 +22,7 @@ from twisted.python.failure import Failure
 from crawler.frontier.visit import CURRENT, OPEN, Visit, current_visit
 
 # What must pass through any guard: the interpreter's own ways of stopping.
-_STOPS = (KeyboardInterrupt, GeneratorExit, asyncio.CancelledError)
+_STOPS = (KeyboardInterrupt, GeneratorExit)
 
 
 class Panic(Exception):
@@ -166,4 +166,8 @@ def _no_panic() -> Iterator[None]:
     except (Exception, *_STOPS):
         raise
     except BaseException as error:
+        # A callback that awaits a cancelled task gets this too, though nobody cancelled its own.
+        task = asyncio.current_task() if isinstance(error, asyncio.CancelledError) else None
+        if task is not None and task.cancelling():
+            raise
         raise Panic(f"{type(error).__name__}: {error}") from error

@@ -65,12 +65,18 @@ class Frontier:
             config, self._freezer, self._clearance, self.neighbours, self.outage, self._unfit
         )
         self.open: set[Visit] = set()
+        self._left_mid_page = False
         self._counting: set[Visit] = set()
         self._reading: set[int] = set()
         self._with_errands: Counter[Host] = Counter()
         self._awaited = 0
         self._abandoning = False
         self._ration = (0, 0.0)
+
+    @property
+    def mid_page(self) -> bool:
+        """Whether a callback may have done things that no entry holds yet."""
+        return bool(self._reading) or self._left_mid_page
 
     @property
     def next_time(self) -> float | None:
@@ -190,6 +196,7 @@ class Frontier:
         if not visit.abandoned:
             self._commit(visit)
         if ticket.page is not None and ticket.page.id in self._reading:
+            self._left_mid_page |= visit.abandoned
             self._reading.remove(ticket.page.id)
             self._note_reading(self._reading)
         visit.done.set()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 import itertools
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -73,7 +74,9 @@ class Tickets:
         elif ticket.not_before:
             heapq.heappush(self._retries, (ticket.not_before, ticket.page.id, ticket))
         else:
-            heapq.heappush(self._fresh, (-ticket.page.priority, ticket.page.id, ticket))
+            # A retry left from an earlier process goes last: it may be what ended that process.
+            rank = math.inf if ticket.attempts else -ticket.page.priority
+            heapq.heappush(self._fresh, (rank, ticket.page.id, ticket))
 
     def take(self, now: float, *, errands_only: bool) -> Ticket | None:
         """The next one that may go now. `put` returns it to the same place."""

@@ -106,7 +106,7 @@ class Roster:
             for page in head.pages:
                 if page.id not in host.held:
                     host.held.add(page.id)
-                    host.tickets.put(Ticket.of(page))
+                    host.tickets.put(Ticket.of(page, now))
             host.stocked = host.tickets.fresh
             self._wake(host)
         if supply.held is not None:

@@ -22,6 +22,7 @@ from crawler.quality.verdict import OFFLINE, POSTPONED
 _BREATH = 0.05
 _LEASE_POLL = 0.2
 _GRACE = 2.0
+_CALLBACK_WAIT = 0.25
 
 
 class PacingScheduler(BaseScheduler):
@@ -151,12 +152,13 @@ class PacingScheduler(BaseScheduler):
             self.frontier.buffer.give_up()
 
     async def _commit(self, *, closing: bool = False) -> None:
+        await self._let_callbacks_finish()
         frontier, asked_at = self.frontier, time.time()
         # Sources may be gated once no start request can still be on its way to them.
         started = self._hooks.started
         batch = frontier.buffer.take()
         ask = frontier.ask(batch, asked_at, closing=closing)
-        supply = await self._run.commit(batch, ask)
+        supply = await self._run.commit(batch, ask, mid_page=frontier.mid_page)
         now = time.time()
         frontier.neighbours.add(supply.complaints)
         frontier.neighbours.expire(now)
@@ -167,6 +169,16 @@ class PacingScheduler(BaseScheduler):
         frontier.buffer.taken()
         self._nudge()
         await self._run.tidy(started=started)
+
+    async def _let_callbacks_finish(self) -> None:
+        """spider.state is saved only between callbacks, to tell of no page that is lost."""
+        if self.frontier.mid_page and getattr(self._crawler.spider, "state", None):
+            self.frontier.ration(0, _CALLBACK_WAIT)
+            until = time.time() + _CALLBACK_WAIT
+            while self.frontier.mid_page and time.time() < until:
+                await asyncio.sleep(0.002)
+            self.frontier.ration(0, 0)
+            self._nudge()
 
     def _stop_if_only_waiting(self) -> None:
         """Ends the process, though not the run, when all that is left is a very long wait."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from scrapy.exceptions import IgnoreRequest, StopDownload
 
+from crawler import meta
 from crawler.frontier.visit import Dismissed, Visit
 from crawler.outcomes import GOOD, TO, Outcome, Skip, outcome_of_status
 from crawler.store import warc
@@ -41,6 +42,10 @@ def entry_for(visit: Visit) -> Entry:
         entry.known = _known(visit)
     # A refusal says nothing against the body that we have. Any other answer replaces it.
     entry.spoils_known = entry.exchange is not None and entry.exchange.final
+    # Nor does a redirect to another spelling of this URL, such as /docs to /docs/.
+    entry.spoils_known &= not (
+        visit.follow_up is not None and any(lead.url_key == page.url_key for lead in visit.leads)
+    )
     return entry
 
 
@@ -57,6 +62,10 @@ def _outcome(visit: Visit) -> tuple[Outcome, str | None]:
     if response.status == 304 and not ("If-None-Match" in sent or "If-Modified-Since" in sent):
         return Outcome.FAILED, "HTTP 304 to a request that was not conditional"
     outcome = outcome_of_status(response.status)
+    # Only the refusal of a guess that never worked says nothing about the pages of a sitemap.
+    idle_guess = visit.request.meta.get(meta.GUESSED) and not visit.known
+    if outcome is Outcome.REFUSED and visit.for_sitemap and not idle_guess:
+        outcome = Outcome.FAILED
     if outcome not in GOOD:
         return outcome, f"HTTP {response.status}"
     if visit.invalid is not None:

@@ -68,11 +68,11 @@ class Ticket:
     shell: Shell | None = None
 
     @classmethod
-    def of(cls, page: Queued) -> Ticket:
+    def of(cls, page: Queued, now: float) -> Ticket:
         return cls(
             page,
             attempts=page.attempts,
-            not_before=page.not_before,
+            not_before=page.not_before if page.not_before > now else 0.0,
             reason=page.reason,
             fetched=page.attempts > 0 or page.reason == AWAITS_BROWSER,
         )

@@ -11,7 +11,7 @@ from crawler.store import warc
 from crawler.store.database import Database
 from crawler.store.entries import Permission
 from crawler.store.folder import Folder
-from crawler.store.schema import exchanges
+from crawler.store.schema import exchanges, pages
 from crawler.store.shelves import Unreadable, placed, reading
 from crawler.web.secrets import REDACTED, redact_body, redact_url
 from crawler.web.urls import request_key
@@ -26,6 +26,8 @@ _BY_RECORD = (
 
 _BY_KEY = (
     select(*exchanges.c["record", "variant", "url", "at", "status", "refers_to", "permission"])
+    .add_columns(pages.c.run, pages.c.key.label("page_key"))
+    .outerjoin(pages, pages.c.id == exchanges.c.page)
     .where(exchanges.c.source == bindparam("source"), exchanges.c.key == bindparam("key"))
     .where(exchanges.c.at < bindparam("before"))
     .order_by(exchanges.c.final.desc(), exchanges.c.at.desc())
@@ -56,7 +58,7 @@ class Responses(Protocol):
     def read(self, record: str) -> Archived: ...
 
     def latest(
-        self, source: str, key: bytes, variant: bytes, url: str, before: float
+        self, source: str, key: bytes, variant: bytes, url: str, before: float, page: bytes = b""
     ) -> Archived | None: ...
 
 
@@ -74,11 +76,11 @@ class Archive:
             return self._read(record, check)
 
     def latest(
-        self, source: str, key: bytes, variant: bytes, url: str, before: float
+        self, source: str, key: bytes, variant: bytes, url: str, before: float, page: bytes = b""
     ) -> Archived | None:
         """The site's last word on a request, where a real answer beats a later refusal."""
         with self._database.read() as db:
-            row = _best(db, {"source": source, "key": key, "before": before}, variant, url)
+            row = _best(db, {"source": source, "key": key, "before": before}, variant, url, page)
         return None if row is None else self.read(row.refers_to or row.record, row)
 
     def _read(self, record: str, check: Row[Any] | None) -> Archived:
@@ -97,10 +99,14 @@ class Archive:
         )
 
 
-def _best(db: Connection, where: dict[str, Any], variant: bytes, url: str) -> Row[Any] | None:
+def _best(
+    db: Connection, where: dict[str, Any], variant: bytes, url: str, page: bytes
+) -> Row[Any] | None:
     rows = db.execute(_BY_KEY, where).all()
     shown = redact_url(url)
     exact = [row for row in rows if row.variant == variant]
+    # A run may have sent one request several times. Each gets the answer that it had then.
+    exact = [row for row in exact if (row.run, row.page_key) == (exact[0].run, page)] or exact
     same_url = [row for row in rows if row.url == shown]
     # Another spelling of the URL will do, unless all it did was redirect to this one.
     other_spelling = [row for row in rows if row.status == 304 or not 300 <= row.status < 400]

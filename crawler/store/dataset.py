@@ -84,7 +84,10 @@ def exported(
         query = _one_of_each_group(query.where(_IS_PUBLISHED))
     else:
         newest = (items.c.checked_at.desc(), items.c.run.desc(), items.c.id)
-        query = _one_of_each_group(_first(query.where(text(IS_CURRENT)), _IDENTITY, newest))
+        # Within a run, the member that its feed had.
+        best = (items.c.state != ItemState.PUBLISHED, items.c.rank, items.c.id)
+        current = _first(query.where(text(IS_CURRENT)), (*_IDENTITY, items.c.run), best)
+        query = _one_of_each_group(_first(current, _IDENTITY, newest))
     return query if since is None else query.where(items.c.checked_at >= since)
 
 

@@ -16,7 +16,7 @@ from sqlalchemy import (
     update,
 )
 
-from crawler.outcomes import GOOD, Outcome
+from crawler.outcomes import GOOD, Outcome, Skip
 from crawler.store.database import Database, chunks
 from crawler.store.entries import ItemState
 from crawler.store.folder import Folder, items_path
@@ -70,7 +70,16 @@ _CONCLUSIVE = or_(*(pages.c.outcome == o for o in (*sorted(GOOD), Outcome.REDIRE
 _NOT_IN_DOUBT = items.c.url_key.not_in(_SEEN.where(~_CONCLUSIVE))
 _RETIRE_ALL = _RETIRE.where(_SAME_JOB, _NOT_IN_DOUBT)
 _RETIRE_SEEN = _RETIRE_ALL.where(items.c.url_key.in_(_SEEN) | items.c.page.is_(None))
-_RETIRE_GONE = _RETIRE.where(items.c.url_key.in_(_SEEN.where(pages.c.outcome == Outcome.GONE)))
+_REFUSES_USE = (pages.c.outcome == Outcome.SKIPPED) & pages.c.reason.startswith(Skip.USAGE)
+_RETIRE_GONE = _RETIRE.where(
+    items.c.url_key.in_(_SEEN.where((pages.c.outcome == Outcome.GONE) | _REFUSES_USE))
+)
+# Items without a key (rank 0) have no newer version to hide them, so an invalid page that still
+# gave some replaces them all.
+_GAVE_ITEMS = select(_other.c.url_key).where(
+    _other.c.run == _RUN, _other.c.source == _SOURCE, _other.c.state == ItemState.HELD
+)
+_RETIRE_KEYLESS = _RETIRE.where(_SAME_JOB, items.c.rank == 0, items.c.url_key.in_(_GAVE_ITEMS))
 
 _PUBLICATION = (
     placed(items, items.c.at)
@@ -90,6 +99,7 @@ def publish(db: Connection, run: Run, source: str, *, complete: bool, historic: 
     if not historic:
         whose = {**which, "of_spider": run.spider, "of_job": run.job}
         db.execute(_RETIRE_ALL if complete else _RETIRE_SEEN, whose)
+        db.execute(_RETIRE_KEYLESS, whose)
         db.execute(_RETIRE_GONE, {**which, "of_spider": run.spider})
     number = db.execute(_NEXT_NUMBER, {"of_run": run.id}).scalar_one()
     changes = {**which, "publication": number, "in_dataset": not historic}

@@ -152,7 +152,9 @@ def _shown(name: bytes, value: bytes) -> bytes:
     if is_secret_header(name.decode("latin-1")):
         return REDACTED.encode()
     if name.lower() in _URL_HEADERS:
-        return redact_text(redact_url(value.decode("latin-1"))).encode("latin-1")
+        # A Link header has its URLs in angle brackets, which end a secret's value.
+        parts = value.decode("latin-1").split(">")
+        return ">".join(redact_text(redact_url(part)) for part in parts).encode("latin-1")
     return value
 
 
