@@ -225,6 +225,7 @@ def check(settings: BaseSettings) -> Config:
     """Raises UserError for the first wrong value or near-miss name."""
     _check_names(settings)
     _check_scrapys_types(settings)
+    _check_proxy(settings)
     values = {name: settings[name.upper()] for name in Config.model_fields}
     try:
         return Config.model_validate(
@@ -241,6 +242,18 @@ def _wrong(name: str, value: object, problem: str) -> UserError:
     if isinstance(value, BaseSettings):
         value = json.dumps(value.copy_to_dict(), default=repr)
     return UserError(f"setting {name}={redact_text(repr(value))}: {problem}")
+
+
+def _check_proxy(settings: BaseSettings) -> None:
+    """A crawl that was meant to go through a proxy must not quietly go direct."""
+    if settings["ZYTE_SMARTPROXY_ENABLED"] in (None, False, 0, "0", "False", "false"):
+        return
+    if "ZyteSmartProxy" not in str(list(settings["DOWNLOADER_MIDDLEWARES"])):
+        raise UserError(
+            "ZYTE_SMARTPROXY_ENABLED does nothing until its middleware is in DOWNLOADER_MIDDLEWARES"
+        )
+    if not settings["ZYTE_SMARTPROXY_APIKEY"]:
+        raise UserError("ZYTE_SMARTPROXY_ENABLED needs ZYTE_SMARTPROXY_APIKEY")
 
 
 def _check_names(settings: BaseSettings) -> None:

@@ -1,8 +1,6 @@
 """Follows each request from the spider to its host's queue, and each visit to the journal."""
 
-import asyncio
 import time
-from collections import Counter
 from collections.abc import Callable
 
 from scrapy import Request, Spider
@@ -12,18 +10,19 @@ from crawler import meta
 from crawler.config import Config
 from crawler.frontier.buffer import Buffer
 from crawler.frontier.clearance import Clearance
-from crawler.frontier.dispatch import Dispatcher, dismiss_errands
+from crawler.frontier.dispatch import Dispatcher
+from crawler.frontier.errands import Errands
 from crawler.frontier.host import Host
-from crawler.frontier.leads import NOWHERE, LeadMaker, host_id, with_login_as_header
+from crawler.frontier.leads import NOWHERE, LeadMaker
 from crawler.frontier.permits import Permits
 from crawler.frontier.requests import Freezer
 from crawler.frontier.roster import Roster
 from crawler.frontier.settle import entry_for, spot_check
-from crawler.frontier.ticket import Errand, Ticket
-from crawler.frontier.visit import OPEN, Dismissed, Retry, Visit, current_visit
-from crawler.outcomes import Outcome, Skip
+from crawler.frontier.ticket import Ticket
+from crawler.frontier.visit import OPEN, Retry, Visit, current_visit
+from crawler.outcomes import Outcome
 from crawler.rendering.choice import spider_renders
-from crawler.store.entries import Batch, Entry, Item, Lead, RobotsCopy
+from crawler.store.entries import Batch, Entry, HostId, Item, Lead, RobotsCopy
 from crawler.store.runs import Mode
 from crawler.store.supply import Ask
 from crawler.web.neighbours import Complaint, Neighbours
@@ -50,6 +49,7 @@ class Frontier:
         self._freezer = Freezer(spider, in_memory=self._mode is Mode.PROBE)
         self.shared = self._freezer.shared
         self._leads = LeadMaker(self._freezer)
+        self.errands = Errands(self._queue_errand)
         self._permits = Permits(
             config.bot_name, config.download_timeout, self.fetch, self._keep, self._wake
         )
@@ -68,9 +68,6 @@ class Frontier:
         self._left_mid_page = False
         self._counting: set[Visit] = set()
         self._reading: set[int] = set()
-        self._with_errands: Counter[Host] = Counter()
-        self._awaited = 0
-        self._abandoning = False
         self._ration = (0, 0.0)
 
     @property
@@ -85,11 +82,6 @@ class Frontier:
 
     def ask(self, batch: Batch, now: float, *, closing: bool) -> Ask:
         return self.roster.ask(batch, now, self._dispatcher.backlog, closing=closing)
-
-    @property
-    def has_errands(self) -> bool:
-        """Whether a callback or a pipeline awaits one. robots.txt alone can wait its turn."""
-        return self._awaited > 0
 
     @property
     def busy(self) -> bool:
@@ -122,15 +114,7 @@ class Frontier:
         self.buffer.batch.complaints.append(complaint)
 
     async def fetch(self, request: Request) -> Visit:
-        """Runs an errand in its host's turn, with any retries and redirects."""
-        errand = Errand(asyncio.get_running_loop().create_future())
-        awaited = meta.ROBOTS not in request.meta
-        self._awaited += awaited
-        try:
-            self._send(errand, request)
-            return await errand.done
-        finally:
-            self._awaited -= awaited
+        return await self.errands.fetch(request)
 
     def ration(self, requests: int, seconds: float) -> None:
         """Hands out no more than these for this long, to leave the processor to other work."""
@@ -143,11 +127,11 @@ class Frontier:
 
     def next_request(self, *, errands_only: bool) -> Request | None:
         now = time.time()
-        if now > self.roster.leases_good_until or self._abandoning:
+        if now > self.roster.leases_good_until or self.errands.abandoned:
             return None
         left, until = self._ration
         if errands_only or self.buffer.full(now) or (left <= 0 and now < until):
-            hosts = list(self._with_errands) if self.has_errands else []
+            hosts = self.errands.hosts if self.errands.pressing else []
             served = (self._dispatcher.serve(host, now, errands_only=True) for host in hosts)
             visit = next(filter(None, served), None)
         else:
@@ -204,8 +188,8 @@ class Frontier:
         del OPEN[visit.request]
         self._dispatcher.finished(visit)
         self.roster.touch(host)
-        if ticket.errand is not None and (visit.retry is None or visit.abandoned):
-            self._deliver(visit, ticket.errand)
+        if ticket.errand is not None:
+            self.errands.finished(visit, ticket.errand)
         # Timers and tasks may hold on to the visit through their context.
         visit.page = visit.capture = visit.wire = visit.task = None
         if not self.open and not self._any_tickets():
@@ -213,17 +197,11 @@ class Frontier:
 
     def abandon(self) -> None:
         """Gives up what is still being downloaded or awaited. Those pages stay pending."""
-        self._abandoning = True
+        self.errands.abandon()
         for visit in self.open:
             if visit.task is not None and not visit.task.done():
                 visit.abandoned = True
                 visit.task.cancel()
-        for host in list(self._with_errands):
-            self._dismiss_errands(host)
-
-    def _dismiss_errands(self, host: Host) -> None:
-        why = Dismissed(Outcome.PENDING, "the crawl is stopping")
-        dismiss_errands(host, why, time.time(), abandoned=True)
 
     def _any_tickets(self) -> bool:
         return any(host.held for host in self.roster.hosts.values())
@@ -238,34 +216,13 @@ class Frontier:
         if (host := self.roster.hosts.get(copy.host)) and host.crawl_delay:
             self.buffer.hurry()
 
-    def _send(self, errand: Errand, request: Request) -> None:
-        request = with_login_as_header(request)
-        if (id := host_id(request.url)) is NOWHERE:
-            why = Skip.SCOPE.because("not an http(s) URL")
-            errand.done.set_exception(Dismissed(Outcome.SKIPPED, why))
-            return
+    def _queue_errand(self, id: HostId, ticket: Ticket) -> Host:
         host = self.roster.host(id)
-        self._with_errands[host] += 1
-        errand.done.add_done_callback(lambda _: self._errand_over(host))
-        host.tickets.put(Ticket(errand=errand, request=request))
-        if self._abandoning:
-            self._dismiss_errands(host)
-        elif not host.arrived:
+        host.tickets.put(ticket)
+        if not host.arrived:
             self.buffer.hurry()
         self._wake(host)
-
-    def _errand_over(self, host: Host) -> None:
-        self._with_errands[host] -= 1
-        if not self._with_errands[host]:
-            del self._with_errands[host]
-
-    def _deliver(self, visit: Visit, errand: Errand) -> None:
-        if errand.done.done():
-            return
-        if visit.follow_up is not None and not visit.abandoned:
-            self._send(errand, visit.follow_up)
-        else:
-            errand.done.set_result(visit)
+        return host
 
     def _follow(self, visit: Visit, request: Request) -> None:
         """A middleware gave a request in place of a response."""
@@ -296,8 +253,6 @@ class Frontier:
             ticket.attempts += retry.charged
             ticket.not_before, ticket.reason = retry.not_before, retry.reason or ticket.reason
             host.tickets.put(ticket)
-            if self._abandoning:
-                self._dismiss_errands(host)
         entry = entry_for(visit)
         entry.fetched = visit in self._counting and ticket.fetched
         self._counting.discard(visit)

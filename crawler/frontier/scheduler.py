@@ -89,14 +89,18 @@ class PacingScheduler(BaseScheduler):
 
     def _nudge(self) -> None:
         self._hooks.nudge()
-        if self.frontier.has_errands and not self._nudged:
+        if self.frontier.errands.pressing and not self._nudged:
             self._nudged = True
             self._loop.call_soon(self._run_errands)
 
     def _run_errands(self) -> None:
         """The engine does not ask while its callbacks hold too much, but those may await these."""
         self._nudged = False
-        if self.frontier.has_errands and not self._closed and self._crawler.engine.needs_backout():
+        if (
+            self.frontier.errands.pressing
+            and not self._closed
+            and self._crawler.engine.needs_backout()
+        ):
             self._hooks.force_requests()
             if not self._nudged:
                 self._nudged = True

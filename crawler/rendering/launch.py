@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import shutil
+import sys
 from typing import Any
 
 from scrapy.settings import BaseSettings
@@ -39,7 +40,9 @@ def check_handlers(settings: BaseSettings) -> None:
 def launch_options(settings: BaseSettings) -> dict[str, Any]:
     """Raises UserError if something is missing. Imports nothing, and downloads nothing."""
     if not all(importlib.util.find_spec(name) for name in ("scrapy_playwright", "playwright")):
-        raise UserError("rendering needs an extra: pip install 'mannerly[render]'")
+        raise UserError(
+            f"rendering needs the render extra: {sys.executable} -m pip install scrapy-playwright"
+        )
     for name in ("PLAYWRIGHT_CDP_URL", "PLAYWRIGHT_CONNECT_URL", "PLAYWRIGHT_BROWSER_TYPE"):
         if settings.get(name) not in (None, "", "chromium"):
             raise UserError(f"remove {name}: only a Chromium that we start is kept off the network")
