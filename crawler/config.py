@@ -36,7 +36,7 @@ FILE_PRIORITY = 25
 """Of mannerly.toml: above the project's settings, and below a spider's own."""
 
 # Read by Scrapy or by scrapy-zyte-smartproxy, but absent from Scrapy's list of defaults.
-_ALSO_KNOWN = {"CONCURRENT_REQUESTS_PER_IP", "META_COPY_WARN_SKIP_KEYS", "SETTINGS_MODULE"}
+_ALSO_KNOWN = {"CONCURRENT_REQUESTS_PER_IP", "META_COPY_WARN_SKIP_KEYS", "SETTINGS_MODULE", "GATES"}
 _WHOLE = {"CONCURRENT_ITEMS", "DEPTH_LIMIT", "DEPTH_PRIORITY", "REDIRECT_MAX_TIMES"}
 _OTHERS_PREFIXES = ("ZYTE_", "FILES_", "IMAGES_", "MEDIA_", "PLAYWRIGHT_", "AWS_")
 # What is typed for one run is more likely a slip than a name in a project's own code.
@@ -61,6 +61,12 @@ def _contact(url: str) -> str:
     plain = url.isascii() and url.isprintable() and not set(url) & set(" ()")
     if not plain or not (absolute(url) or re.fullmatch(r"mailto:[^@]+@[^@]+", url)):
         raise ValueError("should be an http(s) or mailto: URL where site owners can reach you")
+    return url
+
+
+def _webhook(url: str) -> str:
+    if not absolute(url):
+        raise ValueError("should be an http(s) URL")
     return url
 
 
@@ -146,6 +152,13 @@ class Config(BaseModel):
 
     max_failed_sources: Annotated[float, Field(ge=0, le=1)]
     min_success_rate: Annotated[float, Field(ge=0, le=1)]
+    stop_early: bool
+    alert_webhook_url: Annotated[Annotated[str, AfterValidator(_webhook)] | None, _Blank]
+    alert_email_to: Annotated[
+        tuple[Annotated[str, Field(pattern=r"^[^@\s]+@[^@\s]+$")], ...], _Listed
+    ]
+    alert_challenge_rate: Annotated[float, Field(ge=0, le=1)]
+    metrics_file: Annotated[Path | None, _Blank]
     resume_max_idle: _Amount
     frontier_max_urls: _Count
     spool_max_bytes: Annotated[int, Field(ge=1)]
@@ -241,6 +254,8 @@ def check(settings: BaseSettings) -> Config:
 def _wrong(name: str, value: object, problem: str) -> UserError:
     if isinstance(value, BaseSettings):
         value = json.dumps(value.copy_to_dict(), default=repr)
+    # A webhook's URL is its key.
+    value = "..." if name == "ALERT_WEBHOOK_URL" else value
     return UserError(f"setting {name}={redact_text(repr(value))}: {problem}")
 
 

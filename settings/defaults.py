@@ -50,6 +50,14 @@ REMOTE_CONTROL_ENABLED = False
 RESUME_MAX_IDLE = 20 * 3600.0
 MIN_SUCCESS_RATE = 0.97
 MAX_FAILED_SOURCES = 0.2
+GATES: dict[str, object] = {}
+STOP_EARLY = True
+
+# Alerts. E-mail goes by Scrapy's MAIL_* settings.
+ALERT_WEBHOOK_URL = None
+ALERT_EMAIL_TO: list[str] = []
+ALERT_CHALLENGE_RATE = 0.2
+METRICS_FILE = None
 
 # The store
 DATA_DIR = "data"

@@ -65,12 +65,7 @@ class RunLifecycle:
         self.store = StoreThread()
         self.archive: Responses = Archive(worker.database, folder)
         self.session = Session(worker.run.session)
-        self._gating = Gating(
-            worker,
-            config.min_success_rate,
-            config.reparse_before is not None,
-            getattr(crawler.spider, "needs_items", False),
-        )
+        self._gating = Gating.of(worker, crawler)
         self._limits = Limits(crawler.settings, worker.run.counters)
         self._progress = Progress(
             crawler.settings.getfloat("LOGSTATS_INTERVAL"),

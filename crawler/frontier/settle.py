@@ -27,6 +27,8 @@ def entry_for(visit: Visit) -> Entry:
     entry.page, entry.url_key, entry.listings = page.id, page.url_key, visit.listings
     entry.attempts, entry.not_before = ticket.attempts, ticket.not_before
     entry.outcome, reason = _outcome(visit)
+    entry.status = visit.response.status if visit.response else None
+    entry.size = visit.body.length if visit.body else None
     entry.reason = reason and redact_text(reason)
     entry.objection = visit.objection and redact_text(visit.objection)
     if visit.replayed:
@@ -111,6 +113,10 @@ def _exchange(visit: Visit) -> Exchange | None:
         at=capture.at,
         status=capture.received.status,
         final=visit.final and not visit.challenged,
+        challenged=visit.challenged,
+        latency=request.meta.get("download_latency") if visit.wire else None,
+        gap=visit.host.record.pace.gap(visit.host.rules),
+        asked=visit.asked,
         refers_to=capture.refers_to[0] if capture.refers_to else None,
         ended=_outcome_of_error(visit) if capture.truncated and visit.response is None else None,
         permission=permission,

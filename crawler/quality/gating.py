@@ -4,8 +4,10 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from scrapy.crawler import Crawler
 from sqlalchemy import Select, select, text
 
+from crawler.config import config_of
 from crawler.outcomes import Outcome
 from crawler.quality.gates import gates_for
 from crawler.quality.tallies import run_tally, source_tallies
@@ -24,6 +26,11 @@ class Gating:
     historic: bool
     needs_items: bool
     """The spider has no other way to notice that it matches nothing at all."""
+
+    @classmethod
+    def of(cls, worker: Worker, crawler: Crawler) -> "Gating":
+        config, needs_items = config_of(crawler), getattr(crawler.spider, "needs_items", False)
+        return cls(worker, config.min_success_rate, config.reparse_before is not None, needs_items)
 
     def ripe_sources(self) -> bool:
         """Judges some of those that have no more to fetch. Says whether there may be more."""

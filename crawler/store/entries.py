@@ -108,6 +108,10 @@ class Exchange:
     at: float
     status: int
     final: bool
+    challenged: bool
+    latency: float | None
+    gap: float
+    asked: float | None
     refers_to: str | None
     ended: tuple[Outcome, str] | None
     """What became of the page, where the body is not whole and so cannot be read again."""
@@ -196,6 +200,8 @@ class Entry:
     reason: str | None = None
     attempts: int = 0
     not_before: float = 0.0
+    status: int | None = None
+    size: int | None = None
     fetched: bool = False
     """It counts towards its source's `max_pages`."""
     exchange: Exchange | None = None

@@ -35,7 +35,7 @@ class Commit:
             now,
         )
         self._exchanges = [
-            _exchange_row(entry, entry.exchange, spool.append(entry.exchange.data))
+            _exchange_row(run.id, entry, entry.exchange, spool.append(entry.exchange.data))
             for entry in batch.entries
             if entry.exchange
         ]
@@ -116,6 +116,8 @@ class Commit:
                 "attempts": entry.attempts,
                 "not_before": entry.not_before,
                 "strikes": 0,
+                "status": entry.status,
+                "size": entry.size,
                 "objection": entry.objection and storable(entry.objection, 500),
                 "doubt": entry.doubt,
             }
@@ -174,7 +176,7 @@ def record_progress(db: Connection, run: Run, batch: Batch, elapsed: float, now:
     db.execute(update(schema.runs).where(schema.runs.c.id == run.id), values)
 
 
-def _exchange_row(entry: Entry, exchange: Exchange, place: Place) -> dict[str, Any]:
+def _exchange_row(run: int, entry: Entry, exchange: Exchange, place: Place) -> dict[str, Any]:
     return {
         "record": exchange.record,
         "source": exchange.source,
@@ -185,6 +187,12 @@ def _exchange_row(entry: Entry, exchange: Exchange, place: Place) -> dict[str, A
         "at": exchange.at,
         "status": exchange.status,
         "final": exchange.final,
+        "run": run,
+        "host": entry.host.name,
+        "challenged": exchange.challenged,
+        "latency": exchange.latency,
+        "gap": exchange.gap,
+        "asked": exchange.asked,
         "refers_to": exchange.refers_to,
         "ended": exchange.ended and json.dumps(exchange.ended),
         "permission": exchange.permission.to_json(),

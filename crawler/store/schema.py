@@ -145,6 +145,11 @@ run_sources = Table(
     _count("fetched"),
     Column("passed", Boolean),
     Column("gates", Text),
+    Column("profile", Text),
+    _flag("whole"),  # its crawl ran to the end, with no limit cutting it short
+    _flag("complete"),  # and saw all that there is, so what it did not see is gone
+    _flag("accepted"),  # it failed its gates, and the user published it all the same
+    _flag("baseline"),  # later runs of the job are compared with it
     Column("unfiled", BigInteger),  # a publication whose files are still to be written
     _partial("ripe_sources", "ripe", "run"),
     _partial("unfiled_sources", "unfiled IS NOT NULL", "run"),
@@ -190,6 +195,8 @@ pages = Table(
     _required("not_before", Double, "0"),
     _count("strikes"),
     _count("redone"),
+    Column("status", Integer),
+    Column("size", BigInteger),  # of its body, after undoing Content-Encoding
     _flag("bounces"),  # it has redirected a visitor back to a URL that led here
     Column("objection", Text),  # why the spider fails the whole source
     Column("doubt", Text),  # the page is redone if this is borne out later in the run
@@ -227,6 +234,12 @@ exchanges = Table(
     _required("at", Double),
     _required("status", Integer),
     _flag("final"),  # a whole answer that was neither a challenge nor worth a retry
+    _required("run", BigInteger),
+    _required("host"),
+    _flag("challenged"),
+    Column("latency", Double),
+    _required("gap", Double),  # the host's gap between requests, after this one
+    Column("asked", Double),  # the wait that its Retry-After asked for
     Column("refers_to", Text),
     Column("ended", Text),  # the page's outcome and reason, where its body is not whole
     _required("permission"),
@@ -234,6 +247,7 @@ exchanges = Table(
     *_place(),
     Index("exchanges_by_record", "record", unique=True),
     Index("exchanges_by_key", "source", "key"),
+    Index("exchanges_by_run", "run", "source"),
     Index("exchanges_by_file", "file"),
 )
 
