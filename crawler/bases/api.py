@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 import jmespath
 from jmespath.exceptions import JMESPathError
@@ -17,7 +18,9 @@ from w3lib.url import add_or_replace_parameters, url_query_parameter
 from crawler import meta
 from crawler.bases.declared import DeclaredSpider
 from crawler.frontier.visit import fail_source, this_visit
+from crawler.web.keys import variables_in
 from crawler.web.paging import ApiPage, Paging
+from crawler.web.secrets import REDACTED
 from crawler.web.urls import host_of, normalise
 
 _RECENT_PAGES = 20
@@ -83,9 +86,7 @@ class ApiSpider(DeclaredSpider):
         paged = {parameter: position} if parameter and position is not None else {}
         # A link to the next page may leave the key out, or lead to a host that must not get it.
         own = host_of(url) == host_of(trail.start)
-        query = {
-            k: v for k, v in self.params.items() if own and url_query_parameter(url, k) is None
-        }
+        query = self._lacking(url, trail.start) if own else {}
         headers = {"Accept": "application/json", **(self.headers if own else {})}
         options: dict[str, Any] = {}
         if self.body is None:
@@ -105,6 +106,12 @@ class ApiSpider(DeclaredSpider):
             dont_filter=True,
             **options,
         )
+
+    def _lacking(self, url: str, start: str) -> dict[str, Any]:
+        """The parameters that a link leaves out, or that the archive has redacted in it."""
+        keys = {k: v for k, v in parse_qsl(urlsplit(start).query) if variables_in(v)}
+        wanted = {**self.params, **keys}
+        return {k: v for k, v in wanted.items() if url_query_parameter(url, k) in (None, REDACTED)}
 
     def parse(self, response: Response, **kwargs: Any) -> Iterator[Any]:
         trail: Trail = response.meta.get(meta.TRAIL) or self._first_trail(response.url)

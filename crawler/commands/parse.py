@@ -12,9 +12,8 @@ from crawler.outcomes import Status
 
 class Command(Probing, parse.Command):
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        # The callback is this command's own, so the user can do nothing about it.
-        own_callback = r"<function Command\.prepare_request\..* returned a Deferred"
-        warnings.filterwarnings("ignore", own_callback, ScrapyDeprecationWarning)
+        # Scrapy's wrapper returns it, under the name of the user's callback.
+        warnings.filterwarnings("ignore", ".* returned a Deferred", ScrapyDeprecationWarning)
         with plain_errors():
             super().run(args, opts)
         # Scrapy only logs that it found no spider, or got no response.
