@@ -1,0 +1,88 @@
+"""What one source looked like in one run, in a few kilobytes."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, fields
+from itertools import islice
+from typing import Any
+
+from crawler.quality.columns import Excerpt, FieldProfile, Table
+from crawler.quality.spread import Spread
+
+__all__ = ["SAMPLE", "Excerpt", "FieldProfile", "Profile", "Spread"]
+
+SAMPLE = 5000
+
+
+@dataclass
+class Profile:
+    items: int = 0
+    """Valid ones, without duplicates."""
+    invalid: int = 0
+    outcomes: dict[str, int] = field(default_factory=dict)
+    statuses: dict[str, int] = field(default_factory=dict)
+    requests: int = 0
+    challenges: int = 0
+    blocks: int = 0
+    """Answers of 401, 403 and 429."""
+    unexpected_redirects: int = 0
+    redirect_examples: list[str] = field(default_factory=list)
+    missing_examples: list[str] = field(default_factory=list)
+    """URLs that gave items in the baseline and none now."""
+    sizes: Spread | None = None
+    latency: Spread | None = None
+    delay: Spread | None = None
+    sampled: int = 0
+    """The rows that `fields` describes, invalid ones included."""
+    fields: dict[str, FieldProfile] = field(default_factory=dict)
+    unlisted: int = 0
+    """The most rows that a field left out of `fields`, for lack of room, can have filled."""
+    examples: list[str] = field(default_factory=list)
+    """URLs of a few sampled rows."""
+    samples: list[Excerpt] = field(default_factory=list)
+
+    @classmethod
+    def of_rows(cls, rows: Iterable[tuple[dict[str, Any], str]]) -> "Profile":
+        """From a uniform random sample of (fields, page URL) pairs."""
+        table = Table()
+        for row, url in islice(rows, SAMPLE):
+            table.add(row, url)
+        described, unlisted = table.describe()
+        return cls(
+            sampled=table.rows,
+            fields=described,
+            unlisted=unlisted,
+            examples=table.examples(),
+            samples=table.excerpts(described),
+        )
+
+    def fill_rate(self, name: str) -> float:
+        """From 0 to 1; a field that no row has is 0."""
+        return self.fields[name].filled / self.sampled if name in self.fields else 0.0
+
+    def to_json(self) -> str:
+        whole = asdict(self)
+        whole["fields"] = {
+            name: {key: value for key, value in one.items() if value}
+            for name, one in whole["fields"].items()
+        }
+        return json.dumps(whole, separators=(",", ":"))
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Profile":
+        stored = _known(cls, json.loads(text))
+        stored["fields"] = {
+            name: FieldProfile(**_with_spreads(_known(FieldProfile, one), "numbers", "lengths"))
+            for name, one in stored.get("fields", {}).items()
+        }
+        stored["samples"] = [Excerpt(**one) for one in stored.get("samples", [])]
+        return cls(**_with_spreads(stored, "sizes", "latency", "delay"))
+
+
+def _known(kind: type[Any], stored: dict[str, Any]) -> dict[str, Any]:
+    """A baseline outlives the version that wrote it."""
+    return {one.name: stored[one.name] for one in fields(kind) if one.name in stored}
+
+
+def _with_spreads(stored: dict[str, Any], *names: str) -> dict[str, Any]:
+    return stored | {name: Spread(**stored[name]) for name in names if stored.get(name)}
