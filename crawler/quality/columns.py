@@ -47,7 +47,8 @@ class FieldProfile:
     """The commonest values that repeat, commonest first; a long one by its start and a hash."""
     rest: int = 0
     """How often the commonest value that is not in `top` came."""
-    top_examples: list[str] = field(default_factory=list)
+    top_examples: dict[str, str] = field(default_factory=dict)
+    """A URL for each value that has a large share."""
     numbers: Spread | None = None
     fractions: int = 0
     """Numbers with a decimal point, which ids and counters never have."""
@@ -183,8 +184,10 @@ class Table:
             mojibake=sum(value.mojibake for value in texts),
             mojibake_examples=few(urls[v.page] for v in texts if v.mojibake),
         )
-        if top:
-            one.top_examples = few(urls[v.page] for v in values if v.label == ranked[0][0])
+        for label, count in top.items():
+            if count * 5 >= len(values):
+                page = next(value.page for value in values if value.label == label)
+                one.top_examples[label] = urls[page][:LONGEST_URL]
         if numbers:
             one.text_examples = few(urls[v.page] for v in texts)
         if one.filled < self.rows:

@@ -1,0 +1,255 @@
+"""What moved beyond its threshold between one baseline and this run, and how likely by chance."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from crawler.quality.gate_rules import GateRules
+from crawler.quality.profile import FieldProfile, Profile, Spread
+from crawler.quality.shifts import Shift, shift
+from crawler.quality.statistics import count_fell, share_rose
+
+# The share of a catalogue that may go, and come, on an ordinary night.
+_CHURN = 0.2
+# Pages grow for harmless reasons far more often than they shrink.
+_GROWTH = 3
+# Counters climb and stocks run down, so whole numbers must move by a slip of the unit.
+_WHOLE_NUMBERS = 8
+# From this many rows, a loss this large is not put down to the pages that happened to come.
+_PLAIN_ROWS, _PLAIN_LOSS = 40, 0.2
+_PROSE = 40
+_NOT_NUMBERS = 0.2
+
+_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_LABELS = {"id", "sku", "upc", "ean", "gtin", "isbn", "mpn", "seq", "sequence", "serial", "page"}
+_TIMES = {"at", "date", "day", "weekday", "month", "time", "timestamp", "ts", "updated", "modified"}
+_MONEY = {"price", "amount", "cost", "cents", "fee", "salary", "rent"}
+
+
+@dataclass(frozen=True)
+class Check:
+    """One thing that was looked at. It has a `change` if it moved beyond its threshold."""
+
+    gate: str
+    field: str | None = None
+    change: str = ""
+    chance: float = 1
+    examples: Sequence[str] = ()
+    could_fail: bool = True
+    """False if its totals rule out a failure, so that it needs no allowance (Tarone)."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    before: Profile
+    now: Profile
+    history: Sequence[Profile]
+    rules: GateRules
+    whole: bool
+
+    def checks(self) -> Iterator[Check]:
+        if self.whole:
+            yield from self._items()
+            yield from self._sizes()
+        if not self.now.sampled:
+            return
+        for name, old in self.before.fields.items():
+            new = self.now.fields.get(name)
+            if old.filled:
+                yield from self._fill(name, old, new)
+            if new and old.seen and new.seen:
+                yield from self._numbers(name, old, new)
+                yield from self._values(name, old, new)
+                yield from self._lengths(name, old, new)
+                yield from self._mojibake(name, old, new)
+
+    def _clustering(self, name: str, what: str) -> float:
+        """As on ordinary nights: a fault that follows pages must not excuse itself."""
+        known = (one.fields[name] for one in self.history if name in one.fields)
+        return max((one.clustering.get(what, 1) for one in known), default=1)
+
+    def _items(self) -> Iterator[Check]:
+        limit = self.rules.threshold("items")
+        old, new = self.before.items, self.now.items
+        if limit is None or not old:
+            return
+        if new >= old or (old - new) / old < limit:
+            yield Check("items")
+            return
+        change = f"items fell from {old:,} to {new:,}"
+        if self.now.invalid:
+            change += f", with {self.now.invalid:,} invalid"
+        chance = count_fell(old, new, _CHURN) if new else 0
+        yield Check("items", None, change, chance, self.now.missing_examples)
+
+    def _sizes(self) -> Iterator[Check]:
+        limit = self.rules.threshold("sizes")
+        old, new = self.before.sizes, self.now.sizes
+        if limit is None or not (old and new):
+            return
+        factor = 1 / (1 - limit)
+        if moved := shift(old, new, factor, up=False):
+            change = f"bodies shrank: {_moved(old, new, moved, False, ' bytes')}"
+            yield Check("sizes", None, change, moved.chance, new.low)
+        elif moved := shift(old, new, max(factor, _GROWTH), up=True):
+            change = f"bodies grew: {_moved(old, new, moved, True, ' bytes')}"
+            yield Check("sizes", None, change, moved.chance, new.high)
+        else:
+            yield Check("sizes")
+
+    def _fill(self, name: str, old: FieldProfile, new: FieldProfile | None) -> Iterator[Check]:
+        limit = self.rules.threshold("fill", name)
+        was_of, is_of = self.before.sampled, self.now.sampled
+        # A part of a site may well be the part where an optional field is empty.
+        if limit is None or (not self.whole and old.filled < was_of):
+            return
+        filled = new.filled if new else self.now.unlisted
+        was, now = old.filled / was_of, filled / is_of
+        if was - now <= limit + 1e-9:
+            yield Check("fill", name, could_fail=was < 1 or now < 1)
+            return
+        alike = self._clustering(name, "fill")
+        if new and (is_of < _PLAIN_ROWS or was - now < _PLAIN_LOSS):
+            alike = max(alike, new.clustering.get("fill", 1))
+        chance = _rose(was_of - old.filled, was_of, is_of - filled, is_of, alike)
+        change = (
+            f"{name} was filled in {_share(was)} of {was_of:,} rows, now {_share(now)} of {is_of:,}"
+        )
+        yield Check("fill", name, change, chance, new.empty_examples if new else self.now.examples)
+
+    def _numbers(self, name: str, old: FieldProfile, new: FieldProfile) -> Iterator[Check]:
+        factor = self.rules.threshold("numbers", name)
+        if factor is None or not (old.numbers and old.is_numeric):
+            return
+        asked, words = self.rules.names("numbers", name), _words(name)
+        if not asked and words and words[-1] in _LABELS | _TIMES:
+            return
+        alike = self._clustering(name, "numbers")
+        was, now = (
+            old.seen - old.numbers.count,
+            new.seen - (new.numbers.count if new.numbers else 0),
+        )
+        if (self.whole or not was) and now / new.seen - was / old.seen >= _NOT_NUMBERS:
+            change = (
+                f"{name} was a number in {_share(1 - was / old.seen)} of its values, "
+                f"now {_share(1 - now / new.seen)}"
+            )
+            chance = _rose(was, old.seen, now, new.seen, alike)
+            yield Check("numbers", name, change, chance, new.text_examples)
+        if not new.numbers:
+            return
+        if not (asked or old.fractions or _MONEY.intersection(words)):
+            if self.before is not self.history[0]:
+                return
+            factor = max(factor, _WHOLE_NUMBERS)
+        for up in (True, False):
+            moved = shift(old.numbers, new.numbers, factor, up=up, clustering=alike)
+            if moved and (self.whole or _beyond(old.numbers, new.numbers, factor)):
+                change = f"{name} {'rose' if up else 'fell'}: "
+                change += _moved(old.numbers, new.numbers, moved, up)
+                examples = new.numbers.high if up else new.numbers.low
+                yield Check("numbers", name, change, moved.chance, examples)
+                return
+        yield Check("numbers", name)
+
+    def _values(self, name: str, old: FieldProfile, new: FieldProfile) -> Iterator[Check]:
+        gate, rule = ("text", "sameness") if old.is_free_text else ("categories", "categories")
+        limit, words = self.rules.threshold(rule, name), _words(name)
+        if limit is None or not (self.whole or old.is_free_text):
+            return
+        is_time = old.is_date or (words and words[-1] in _TIMES)
+        if is_time and not self.rules.names(rule, name):
+            return
+
+        def earlier(value: str) -> int:
+            # A price that many share, or a counter on every row, changes and is no commoner.
+            if not old.is_free_text and _may_advance(value):
+                peers = [n for one, n in old.top.items() if one == value or _may_advance(one)]
+                return max([old.rest, *peers])
+            return old.top.get(value, old.rest)
+
+        gains = {value: n / new.seen - earlier(value) / old.seen for value, n in new.top.items()}
+        value = max(gains, key=gains.__getitem__, default="")
+        was, now = earlier(value), new.top.get(value, 0)
+        # Where the commonest value had 80%, all that is left to take is 20 points.
+        took_all = now == new.seen and gains[value] >= limit / 2
+        if not gains or (gains[value] < limit and not took_all):
+            yield Check(gate, name, could_fail=bool(gains) and max(old.distinct, new.distinct) > 1)
+            return
+        alike = self._clustering(name, "top")
+        if new.seen < _PLAIN_ROWS or now < 0.9 * new.seen:
+            alike = max(alike, new.clustering.get("top", 1))
+        before = _share(was / old.seen)
+        if was != old.top.get(value, 0):
+            before = f"at most {before}"
+        shown = value.rpartition(" #")[0] if "… #" in value else value
+        change = f"{name} is {shown!r} in {_share(now / new.seen)} of its values, up from {before}"
+        chance = _rose(was, old.seen, now, new.seen, alike) * max(1, len(new.top) - 1)
+        examples = [new.top_examples[value]] if value in new.top_examples else self.now.examples
+        yield Check(gate, name, change, chance, examples)
+
+    def _lengths(self, name: str, old: FieldProfile, new: FieldProfile) -> Iterator[Check]:
+        limit = self.rules.threshold("text", name)
+        if limit is None or not (old.lengths and new.lengths and old.is_free_text):
+            return
+        if old.lengths.median < _PROSE:
+            return
+        factor, alike = 1 / (1 - limit), self._clustering(name, "lengths")
+        moved = shift(old.lengths, new.lengths, factor, up=False, clustering=alike)
+        if moved and (self.whole or _beyond(old.lengths, new.lengths, factor)):
+            change = (
+                f"{name} shrank: {_moved(old.lengths, new.lengths, moved, False, ' characters')}"
+            )
+            yield Check("text", name, change, moved.chance, new.lengths.low)
+        else:
+            yield Check("text", name)
+
+    def _mojibake(self, name: str, old: FieldProfile, new: FieldProfile) -> Iterator[Check]:
+        limit = self.rules.threshold("mojibake", name)
+        if limit is None or not new.lengths or (old.mojibake and not self.whole):
+            return
+        was, now = old.mojibake / old.seen, new.mojibake / new.seen
+        if now - was <= limit:
+            yield Check("text", name, could_fail=bool(new.mojibake))
+            return
+        alike = self._clustering(name, "mojibake")
+        # Only text beyond ASCII can be garbled, so the rest is evidence of nothing.
+        chance = min(
+            _rose(old.mojibake, old.seen, new.mojibake, new.seen, alike),
+            _rose(old.mojibake, old.non_ascii, new.mojibake, new.non_ascii, alike),
+        )
+        change = f"{name} has mojibake in {_share(now)} of its values, up from {_share(was)}"
+        yield Check("text", name, change, chance, new.mojibake_examples)
+
+
+def _rose(was: int, was_of: int, now: int, is_of: int, alike: float) -> float:
+    return share_rose(was / alike, was_of / alike, now / alike, is_of / alike)
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORDS.findall(name)]
+
+
+def _may_advance(value: str) -> bool:
+    """Zero does not: it is what a broken number turns into."""
+    return any(digit in value for digit in "123456789") and "… #" not in value
+
+
+def _beyond(old: Spread, new: Spread, factor: float) -> bool:
+    """Whether no part of the baseline, however it was picked, would look like this."""
+    return new.at(0.95) > old.at(1) * factor or new.at(0.05) < old.at(0) / factor
+
+
+def _moved(old: Spread, new: Spread, moved: Shift, up: bool, unit: str = "") -> str:
+    where, share = "the median", 0.5
+    if moved.part:
+        where, share = ("the 90th percentile", 0.9) if up else ("the 10th percentile", 0.1)
+    return f"{where} went from {_number(old.at(share))} to {_number(new.at(share))}{unit}"
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:,.6g}"
+
+
+def _share(share: float) -> str:
+    return f"{round(share * 100, 1):g}%"
