@@ -17,7 +17,7 @@ from crawler.frontier.leads import NOWHERE, LeadMaker
 from crawler.frontier.permits import Permits
 from crawler.frontier.requests import Freezer
 from crawler.frontier.roster import Roster
-from crawler.frontier.settle import entry_for, spot_check
+from crawler.frontier.settle import entry_for, spot_check, try_patience
 from crawler.frontier.ticket import Ticket
 from crawler.frontier.visit import OPEN, Retry, Visit, current_visit
 from crawler.outcomes import Outcome
@@ -42,6 +42,7 @@ class Frontier:
     ) -> None:
         """`nudge` has the engine ask for requests. The other two are told what happens."""
         self._mode = config.run_mode
+        self._stops_early, self._historic = config.stop_early, config.reparse_before is not None
         self._nudge, self._settled, self._note_reading = nudge, settled, reading
         self.buffer = Buffer()
         self.neighbours = Neighbours()
@@ -253,10 +254,12 @@ class Frontier:
             ticket.attempts += retry.charged
             ticket.not_before, ticket.reason = retry.not_before, retry.reason or ticket.reason
             host.tickets.put(ticket)
-        entry = entry_for(visit)
+        entry = entry_for(visit, historic=self._historic)
         entry.fetched = visit in self._counting and ticket.fetched
         self._counting.discard(visit)
         spot_check(visit, entry, time.time())
+        if self._stops_early and try_patience(visit, entry):
+            self.buffer.hurry()
         if retry is None:
             self._release(host, ticket)
             host.stale |= (

@@ -112,6 +112,12 @@ class Roster:
         if supply.held is not None:
             self._audit(supply.held, now)
 
+    def weigh(self, supply: Supply, least_success: float) -> None:
+        """Leaves alone the troubled hosts whose sources can no longer pass."""
+        for id, outlook in supply.outlooks.items():
+            self.hosts[id].patience.weigh(outlook, least_success)
+            self._wake(self.hosts[id])
+
     def _expect(self, batch: Batch) -> None:
         """The batch's leads will be in the store by the time that heads are read."""
         for lead in (*batch.leads, *(lead for entry in batch.entries for lead in entry.leads)):
@@ -138,6 +144,8 @@ class Roster:
         if not host.arrived:
             ask.enter.append(host.id)
             self._touched.add(host)
+        if host.patience.wants_outlook:
+            ask.troubled.append(host.id)
         if want := self._want(host):
             ask.refill[host.id] = want
 

@@ -167,6 +167,8 @@ class PacingScheduler(BaseScheduler):
         frontier.neighbours.add(supply.complaints)
         frontier.neighbours.expire(now)
         frontier.roster.receive(supply, asked_at, now)
+        if started:
+            frontier.roster.weigh(supply, self._config.min_success_rate)
         for lead in supply.known_leads:
             frontier.forget(lead)
         self._in_store, self._queued = supply.next_wake, supply.queued

@@ -7,7 +7,7 @@ from scrapy.exceptions import IgnoreRequest, StopDownload
 
 from crawler import meta
 from crawler.frontier.visit import Dismissed, Visit
-from crawler.outcomes import GOOD, TO, Outcome, Skip, outcome_of_status
+from crawler.outcomes import BAD, GOOD, TO, Outcome, Skip, outcome_of_status
 from crawler.store import warc
 from crawler.store.entries import Entry, Exchange, Known
 from crawler.transport.faults import Fault
@@ -19,14 +19,15 @@ SAVED_BY_LASTMOD = "lastmod"
 _SKIPS = {Fault.TOO_LARGE: Skip.SIZE, Fault.UNWANTED_TYPE: Skip.TYPE}
 
 
-def entry_for(visit: Visit) -> Entry:
+def entry_for(visit: Visit, *, historic: bool) -> Entry:
+    """`historic`: the page is from an old part of the archive, so no baseline speaks for it."""
     ticket, page = visit.ticket, visit.ticket.page
     entry = Entry(visit.host.id, exchange=_exchange(visit), items=visit.items, leads=visit.leads)
     if page is None:
         return entry
     entry.page, entry.url_key, entry.listings = page.id, page.url_key, visit.listings
     entry.attempts, entry.not_before = ticket.attempts, ticket.not_before
-    entry.outcome, reason = _outcome(visit)
+    entry.outcome, reason = _outcome(visit, owes_record=page.had_record and not historic)
     entry.status = visit.response.status if visit.response else None
     entry.size = visit.body.length if visit.body else None
     entry.reason = reason and redact_text(reason)
@@ -51,7 +52,7 @@ def entry_for(visit: Visit) -> Entry:
     return entry
 
 
-def _outcome(visit: Visit) -> tuple[Outcome, str | None]:
+def _outcome(visit: Visit, *, owes_record: bool) -> tuple[Outcome, str | None]:
     if visit.retry is not None:
         return Outcome.PENDING, visit.retry.reason
     if visit.follow_up is not None:
@@ -74,9 +75,13 @@ def _outcome(visit: Visit) -> tuple[Outcome, str | None]:
         return Outcome.INVALID, visit.invalid
     if not visit.items and visit.skipped is not None:
         return Outcome.SKIPPED, visit.skipped
+    if not visit.items and owes_record and visit.judgement.kind is not Kind.SHELL:
+        return Outcome.INVALID, "it gave a record in the baseline, and now gives none"
     if not visit.items and visit.judgement.kind is Kind.SHELL:
         if visit.shell is not None:
             return Outcome.FAILED, "still an empty app shell after rendering"
+        if owes_record:
+            return Outcome.INVALID, f"it gave a record in the baseline, and now {Skip.RENDERING}"
         return Outcome.SKIPPED, Skip.RENDERING
     return Outcome.UNCHANGED if visit.unchanged else outcome, None
 
@@ -142,6 +147,18 @@ def _known(visit: Visit) -> Known | None:
         items_hash=hashlib.blake2b(keys, digest_size=16).digest() if keys else b"",
         lastmod=page.listed_lastmod,
     )
+
+
+def try_patience(visit: Visit, entry: Entry) -> bool:
+    """Tells the host how its page ended. Says whether its source's outlook is now wanted."""
+    patience = visit.host.patience
+    if not visit.ticket.counted or visit.dismissal is not None or visit.replayed:
+        return False
+    if entry.outcome in GOOD:
+        patience.good_page(gave_items=bool(entry.items))
+    elif entry.outcome in BAD:
+        patience.bad_page()
+    return patience.wants_outlook
 
 
 def spot_check(visit: Visit, entry: Entry, now: float) -> None:

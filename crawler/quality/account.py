@@ -46,6 +46,8 @@ class Account:
     unread_sitemaps: int = 0
     sources: dict[str, int] = field(default_factory=dict)
     gates: list[Gate] = field(default_factory=list)
+    accepted: list[str] = field(default_factory=list)
+    """The failed sources that `accept` has since published."""
     problems: list[Problem] = field(default_factory=list)
     left_alone: dict[str, str] = field(default_factory=dict)
     versions: list[Version] = field(default_factory=list)

@@ -187,6 +187,8 @@ class Queued:
     reason: str | None
     known: Known | None
     listed_lastmod: str | None
+    had_record: bool = False
+    """It gave a record in its source's baseline."""
 
 
 @dataclass(slots=True)

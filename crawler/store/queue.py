@@ -18,6 +18,7 @@ from sqlalchemy import (
 )
 
 from crawler.outcomes import TO, Outcome, Skip
+from crawler.store.baselines import had_record
 from crawler.store.bulk import insert_rows, matching, upsert
 from crawler.store.database import chunks, storable
 from crawler.store.entries import HostId, ItemState, Known, Lead, Queued
@@ -48,6 +49,7 @@ _HEAD = (
         *urls.c[*_KNOWN, "listed_lastmod", "listed_run"],
         files.c.path,
         (exchanges.c.position + exchanges.c.length).label("end"),
+        had_record(bindparam("run"), bindparam("source")).label("had_record"),
     )
     .select_from(pages)
     .outerjoin(urls, (urls.c.source == pages.c.source) & (urls.c.url_key == pages.c.url_key))
@@ -283,4 +285,5 @@ class Queue:
             **page,
             known=Known(**known) if known else None,
             listed_lastmod=row.listed_lastmod if row.listed_run == self._run else None,
+            had_record=row.had_record,
         )

@@ -138,6 +138,12 @@ def discard_run(db: Connection, run: int) -> None:
     db.execute(delete(runs).where(runs.c.id == run))
 
 
+def has_ended(db: Connection, folder: Folder, run: Run) -> bool:
+    """Whether it came to a verdict. One that was abandoned never did."""
+    status = db.scalar(select(runs.c.status).where(runs.c.id == run.id))
+    return status != ABANDONED if status else _final_status(folder, run.name) is not None
+
+
 def _unfinished(db: Connection, folder: Folder, job: Job, mode: Mode) -> Row[Any] | None:
     row = db.execute(
         select(runs).where(runs.c.job == job.id, runs.c.mode == mode, runs.c.status.is_(None))

@@ -148,6 +148,7 @@ run_sources = Table(
     Column("profile", Text),
     _flag("whole"),  # its crawl ran to the end, with no limit cutting it short
     _flag("complete"),  # and saw all that there is, so what it did not see is gone
+    _flag("historic"),  # it was read from an old part of the archive
     _flag("accepted"),  # it failed its gates, and the user published it all the same
     _flag("baseline"),  # later runs of the job are compared with it
     Column("unfiled", BigInteger),  # a publication whose files are still to be written

@@ -13,9 +13,11 @@ from crawler.store.database import chunks
 from crawler.store.entries import HostId, HostRecord, Lead, Queued, RobotsCopy
 from crawler.store.folder import Folder
 from crawler.store.leases import Grant, Leases
+from crawler.store.outlook import outlook_of
 from crawler.store.queue import Queue
 from crawler.store.schema import IS_UNCLAIMED, run_hosts, run_sources
 from crawler.web.neighbours import Complaint
+from crawler.web.patience import Outlook
 
 _STILL_WAITING = exists().where(
     run_hosts.c.run == run_sources.c.run,
@@ -39,6 +41,8 @@ class Ask:
     leave: dict[HostId, float] = field(default_factory=dict)
     """With the time before which the host is of no use."""
     release: list[str] = field(default_factory=list)
+    troubled: list[HostId] = field(default_factory=list)
+    """Hosts with so many bad pages that their source's outlook is wanted."""
     vacancies: int = 0
     head_size: int = 0
     closing: bool = False
@@ -69,6 +73,7 @@ class Supply:
     heads: dict[HostId, Head] = field(default_factory=dict)
     listed: set[HostId] = field(default_factory=set)
     """Those among the arrivals and heads that the user gave as start URLs."""
+    outlooks: dict[HostId, Outlook] = field(default_factory=dict)
     held: dict[str, bool] | None = None
     complaints: list[Complaint] = field(default_factory=list)
     next_wake: float | None = None
@@ -116,6 +121,7 @@ class Supplier:
             arrivals=self._arrivals({h: grants[h.source] for h in entering if h.source in grants}),
             heads={host: self._head(host, want) for host, want in wants.items()},
             listed=self._listed({*entering, *wants}),
+            outlooks={host: outlook_of(self._db, self._run, host.source) for host in ask.troubled},
             held=self._leases.held() if ask.needs_leases else None,
             complaints=[Complaint(*row) for row in self._db.execute(complaints)],
             next_wake=self._db.scalar(select(func.min(run_hosts.c.wake_at)).where(self._unclaimed)),

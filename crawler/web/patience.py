@@ -6,6 +6,32 @@ from crawler.web.retry import RetryRules
 
 _CHALLENGES = 10
 _ERRORS = 20
+_BAD_PAGES, _BAD_PAGES_BETWEEN_LOOKS, _BAD_PAGES_BEYOND_DOUBT = 50, 10, 300
+_WORTH_SAVING = 20
+_MANY_SECTIONS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Outlook:
+    """How a source stands in its run."""
+
+    bad: int
+    waiting: int
+    expected: int
+    """The most pages that it is known to have, from this run or its baseline."""
+    bad_sections: int
+    untried: bool
+    """A sitemap is waiting, or a page in a section that has had no bad page."""
+
+    def cannot_pass(self, least_success: float) -> bool:
+        """Even if all its other pages succeed."""
+        return (self.expected - self.bad) / max(self.expected, 1) < least_success
+
+
+def section_of(url: str) -> str:
+    """The host and the first directory."""
+    _, _, host, *path = url.partition("?")[0].rstrip("/").split("/", 4)
+    return f"{host}/{path[0]}" if len(path) > 1 else host
 
 
 @dataclass(slots=True)
@@ -16,6 +42,10 @@ class Patience:
     unreachable: int = 0
     rate_limits: int = 0
     errors: int = 0
+    bad_pages: int = 0
+    """Since the last page that gave an item, less the good ones that gave none."""
+    weighed_at: int = 0
+    """What `bad_pages` was when the source's outlook was last weighed."""
     since: float | None = None
     silent: bool = False
     """The last request got no answer at all."""
@@ -43,3 +73,30 @@ class Patience:
         self.since = now if self.since is None else self.since
         if self.errors >= _ERRORS and now - self.since > rules.max_elapsed:
             self.ran_out = "nothing but errors for longer than RETRY_MAX_ELAPSED"
+
+    def good_page(self, *, gave_items: bool) -> None:
+        # A listing that still loads says little for the broken pages that it leads to.
+        self.bad_pages = 0 if gave_items else max(self.bad_pages - 1, 0)
+        self.weighed_at = min(self.weighed_at, self.bad_pages)
+
+    def bad_page(self) -> None:
+        self.bad_pages += 1
+
+    @property
+    def wants_outlook(self) -> bool:
+        due = max(_BAD_PAGES, self.weighed_at + _BAD_PAGES_BETWEEN_LOOKS)
+        return self.ran_out is None and self.bad_pages >= due
+
+    def weigh(self, outlook: Outlook, least_success: float) -> None:
+        """Runs out if the source is lost whatever its other pages do."""
+        self.weighed_at = self.bad_pages
+        if self.bad_pages < _BAD_PAGES or not outlook.cannot_pass(least_success):
+            return
+        # What waits outside a closed section may lead to enough good pages to make up for it.
+        confined = outlook.untried and outlook.bad_sections < _MANY_SECTIONS
+        plain = outlook.waiting >= _WORTH_SAVING and not confined
+        if plain or self.bad_pages >= _BAD_PAGES_BEYOND_DOUBT:
+            self.ran_out = self.ran_out or (
+                f"{outlook.bad:,} pages were refused, failed or invalid, too many for its source "
+                "to pass (-s STOP_EARLY=0 tries them all)"
+            )

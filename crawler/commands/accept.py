@@ -1,0 +1,60 @@
+"""`accept`: publishes what a failed run held back, as the new baseline."""
+
+import argparse
+from dataclasses import asdict
+
+from crawler.command_line import Reporting, source_options
+from crawler.quality.acceptance import Acceptance, accept
+from crawler.store.history import find_run
+from crawler.terminal import count
+
+_MOST_NAMED = 5
+
+
+class Command(Reporting):
+    requires_project = True
+    requires_crawler_process = False
+
+    def syntax(self) -> str:
+        return "[options] <run>"
+
+    def short_desc(self) -> str:
+        return "Publish a failed run's held sources as the new baseline"
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument(
+            "--source", action="append", default=[], help="only this source (may be repeated)"
+        )
+
+    def perform(self, args: list[str], opts: argparse.Namespace) -> None:
+        name = self.one(args, "run, by its id or as `last`")
+        sources = source_options(opts.source)
+        database, folder = self.existing_store()
+        with database.read() as db:
+            run = find_run(db, name)
+        result = accept(database, folder, run, sources)
+        self.show(opts, asdict(result), _lines(result, run.spider))
+
+
+def _lines(result: Acceptance, spider: str) -> list[str]:
+    lines = []
+    if result.accepted:
+        published = f"{count(result.items, 'item')} published"
+        lines.append(f"Accepted {_named(result.accepted)} from run {result.run}: {published}.")
+    if baselines := sorted({*result.accepted} - {*result.not_baseline}):
+        lines.append(f"It is the new baseline for {_named(baselines)}.")
+    for sources, what in (
+        (result.not_baseline, "No new baseline, as it was not crawled in full"),
+        (result.already_accepted, "Already accepted"),
+        (list(result.superseded), "Left as it was, as a later run has published it"),
+    ):
+        lines += [f"{what}: {_named(sources)}."] if sources else []
+    if result.items:
+        lines.append(f"Feeds are not rewritten. For a file: mannerly export {spider} -O FILE")
+    return lines
+
+
+def _named(sources: list[str]) -> str:
+    more = len(sources) - _MOST_NAMED
+    return ", ".join(sources[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
