@@ -1,0 +1,38 @@
+"""`doctor`: pre-flight checks of this set-up and, in a handful of requests, of a site."""
+
+import argparse
+
+from crawler.command_line import Replaying
+from crawler.errors import UserError
+from crawler.extract.typed_urls import start_url
+from crawler.outcomes import Status
+
+
+class Command(Replaying):
+    requires_project = True
+
+    def syntax(self) -> str:
+        return "[options] [url]"
+
+    def short_desc(self) -> str:
+        return "Check this set-up, and a site before you crawl it"
+
+    async def replay(self, args: list[str], opts: argparse.Namespace) -> None:
+        # Every command's module is loaded at every start, so these wait until they are needed.
+        from crawler.doctor.diagnosis import check_setup, diagnose
+        from crawler.doctor.findings import quoted
+        from crawler.doctor.look import look
+
+        if len(args) > 1:
+            raise UserError("name one URL, or none to check only this set-up")
+        url = start_url(args[0]) if args else None
+        if args and url is None:
+            raise UserError(f"{quoted(args[0])!r} is not an http(s) URL")
+        loader = self.runner.spider_loader
+        ours = check_setup(self.config, self.settings, map(loader.load, loader.list()))
+        seen = await look(self.runner, self.config, url) if url else None
+        if isinstance(seen, Status):
+            self.exitcode = seen.exit_code
+            return
+        diagnosis = diagnose(self.config, ours, seen)
+        self.show(opts, diagnosis.to_dict(), diagnosis.lines())

@@ -1,0 +1,1 @@
+"""Pre-flight checks of a set-up and a site."""

@@ -1,0 +1,144 @@
+"""Checks whether a site lets us in, and what it sends."""
+
+import re
+from collections.abc import Iterator
+
+from crawler.doctor.evidence import Answer, Evidence
+from crawler.doctor.findings import Finding, Level, quoted
+from crawler.outcomes import Outcome, Skip
+from crawler.terminal import count
+from crawler.times import iso, span
+from crawler.web.robots import Robots
+from crawler.web.robots_text import read
+from crawler.web.usage import Usage
+
+_PURPOSES = ("search", "ai-input", "ai-train")
+_ASK = "Ask the site's owner for permission, an API or an export."
+_ADVICE = {
+    Outcome.CHALLENGE: f"Mannerly never solves or dodges a challenge. {_ASK}",
+    Outcome.REFUSED: f"It needs a login, or does not want crawlers. {_ASK}",
+    Outcome.GONE: "Check the URL.",
+}
+
+
+def check_robots(seen: Evidence, token: str, longest_wait: float) -> Iterator[Finding]:
+    """`longest_wait` is what a crawl would sit out."""
+    if seen.robots is None:
+        return
+    stored = seen.robots.fetched_at < seen.began_at
+    age = f" (The copy of {iso(seen.robots.fetched_at)[:16]}Z; one is kept 24 h.)" if stored else ""
+    if (body := seen.robots.body) is None:
+        yield Finding("robots", Level.OK, f"There is no robots.txt, so nothing is forbidden.{age}")
+        return
+    rules = Robots(body, token)
+    decision = rules.decide(seen.final_url)
+    why = f'by "{quoted(decision.rule)}"' if decision.rule else "as no rule matches it"
+    why = f"{why}. {_group(body, token)}{age}"
+    if decision.allowed:
+        yield Finding("robots", Level.OK, f"robots.txt allows this URL, {why}")
+    else:
+        yield Finding("robots", Level.PROBLEM, f"robots.txt forbids this URL, {why}", _ASK)
+    if delay := rules.crawl_delay:
+        message = f"Crawl-delay asks for {delay:g} s between requests."
+        if delay > longest_wait:
+            advice = "That is over RETRY_MAX_ELAPSED, so a run stops at each page. Raise it."
+            yield Finding("crawl-delay", Level.PROBLEM, message, advice)
+        else:
+            yield Finding("crawl-delay", Level.NOTE, message, "Nothing to set: it is obeyed.")
+
+
+def check_usage(seen: Evidence, token: str, purpose: str | None) -> Iterator[Finding]:
+    usage = seen.page.usage if seen.page else Usage()
+    if seen.robots and seen.robots.body:
+        usage = usage.merge(Robots(seen.robots.body, token).usage(seen.final_url))
+    answers = {name: getattr(usage, name.replace("-", "_")) for name in _PURPOSES}
+    said = [f"{name}={'yes' if ok else 'no'}" for name, ok in answers.items() if ok is not None]
+    message = f"The site says {', '.join(said)}."
+    if usage.refuses(purpose):
+        advice = f"With PURPOSE={purpose}, nothing of this page is kept. {_ASK}"
+        yield Finding("usage", Level.PROBLEM, message, advice)
+    elif purpose is None and False in answers.values():
+        advice = "If one of those refused is your use, set PURPOSE, and such pages are left out."
+        yield Finding("usage", Level.WARNING, message, advice)
+    elif said:
+        ours = f" That does not refuse PURPOSE={purpose}." if purpose else ""
+        yield Finding("usage", Level.OK, message + ours)
+    elif seen.page and seen.page.arrived:
+        yield Finding("usage", Level.OK, "No usage signal in robots.txt, the headers or the page.")
+
+
+def check_page(seen: Evidence) -> Iterator[Finding]:
+    page = seen.page
+    if seen.target:
+        message = f"It redirects to {quoted(seen.target)}."
+        yield Finding("redirect", Level.NOTE, message, "Check that this is the page you meant.")
+    if seen.asked_wait:
+        message = f"The host has asked us to wait: {span(seen.asked_wait)} are left."
+        advice = "Every job in this data folder waits that long. Run doctor again then."
+        yield Finding("wait", Level.WARNING, message, advice)
+    if page is None:
+        message = "The page was not checked: its turn or its answer did not come within seconds."
+        advice = "The host may be slow, paused or busy with another job. `fetch URL` waits longer."
+        yield Finding("page", Level.WARNING, message, advice)
+    elif page.arrived:
+        yield from _arrived(page)
+    elif page.outcome is not Outcome.DISALLOWED and not page.reason.startswith(Skip.USAGE):
+        yield _missed(page)
+
+
+def check_validators(seen: Evidence) -> Iterator[Finding]:
+    if (page := seen.page) is None or not page.arrived:
+        return
+    names = " and ".join(name for name in ("ETag", "Last-Modified") if name.lower() in page.headers)
+    advice = (
+        "Repeat crawls fetch each page in full, unless a sitemap dates it. Run them less often."
+    )
+    status = seen.revisit.status if seen.revisit else None
+    if not names:
+        yield Finding("validators", Level.NOTE, "No ETag or Last-Modified.", advice)
+    elif page.outcome is Outcome.UNCHANGED or status == 304:
+        message = f"It sends {names}, and a conditional request got a 304: repeats are cheap."
+        yield Finding("validators", Level.OK, message)
+    elif seen.revisit is None:
+        yield Finding("validators", Level.OK, f"It sends {names}. A 304 was not tried for.")
+    elif seen.revisit.arrived:
+        message = f"It sends {names}, but a conditional request got the whole page again."
+        yield Finding("validators", Level.NOTE, message, advice)
+    else:
+        message = f"It sends {names}, but a second request failed: {quoted(seen.revisit.reason)}."
+        yield Finding("validators", Level.WARNING, message, "Try a higher DOWNLOAD_DELAY.")
+
+
+def _group(body: bytes, token: str) -> str:
+    agents = [line.value for line in read(body) or () if line.field == "user-agent"]
+    for name, pattern in ((token, re.escape(token) + r"(?![\w-])"), ("*", r"\*(?:\s|\Z)")):
+        if any(re.match(pattern, agent, re.IGNORECASE) for agent in agents):
+            return f'Our group is "User-agent: {name}".'
+    return "No group applies to us."
+
+
+def _arrived(page: Answer) -> Iterator[Finding]:
+    speed = "" if page.latency is None else f" in {page.latency * 1000:,.0f} ms"
+    kind = quoted(page.media_type) or "no type"
+    yield Finding("page", Level.OK, f"HTTP {page.status}, {kind}{speed}, and no challenge.")
+    if page.is_shell:
+        advice = "Prefer an API or embedded JSON, if there is any. Or else crawl with -a render=1."
+        yield Finding("rendering", Level.WARNING, "An empty app shell: it needs rendering.", advice)
+    elif page.page is not None:
+        text = count(len(page.page.visible_text), "character")
+        yield Finding("rendering", Level.OK, f"It shows {text} of text without a browser.")
+
+
+def _missed(page: Answer) -> Finding:
+    reason = quoted(page.reason.removeprefix("challenge: "))
+    advice = _ADVICE.get(page.outcome, "Check the URL, or try later. A crawl retries for longer.")
+    if page.outcome is Outcome.CHALLENGE:
+        return Finding("challenge", Level.PROBLEM, f"We got a challenge: {reason}.", advice)
+    if page.reason.startswith(Skip.PRIVATE):
+        advice = "If that network is yours, add it to ALLOWED_NETWORKS."
+    elif page.outcome is Outcome.SKIPPED:
+        advice = "A crawl would skip it too. Try another page."
+    elif page.status == 429:
+        advice = "The site wants fewer requests. Try later, with a higher DOWNLOAD_DELAY."
+    check = "robots" if page.reason.startswith("robots.txt") else "page"
+    return Finding(check, Level.PROBLEM, f"The page could not be had: {reason}.", advice)
