@@ -1,0 +1,34 @@
+"""`explain`: says why a URL was or was not fetched, kept or scheduled."""
+
+import argparse
+import time
+from dataclasses import asdict
+
+from crawler.command_line import Reporting
+from crawler.web.secrets import redact_url
+from crawler.web.urls import host_of
+
+
+class Command(Reporting):
+    requires_project = True
+    requires_crawler_process = False
+
+    def syntax(self) -> str:
+        return "[options] <url>"
+
+    def short_desc(self) -> str:
+        return "Say why a URL was or was not fetched, kept or scheduled"
+
+    def perform(self, args: list[str], opts: argparse.Namespace) -> None:
+        # Every command's module is loaded at every start.
+        from crawler.quality.explanation import checked_url, explain
+        from crawler.quality.explanation_text import lines
+
+        # The complaint about too many arguments repeats them.
+        self.one([redact_url(argument) for argument in args], "URL")
+        url = checked_url(args[0])
+        token, pace = self.config.bot_name, self.config.pace(host_of(url))
+        database, folder = self.existing_store()
+        with database.read() as db:
+            found = explain(db, folder, url, token=token, pace=pace, now=time.time())
+        self.show(opts, asdict(found), list(lines(found)))

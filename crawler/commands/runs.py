@@ -1,0 +1,69 @@
+"""`runs`: lists the history."""
+
+import argparse
+from dataclasses import asdict
+
+from crawler.command_line import Reporting
+from crawler.errors import UserError
+from crawler.outcomes import BAD
+from crawler.store.history import ACCEPTED, PastRun, past_runs, spiders_with_runs
+from crawler.store.runs import Mode
+from crawler.terminal import count
+from crawler.times import span
+
+_HEADINGS = ("RUN", "STATUS", "ITEMS", "HELD", "PAGES", "BAD", "TOOK", "JOB")
+_NUMBERS = range(2, 7)
+
+
+class Command(Reporting):
+    requires_project = True
+    requires_crawler_process = False
+
+    def syntax(self) -> str:
+        return "[options] [spider]"
+
+    def short_desc(self) -> str:
+        return "List past runs, and when a schema or extractor changed"
+
+    def perform(self, args: list[str], opts: argparse.Namespace) -> None:
+        spider = self.one(args, "spider") if args else None
+        database, folder = self.existing_store()
+        with database.read() as db:
+            history = past_runs(db, folder, spider=spider)
+            if spider is not None and not history:
+                others = ", ".join(spiders_with_runs(db)) or "none"
+                raise UserError(f"spider {spider!r} has no run here; these have: {others}")
+        if opts.json:
+            self.show(opts, [{"id": run.run, **asdict(run)} for run in history], [])
+        else:
+            self.show(opts, None, table(history) if history else ["There are no runs yet."])
+
+
+def table(history: list[PastRun]) -> list[str]:
+    rows = [_HEADINGS, *map(_cells, history)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    heading, *aligned = (
+        "  ".join(
+            cell.rjust(widths[n]) if n in _NUMBERS else cell.ljust(widths[n])
+            for n, cell in enumerate(row[:-1])
+        )
+        + f"  {row[-1]}"
+        for row in rows
+    )
+    lines = [heading]
+    for run, line in zip(history, aligned, strict=True):
+        lines.append(line)
+        if run.accepted_sources and run.status != ACCEPTED:
+            lines.append(f"  {count(run.accepted_sources, 'failed source')} accepted")
+        for revision in run.revisions:
+            lines += [f"  {revision.since[:10]} {revision.schema}: {c}" for c in revision.changes]
+    return lines
+
+
+def _cells(run: PastRun) -> tuple[str, ...]:
+    bad = sum(run.pages.get(outcome, 0) for outcome in BAD)
+    numbers = (run.items, run.items_held, sum(run.pages.values()), bad)
+    job = " ".join([run.spider, *(f"{name}={value}" for name, value in run.arguments.items())])
+    if run.mode != Mode.CRAWL:
+        job += f" ({run.mode})"
+    return (run.run, run.status, *(f"{number:,}" for number in numbers), span(run.elapsed), job)

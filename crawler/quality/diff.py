@@ -1,0 +1,172 @@
+"""The records that were added, changed, removed or not checked from one run to another."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic_core import from_json
+from sqlalchemy import Connection, Row, Select, func, select
+
+from crawler.errors import UserError
+from crawler.outcomes import GOOD, Outcome
+from crawler.quality.diff_matching import Kind, compared, differences
+from crawler.store.folder import Folder
+from crawler.store.history import LAST, find_run, last_run_of, run_before, spiders_with_runs
+from crawler.store.runs import Run
+from crawler.store.schema import items, pages
+from crawler.store.shelves import Reader, placed, reading, unpack
+
+_ABSENT = object()
+
+
+@dataclass(slots=True)
+class Difference:
+    url: str | None
+    source: str
+    item: dict[str, Any]
+    """Its newest fields, without provenance."""
+    fields: dict[str, dict[str, Any]] | None = None
+    """For a changed record, `old` and `new` by the field's dotted name."""
+    outcome: str | None = None
+    """For a missing record, what became of its page in the later run, if that had it."""
+    reason: str | None = None
+
+    def to_json(self) -> str:
+        entry: dict[str, Any] = {"url": self.url, "source": self.source}
+        if self.fields is not None:
+            entry["fields"] = self.fields
+        if self.reason is not None:
+            entry["outcome"], entry["reason"] = self.outcome, self.reason
+        entry["item"] = self.item
+        return json.dumps(entry)
+
+
+def runs_to_compare(db: Connection, names: list[str]) -> tuple[Run, Run]:
+    """Two runs; or one run, a spider or nothing, for a run and the one before it in its job."""
+    if len(names) > 2:
+        raise UserError(f"name two runs, one run or one spider, not {' '.join(names)!r}")
+    if len(names) == 2:
+        return find_run(db, names[0]), find_run(db, names[1])
+    name = names[0] if names else LAST
+    new = last_run_of(db, name) if names else None
+    if new is None and name != LAST and not name[:1].isdigit():
+        others = ", ".join(spiders_with_runs(db)) or "none"
+        raise UserError(f"spider {name!r} has no run here; these have: {others}")
+    new = new or find_run(db, name)
+    if (old := run_before(db, new)) is None:
+        raise UserError(
+            f"{new.name} is the first run of its job, so there is none before it to compare with"
+        )
+    return old, new
+
+
+@contextmanager
+def diff(db: Connection, folder: Folder, old: Run, new: Run) -> Iterator["Diff"]:
+    with compared(db, old, new):
+        yield Diff(db, folder, old, new)
+
+
+class Diff:
+    def __init__(self, db: Connection, folder: Folder, old: Run, new: Run) -> None:
+        self._db, self._folder, self.old, self.new = db, folder, old, new
+        by_kind = select(differences.c.kind, func.count()).group_by(differences.c.kind)
+        found = {row[0]: row[1] for row in db.execute(by_kind)}
+        self.counts: dict[Kind, int] = {kind: found.get(kind, 0) for kind in Kind}
+
+    def records(self, kind: Kind, most: int | None = None) -> Iterator[Difference]:
+        """By source, and then in the order of the crawl."""
+        with reading(self._folder) as reader, reading(self._folder) as old_reader:
+            if kind is Kind.ADDED:
+                for row in self._rows(kind, "new", most):
+                    yield _difference(reader, row)
+            elif kind is Kind.CHANGED:
+                pairs = zip(self._rows(kind, "new", most), self._earlier(most), strict=True)
+                for row, earlier in pairs:
+                    found, was = _difference(reader, row), _difference(old_reader, earlier)
+                    found.fields = changed_fields(was.item, found.item)
+                    yield found
+            else:
+                for row in self._rows(kind, "old", most):
+                    found = _difference(reader, row)
+                    found.outcome, found.reason = row.outcome, self._reason(kind, row)
+                    yield found
+
+    def json_lines(self) -> Iterator[str]:
+        """One JSON object, with a record on each line."""
+        yield f'{{"old_run": "{self.old.name}", "new_run": "{self.new.name}",\n'
+        yield f'"counts": {json.dumps(self.counts)}'
+        for kind in Kind:
+            yield f',\n"{kind}": ['
+            for number, record in enumerate(self.records(kind)):
+                yield f"{',' if number else ''}\n  {record.to_json()}"
+            yield "\n]" if self.counts[kind] else "]"
+        yield "}\n"
+
+    def _rows(self, kind: Kind, side: str, most: int | None) -> Iterator[Row[Any]]:
+        query = (
+            _of_kind(kind, side)
+            .add_columns(pages.c.outcome, pages.c.reason)
+            .outerjoin(pages, pages.c.id == differences.c.page)
+        )
+        return iter(self._db.execute(query.order_by(items.c.source, items.c.id).limit(most)))
+
+    def _earlier(self, most: int | None) -> Iterator[Row[Any]]:
+        """The old versions, in the order of the new ones. An identity never changes its source."""
+        query = _of_kind(Kind.CHANGED, "old").order_by(items.c.source, differences.c.new)
+        return iter(self._db.execute(query.limit(most)))
+
+    def _reason(self, kind: Kind, row: Row[Any]) -> str:
+        if kind is Kind.REMOVED:
+            if row.outcome is None:
+                return "not found by a run that saw the whole source"
+            if row.outcome in (*GOOD, Outcome.INVALID):
+                return "its page no longer gives it"
+        elif self.old.job != self.new.job and row.outcome in (None, *GOOD, Outcome.REDIRECT):
+            return "the later run is of another job, which does not answer for it"
+        elif row.outcome is None:
+            return "not reached, by a run that did not see the whole source"
+        return str(row.reason or "the run stopped first")
+
+
+def changed_fields(
+    old: dict[str, Any], new: dict[str, Any], prefix: str = ""
+) -> dict[str, dict[str, Any]]:
+    """A field that one side lacks is null there."""
+    found: dict[str, dict[str, Any]] = {}
+    for name in old | new:
+        was, now = old.get(name, _ABSENT), new.get(name, _ABSENT)
+        if type(was) is dict and type(now) is dict:
+            found |= changed_fields(was, now, f"{prefix}{name}.")
+        elif not _same(was, now):
+            found[prefix + name] = {"old": old.get(name), "new": new.get(name)}
+    return found
+
+
+def _same(one: Any, other: Any) -> bool:
+    """As JSON, where 1, 1.0 and true all differ."""
+    if type(one) is not type(other) or one != other:
+        return False
+    return type(one) is not list or (
+        json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
+    )
+
+
+def _of_kind(kind: Kind, side: str) -> Select[Any]:
+    return (
+        placed(items)
+        .join(differences, differences.c[side] == items.c.id)
+        .where(differences.c.kind == kind)
+    )
+
+
+def _difference(reader: Reader, row: Row[Any]) -> Difference:
+    line = unpack(reader.read(row))
+    try:
+        fields = from_json(line)
+    except ValueError:
+        # The quicker parser allows less nesting.
+        fields = json.loads(line)
+    provenance = fields.pop("provenance")
+    return Difference(provenance["final_url"], provenance["source"], fields)
