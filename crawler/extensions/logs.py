@@ -1,6 +1,7 @@
 """Keeps the log short, and free of secrets and of a site's control characters."""
 
 import logging
+import re
 
 from scrapy import Request, Spider
 from scrapy.logformatter import LogFormatter, LogFormatterResult
@@ -21,20 +22,26 @@ _CHATTY = (
     "scrapy.statscollectors",
     "scrapy.utils.log",
 )
+_SECRET_ENDINGS = ("_PASS", "_APIKEY", "_SECRET_ACCESS_KEY", "_WEBHOOK_URL")
 _SHORTEST_SECRET = 6
+_MAIL_PASS = re.compile(r"(?<='MAIL_PASS': ).*?(?=,\n '|\}\Z)", re.DOTALL)
 _secrets: set[str] = set()
 
 
 def guard_logs(settings: BaseSettings) -> None:
     logging.setLogRecordFactory(_SafeRecord)
-    for name, value in settings.items():
-        secret = is_secret_name(name) or name.endswith(("_PASS", "_APIKEY", "_SECRET_ACCESS_KEY"))
-        if secret and isinstance(value, str) and len(value) >= _SHORTEST_SECRET:
-            _secrets.add(value)
+    hide_secrets(settings)
     if settings["LOG_LEVEL"] not in ("DEBUG", logging.DEBUG):
         for name in _CHATTY:
             logging.getLogger(name).addFilter(_is_serious)
         logging.getLogger("scrapy.crawler").addFilter(_is_not_the_settings)
+
+
+def hide_secrets(settings: BaseSettings) -> None:
+    for name, value in settings.items():
+        secret = is_secret_name(name) or name.endswith(_SECRET_ENDINGS)
+        if secret and isinstance(value, str) and len(value) >= _SHORTEST_SECRET:
+            _secrets.add(value)
 
 
 def _is_serious(record: logging.LogRecord) -> bool:
@@ -45,7 +52,9 @@ def _is_not_the_settings(record: logging.LogRecord) -> bool:
     return not str(record.msg).startswith("Overridden settings")
 
 
-def _safe(text: str) -> str:
+def safe(text: str) -> str:
+    # Scrapy lists its changed settings when debugging, where a password may be escaped or wrapped.
+    text = _MAIL_PASS.sub("REDACTED", text)
     # Longest first, as one secret may hold another.
     for secret in sorted(_secrets, key=len, reverse=True):
         text = text.replace(secret, "REDACTED")
@@ -56,7 +65,7 @@ class _SafeRecord(logging.LogRecord):
     """Cleans its text only when a handler asks for it, so that unshown records cost nothing."""
 
     def getMessage(self) -> str:
-        return _safe(super().getMessage())
+        return safe(super().getMessage())
 
     @property
     def exc_text(self) -> str | None:
@@ -65,7 +74,7 @@ class _SafeRecord(logging.LogRecord):
 
     @exc_text.setter
     def exc_text(self, text: str | None) -> None:
-        vars(self)["exc_text"] = text and _safe(text)
+        vars(self)["exc_text"] = text and safe(text)
 
 
 class PlainFormatter(LogFormatter):

@@ -1,8 +1,12 @@
-"""The log of a run in progress: its first few bad pages, and a plain line now and then."""
+"""Follows a run in progress: logs its first few bad pages, and counts what is done."""
 
 import logging
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Mapping
 
+from crawler.extensions.standing import Standing
+from crawler.extensions.waits import Waits
+from crawler.frontier.frontier import Frontier
 from crawler.frontier.visit import Visit
 from crawler.outcomes import BAD, GOOD, Outcome
 from crawler.store.entries import Entry
@@ -12,23 +16,35 @@ logger = logging.getLogger(__name__)
 
 _MOST_TOLD = 5
 _LONG_WAIT = 10.0
+_RATE_WINDOW = 60.0
+_DONE = "done:"
 
 
 class Progress:
-    def __init__(self, interval: float, now: float, *, probing: bool) -> None:
+    def __init__(self, counters: Mapping[str, int], now: float, *, probing: bool) -> None:
         # A probe ends with no summary, so the log must say why it got no page.
         self._told = frozenset(Outcome) - GOOD - {Outcome.REDIRECT} if probing else BAD
-        self._interval = interval
-        self._told_at = now
-        self._done = self._done_when_told = 0
-        self._seen: Counter[Outcome] = Counter()
+        self._before = {str(outcome): counters.get(_DONE + outcome, 0) for outcome in Outcome}
+        self._seen: Counter[str] = Counter()
+        self._samples = deque([(now, 0)])
+        self._waits = Waits()
+
+    @property
+    def counters(self) -> dict[str, int]:
+        """To be stored with the run, and given back when it resumes."""
+        return {_DONE + outcome: number for outcome, number in self._pages.items()}
+
+    @property
+    def _pages(self) -> Counter[str]:
+        return self._seen + Counter(self._before)
 
     def settled(self, visit: Visit, entry: Entry) -> None:
         if visit.asked and visit.asked >= _LONG_WAIT:
             logger.info("%s asked us to wait %s.", visit.host.id.name, span(visit.asked))
+            if visit.retry is not None:
+                self._waits.asked(visit.host.id, visit.host.record.pace.paused_until)
         level = logging.DEBUG
         if visit.ticket.counted and entry.outcome is not Outcome.PENDING:
-            self._done += 1
             self._seen[entry.outcome] += 1
             if entry.outcome in self._told and self._seen[entry.outcome] <= _MOST_TOLD:
                 level = logging.WARNING
@@ -42,10 +58,16 @@ class Progress:
                 reason and f" ({reason[:300]!r})",
             )
 
-    def tick(self, queued: int, now: float) -> None:
-        if self._interval and now - self._told_at >= self._interval:
-            rate = (self._done - self._done_when_told) / (now - self._told_at)
-            logger.info(
-                "%s URLs done (%.1f a second), %s queued.", f"{self._done:,}", rate, f"{queued:,}"
-            )
-            self._told_at, self._done_when_told = now, self._done
+    def standing(self, frontier: Frontier, queued: int, now: float) -> Standing:
+        waits = self._waits.among(
+            frontier.roster.hosts, frontier.neighbours, frontier.outage.since, now
+        )
+        return Standing(self._pages, queued, self._rate(now), waits)
+
+    def _rate(self, now: float) -> float:
+        samples, done = self._samples, self._seen.total()
+        while len(samples) > 1 and now - samples[1][0] >= _RATE_WINDOW:
+            samples.popleft()
+        then, done_then = samples[0]
+        samples.append((now, done))
+        return (done - done_then) / (now - then) if now > then else 0.0

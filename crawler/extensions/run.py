@@ -15,14 +15,17 @@ from crawler.config import Replay, config_of
 from crawler.errors import UserError
 from crawler.extensions.ending import conclude, describe
 from crawler.extensions.limits import Limits
-from crawler.extensions.progress import Progress
+from crawler.extensions.logs import hide_secrets
+from crawler.extensions.monitor import Monitor
 from crawler.extensions.session import Session
 from crawler.feeds.feed import feeds_in
 from crawler.frontier.buffer import INTERVAL, StoreThread
+from crawler.frontier.frontier import Frontier
 from crawler.frontier.visit import Visit
 from crawler.outcomes import Status
 from crawler.quality.account import Account
 from crawler.quality.gating import Gating
+from crawler.quality.judging import Standards
 from crawler.quality.summary import summary
 from crawler.quality.verdict import CRASHED
 from crawler.store.archive import Archive, Responses
@@ -43,6 +46,8 @@ class RunLifecycle:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._config = config = config_of(crawler)
+        # By now the spider's own settings are among them.
+        hide_secrets(crawler.settings)
         self._job = _job_of(crawler)
         attributes = vars(crawler.spider) if crawler.spider else {}
         parameters = {**vars(crawler.spidercls), **attributes, "name": self._job.spider}
@@ -51,6 +56,7 @@ class RunLifecycle:
                 "Mannerly paces and resumes through its own scheduler: remove SCHEDULER"
             )
         self._feeds = feeds_in(crawler.settings, parameters, time.time())
+        standards = Standards.of(crawler)
         limits = StoreLimits(
             config.resume_max_idle,
             config.frontier_max_urls,
@@ -65,13 +71,10 @@ class RunLifecycle:
         self.store = StoreThread()
         self.archive: Responses = Archive(worker.database, folder)
         self.session = Session(worker.run.session)
-        self._gating = Gating.of(worker, crawler)
+        self._gating = Gating(worker, standards)
         self._limits = Limits(crawler.settings, worker.run.counters)
-        self._progress = Progress(
-            crawler.settings.getfloat("LOGSTATS_INTERVAL"),
-            time.time(),
-            probing=config.run_mode is Mode.PROBE,
-        )
+        self._monitor = Monitor(config, crawler.settings, self._job, worker.run, self.store)
+        self._queued = 0
         self._gated_at = 0.0
         self._started = False
         self._ending: str | None = None
@@ -118,7 +121,7 @@ class RunLifecycle:
             self.crash(error)
 
     def settled(self, visit: Visit, entry: Entry) -> None:
-        self._progress.settled(visit, entry)
+        self._monitor.settled(visit, entry)
         for observe in self.observers:
             observe(visit, entry)
         self._limits.count(visit, entry, self._worker.elapsed)
@@ -126,10 +129,10 @@ class RunLifecycle:
 
     async def commit(self, batch: Batch, ask: Ask, *, mid_page: bool) -> Supply:
         ask.needs_leases = self._config.replay is not Replay.ONLY
-        batch.counters = dict(self._limits.counters)
+        batch.counters = dict(self._limits.counters) | self._monitor.counters
         batch.session = self.session.changes(final=ask.closing, mid_page=mid_page)
         supply = await self.store.call(self._worker.commit, batch, ask)
-        self._progress.tick(supply.queued, time.time())
+        self._queued = supply.queued
         if not ask.closing:
             self._stop_at_limits()
         return supply
@@ -142,6 +145,10 @@ class RunLifecycle:
         if self._started and time.time() - self._gated_at >= INTERVAL:
             await self.store.call(self._gating.ripe_sources)
             self._gated_at = time.time()
+        # The scheduler imports this module, so its own `frontier_of` is out of reach.
+        frontier: Frontier = vars(self._crawler.engine.scheduler)["frontier"]
+        items = self._limits.counters["itemcount"]
+        await self._monitor.tick(frontier, self._queued, items, self._worker.elapsed)
 
     def _stop_at_limits(self) -> None:
         if limit := self._limits.reached(self._worker.elapsed):
@@ -167,6 +174,7 @@ class RunLifecycle:
 
     async def _closed(self, reason: str) -> None:
         worker, config = self._worker, self._config
+        self._monitor.clear_screen()
         ending = CRASHED if self.crashed else reason
         account = Account.begin(
             worker.run, self._job.shown_arguments, ending, worker.elapsed, time.time()
@@ -182,14 +190,18 @@ class RunLifecycle:
             config.max_failed_sources,
             started=self._started,
         )
-        await self.store.call(worker.close)
-        self.store.close()
-        if config.run_mode is not Mode.PROBE or account.error:
-            self.account = account
-            self._tell(account)
+        lines = summary(account, config.data_dir)
+        try:
+            await self.store.call(worker.close)
+            if config.run_mode is not Mode.PROBE or account.error:
+                self.account = account
+                self._tell(account, "\n".join(lines))
+        finally:
+            # A full disk or a closed terminal fails those steps too, when an alert matters most.
+            await self._monitor.ended(account, lines)
+            self.store.close()
 
-    def _tell(self, account: Account) -> None:
-        text = "\n".join(summary(account, self._config.data_dir))
+    def _tell(self, account: Account, text: str) -> None:
         settings = self._crawler.settings
         if settings["LOG_FILE"]:
             logger.log(logging.ERROR if account.status.exit_code else logging.INFO, "%s", text)

@@ -1,6 +1,7 @@
 """The log is short, and shows neither secrets nor a site's control characters."""
 
 import logging
+from pprint import pformat
 
 import pytest
 from scrapy.settings import Settings
@@ -56,3 +57,16 @@ def test_scrapys_chatter_shows_only_when_debugging(guard, caplog, level, shown):
     logging.getLogger("scrapy.statscollectors").info("Stats")
     logging.getLogger("scrapy.statscollectors").warning("Trouble")
     assert caplog.messages == shown
+
+
+def test_the_webhooks_url_is_hidden(guard, caplog):
+    guard(ALERT_WEBHOOK_URL="https://hooks.test/T0/B0/key")
+    logger.error("Posting to https://hooks.test/T0/B0/key")
+    assert caplog.messages == ["Posting to REDACTED"]
+
+
+@pytest.mark.parametrize("password", ["abc", "back\\slash", "many words " * 20])
+def test_the_mail_password_is_hidden_in_scrapys_list_of_settings(guard, caplog, password):
+    guard()
+    logger.error("%s", pformat({"A": "a" * 80, "MAIL_PASS": password, "MAIL_USER": "me"}))
+    assert caplog.messages[0].endswith(" 'MAIL_PASS': REDACTED,\n 'MAIL_USER': 'me'}")

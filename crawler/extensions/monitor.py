@@ -1,0 +1,116 @@
+"""Tells the outside how a run goes: progress, metrics and alerts, each when it is due."""
+
+import asyncio
+import logging
+import sys
+import time
+from collections.abc import Sequence
+
+from scrapy.settings import BaseSettings
+
+from crawler.alerts import alert
+from crawler.alerts.challenges import ChallengeWatch
+from crawler.alerts.outbox import Outbox
+from crawler.config import Config
+from crawler.extensions import metrics
+from crawler.extensions.progress import Progress
+from crawler.extensions.screen import Screen, is_terminal
+from crawler.frontier.buffer import StoreThread
+from crawler.frontier.frontier import Frontier
+from crawler.frontier.visit import Visit
+from crawler.quality.account import Account
+from crawler.store.entries import Entry
+from crawler.store.runs import Job, Mode, Run
+
+logger = logging.getLogger(__name__)
+
+_LOOK_EVERY = 0.5
+_METRICS_EVERY = 15.0
+_CHALLENGES, _ALERTED = "challenges", "challenge_alerts"
+
+
+class Monitor:
+    def __init__(
+        self, config: Config, settings: BaseSettings, job: Job, run: Run, store: StoreThread
+    ) -> None:
+        now = time.time()
+        self._job, self._run, self._store = job, run, store
+        self._probing = run.mode is Mode.PROBE
+        self._progress = Progress(run.counters, now, probing=self._probing)
+        self._counters = {name: run.counters.get(name, 0) for name in (_CHALLENGES, _ALERTED)}
+        self._watch = ChallengeWatch(
+            config.alert_challenge_rate, spoken=self._probing or bool(self._counters[_ALERTED])
+        )
+        self._outbox = Outbox.of(config, settings)
+        # A reparse says nothing of the sites, and must not pass for the job's last crawl.
+        chosen = config.metrics_file if run.mode is Mode.CRAWL else None
+        beside = config.folder.run_file(run.name).with_name("metrics.prom")
+        self._metrics = metrics.MetricsFile(chosen, beside, job)
+        self._line_every = settings.getfloat("LOGSTATS_INTERVAL")
+        level = logging.getLevelNamesMapping().get(str(config.log_level), config.log_level)
+        wanted = settings.getbool("LOG_ENABLED") and int(level) <= logging.INFO
+        self._draws = wanted and self._line_every > 0 and not self._probing
+        self._draws &= is_terminal(sys.stderr)
+        self._logs = self._line_every > 0 and (not self._draws or bool(settings["LOG_FILE"]))
+        self._screen: Screen | None = None
+        self._looked_at = self._logged_at = now
+        self._measured_at = 0.0
+
+    @property
+    def counters(self) -> dict[str, int]:
+        """To be stored with the run."""
+        return self._progress.counters | self._counters
+
+    def settled(self, visit: Visit, entry: Entry) -> None:
+        self._progress.settled(visit, entry)
+        if not visit.online or visit.wire is None or visit.wire.head is None:
+            return
+        self._counters[_CHALLENGES] += visit.challenged
+        # The retries of one stubborn page are no trend.
+        retried = visit.ticket.attempts > (visit.retry is not None and visit.retry.charged)
+        if retried or not visit.ticket.counted:
+            return
+        if rise := self._watch.answered(visit.host.id.name, challenged=visit.challenged):
+            logger.warning("Challenges are rising: %s.", rise)
+            self._counters[_ALERTED] = 1
+            job = self._job
+            self._outbox.send(
+                alert.of_challenges(job.spider, job.shown_arguments, self._run.name, rise)
+            )
+
+    async def tick(self, frontier: Frontier, queued: int, items: int, elapsed: float) -> None:
+        self._outbox.settle()
+        now = time.time()
+        line_is_due = self._logs and now - self._logged_at >= self._line_every
+        if now - self._looked_at < _LOOK_EVERY and not line_is_due:
+            return
+        self._looked_at = now
+        standing = self._progress.standing(frontier, queued, now)
+        if line_is_due:
+            self._logged_at = now
+            logger.info("%s", standing.line())
+        if self._draws:
+            self._screen = self._screen or Screen()
+            self._screen.draw(standing.lines())
+        if not self._probing and now - self._measured_at >= _METRICS_EVERY:
+            self._measured_at = now
+            await self._measure(metrics.while_running(standing, items), elapsed)
+
+    def clear_screen(self) -> None:
+        self._draws = False
+        if self._screen is not None:
+            self._screen.close()
+
+    async def ended(self, account: Account, summary: Sequence[str]) -> None:
+        """Returns when the alerts are delivered, or given up."""
+        if self._probing:
+            return
+        if (news := alert.of_run(account, summary)) is not None:
+            self._outbox.send(news)
+        await self._measure(metrics.at_the_end(account), account.elapsed)
+        while not self._outbox.settle():
+            await asyncio.sleep(0.02)
+
+    async def _measure(self, gauges: list[metrics.Gauge], elapsed: float) -> None:
+        challenges = self._counters[_CHALLENGES]
+        await self._store.call(self._metrics.write, gauges, challenges, elapsed, time.time())
