@@ -28,7 +28,9 @@ def entry_for(visit: Visit, *, historic: bool) -> Entry:
     entry.page, entry.url_key, entry.listings = page.id, page.url_key, visit.listings
     entry.attempts, entry.not_before = ticket.attempts, ticket.not_before
     entry.outcome, reason = _outcome(visit, owes_record=page.had_record and not historic)
-    entry.status = visit.response.status if visit.response else None
+    # A redirect, or a challenge that we gave up on, never reaches the spider as a response.
+    answer = visit.response or (visit.capture.received if visit.capture else None)
+    entry.status = answer.status if answer else None
     entry.size = visit.body.length if visit.body else None
     entry.reason = reason and redact_text(reason)
     entry.objection = visit.objection and redact_text(visit.objection)

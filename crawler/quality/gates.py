@@ -39,6 +39,13 @@ class Tally:
         )
 
     @property
+    def ran_its_course(self) -> bool:
+        """Whether it can be compared with other runs. `max_pages` is the same in all of a job's."""
+        untried = self.skipped[Skip.FRONTIER_FULL] + self.skipped[Skip.NOT_ARCHIVED]
+        shut_out = self.bad and not self.gave_a_page
+        return not (untried or shut_out or self.pages[Outcome.PENDING])
+
+    @property
     def complete(self) -> bool:
         """Whether all that there is was seen, so that what was not seen is gone."""
         doubts = self.bad + self.pages[Outcome.PENDING] + self.unread_sitemaps
@@ -63,11 +70,21 @@ def gates_for(
             Gate(
                 "items",
                 False,
-                f"{source} gave no item: check the spider's selectors and URL patterns",
+                f"{source} gave no item: check the spider's selectors and URL patterns, or if "
+                'none is fine, give it gates = {"items": False}',
                 source,
             )
         )
     return gates
+
+
+def vanished_gate(source: str, tally: Tally, items_before: int) -> Gate:
+    """For a source that gave items in its baseline, and now gives no page."""
+    what = ", ".join(f"{n:,} {outcome}" for outcome, n in tally.pages.most_common())
+    message = (
+        f"{source} gave no page ({what or 'none tried'}): its items fell from {items_before:,} to 0"
+    )
+    return Gate(PAGES, False, message, source)
 
 
 def _by_pages(source: str, tally: Tally, seeded: bool, least_success: float) -> list[Gate]:

@@ -4,13 +4,12 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from scrapy.crawler import Crawler
 from sqlalchemy import Select, select, text
 
-from crawler.config import config_of
 from crawler.outcomes import Outcome
-from crawler.quality.gates import gates_for
-from crawler.quality.tallies import run_tally, source_tallies
+from crawler.quality.judging import Judge, Judgement, Standards
+from crawler.quality.tallies import has_items, run_tally
+from crawler.store.baselines import make_baselines
 from crawler.store.bulk import update_rows
 from crawler.store.publishing import publish, write_files
 from crawler.store.schema import run_sources
@@ -22,20 +21,12 @@ _AT_ONCE = 200
 @dataclass(frozen=True)
 class Gating:
     worker: Worker
-    least_success: float
-    historic: bool
-    needs_items: bool
-    """The spider has no other way to notice that it matches nothing at all."""
-
-    @classmethod
-    def of(cls, worker: Worker, crawler: Crawler) -> "Gating":
-        config, needs_items = config_of(crawler), getattr(crawler.spider, "needs_items", False)
-        return cls(worker, config.min_success_rate, config.reparse_before is not None, needs_items)
+    standards: Standards
 
     def ripe_sources(self) -> bool:
         """Judges some of those that have no more to fetch. Says whether there may be more."""
         ripe = select(run_sources).where(text("ripe"), ~run_sources.c.entangled)
-        return self._judge(ripe, run_is_complete=False) is not None
+        return self._judge(ripe, at_the_end=False) is not None
 
     def all_sources(self, *, finished: bool) -> None:
         with self.worker.database.read() as db:
@@ -44,51 +35,53 @@ class Gating:
         after: str | None = ""
         while after is not None:
             query = unjudged.where(run_sources.c.source > after).order_by(run_sources.c.source)
-            after = self._judge(query, run_is_complete=complete, finished=finished)
+            after = self._judge(query, at_the_end=True, run_is_complete=complete, finished=finished)
+        if finished:
+            with self.worker.database.write() as db:
+                make_baselines(db, self.worker.run.id)
 
     def _judge(
-        self, query: Select[Any], *, run_is_complete: bool, finished: bool = True
+        self,
+        query: Select[Any],
+        *,
+        at_the_end: bool,
+        run_is_complete: bool = False,
+        finished: bool = True,
     ) -> str | None:
         """Returns the last source, if there may be more."""
-        worker, run = self.worker, self.worker.run
+        worker, run, standards = self.worker, self.worker.run, self.standards
         query = query.where(run_sources.c.run == run.id).limit(_AT_ONCE)
         # Only this worker writes the run's rows, so they can be counted outside the write lock.
         with worker.database.read() as db:
-            rows = db.execute(query).all()
-            if not rows:
+            if not (rows := db.execute(query).all()):
                 return None
-            tallies = source_tallies(db, run.id, [row.source for row in rows])
+            # Whether the whole run has no items is known only at its end.
+            if not at_the_end and standards.counts_items and not has_items(db, run.id):
+                return None
+            judge = Judge(db, worker.folder, run, standards, finished, run_is_complete)
+            judgements = judge.judge(rows)
+        verdicts = [self._row(judgement) for judgement in judgements]
         with worker.database.write() as db:
-            verdicts = []
-            for row in rows:
-                tally = tallies[row.source]
-                gates = gates_for(
-                    row.source,
-                    tally,
-                    seeded=row.seeded,
-                    least_success=self.least_success,
-                    needs_items=self.needs_items
-                    and finished
-                    and not row.entangled
-                    and bool(tally.good or not tally.pages),
-                )
-                passed = all(gate.passed for gate in gates)
-                if passed and (tally.items or tally.pages.total() > tally.pages[Outcome.PENDING]):
-                    # Links from another source may be missing if that one had a bad night.
-                    complete = (
-                        finished and tally.complete and (run_is_complete or not row.entangled)
+            for each in judgements:
+                settled = each.tally.pages.total() > each.tally.pages[Outcome.PENDING]
+                if each.passed and (each.tally.items or settled):
+                    publish(
+                        db, run, each.source, complete=each.complete, historic=standards.historic
                     )
-                    publish(db, run, row.source, complete=complete, historic=self.historic)
-                stored = json.dumps([asdict(gate) for gate in gates]) if gates else None
-                verdicts.append(
-                    {
-                        "run": run.id,
-                        "source": row.source,
-                        "ripe": False,
-                        "passed": passed,
-                        "gates": stored,
-                    }
-                )
             update_rows(db, run_sources, verdicts)
         write_files(worker.database, worker.folder, run, worker.scratch)
         return str(rows[-1].source) if len(rows) == _AT_ONCE else None
+
+    def _row(self, judgement: Judgement) -> dict[str, Any]:
+        gates = [asdict(gate) for gate in judgement.gates]
+        return {
+            "run": self.worker.run.id,
+            "source": judgement.source,
+            "ripe": False,
+            "passed": judgement.passed,
+            "gates": json.dumps(gates) if gates else None,
+            "profile": judgement.profile and judgement.profile.to_json(),
+            "whole": judgement.whole,
+            "complete": judgement.complete,
+            "historic": self.standards.historic,
+        }

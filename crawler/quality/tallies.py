@@ -59,6 +59,17 @@ def source_tallies(db: Connection, run: int, sources: Sequence[str] | None) -> d
     return tallies
 
 
+def has_items(db: Connection, run: int) -> bool:
+    valid = select(items.c.id).where(items.c.run == run, items.c.state != ItemState.INVALID)
+    return db.execute(valid.limit(1)).first() is not None
+
+
+def sources_with_reason(db: Connection, run: int, sources: Sequence[str], prefix: str) -> set[str]:
+    mine = (pages.c.run == run) & pages.c.source.in_(sources)
+    query = select(pages.c.source).where(mine, pages.c.reason.startswith(prefix))
+    return set(db.scalars(query.distinct()))
+
+
 def problems(
     db: Connection, run: int, outcomes: frozenset[Outcome] = BAD, most: int = 20
 ) -> list[Problem]:
