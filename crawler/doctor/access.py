@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from crawler.doctor.evidence import Answer, Evidence
 from crawler.doctor.findings import Finding, Level, quoted
+from crawler.frontier.clearance import CHALLENGED
 from crawler.outcomes import Outcome, Skip
 from crawler.terminal import count
 from crawler.times import iso, span
@@ -100,7 +101,7 @@ def check_validators(seen: Evidence) -> Iterator[Finding]:
         message = f"It sends {names}, and a conditional request got a 304: repeats are cheap."
         yield Finding("validators", Level.OK, message)
     elif seen.revisit is None:
-        yield Finding("validators", Level.OK, f"It sends {names}. A 304 was not tried for.")
+        yield Finding("validators", Level.OK, f"It sends {names}. No conditional request was made.")
     elif seen.revisit.arrived:
         message = f"It sends {names}, but a conditional request got the whole page again."
         yield Finding("validators", Level.NOTE, message, advice)
@@ -130,11 +131,15 @@ def _arrived(page: Answer) -> Iterator[Finding]:
 
 
 def _missed(page: Answer) -> Finding:
-    reason = quoted(page.reason.removeprefix("challenge: "))
-    advice = _ADVICE.get(page.outcome, "Check the URL, or try later. A crawl retries for longer.")
+    reason = quoted(page.reason.removeprefix(CHALLENGED))
+    advice = _ADVICE.get(
+        page.outcome, "Check the URL, or try later. A crawl waits longer, and retries."
+    )
     if page.outcome is Outcome.CHALLENGE:
         return Finding("challenge", Level.PROBLEM, f"We got a challenge: {reason}.", advice)
-    if page.reason.startswith(Skip.PRIVATE):
+    if CHALLENGED in page.reason:
+        advice = _ADVICE[Outcome.CHALLENGE]
+    elif page.reason.startswith(Skip.PRIVATE):
         advice = "If that network is yours, add it to ALLOWED_NETWORKS."
     elif page.outcome is Outcome.SKIPPED:
         advice = "A crawl would skip it too. Try another page."

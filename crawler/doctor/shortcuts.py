@@ -67,9 +67,10 @@ def _sitemap(file: SitemapFile) -> Finding:
     url, problem = quoted(file.url), quoted(file.problem or "")
     if file.kind is None and file.guessed:
         advice = "`crawl site` follows links. For records, use `genspider -t listing NAME URL`."
-        return Finding("sitemap", Level.NOTE, f"None is named, or at {url}: {problem}.", advice)
+        message = f"robots.txt names none, and {url} gave none: {problem}."
+        return Finding("sitemap", Level.NOTE, message, advice)
     if file.kind is None:
-        advice = "Pages that only it lists will be missed. Follow links, or tell the site's owner."
+        advice = "If a crawl cannot read it either, pages that only it lists will be missed."
         return Finding("sitemap", Level.WARNING, f"{url} could not be read: {problem}.", advice)
     if file.children:
         message = f"{url} is an index of {count(len(file.children), 'sitemap')}."

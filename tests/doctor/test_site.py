@@ -130,10 +130,16 @@ def test_nothing_is_concluded_from_a_challenge_page():
     ]
 
 
+def test_a_challenge_in_place_of_robots_txt_is_not_something_to_try_again():
+    reason = "robots.txt is unreachable: challenge: a captcha"
+    seen = Evidence(URL, page=Answer(URL, Outcome.FAILED, reason))
+    assert "never solves or dodges" in told(seen, "robots")
+
+
 @pytest.mark.parametrize(
     ("revisit", "words"),
     [
-        (None, "not tried"),
+        (None, "No conditional request"),
         (Answer(URL, Outcome.UNCHANGED, status=304), "got a 304"),
         (Answer(URL, status=200), "whole page again"),
         (Answer(URL, Outcome.FAILED, "HTTP 429", 429), "failed: HTTP 429"),

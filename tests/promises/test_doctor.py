@@ -109,6 +109,14 @@ def test_a_site_that_is_down_is_a_finding(mannerly, serve):
 
 
 @slow
+def test_it_stops_asking_when_short_waits_add_up(mannerly, serve):
+    hops = {f"/{number}": redirect(f"/{number + 1}") for number in range(5)}
+    server = serve(hops | {"/robots.txt": plain("User-agent: *\nCrawl-delay: 9")})
+    assert "The page was not checked" in doctor(mannerly, f"{server.url}/0")[1]
+    assert len(server.log) <= 3
+
+
+@slow
 def test_a_wait_that_was_asked_for_earlier_still_binds(mannerly, serve):
     server = serve({"/": error(429, {"Retry-After": "3600"})})
     doctor(mannerly, server.url)
