@@ -1,10 +1,13 @@
-"""`demo`: crawls the bundled practice site, and shows what happened."""
+"""`demo`: crawls the bundled practice site on a good night, then on a broken one."""
 
 import argparse
+import asyncio
 import json
+import sys
 import threading
 from collections import Counter
 from contextlib import suppress
+from dataclasses import asdict
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,12 +15,17 @@ from crawler.command_line import Running
 from crawler.demo.server import Server
 from crawler.demo.site import PracticeSite
 from crawler.errors import UserError
+from crawler.extensions.run import lifecycle_of
+from crawler.outcomes import Status
+from crawler.quality.account import Account
+from crawler.quality.summary import report_file
 from crawler.terminal import count
 
 _PORT = 8047
 # The waits are shortened, so that the demo is quick. All else is as in any crawl.
 _SETTINGS = {
     "CONTACT_URL": "https://example.org/about-this-crawler",
+    "DOWNLOAD_DELAY": 0.05,
     "AUTOTHROTTLE_START_DELAY": 0.2,
     "RETRY_BACKOFF_BASE": 0.1,
     "RUN_RESUME": "never",
@@ -29,7 +37,7 @@ class Command(Running):
     requires_project = True
 
     def short_desc(self) -> str:
-        return "Crawl a bundled practice site that misbehaves"
+        return "Crawl a bundled practice site: a good night, then a broken one"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -55,16 +63,72 @@ class Command(Running):
             _serve(site, opts.serve)
             return
         with Server(site) as server:
+            # A reactor runs only once, so both nights share it.
+            task = asyncio.get_event_loop().create_task(self._two_nights(site, server, opts))
+            task.add_done_callback(lambda _: self.runner._stop_reactor())
+            self.runner.start(stop_after_crawl=False)
+        self.exitcode = task.result() if task.done() else Status.INTERRUPTED.exit_code
+
+    async def _two_nights(
+        self, site: PracticeSite, server: Server, opts: argparse.Namespace
+    ) -> int:
+        def say(*lines: str) -> None:
             if not opts.json:
-                print(f"A practice site is at {server.url}, and it misbehaves. Running:")
-                print(f"  mannerly crawl site -a url={server.url}/ -O {self._feed}\n", flush=True)
-            opts.spargs = {"url": f"{server.url}/", **opts.spargs}
-            self.run_job(self.spider_named("site"), opts)
-        if not opts.json and not self.exitcode:
-            print("\nWhat the site's own log shows:")
-            print("\n".join(f"  {line}" for line in _story(site, server)))
-            print("\nOne item, with its receipt:")
-            print(_sample(self._feed))
+                print(*lines, sep="\n", flush=True)
+
+        arguments = {"url": f"{server.url}/", **opts.spargs}
+        say(
+            f"Night 1. A practice site is at {server.url}, and it misbehaves. Running:",
+            f"  mannerly crawl site -a url={server.url}/ -O {self._feed}\n",
+        )
+        good = await self._night(arguments)
+        if good is None or good.status is not Status.PASSED:
+            if good and opts.json:
+                print(good.to_json(), end="")
+            return _astray(good, "the first night should have passed")
+        say("\nWhat the site's own log shows:", *(f"  {line}" for line in _story(site, server)))
+        say("\nOne item, with its receipt:", _sample(self._feed))
+
+        site.redesign()
+        published = self._feed.read_bytes()
+        say(
+            "\nNight 2. The site has a new theme. Every page still answers 200 and looks the same,",
+            "but its title is now filled in by a script. Running the same command:\n",
+        )
+        broken = await self._night(arguments)
+        if broken is None:
+            return Status.INTERRUPTED.exit_code
+        report = report_file(self.config.folder.root, broken.run)
+        if opts.json:
+            more = {"broken_night": asdict(broken), "report": str(report)}
+            print(json.dumps(asdict(good) | more, indent=2))
+        stopped = broken.status is Status.FAILED and self._feed.read_bytes() == published
+        if not stopped or not any("title" in g.message for g in broken.gates if not g.passed):
+            return _astray(broken, "a gate should have stopped the second night for its titles")
+        if not report.is_file():
+            return _astray(broken, "the second night should have left a report")
+        say(
+            f"\nA gate stopped it, and a crawl would have exited {broken.status.exit_code}. "
+            f"{self._feed} still holds night 1's {count(good.items, 'item')}.",
+            "Open the report in a browser:",
+            f"  {report}",
+        )
+        return 0
+
+    async def _night(self, arguments: dict[str, str]) -> Account | None:
+        """None if a second Ctrl-C cut its ending short."""
+        crawler = self.runner.create_crawler(self.spider_named("site"))
+        crawler.settings.set("JOB_ARGUMENTS", arguments, "cmdline")
+        await self.runner.crawl(crawler, **arguments)
+        return lifecycle_of(crawler).account
+
+
+def _astray(account: Account | None, expected: str) -> int:
+    """The exit code for a night that did not go as it should."""
+    if account is None or account.status is Status.INTERRUPTED:
+        return Status.INTERRUPTED.exit_code
+    print(f"The demo went wrong: {expected}.", file=sys.stderr)
+    return account.status.exit_code or Status.CRASHED.exit_code
 
 
 def _serve(site: PracticeSite, port: int) -> None:

@@ -1,5 +1,6 @@
 """The practice site's HTML: its layout, and the challenge that it puts in a page's place."""
 
+import re
 from collections.abc import Iterable
 from html import escape
 
@@ -49,6 +50,13 @@ setTimeout(function () {{ form.submit(); }}, 3000);
 
 def layout(title: str, content: str, head: str = "") -> str:
     return _LAYOUT.format(title=escape(title), content=content, head=head, name=NAME)
+
+
+def redesigned(html: str) -> str:
+    """The new theme leaves the title to a script. In a browser, all looks as it did."""
+    script = "<script>document.title = document.querySelector('h1').textContent;</script>"
+    untitled = re.sub(r"<title>.*?</title>", "<title></title>", html, count=1)
+    return untitled.replace("</body>", f"{script}\n</body>")
 
 
 def paragraphs(*texts: str) -> str:

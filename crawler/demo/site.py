@@ -4,13 +4,16 @@ import hashlib
 import re
 import threading
 from collections import Counter
+from datetime import UTC, datetime
+from email.utils import format_datetime
 
 from crawler.demo.articles import ARTICLES
-from crawler.demo.pages import NAME, challenge, layout, link_list, paragraphs
+from crawler.demo.pages import NAME, challenge, layout, link_list, paragraphs, redesigned
 from crawler.demo.server import Hit, Reply
 from crawler.demo.shop import PRODUCTS, api_page, shop_pages
 
-_MODIFIED = "Mon, 03 Mar 2025 09:00:00 GMT"
+_BUILT = datetime(2025, 3, 3, 9, tzinfo=UTC)
+_REDESIGNED = datetime(2025, 3, 4, 9, tzinfo=UTC)
 _NOTES = {article.path: article for article in ARTICLES}
 
 
@@ -46,12 +49,19 @@ class PracticeSite:
         self._pages |= {copy: _note(of, canonical=True) for copy, of in self.printed.items()}
         self._tries: Counter[str] = Counter()
         self._lock = threading.Lock()
+        self._redesigned = False
+
+    def redesign(self) -> None:
+        """From now on every page has an empty title, and the walled one is gone."""
+        self._pages = {path: redesigned(html) for path, html in self._pages.items()}
+        self._redesigned = True
 
     def __call__(self, hit: Hit) -> Reply:
         with self._lock:
             self._tries[hit.path] += 1
             tries = self._tries[hit.path]
-        return self._trouble(hit.path, tries) or self._content(hit)
+        trouble = None if self._redesigned else self._trouble(hit.path, tries)
+        return trouble or self._content(hit)
 
     def _trouble(self, path: str, tries: int) -> Reply | None:
         if path == self.walled or (tries == 1 and path in self.challenged):
@@ -64,17 +74,18 @@ class PracticeSite:
 
     def _content(self, hit: Hit) -> Reply:
         origin = f"http://{hit.headers['Host']}"
+        modified = _REDESIGNED if self._redesigned else _BUILT
         if hit.path == "/robots.txt":
             rules = f"User-agent: *\nDisallow: /members/\n\nSitemap: {origin}/sitemap.xml\n"
-            return _cacheable(hit, rules, "text/plain")
+            return _cacheable(hit, rules, "text/plain", _BUILT)
         if hit.path == "/sitemap.xml":
-            return _cacheable(hit, _sitemap(origin), "application/xml")
+            return _cacheable(hit, _sitemap(origin, modified), "application/xml", modified)
         if api := re.fullmatch(r"/api/products(?:\?(?:.*&)?page=(\d{1,6})\b.*|\?.*)?", hit.path):
-            return _cacheable(hit, api_page(int(api[1] or 1)), "application/json")
+            return _cacheable(hit, api_page(int(api[1] or 1)), "application/json", _BUILT)
         if hit.path in self.redirects:
             return _notice(301, "This page has moved", {"Location": self.redirects[hit.path]})
         if hit.path in self._pages:
-            return _cacheable(hit, self._pages[hit.path], "text/html")
+            return _cacheable(hit, self._pages[hit.path], "text/html", modified)
         return _notice(404, "No such page")
 
     def _home(self) -> str:
@@ -113,9 +124,9 @@ def _members_page(path: str) -> str:
     return layout("For members", content)
 
 
-def _sitemap(origin: str) -> str:
+def _sitemap(origin: str, modified: datetime) -> str:
     entries = "".join(
-        f"<url><loc>{origin}{path}</loc><lastmod>2025-03-03</lastmod></url>\n"
+        f"<url><loc>{origin}{path}</loc><lastmod>{modified.date()}</lastmod></url>\n"
         for path in ["/", *_NOTES, *(product.path for product in PRODUCTS)]
     )
     return (
@@ -129,14 +140,14 @@ def _notice(status: int, title: str, headers: dict[str, str] | None = None) -> R
     return Reply(layout(title, content), status, headers or {})
 
 
-def _cacheable(hit: Hit, body: str, media_type: str) -> Reply:
+def _cacheable(hit: Hit, body: str, media_type: str, modified: datetime) -> Reply:
     tag = f'"{_digest(body)}"'
-    validators = {"ETag": tag, "Last-Modified": _MODIFIED}
+    validators = {"ETag": tag, "Last-Modified": format_datetime(modified, usegmt=True)}
     # RFC 9110 section 13.1.3: the date is only looked at when no tag was sent.
     if "If-None-Match" in hit.headers:
         unchanged = hit.headers["If-None-Match"] == tag
     else:
-        unchanged = hit.headers["If-Modified-Since"] == _MODIFIED
+        unchanged = hit.headers["If-Modified-Since"] == validators["Last-Modified"]
     if unchanged:
         return Reply(status=304, headers=validators)
     return Reply(body, headers=validators | {"Content-Type": f"{media_type}; charset=utf-8"})

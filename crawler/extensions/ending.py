@@ -1,4 +1,4 @@
-"""Ends a process's part in a run: gates, sealing, feeds and, last, run.json."""
+"""Ends a process's part in a run: gates, sealing, feeds, the report and, last, run.json."""
 
 import logging
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from crawler.outcomes import Status
 from crawler.quality.account import Account
 from crawler.quality.gating import Gating
 from crawler.quality.verdict import CRASHED, FINISHED, is_resumable
+from crawler.report.page import write_report
 from crawler.store.runs import Mode, begin_ending, close_run
 from crawler.store.worker import Worker
 from crawler.web.secrets import redact_text
@@ -52,6 +53,7 @@ def conclude(
             _write_feeds(worker, feeds, account)
             if not account.status.resumable:
                 worker.database.scrub()
+            _write_report(worker, account)
             account.write(worker.folder)
     except Exception as error:
         account.ending, account.error = CRASHED, describe(error)
@@ -88,6 +90,15 @@ def _write_feeds(worker: Worker, feeds: Sequence[Feed], account: Account) -> Non
             account.held_feeds[held.name] = number
 
 
+def _write_report(worker: Worker, account: Account) -> None:
+    """The run's data and verdict do not depend on it."""
+    try:
+        with worker.database.read() as db:
+            write_report(db, worker.folder, worker.run, account)
+    except Exception as error:
+        logger.warning("The report could not be written: %s.", describe(error))
+
+
 def _record_crash(worker: Worker, account: Account, most_failed_sources: float) -> None:
     """Does what it still can: the disk may be full."""
     if worker.run.mode is Mode.PROBE:
@@ -95,5 +106,6 @@ def _record_crash(worker: Worker, account: Account, most_failed_sources: float) 
     with suppress(DBAPIError, OSError), worker.database.read() as db:
         account.count(db, worker.run.id, most_failed_sources)
     account.status = Status.CRASHED
+    _write_report(worker, account)
     with suppress(OSError):
         account.write(worker.folder)

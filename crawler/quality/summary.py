@@ -1,5 +1,7 @@
 """The few plain lines with which a run ends."""
 
+import os
+import shlex
 from pathlib import Path
 
 from crawler.outcomes import LEFT_ALONE, Skip, Status
@@ -7,6 +9,7 @@ from crawler.quality.account import Account
 from crawler.quality.gates import PAGES
 from crawler.quality.tallies import Problem
 from crawler.quality.verdict import OFFLINE, POSTPONED
+from crawler.store.folder import Folder
 from crawler.terminal import count, printable
 from crawler.times import span
 
@@ -23,6 +26,8 @@ def summary(account: Account, data_dir: Path) -> list[str]:
         else []
     )
     changed = [change for v in account.versions if v.run == account.run for change in v.changes]
+    report = report_file(data_dir, account.run)
+    accept = f"if the data is right after all: {accept_command(account.run, data_dir)}"
     rows = [
         ("URLs", f"{sum(account.pages.values()):,}: {pages}" if pages else "none"),
         ("Skipped", ", ".join(f"{n:,} {why}" for why, n in account.skipped.items())),
@@ -33,18 +38,38 @@ def summary(account: Account, data_dir: Path) -> list[str]:
         ),
         *(("Problem", line) for line in _few([_problem(problem) for problem in account.problems])),
         *(("Changed", change[:300]) for change in _few(changed)),
-        *(("Note", note) for note in _notes(account)),
+        *(("Note", note) for note in notes(account)),
         *(("Feed", f"{path} ({count(n, 'item')})") for path, n in account.feeds.items()),
         *(
             ("Held", f"{path} ({count(n, 'item')}, not published)")
             for path, n in account.held_feeds.items()
         ),
         ("Data", f"{data_dir}, with this run in runs/{account.run}/run.json"),
+        ("Accept", accept if account.status is Status.FAILED else ""),
+        ("Report", str(report) if os.path.isfile(report) else ""),  # noqa: PTH113 (never raises)
     ]
-    lines = [f"Run {account.status} after {span(account.elapsed)}{_why(account)}"]
+    lines = [headline(account)]
     return [
         printable(line) for line in lines + [f"  {name:<8}{text}" for name, text in rows if text]
     ]
+
+
+def headline(account: Account) -> str:
+    return f"Run {account.status} after {span(account.elapsed)}{_why(account)}"
+
+
+def report_file(data_dir: Path, run: str) -> Path:
+    return Folder(data_dir.expanduser()).run_file(run).with_name("report.html")
+
+
+def accept_command(run: str, data_dir: Path) -> str:
+    """To be pasted in the folder from which the crawl was started."""
+    data_dir = data_dir.expanduser()
+    where = os.path.relpath(data_dir)
+    if where == "data":
+        return f"mannerly accept {run}"
+    setting = f"DATA_DIR={data_dir if where.startswith(os.pardir) else where}"
+    return f"mannerly accept {run} -s {shlex.quote(setting)}"
 
 
 def _why(account: Account) -> str:
@@ -56,10 +81,8 @@ def _why(account: Account) -> str:
         case Status.PARTIAL:
             return f": it was ended by {account.ending}."
         case Status.FAILED:
-            total = sum(account.sources.values())
-            return (
-                f": {account.sources['failed']} of {count(total, 'source')} did not pass the gates."
-            )
+            total = count(sum(account.sources.values()), "source")
+            return f": {account.sources['failed']:,} of {total} did not pass the gates."
         case Status.BLOCKED:
             return ": no source gave a page."
         case Status.CRASHED:
@@ -80,22 +103,22 @@ def _problem(problem: Problem) -> str:
     return f"{problem.count:,} {problem.outcome}: {reason[:260]} ({example}{problem.example[:200]})"
 
 
-def _notes(account: Account) -> list[str]:
-    notes = _few(
+def notes(account: Account) -> list[str]:
+    found = _few(
         [
             f"{host} was left alone after {why.removeprefix(f'{LEFT_ALONE}: ')}."
             for host, why in account.left_alone.items()
         ]
     )
     if account.status is not Status.BLOCKED:
-        notes += _few([f"{g.message}." for g in account.gates if g.name == PAGES and g.passed])
+        found += _few([f"{g.message}." for g in account.gates if g.name == PAGES and g.passed])
     if shells := account.skipped.get(Skip.RENDERING):
-        notes.append(
+        found.append(
             f"{count(shells, 'page')} came as an empty app shell, which needs rendering: "
             "add -a render=1, or `render = True` to the spider."
         )
     if account.skipped.get(Skip.PRIVATE):
-        notes.append(
+        found.append(
             "Private addresses are fetched only as start URLs, or within ALLOWED_NETWORKS."
         )
     if (
@@ -103,8 +126,8 @@ def _notes(account: Account) -> list[str]:
         and not account.status.resumable
         and account.status is not Status.PARTIAL
     ):
-        notes.append(f"{count(account.unread_sitemaps, 'sitemap')} could not be read.")
-    return notes + account.notes
+        found.append(f"{count(account.unread_sitemaps, 'sitemap')} could not be read.")
+    return found + account.notes
 
 
 def _few(lines: list[str]) -> list[str]:

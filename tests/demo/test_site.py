@@ -76,3 +76,12 @@ def test_products_state_their_price_in_json_ld(site):
     for product in site.products:
         markup = json.loads(Selector(get(site, product.path).body).css("script::text").get())
         assert (markup["sku"], markup["offers"]["price"]) == (product.sku, product.price)
+
+
+def test_a_redesign_empties_the_titles_and_owns_up_to_the_change(site):
+    before, sitemap = get(site, "/about"), get(site, "/sitemap.xml")
+    site.redesign()
+    after = get(site, "/about", {"If-Modified-Since": before.headers["Last-Modified"]})
+    assert "<title>About this site</title>" in before.body
+    assert "<title></title>" in after.body
+    assert get(site, "/sitemap.xml").body != sitemap.body

@@ -134,10 +134,14 @@ class TestThePracticeSite:
         assert quiet_after(refusal, server.log) >= 1 - TOLERANCE
 
 
-def test_the_demo_crawls_the_practice_site_and_says_where_the_data_is(mannerly):
+def test_the_demo_passes_a_good_night_stops_a_broken_one_and_ends_with_the_report(mannerly):
     result = mannerly.run("demo")
-    assert (result.code, result.run["status"]) == (0, "passed")
-    assert result.run["items"] == len(PracticeSite().documents)
+    assert (result.code, result.run["status"], result.run["items"]) == (0, "failed", 0)
+    assert len(result.items) == len(PracticeSite().documents)
+    assert all(item["title"] for item in result.items)
     assert "challenge" in result.output
-    assert mannerly.data.name in result.output
+    reason = next(gate["message"] for gate in result.run["gates"] if not gate["passed"])
+    assert "title" in reason
+    assert reason in result.output
+    assert result.stdout.endswith(f"{mannerly.data}/runs/{result.run_id}/report.html\n")
     assert "Traceback" not in result.output

@@ -7,7 +7,7 @@ import pytest
 from crawler.outcomes import Status
 from crawler.quality.account import Account
 from crawler.quality.gates import Gate
-from crawler.quality.summary import summary
+from crawler.quality.summary import accept_command, summary
 from crawler.quality.tallies import Problem
 
 
@@ -56,3 +56,19 @@ def test_many_troubles_in_a_sites_own_words_stay_few_short_and_printable():
     )
     assert len(found) <= 12
     assert all(line.isprintable() and len(line) < 500 for line in found)
+
+
+def test_the_report_is_named_only_if_it_was_written(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "report.html" not in "".join(lines("passed"))
+    Path("data/runs/r1").mkdir(parents=True)
+    Path("data/runs/r1/report.html").touch()
+    assert lines("passed")[-1] == "  Report  data/runs/r1/report.html"
+
+
+def test_a_failed_run_gives_the_command_that_accepts_it():
+    assert lines("failed", sources={"passed": 0, "failed": 1})[-1].endswith("mannerly accept r1")
+
+
+def test_the_accept_command_names_a_data_folder_that_is_not_the_default():
+    assert accept_command("r1", Path("my data")) == "mannerly accept r1 -s 'DATA_DIR=my data'"

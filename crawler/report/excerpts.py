@@ -1,0 +1,110 @@
+"""Reads a few of a run's items: why some were invalid, and what the others say."""
+
+import json
+import random
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from crawler.store.entries import ItemState
+from crawler.store.folder import Folder
+from crawler.store.runs import Run
+from crawler.store.schema import items
+from crawler.store.shelves import Unreadable, placed, reading, unpack
+
+_MOST_INVALID_READ = 2000
+_MOST_REASONS = 15
+_MOST_SAMPLES = 8
+_MOST_FIELDS = 3
+_LONGEST = 320
+_BREAK = re.compile(r"\s*[\r\n]\s*")
+_NOT_PROSE = re.compile(r"https?://\S*|[A-Za-z]{1,3}")
+# Reasons quote the value at fault, and would otherwise all differ.
+_VALUE = re.compile(r"""(?<!\w)('[^']*'|"[^"]*"|\d[\d.,]*)""")
+
+
+@dataclass(frozen=True)
+class Fault:
+    reason: str
+    """As it was given for the example."""
+    count: int
+    example: str | None
+
+
+@dataclass(frozen=True)
+class Sample:
+    url: str | None
+    texts: dict[str, str]
+
+
+def faults(db: Connection, folder: Folder, run: Run) -> tuple[list[Fault], int]:
+    """The commonest reasons, and the number of invalid items that were read for them."""
+    counts: Counter[str] = Counter()
+    first: dict[str, tuple[str, str | None]] = {}
+    ids = _draw(db, run, items.c.state == ItemState.INVALID, _MOST_INVALID_READ)
+    for row in _read(db, folder, ids):
+        reason = str(row.get("invalid"))[:_LONGEST]
+        counts[kind := _VALUE.sub("", reason)] += 1
+        first.setdefault(kind, (reason, _url(row)))
+    commonest = counts.most_common(_MOST_REASONS)
+    return [Fault(first[kind][0], n, first[kind][1]) for kind, n in commonest], counts.total()
+
+
+def samples(db: Connection, folder: Folder, run: Run, failed: Sequence[str]) -> list[Sample]:
+    """Up to half are drawn from the failed sources, which are the ones to be judged."""
+    valid = items.c.state.in_([ItemState.PUBLISHED, ItemState.HELD])
+    doubted = _draw(db, run, valid & items.c.source.in_(failed), _MOST_SAMPLES // 2)
+    others = _draw(db, run, valid & items.c.id.not_in(doubted), 3 * _MOST_SAMPLES)
+    rows = [*_read(db, folder, doubted), *_read(db, folder, others)]
+    return [Sample(_url(row), texts) for row in rows if (texts := _texts(row))][:_MOST_SAMPLES]
+
+
+def _draw(db: Connection, run: Run, which: ColumnElement[bool], most: int) -> list[int]:
+    """The same each time for one run."""
+    ids = sorted(db.scalars(select(items.c.id).where(items.c.run == run.id, which)))
+    return random.Random(run.name).sample(ids, min(most, len(ids)))
+
+
+def _read(db: Connection, folder: Folder, ids: list[int]) -> Iterator[dict[str, Any]]:
+    places = {row.id: row for row in db.execute(placed(items).where(items.c.id.in_(ids)))}
+    with reading(folder) as reader:
+        for place in (places[each] for each in ids if each in places):
+            try:
+                yield json.loads(unpack(reader.read(place)))
+            except Unreadable:
+                # Finding damage is the work of `verify`. The rest of the report still stands.
+                continue
+
+
+def _url(row: dict[str, Any]) -> str | None:
+    url: str | None = row.get("provenance", {}).get("final_url")
+    return url
+
+
+def _texts(row: dict[str, Any]) -> dict[str, str]:
+    """Its longest texts, in the item's own order."""
+    found = {
+        name: _BREAK.sub(" ¶ ", text[: 4 * _LONGEST].strip())
+        for name, text in _strings({k: v for k, v in row.items() if k != "provenance"})
+        if any(map(str.isalpha, text)) and not _NOT_PROSE.fullmatch(text)
+    }
+    longest = sorted(found, key=lambda name: -len(found[name]))[:_MOST_FIELDS]
+    return {
+        name: text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…"
+        for name, text in found.items()
+        if name in longest
+    }
+
+
+def _strings(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            yield from _strings(value, f"{prefix}{name}.")
+        elif isinstance(value, list):
+            yield prefix + name, " · ".join(each for each in value if isinstance(each, str))
+        elif isinstance(value, str):
+            yield prefix + name, value

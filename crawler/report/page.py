@@ -1,0 +1,136 @@
+"""Puts a run's report together, and writes it as one HTML file."""
+
+import re
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection
+
+from crawler.outcomes import BAD, GOOD, Status
+from crawler.quality.account import Account
+from crawler.quality.summary import accept_command, headline, notes, report_file
+from crawler.report import charts, excerpts, sources, traffic, trends
+from crawler.store.durable import replacing
+from crawler.store.folder import Folder
+from crawler.store.runs import Run
+from crawler.terminal import count, printable
+from crawler.times import span
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+_MOST_IN_DETAIL = 20
+_MOST_IN_TABLE = 200
+_LONGEST_TEXT = 1500
+_LINKABLE = re.compile(r"https?://[^\s<>\"]{1,1400}", re.IGNORECASE)
+# In a sentence, the punctuation after a URL is no part of it.
+_URL_IN_TEXT = re.compile(r"(https?://[^\s<>\"]*[^\s<>\".,;:)'])")
+
+
+def write_report(db: Connection, folder: Folder, run: Run, account: Account) -> Path:
+    html = render(db, folder, run, account)
+    path = report_file(folder.root, run.name)
+    with replacing(path, path.with_name(".report.html.part")) as file:
+        file.write(html.encode())
+    return path
+
+
+def render(db: Connection, folder: Folder, run: Run, account: Account) -> str:
+    every = sources.sources(db, run.id)
+    failed = [source for source in every if source.verdict == sources.FAILED]
+    accepted = [source for source in every if source.verdict == sources.ACCEPTED]
+    hosts, host_count = traffic.host_paces(db, run.id)
+    faults, faults_read = excerpts.faults(db, folder, run)
+    sizes = traffic.body_sizes(db, run.id)
+    sizes_before = traffic.baseline_body_sizes(db, run.id, run.job)
+    doubted = [source.name for source in failed[:_MOST_IN_TABLE]]
+    can_accept = failed and not account.status.resumable and account.status is not Status.BLOCKED
+    return _template().render(
+        account=account,
+        headline=headline(account),
+        tone=_tone(account.status, len(failed), len(accepted)),
+        notes=notes(account),
+        accept=accept_command(run.name, folder.root) if can_accept else None,
+        failed=len(failed),
+        accepted=len(accepted),
+        gated=(failed + accepted)[:_MOST_IN_DETAIL],
+        urls=sum(account.pages.values()),
+        outcomes=sorted(
+            ((name, n, _kind(name)) for name, n in account.pages.items() if n),
+            key=lambda row: (["good", "other", "bad"].index(row[2]), -row[1]),
+        ),
+        fills=sources.fills(db, run, every[:_MOST_IN_DETAIL]),
+        bars=charts.histogram(sizes, sizes_before),
+        bodies=sizes.total(),
+        bodies_before=sizes_before.total(),
+        trends=trends.trends(db, folder, run, account),
+        hosts=hosts,
+        host_count=host_count,
+        faults=faults,
+        faults_read=faults_read,
+        samples=excerpts.samples(db, folder, run, doubted),
+        source_count=len(every),
+        tabled=every[:_MOST_IN_TABLE],
+        listed=[_line(source) for source in every[_MOST_IN_TABLE:]],
+    )
+
+
+def _tone(status: Status, failed: int, accepted: int) -> str:
+    if status is Status.PASSED and not failed:
+        return "good"
+    settled = status is Status.FAILED and accepted and not failed
+    return "warn" if settled or status is Status.INTERRUPTED or not status.exit_code else "bad"
+
+
+def _kind(outcome: str) -> str:
+    return "good" if outcome in GOOD else "bad" if outcome in BAD else "other"
+
+
+def _line(source: sources.Source) -> str:
+    """Plain lines cost a browser little, and its own search finds them."""
+    gates = ", ".join(dict.fromkeys(gate.name for gate in source.failures))
+    verdict = f"{source.verdict} ({gates})" if gates else source.verdict
+    numbers = f"{count(source.urls, 'URL')}, {source.bad:,} bad, {count(source.items, 'item')}"
+    return f"{source.name}: {verdict}; {numbers}"
+
+
+def _shown(value: object) -> object:
+    """Every value passes through here before it is escaped."""
+    if isinstance(value, str) and not hasattr(value, "__html__"):
+        return printable(value if len(value) <= _LONGEST_TEXT else f"{value[:_LONGEST_TEXT]}…")
+    return f"{value:,}" if isinstance(value, int) else value
+
+
+def _duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "–"
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else span(seconds)
+
+
+@cache
+def _template() -> "Template":
+    # Every command imports this module, and few write a report.
+    from jinja2 import Environment, StrictUndefined
+    from markupsafe import Markup
+
+    environment = Environment(
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        optimized=False,
+    )
+    environment.filters |= {
+        "percent": trends.percent,
+        "minute": trends.minute,
+        "duration": _duration,
+        "counted": count,
+        "pieces": _URL_IN_TEXT.split,
+    }
+    environment.tests["linkable"] = _LINKABLE.fullmatch
+    templates = files(__package__) / "templates"
+    style = Markup((templates / "report.css").read_text("utf-8"))
+    return environment.from_string((templates / "report.html").read_text("utf-8"), {"style": style})

@@ -1,0 +1,113 @@
+"""Each source's verdict in a run, and its fill rates beside its baseline's."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, func, select
+
+from crawler.outcomes import BAD
+from crawler.quality.gates import Gate
+from crawler.quality.profile import Profile
+from crawler.store.entries import ItemState
+from crawler.store.runs import Run
+from crawler.store.schema import items, pages, run_sources, runs
+
+FAILED, ACCEPTED, UNFINISHED, PASSED = _ORDER = ("failed", "accepted", "unfinished", "passed")
+_MOST_FIELDS = 30
+_NOTABLE_FALL = 0.05
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    verdict: str
+    failures: list[Gate]
+    urls: int
+    bad: int
+    items: int
+
+
+@dataclass(frozen=True)
+class Fill:
+    field: str
+    rate: float
+    before: float | None
+
+    @property
+    def change(self) -> float:
+        return 0 if self.before is None else self.rate - self.before
+
+    @property
+    def fell(self) -> bool:
+        return self.change < -_NOTABLE_FALL
+
+
+@dataclass(frozen=True)
+class Fills:
+    source: Source
+    baseline: str | None
+    fields: list[Fill]
+    """Those that fell furthest come first."""
+    left_out: int
+
+
+def sources(db: Connection, run: int) -> list[Source]:
+    """Failed ones first, and the larger before the smaller."""
+    urls: Counter[str] = Counter()
+    bad: Counter[str] = Counter()
+    by_outcome = select(pages.c.source, pages.c.outcome, func.count()).where(
+        pages.c.run == run, pages.c.counted
+    )
+    for name, outcome, number in db.execute(by_outcome.group_by(pages.c.source, pages.c.outcome)):
+        urls[name] += number
+        bad[name] += number if outcome in BAD else 0
+    valid = select(items.c.source, func.count(items.c.group_key.distinct())).where(
+        items.c.run == run, items.c.state != ItemState.INVALID
+    )
+    given = {row[0]: row[1] for row in db.execute(valid.group_by(items.c.source))}
+    each = run_sources.c
+    rows = db.execute(
+        select(each.source, each.passed, each.accepted, each.gates).where(each.run == run)
+    )
+    found = []
+    for name, passed, accepted, stored in rows:
+        verdict = ACCEPTED if accepted else {True: PASSED, False: FAILED, None: UNFINISHED}[passed]
+        gates = [] if verdict == PASSED else json.loads(stored or "[]")
+        failures = [Gate(**gate) for gate in gates if not gate["passed"]]
+        found.append(Source(name, verdict, failures, urls[name], bad[name], given.get(name, 0)))
+    return sorted(found, key=lambda s: (_ORDER.index(s.verdict), -s.items, -s.urls, s.name))
+
+
+def fills(db: Connection, run: Run, shown: Sequence[Source]) -> list[Fills]:
+    found = []
+    for source in shown:
+        profiles = (
+            select(runs.c.name, run_sources.c.profile)
+            .join_from(runs, run_sources, run_sources.c.run == runs.c.id)
+            .where(runs.c.job == run.job, run_sources.c.source == source.name)
+            .order_by(runs.c.id.desc())
+            .limit(1)
+        )
+        own = db.execute(profiles.where(runs.c.id == run.id)).first()
+        baseline = db.execute(profiles.where(runs.c.id < run.id, run_sources.c.baseline)).first()
+        if own is None or own.profile is None:
+            continue
+        now, before = _rates(own.profile), _rates(baseline.profile) if baseline else {}
+        fields = [
+            Fill(name, now.get(name, 0), before.get(name, 0) if before else None)
+            for name in now | before
+        ]
+        fields.sort(key=lambda fill: fill.change if fill.fell else 0)
+        if fields:
+            name = baseline.name if baseline and before else None
+            found.append(Fills(source, name, fields[:_MOST_FIELDS], len(fields[_MOST_FIELDS:])))
+    return found
+
+
+def _rates(stored: str | None) -> dict[str, float]:
+    if stored is None:
+        return {}
+    profile = Profile.from_json(stored)
+    return {name: profile.fill_rate(name) for name in profile.fields}

@@ -1,0 +1,93 @@
+"""How a job has fared from run to run."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, select
+
+from crawler.outcomes import BAD, GOOD, Status
+from crawler.quality.account import Account
+from crawler.report.charts import Line, Reading, line
+from crawler.store.folder import Folder
+from crawler.store.runs import Run
+from crawler.store.schema import runs
+from crawler.store.versions import Version
+from crawler.times import span
+
+_MOST_RUNS = 30
+
+
+@dataclass(frozen=True)
+class Trends:
+    runs: int
+    since: str
+    lines: list[Line]
+    changes: list[Version]
+
+
+@dataclass(frozen=True)
+class _Night:
+    run: str
+    started_at: str
+    status: Status
+    items: int
+    pages: dict[str, int]
+    elapsed: float
+
+    @property
+    def success(self) -> float:
+        good, bad = (sum(self.pages.get(each, 0) for each in kind) for kind in (GOOD, BAD))
+        return good / (good + bad) if good else 0
+
+
+def trends(db: Connection, folder: Folder, run: Run, account: Account) -> Trends:
+    items = account.items + account.items_held
+    nights = [
+        *_earlier(db, folder, run),
+        _Night(run.name, account.started_at, account.status, items, account.pages, account.elapsed),
+    ]
+    changes = [v for v in account.versions if v.changes and nights[0].run <= v.run <= run.name]
+    # Another job of the spider may have been the first to use the new extractor.
+    marked = {next(night.run for night in nights if night.run >= v.run) for v in changes}
+
+    def readings(what: str) -> list[Reading]:
+        return [
+            Reading(
+                f"{minute(night.started_at)}, {night.status}",
+                getattr(night, what),
+                not night.status.exit_code,
+                night.run in marked,
+            )
+            for night in nights
+        ]
+
+    lines = [
+        line("Valid items", readings("items"), "{:,.0f}".format),
+        line("Pages that succeeded", readings("success"), percent),
+        line("Time taken", readings("elapsed"), span),
+    ]
+    return Trends(len(nights), minute(nights[0].started_at), lines, changes)
+
+
+def minute(moment: str) -> str:
+    return f"{moment[:10]} {moment[11:16]} UTC"
+
+
+def percent(share: float) -> str:
+    """Never rounded to all or to nothing."""
+    tenths = round(share * 1000)
+    return f"{(min(max(tenths, 1), 999) if 0 < share < 1 else tenths) / 10:g}%"
+
+
+def _earlier(db: Connection, folder: Folder, run: Run) -> Iterator[_Night]:
+    """From each run.json, which is far quicker than counting the pages of thirty runs."""
+    query = select(runs.c.name).where(runs.c.job == run.job, runs.c.id < run.id)
+    names = db.scalars(query.order_by(runs.c.id.desc()).limit(_MOST_RUNS - 1)).all()
+    for name in reversed(names):
+        try:
+            told = json.loads(folder.run_file(name).read_bytes())
+            status, items = Status(told["status"]), told["items"] + told["items_held"]
+            yield _Night(name, told["started_at"], status, items, told["pages"], told["elapsed"])
+        except (OSError, ValueError, KeyError, TypeError):
+            continue
