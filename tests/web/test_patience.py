@@ -2,7 +2,7 @@
 
 import pytest
 
-from crawler.web.patience import Patience
+from crawler.web.patience import Outlook, Patience, section_of
 from crawler.web.retry import RetryRules
 
 RULES = RetryRules(4, 2, 900)
@@ -39,3 +39,38 @@ def test_one_urls_retries_never_use_it_up(retries):
     for _ in range(retries + 1):
         patience.could_not_connect(RetryRules(retries, 2, 900))
     assert patience.ran_out is None
+
+
+@pytest.mark.parametrize(
+    ("bad", "waiting", "expected", "sections", "untried", "stops"),
+    [
+        (49, 500, 549, 1, False, False),
+        (50, 500, 550, 1, False, True),
+        (300, 9700, 10_000, 1, False, False),
+        (301, 9699, 10_000, 1, False, True),
+        (60, 100, 5000, 1, False, False),
+        (60, 3, 63, 1, False, False),
+        (60, 100, 160, 1, True, False),
+        (60, 100, 160, 5, True, True),
+        (300, 1, 301, 1, True, True),
+    ],
+)
+def test_bad_pages_stop_a_host_only_if_its_source_cannot_pass(
+    bad, waiting, expected, sections, untried, stops
+):
+    patience = Patience(bad_pages=bad)
+    patience.weigh(Outlook(bad, waiting, expected, sections, untried), 0.97)
+    assert (patience.ran_out is not None) is stops
+
+
+@pytest.mark.parametrize("gave_items", [True, False])
+def test_only_a_page_with_items_ends_a_run_of_bad_ones(gave_items):
+    patience = Patience(bad_pages=60)
+    patience.good_page(gave_items=gave_items)
+    assert patience.wants_outlook is not gave_items
+
+
+def test_a_section_is_the_first_directory():
+    paths = ["/", "/a", "/a/", "/a?to=/b/c", "/a/b", "/a/b/c"]
+    sections = [section_of(f"http://x.test{path}") for path in paths]
+    assert sections == ["x.test"] * 4 + ["x.test/a"] * 2
