@@ -192,12 +192,9 @@ def slide(shop: Shop) -> int | None:
     return None
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    first = parser.parse_args().seed * 10_000
+def print_alarms(first: int, plan: list[tuple[int, int, int]]) -> None:
     print("False alarms on ordinary nights, with one source")
-    for size, shops, nights in [(20, 40, 16), (200, 8, 16), (20_000, 1, 9)]:
+    for size, shops, nights in plan:
         for n, (kind, how) in enumerate(KINDS.items()):
             verdicts = [
                 gates
@@ -208,14 +205,12 @@ def main() -> None:
             by_gate = dict(Counter(gate.name for gates in verdicts for gate in gates))
             rate = f"{alarms} of {len(verdicts)} ({alarms / len(verdicts):.2%})"
             print(f"  {size:>6} items, {kind:<18} {rate}", by_gate or "")
+
+
+def print_catches(first: int) -> None:
     print(f"Faults caught, with {SOURCES} sources")
-    for size, shops, per_page in [
-        (20, 50, 1),
-        (50, 100, 1),
-        (50, 50, 10),
-        (200, 25, 1),
-        (20_000, 1, 1),
-    ]:
+    plan = [(20, 50, 1), (50, 100, 1), (50, 50, 10), (200, 25, 1), (20_000, 1, 1)]
+    for size, shops, per_page in plan:
         seeds = range(first, first + shops)
         caught = [catches(Shop(size, seed, per_page, growth=0)) for seed in seeds]
         print(f"  {size} items, {per_page} a page, {shops} shops")
@@ -223,9 +218,37 @@ def main() -> None:
             print(f"    {name:<36} {sum(one[name] for one in caught)}")
         if size <= 200:
             days = [slide(Shop(size, seed, per_page, growth=0)) for seed in seeds[:10]]
-            print(
-                f"    a slide of 2 points a night, on night {sorted(days, key=lambda d: d or 99)}"
-            )
+            print(f"    a slide of 2 points a night, on night {days}")
+
+
+def print_cost(first: int) -> None:
+    products = Shop(SAMPLE, first).night().rows
+    small = [({key: row[key] for key in ("name", "price")}, url) for row, url in products]
+    texts = [_TEXT[at : at + 50_000] for at in range(100)]
+    documents = [
+        ({"url": url, "title": row["name"], "text": texts[n % 100], "language": "en"}, url)
+        for n, (row, url) in enumerate(products)
+    ]
+    for what, rows in [("3 fields", small), ("12 fields", products), ("50 kB text", documents)]:
+        for count in (500, SAMPLE):
+            start = process_time()
+            profile = Profile.of_rows(rows[:count])
+            each = (process_time() - start) / count * 1e6
+            print(f"{what}, {count} rows: {each:.0f} µs a row, {len(profile.to_json())} bytes")
+
+
+def main() -> None:
+    parts: dict[str, Callable[[int], None]] = {
+        "alarms": lambda first: print_alarms(first, [(20, 40, 16), (200, 15, 16)]),
+        "large": lambda first: print_alarms(first, [(20_000, 2, 16)]),
+        "catches": print_catches,
+        "cost": print_cost,
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    parts[arguments.part](arguments.seed * 10_000)
     print(f"{process_time():.0f} CPU seconds")
 
 

@@ -18,6 +18,7 @@ _MAX_COLUMNS = 400
 _MAX_DEPTH = 4
 _VALUES = 600  # Of each field: enough to know a share within 4 points.
 _TOP = 8
+_MARKS = 16
 _SHORT = 60
 _WINDOW, _WINDOWS = 256, 8
 _EXCERPT, _EXCERPTS = 160, 6
@@ -216,6 +217,13 @@ class Table:
             middle = one.lengths.median
             effects["lengths"] = effect([v.page for v in values if v.length > middle])
         return {what: round(size, 1) for what, size in effects.items() if size > 1}
+
+    def page_marks(self) -> list[int]:
+        return sorted(crc32(url.encode(errors="replace")) for url in self._pages)[:_MARKS]
+
+    @property
+    def pages(self) -> int:
+        return len(self._pages)
 
     def examples(self) -> list[str]:
         return few(self._pages)

@@ -44,6 +44,8 @@ class Comparison:
     before: Profile
     now: Profile
     history: Sequence[Profile]
+    """`before` and the baselines older than it."""
+    is_latest: bool
     rules: GateRules
     whole: bool
 
@@ -63,10 +65,19 @@ class Comparison:
                 yield from self._lengths(name, old, new)
                 yield from self._mojibake(name, old, new)
 
-    def _clustering(self, name: str, what: str) -> float:
-        """As on ordinary nights: a fault that follows pages must not excuse itself."""
-        known = (one.fields[name] for one in self.history if name in one.fields)
-        return max((one.clustering.get(what, 1) for one in known), default=1)
+    def _clustering(self, name: str, what: str, *, plain: bool = False) -> float:
+        """How many rows are worth one independent row.
+
+        A `plain` change, on much the same pages, is held against the baselines' figure alone:
+        a fault that follows pages must not excuse itself.
+        """
+        shared, few = self.now.shared_pages(self.before), self.now.sampled < _PLAIN_ROWS
+        runs = self.history if plain and shared >= 0.5 and not few else [self.now, *self.history]
+        known = [one.fields[name].clustering.get(what, 1) for one in runs if name in one.fields]
+        # A handful of pages cannot show how alike their rows are, so new ones are taken to be.
+        if few and shared < 1 and self.now.pages:
+            known.append(self.now.sampled / self.now.pages)
+        return max(known, default=1)
 
     def _items(self) -> Iterator[Check]:
         limit = self.rules.threshold("items")
@@ -88,7 +99,9 @@ class Comparison:
         if limit is None or not (old and new):
             return
         factor = 1 / (1 - limit)
-        if moved := shift(old, new, factor, up=False):
+        # The same pages, seen again, vary less than a fresh draw of pages would.
+        fresh = max(1 - self.now.shared_pages(self.before), _CHURN) if new.count > 2 else 1
+        if moved := shift(old, new, factor, up=False, clustering=fresh):
             change = f"bodies shrank: {_moved(old, new, moved, False, ' bytes')}"
             yield Check("sizes", None, change, moved.chance, new.low)
         elif moved := shift(old, new, max(factor, _GROWTH), up=True):
@@ -108,9 +121,9 @@ class Comparison:
         if was - now <= limit + 1e-9:
             yield Check("fill", name, could_fail=was < 1 or now < 1)
             return
-        alike = self._clustering(name, "fill")
-        if new and (is_of < _PLAIN_ROWS or was - now < _PLAIN_LOSS):
-            alike = max(alike, new.clustering.get("fill", 1))
+        alike = self._clustering(name, "fill", plain=was - now >= _PLAIN_LOSS - 1e-9)
+        if was == 1 and not filled and self.now.shared_pages(self.before):
+            alike = 1
         chance = _rose(was_of - old.filled, was_of, is_of - filled, is_of, alike)
         change = (
             f"{name} was filled in {_share(was)} of {was_of:,} rows, now {_share(now)} of {is_of:,}"
@@ -124,7 +137,7 @@ class Comparison:
         asked, words = self.rules.names("numbers", name), _words(name)
         if not asked and words and words[-1] in _LABELS | _TIMES:
             return
-        alike = self._clustering(name, "numbers")
+        alike = self._clustering(name, "numbers", plain=True)
         was, now = (
             old.seen - old.numbers.count,
             new.seen - (new.numbers.count if new.numbers else 0),
@@ -138,12 +151,18 @@ class Comparison:
             yield Check("numbers", name, change, chance, new.text_examples)
         if not new.numbers:
             return
-        if not (asked or old.fractions or _MONEY.intersection(words)):
-            if self.before is not self.history[0]:
+        may_count = not (asked or old.fractions or _MONEY.intersection(words))
+        if may_count:
+            if not self.is_latest:
                 return
             factor = max(factor, _WHOLE_NUMBERS)
         for up in (True, False):
+            # A slip of the unit stretches the values; ids that advance only move along.
+            if up and may_count and _width(new.numbers) <= _width(old.numbers) * factor / 2:
+                continue
             moved = shift(old.numbers, new.numbers, factor, up=up, clustering=alike)
+            if moved and up and may_count and moved.part:
+                continue
             if moved and (self.whole or _beyond(old.numbers, new.numbers, factor)):
                 change = f"{name} {'rose' if up else 'fell'}: "
                 change += _moved(old.numbers, new.numbers, moved, up)
@@ -176,9 +195,7 @@ class Comparison:
         if not gains or (gains[value] < limit and not took_all):
             yield Check(gate, name, could_fail=bool(gains) and max(old.distinct, new.distinct) > 1)
             return
-        alike = self._clustering(name, "top")
-        if new.seen < _PLAIN_ROWS or now < 0.9 * new.seen:
-            alike = max(alike, new.clustering.get("top", 1))
+        alike = self._clustering(name, "top", plain=old.is_free_text or now >= 0.9 * new.seen)
         before = _share(was / old.seen)
         if was != old.top.get(value, 0):
             before = f"at most {before}"
@@ -194,7 +211,7 @@ class Comparison:
             return
         if old.lengths.median < _PROSE:
             return
-        factor, alike = 1 / (1 - limit), self._clustering(name, "lengths")
+        factor, alike = 1 / (1 - limit), self._clustering(name, "lengths", plain=True)
         moved = shift(old.lengths, new.lengths, factor, up=False, clustering=alike)
         if moved and (self.whole or _beyond(old.lengths, new.lengths, factor)):
             change = (
@@ -212,7 +229,7 @@ class Comparison:
         if now - was <= limit:
             yield Check("text", name, could_fail=bool(new.mojibake))
             return
-        alike = self._clustering(name, "mojibake")
+        alike = self._clustering(name, "mojibake", plain=True)
         # Only text beyond ASCII can be garbled, so the rest is evidence of nothing.
         chance = min(
             _rose(old.mojibake, old.seen, new.mojibake, new.seen, alike),
@@ -233,6 +250,10 @@ def _words(name: str) -> list[str]:
 def _may_advance(value: str) -> bool:
     """Zero does not: it is what a broken number turns into."""
     return any(digit in value for digit in "123456789") and "… #" not in value
+
+
+def _width(spread: Spread) -> float:
+    return spread.at(0.9) - spread.at(0.1)
 
 
 def _beyond(old: Spread, new: Spread, factor: float) -> bool:

@@ -40,6 +40,10 @@ class Profile:
     examples: list[str] = field(default_factory=list)
     """URLs of a few sampled rows."""
     samples: list[Excerpt] = field(default_factory=list)
+    pages: int = 0
+    """How many pages the sampled rows came from."""
+    page_marks: list[int] = field(default_factory=list)
+    """The least few hashes of their URLs, which tell how far two runs saw the same pages."""
 
     @classmethod
     def of_rows(cls, rows: Iterable[tuple[dict[str, Any], str]]) -> "Profile":
@@ -52,6 +56,8 @@ class Profile:
             sampled=table.rows,
             fields=described,
             unlisted=unlisted,
+            pages=table.pages,
+            page_marks=table.page_marks(),
             examples=table.examples(),
             samples=table.excerpts(described),
         )
@@ -59,6 +65,12 @@ class Profile:
     def fill_rate(self, name: str) -> float:
         """From 0 to 1; a field that no row has is 0."""
         return self.fields[name].filled / self.sampled if name in self.fields else 0.0
+
+    def shared_pages(self, other: "Profile") -> float:
+        """Roughly the share of this run's pages that the other saw too."""
+        cut = [one.page_marks[-1] for one in (self, other) if 0 < len(one.page_marks) < one.pages]
+        marks = [mark for mark in self.page_marks if not cut or mark <= min(cut)]
+        return sum(mark in other.page_marks for mark in marks) / len(marks) if marks else 0.0
 
     def to_json(self) -> str:
         whole = asdict(self)

@@ -10,6 +10,8 @@ from crawler.quality.statistics import distributions_differ, mean_rose
 # A part of the values counts as moved when it is this large, and has gone `factor ** _FAR`.
 _PART = 0.2
 _FAR = 4
+# No choice of pages explains a median that moves by this factor.
+_SLIP = 30
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,6 @@ def shift(
     (old, old_size), (new, new_size) = _logs(before, up), _logs(now, up)
     if min(len(old), len(new)) < 4:
         return None
-    old_size, new_size = old_size / clustering, new_size / clustering
     step = log(factor)
     moves = [new[len(new) * q // 4] - old[len(old) * q // 4] for q in (1, 2, 3)]
     # The outer quartiles need go only half way: they are there to rule out a median that
@@ -35,6 +36,9 @@ def shift(
     part = _gap(old, new, step * _FAR)
     if not all_moved and part < _PART:
         return None
+    if moves[1] >= log(_SLIP):
+        clustering = min(clustering, 1)
+    old_size, new_size = old_size / clustering, new_size / clustering
     # The first is the stronger when all values move, the second when a part does.
     chance = 2 * min(
         mean_rose(old, old_size, new, new_size),
