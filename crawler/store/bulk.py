@@ -11,7 +11,8 @@ from sqlalchemy import Connection, Table
 
 Rows = Sequence[Mapping[str, Any]]
 
-_MOST_ROWS = 512
+# The driver keeps each statement that it has prepared, and a long one takes megabytes.
+_MOST_ROWS = 128
 
 
 def insert_rows(db: Connection, table: Table, rows: Rows) -> None:

@@ -17,7 +17,7 @@ _PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = FULL",
     "secure_delete = ON",
-    "cache_size = -32000",
+    "cache_size = -16000",
     "journal_size_limit = 33554432",
 )
 _BUSY_SECONDS = 300

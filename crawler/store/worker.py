@@ -17,12 +17,15 @@ from crawler.store.folder import Folder
 from crawler.store.journal import Commit, record_progress
 from crawler.store.leases import Leases
 from crawler.store.locks import locked, try_lock
+from crawler.store.memory import release_free_memory
 from crawler.store.queue import Queue
 from crawler.store.runs import Job, Mode, Resume, open_run
 from crawler.store.schema import leases, workers
 from crawler.store.sealing import seal
 from crawler.store.spool import Spool
 from crawler.store.supply import Ask, Supplier, Supply
+
+_RELEASE_MEMORY_EVERY = 5.0
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class Worker:
         self._limits = limits
         self.database = open_database(folder)
         self._job_lock = None if mode is Mode.PROBE else _lock_job(folder, job)
-        self._began = time.time()
+        self._began = self._released_at = time.time()
         with locked(folder.lock("start")):
             # The job's last process may have died since the database was opened.
             recovery.recover(self.database, folder)
@@ -94,6 +97,9 @@ class Worker:
             supplier.save_hosts(batch.hosts)
             supply = supplier.answer(ask)
         supply.known_leads = known
+        if now - self._released_at > _RELEASE_MEMORY_EVERY:
+            self._released_at = now
+            release_free_memory()
         return supply
 
     @property
