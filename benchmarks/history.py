@@ -2,7 +2,8 @@
 
     python benchmarks/history.py [--records 100000] [--folder DIR]
 
-The nights are real crawls of JSON pages on loopback. A folder that has them is used again.
+The nights, of a page a record, are put straight into the store, with no archive and no profile.
+A folder that has them is used again.
 """
 
 import argparse
@@ -12,53 +13,85 @@ import subprocess
 import sys
 import tempfile
 import time
+from multiprocessing import Process
 from pathlib import Path
 
-from crawler.demo.server import Reply, Server
+from sqlalchemy import select, update
+
+from crawler.outcomes import Outcome
+from crawler.quality.account import Account
+from crawler.quality.verdict import FINISHED
+from crawler.store.entries import Batch, Entry, HostId, Item, Lead, line_digest
+from crawler.store.folder import Folder
+from crawler.store.publishing import publish, write_files
+from crawler.store.runs import Job, Mode, Resume, close_run
+from crawler.store.schema import pages, run_sources
+from crawler.store.shelves import pack
+from crawler.store.supply import Ask
+from crawler.store.worker import StoreLimits, Worker
+from crawler.times import iso
+from crawler.web.urls import request_key
 
 MANNERLY = Path(sys.executable).with_name("mannerly")
-RECORDS_A_PAGE = 500
-SPIDER = """
-import scrapy
-from crawler import Key, Record
-
-class Tool(Record):
-    sku: Key[str]
-    name: str
-    price: int
-
-class Tools(scrapy.Spider):
-    name = "tools"
-
-    async def start(self):
-        for number in range(int(self.pages)):
-            yield scrapy.Request(f"{self.site}/{number}")
-
-    def parse(self, response):
-        yield from (Tool(**tool) for tool in response.json())
-"""
+HOST = HostId("shop.test", "shop.test")
+PAGES_A_COMMIT = 5000
 
 
-def crawl_two_nights(folder: Path, records: int) -> None:
-    (folder / "spiders").mkdir(parents=True, exist_ok=True)
-    (folder / "spiders" / "tools.py").write_text(SPIDER)
-    night = 0
+def item(url: str, run: str, night: int, number: int) -> Item:
+    """Its provenance is as long as a real one."""
+    fields = {"sku": f"T{number}", "name": f"Tool {number}", "price": 1000 + number % 9000 + night}
+    stamp, record = iso(time.time()), f"<urn:uuid:{os.urandom(18).hex()}>"
+    provenance = {
+        **dict.fromkeys(("requested_url", "final_url", "canonical_url"), url),
+        **dict.fromkeys(("fetched_at", "checked_at"), stamp),
+        **dict.fromkeys(("warc_record", "robots_record"), record),
+        **dict.fromkeys(("encoding", "robots_verdict", "robots_rule", "robots_token"), "unknown"),
+        "status": 200,
+        "content_type": "text/html; charset=utf-8",
+        "content_hash": f"sha256:{os.urandom(32).hex()}",
+        "content_length": 20_000,
+        "usage": {"search": None, "ai_input": None, "ai_train": None},
+        "source": HOST.source,
+        "run": run,
+        "user_agent": "Mannerly/1.0 (+https://crawler.example/contact)",
+        "schema": "Tool/1",
+        "extractor": "0" * 16,
+    }
+    line = json.dumps(fields | {"provenance": provenance}).encode() + b"\n"
+    key, fields_hash = line_digest(url.encode()), line_digest(repr(fields).encode())
+    return Item(key, key, None, 1, True, time.time(), fields_hash, line_digest(line), pack(line))
 
-    def answer(hit) -> Reply:
-        if not hit.path[1:].isdigit():
-            return Reply("", 404)
-        first = int(hit.path[1:]) * RECORDS_A_PAGE
-        tools = [
-            {"sku": f"T{n}", "name": f"Tool number {n}", "price": 1000 + n % 9000 + night}
-            for n in range(first, min(records, first + RECORDS_A_PAGE))
+
+def store_night(folder: Folder, night: int, records: int) -> None:
+    limits = StoreLimits(0, 0, 2**40, 1e9)
+    worker = Worker(folder, Job("tools", {}), Mode.CRAWL, Resume.NEVER, limits)
+    database, run = worker.database, worker.run
+    for first in range(0, records, PAGES_A_COMMIT):
+        numbers = range(first, min(records, first + PAGES_A_COMMIT))
+        keys = {(url := f"https://shop.test/{n}"): request_key("GET", url) for n in numbers}
+        leads = [Lead(HOST, key, key, url, None) for url, key in keys.items()]
+        worker.commit(Batch(leads=leads), Ask())
+        with database.read() as db:
+            newest = select(pages.c.id, pages.c.url).order_by(pages.c.id.desc())
+            rows = db.execute(newest.limit(len(leads))).all()[::-1]
+        entries = [
+            Entry(HOST, page, keys[url], Outcome.OK, status=200, size=20_000) for page, url in rows
         ]
-        return Reply(json.dumps(tools), 200, {"Content-Type": "application/json"})
-
-    with Server(answer, "127.0.0.1", 0) as site:
-        job = ["-a", f"site={site.url}", "-a", f"pages={-(-records // RECORDS_A_PAGE)}"]
-        fast = ["-s", "DOWNLOAD_DELAY=0", "-s", "AUTOTHROTTLE_ENABLED=0", "-L", "ERROR"]
-        for night in (1, 2):
-            measure(folder, "crawl", "tools", *job, *fast, label=f"night {night}")
+        for number, entry, row in zip(numbers, entries, rows, strict=True):
+            entry.items.append(item(row.url, run.name, night, number))
+        worker.commit(Batch(entries=entries), Ask())
+    with database.write() as db:
+        publish(db, run, HOST.source, complete=True, historic=False)
+        verdict = {"passed": True, "whole": True, "complete": True, "gates": "[]"}
+        db.execute(update(run_sources).filter_by(run=run.id).values(verdict))
+    write_files(database, folder, run, worker.scratch)
+    worker.retire()
+    account = Account.begin(run, {}, FINISHED, worker.elapsed, time.time())
+    with database.write() as db:
+        account.count(db, run.id, 0)
+        close_run(db, run.id, account.status)
+    account.write(folder)
+    worker.close()
 
 
 def measure(folder: Path, *arguments: str, label: str | None = None) -> Path:
@@ -85,12 +118,17 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.folder or Path(scratch)
         if not (folder / "data").exists():
-            crawl_two_nights(folder, options.records)
+            # In processes of their own: on Linux a child's peak memory starts from its parent's.
+            for night in (1, 2):
+                filling = Process(
+                    target=store_night, args=(Folder(folder / "data"), night, options.records)
+                )
+                filling.start()
+                filling.join()
         measure(folder, "runs")
         measure(folder, "report")
         measure(folder, "diff")
         with measure(folder, "diff", "--json").open() as printed:
-            # Line by line: on Linux a child's peak memory starts from its parent's.
             _, counts, _, _, first = (printed.readline() for _ in range(5))
         url = json.loads(first.rstrip(",\n"))["url"]
         measure(folder, "explain", url, label="explain")
