@@ -25,6 +25,9 @@ from crawler.store.runs import Job, Mode, Run
 logger = logging.getLogger(__name__)
 
 _LOOK_EVERY = 0.5
+# A look goes through every host in memory, so with thousands there are fewer looks.
+_SHARE_OF_THE_TIME = 0.01
+_RESTORE_EVERY = 0.05
 _METRICS_EVERY = 15.0
 _CHALLENGES, _ALERTED = "challenges", "challenge_alerts"
 
@@ -53,7 +56,7 @@ class Monitor:
         self._draws &= is_terminal(sys.stderr)
         self._logs = self._line_every > 0 and (not self._draws or bool(settings["LOG_FILE"]))
         self._screen: Screen | None = None
-        self._looked_at = self._logged_at = now
+        self._logged_at, self._next_look = now, now + _LOOK_EVERY
         self._measured_at = 0.0
 
     @property
@@ -82,15 +85,19 @@ class Monitor:
         self._outbox.settle()
         now = time.time()
         line_is_due = self._logs and now - self._logged_at >= self._line_every
-        if now - self._looked_at < _LOOK_EVERY and not line_is_due:
+        if now < self._next_look and not line_is_due:
             return
-        self._looked_at = now
+        began = time.thread_time()
         standing = self._progress.standing(frontier, queued, now)
+        cost = time.thread_time() - began
+        self._next_look = now + max(_LOOK_EVERY, cost / _SHARE_OF_THE_TIME)
         if line_is_due:
             self._logged_at = now
             logger.info("%s", standing.line())
         if self._draws:
-            self._screen = self._screen or Screen()
+            if self._screen is None:
+                self._screen = Screen()
+                self._keep_restoring(self._screen)
             self._screen.draw(standing.lines())
         if not self._probing and now - self._measured_at >= _METRICS_EVERY:
             self._measured_at = now
@@ -110,6 +117,11 @@ class Monitor:
         await self._measure(metrics.at_the_end(account), account.elapsed)
         while not self._outbox.settle():
             await asyncio.sleep(0.02)
+
+    def _keep_restoring(self, screen: Screen) -> None:
+        if self._draws:
+            screen.restore()
+            asyncio.get_running_loop().call_later(_RESTORE_EVERY, self._keep_restoring, screen)
 
     async def _measure(self, gauges: list[metrics.Gauge], elapsed: float) -> None:
         challenges = self._counters[_CHALLENGES]

@@ -27,6 +27,7 @@ class Screen:
         self._terminal = sys.stderr
         self._lock = threading.RLock()
         self._drawn = self._mid_line = False
+        self._lines: Sequence[str] = ()
         self._undo = ExitStack()
         for name in ("stdout", "stderr"):
             if is_terminal(stream := getattr(sys, name)):
@@ -36,6 +37,7 @@ class Screen:
 
     def draw(self, lines: Sequence[str]) -> None:
         with self._lock, suppress(OSError, ValueError):
+            self._lines = lines
             if self._mid_line or self._in_background():
                 return
             size = os.get_terminal_size(self._terminal.fileno())
@@ -45,6 +47,11 @@ class Screen:
             up = f"\x1b[{len(fitted) - 1}A" if len(fitted) > 1 else ""
             self._put(_ERASE + "\n".join(fitted) + f"{up}\r")
             self._drawn = True
+
+    def restore(self) -> None:
+        """Not done at each write, as a debugger's prompt may come next."""
+        if self._lines and not self._drawn:
+            self.draw(self._lines)
 
     def write(self, stream: TextIO, text: str) -> int:
         with self._lock:
@@ -58,6 +65,7 @@ class Screen:
         atexit.unregister(self.close)
         with self._lock:
             self._erase()
+            self._lines = ()
         with suppress(OSError, ValueError):
             self._undo.close()
 

@@ -66,7 +66,8 @@ def test_lines_are_redrawn_below_the_log_and_print_and_are_gone_at_the_end(monke
         assert terminal.shown() == "second\n" + "x" * 19
 
         logging.warning("log")
-        screen.draw(["third drawing", "again"])
+        screen.restore()
+        assert terminal.shown() == "log\nsecond\n" + "x" * 19
         print("half", end="")
         screen.draw(["not within a line"])
         print(" a line")
@@ -74,6 +75,7 @@ def test_lines_are_redrawn_below_the_log_and_print_and_are_gone_at_the_end(monke
         assert terminal.shown() == "log\nhalf a line\nfourth\nand last"
 
         screen.close()
+        screen.restore()
         assert terminal.shown() == "log\nhalf a line"
         assert (sys.stdout, sys.stderr, handler.stream) == (out, err, err)
 
