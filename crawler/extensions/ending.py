@@ -96,7 +96,10 @@ def _write_report(worker: Worker, account: Account) -> None:
         with worker.database.read() as db:
             write_report(db, worker.folder, worker.run, account)
     except Exception as error:
-        logger.warning("The report could not be written: %s.", describe(error))
+        why = describe(error)
+        # The summary is about to name what crashed the run.
+        cause = "" if why == account.error else f": {why}"
+        logger.warning("The report could not be written%s.", cause)
 
 
 def _record_crash(worker: Worker, account: Account, most_failed_sources: float) -> None:
