@@ -19,7 +19,8 @@ from crawler.store.schema import exchanges, items, pages
 from crawler.store.shelves import Reader, placed, reading, unpack
 from crawler.web.urls import host_of, source_of, split
 
-_MEASUREMENTS = 1000
+# Up to this many, all rows are read. Beyond it a share is, which keeps the cost to a few per cent.
+_ALL, _ONE_IN = 1000, 4
 _BLOCKS = (401, 403, 429)
 _MANY_TO_ONE = 5
 _EXAMPLES = 3
@@ -59,19 +60,20 @@ def _mine(table: Table, run: int, sources: Sequence[str]) -> Any:
 
 
 def _samples(
-    db: Connection, query: Select[Any], hashed: Any, sizes: Mapping[str, int], most: int
+    db: Connection, query: Select[Any], hashed: Any, sizes: Mapping[str, int], limit: int
 ) -> Iterator[tuple[str, Sequence[Row[Any]]]]:
     """Of a large source, the rows with the lowest hashes.
 
     So it is the same sample after a resume, and much the same pages and records the next night.
     """
     source = query.selected_columns.source
-    if small := [name for name, size in sizes.items() if size <= most]:
+    if small := [name for name, size in sizes.items() if size <= _ALL]:
         rows = db.execute(query.where(source.in_(small)).order_by(source))
         for name, group in groupby(rows, attrgetter("source")):
             yield name, list(group)
     for name, size in sizes.items():
-        if size > most:
+        if size > _ALL:
+            most = min(limit, max(_ALL, size // _ONE_IN))
             # Twice the share of hashes that is needed, so that the rest need not be sorted.
             edge = min(2 * most * 2**32 // size, 2**32 - 1).to_bytes(4)
             lowest = query.where(source == name, hashed <= edge).order_by(hashed)
@@ -125,7 +127,7 @@ def _add_pages(db: Connection, run: int, profiles: dict[str, Profile]) -> None:
     query = select(*pages.c["source", "size", "url"]).where(
         pages.c.run == run, pages.c.counted, read
     )
-    for source, rows in _samples(db, query, pages.c.key, sizes, _MEASUREMENTS):
+    for source, rows in _samples(db, query, pages.c.key, sizes, _ALL):
         profiles[source].sizes = Spread.of([(row.size, row.url) for row in rows])
 
 
@@ -143,7 +145,7 @@ def _add_exchanges(db: Connection, run: int, profiles: dict[str, Profile]) -> No
     query = select(*exchanges.c["source", "latency", "gap", "url"])
     query = query.where(exchanges.c.run == run, for_a_page)
     sizes = {source: profile.requests for source, profile in profiles.items()}
-    for source, rows in _samples(db, query, exchanges.c.key, sizes, _MEASUREMENTS):
+    for source, rows in _samples(db, query, exchanges.c.key, sizes, _ALL):
         timed = [(row.latency, row.url) for row in rows if row.latency is not None]
         profiles[source].latency = Spread.of(timed)
         profiles[source].delay = Spread.of([(row.gap, row.url) for row in rows])

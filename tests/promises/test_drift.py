@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.harness import wait_until
 from tests.sites import page, plain, redirect
 
 SPIDER = """
@@ -156,10 +157,14 @@ def test_a_failed_night_never_becomes_the_baseline(nights):
 
 @pytest.mark.slow
 def test_a_partial_run_is_no_baseline_even_for_a_source_that_it_finished(serve, mannerly):
+    def once_the_other_is_published(_):
+        wait_until(lambda: any(mannerly.data.glob("items/**/*.gz")))
+        return page("late", links=["/more"])
+
     site = shop()
-    hosts = serve.hosts(quick=site, slow={"/": plain("late " * 99, delay=6)})
+    hosts = serve.hosts(quick=site, slow={"/": once_the_other_is_published})
     mannerly.spider(SPIDER)
-    partial = mannerly.crawl("shop", urls=hosts.urls, CLOSESPIDER_TIMEOUT=3)
+    partial = mannerly.crawl("shop", urls=hosts.urls, CLOSESPIDER_PAGECOUNT=42)
     assert (partial.run["status"], len(partial.rows)) == ("partial", 120)
     become(site, shop(in_cents))
     assert mannerly.crawl("shop", urls=hosts.urls[:1]).code == 0
