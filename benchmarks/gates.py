@@ -209,7 +209,7 @@ def print_alarms(first: int, plan: list[tuple[int, int, int]]) -> None:
 
 def print_catches(first: int) -> None:
     print(f"Faults caught, with {SOURCES} sources")
-    plan = [(20, 50, 1), (50, 100, 1), (50, 50, 10), (200, 25, 1), (20_000, 1, 1)]
+    plan = [(20, 20, 1), (50, 50, 1), (50, 50, 10), (200, 10, 1), (20_000, 1, 1)]
     for size, shops, per_page in plan:
         seeds = range(first, first + shops)
         caught = [catches(Shop(size, seed, per_page, growth=0)) for seed in seeds]
@@ -217,7 +217,7 @@ def print_catches(first: int) -> None:
         for name in FAULTS:
             print(f"    {name:<36} {sum(one[name] for one in caught)}")
         if size <= 200:
-            days = [slide(Shop(size, seed, per_page, growth=0)) for seed in seeds[:10]]
+            days = [slide(Shop(size, seed, per_page, growth=0)) for seed in seeds[:4]]
             print(f"    a slide of 2 points a night, on night {days}")
 
 
@@ -239,8 +239,8 @@ def print_cost(first: int) -> None:
 
 def main() -> None:
     parts: dict[str, Callable[[int], None]] = {
-        "alarms": lambda first: print_alarms(first, [(20, 40, 16), (200, 15, 16)]),
-        "large": lambda first: print_alarms(first, [(20_000, 2, 16)]),
+        "alarms": lambda first: print_alarms(first, [(20, 20, 12), (200, 8, 12)]),
+        "large": lambda first: print_alarms(first, [(20_000, 1, 9)]),
         "catches": print_catches,
         "cost": print_cost,
     }

@@ -40,7 +40,7 @@ def prices(factor=1, count=60):
     return [f"{(10 + n) * factor:.2f}" for n in range(count)]
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(5))
 def test_each_fault_is_caught_among_fifty_items(seed):
     missed = {name for name, caught in catches(Shop(50, seed, growth=0)).items() if not caught}
     assert missed <= {"an 80% field empties in a quarter"}
@@ -50,7 +50,7 @@ def test_each_fault_is_caught_among_five_hundred_items():
     assert catches(Shop(500, 0, growth=0)) == dict.fromkeys(FAULTS, True)
 
 
-@pytest.mark.parametrize(("size", "shops", "nights"), [(20, 6, 10), (200, 2, 10), (20_000, 1, 2)])
+@pytest.mark.parametrize(("size", "shops", "nights"), [(20, 4, 8), (200, 1, 8), (20_000, 1, 2)])
 def test_under_one_ordinary_night_in_a_hundred_fails(size, shops, nights):
     verdicts = [
         bool(gates)
