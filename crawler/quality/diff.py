@@ -4,8 +4,10 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
+from isal import isal_zlib
 from pydantic_core import from_json
 from sqlalchemy import Connection, Row, Select, func, select
 
@@ -19,6 +21,8 @@ from crawler.store.schema import items, pages
 from crawler.store.shelves import Reader, placed, reading, unpack
 
 _ABSENT = object()
+_ROWS_AT_ONCE = 1000
+_PROVENANCE = b', "provenance": {'
 
 
 @dataclass(slots=True)
@@ -84,8 +88,8 @@ class Diff:
             elif kind is Kind.CHANGED:
                 pairs = zip(self._rows(kind, "new", most), self._earlier(most), strict=True)
                 for row, earlier in pairs:
-                    found, was = _difference(reader, row), _difference(old_reader, earlier)
-                    found.fields = changed_fields(was.item, found.item)
+                    found = _difference(reader, row)
+                    found.fields = changed_fields(_fields(_line(old_reader, earlier)), found.item)
                     yield found
             else:
                 for row in self._rows(kind, "old", most):
@@ -110,12 +114,15 @@ class Diff:
             .add_columns(pages.c.outcome, pages.c.reason)
             .outerjoin(pages, pages.c.id == differences.c.page)
         )
-        return iter(self._db.execute(query.order_by(items.c.source, items.c.id).limit(most)))
+        return self._stream(query.order_by(items.c.source, items.c.id).limit(most))
 
     def _earlier(self, most: int | None) -> Iterator[Row[Any]]:
         """The old versions, in the order of the new ones. An identity never changes its source."""
         query = _of_kind(Kind.CHANGED, "old").order_by(items.c.source, differences.c.new)
-        return iter(self._db.execute(query.limit(most)))
+        return self._stream(query.limit(most))
+
+    def _stream(self, query: Select[Any]) -> Iterator[Row[Any]]:
+        return chain.from_iterable(self._db.execute(query).partitions(_ROWS_AT_ONCE))
 
     def _reason(self, kind: Kind, row: Row[Any]) -> str:
         if kind is Kind.REMOVED:
@@ -162,11 +169,29 @@ def _of_kind(kind: Kind, side: str) -> Select[Any]:
 
 
 def _difference(reader: Reader, row: Row[Any]) -> Difference:
-    line = unpack(reader.read(row))
+    fields = _parsed(_line(reader, row))
+    provenance = fields.pop("provenance")
+    return Difference(provenance["final_url"], provenance["source"], fields)
+
+
+def _fields(line: bytes) -> dict[str, Any]:
+    """Provenance is the last key and most of the line, so it is cut off unread."""
+    return _parsed((line.rpartition(_PROVENANCE)[0] or b"{") + b"}")
+
+
+def _line(reader: Reader, row: Row[Any]) -> bytes:
+    data = reader.read(row)
     try:
-        fields = from_json(line)
+        return bytes(isal_zlib.decompress(data, 31))
+    except isal_zlib.error:  # type: ignore[misc]
+        # Slower, as it reads the gzip header in Python, but it says what is wrong.
+        return unpack(data)
+
+
+def _parsed(line: bytes) -> dict[str, Any]:
+    try:
+        fields: dict[str, Any] = from_json(line, cache_strings="keys")
     except ValueError:
         # The quicker parser allows less nesting.
         fields = json.loads(line)
-    provenance = fields.pop("provenance")
-    return Difference(provenance["final_url"], provenance["source"], fields)
+    return dict(fields)
