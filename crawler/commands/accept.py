@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from crawler.command_line import Reporting, source_options
 from crawler.quality.acceptance import Acceptance, accept
+from crawler.report.rewriting import rewrite_report
 from crawler.store.history import find_run
 from crawler.terminal import count
 
@@ -34,6 +35,8 @@ class Command(Reporting):
         with database.read() as db:
             run = find_run(db, name)
         result = accept(database, folder, run, sources)
+        with database.read() as db:
+            rewrite_report(db, folder, run, self.config.max_failed_sources)
         self.show(opts, asdict(result), _lines(result, run.spider))
 
 

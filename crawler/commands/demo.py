@@ -11,6 +11,8 @@ from dataclasses import asdict
 from itertools import pairwise
 from pathlib import Path
 
+from scrapy.utils.misc import load_object
+
 from crawler.command_line import Running
 from crawler.demo.server import Server
 from crawler.demo.site import PracticeSite
@@ -22,6 +24,8 @@ from crawler.quality.summary import report_file
 from crawler.terminal import count
 
 _PORT = 8047
+# By its path, since a project that has adopted Mannerly lists only its own spiders.
+_SPIDER = "spiders.site.SiteSpider"
 # The waits are shortened, so that the demo is quick. All else is as in any crawl.
 _SETTINGS = {
     "CONTACT_URL": "https://example.org/about-this-crawler",
@@ -30,6 +34,12 @@ _SETTINGS = {
     "RETRY_BACKOFF_BASE": 0.1,
     "RUN_RESUME": "never",
     "HTTPPROXY_ENABLED": False,
+    # The broken night is staged, so the project's own alerts and metrics must not hear of it,
+    # and its own gates must not spoil it.
+    "ALERT_WEBHOOK_URL": "",
+    "ALERT_EMAIL_TO": "",
+    "METRICS_FILE": "",
+    "GATES": {},
 }
 
 
@@ -117,7 +127,7 @@ class Command(Running):
 
     async def _night(self, arguments: dict[str, str]) -> Account | None:
         """None if a second Ctrl-C cut its ending short."""
-        crawler = self.runner.create_crawler(self.spider_named("site"))
+        crawler = self.runner.create_crawler(load_object(_SPIDER))
         crawler.settings.set("JOB_ARGUMENTS", arguments, "cmdline")
         await self.runner.crawl(crawler, **arguments)
         return lifecycle_of(crawler).account

@@ -32,11 +32,14 @@ def test_an_accepted_source_is_published_and_run_json_shows_it(serve, mannerly):
     mannerly.spider(SPIDER)
     failed = mannerly.crawl("shop", urls=serve.hosts(a=site, b=site).urls)
     assert (failed.code, failed.items) == (3, [])
+    report = mannerly.data / "runs" / failed.run_id / "report.html"
+    report.unlink()
     done = mannerly.run("accept", failed.run_id[:12], "--source", "127.0.0.3", "--json")
     assert json.loads(done.stdout)["items"] == 3
     assert [row["provenance"]["source"] for row in done.items] == ["127.0.0.3"] * 3
     assert [done.run[key] for key in ("accepted", "items", "items_held")] == [["127.0.0.3"], 3, 3]
     assert stored(done, "baseline") == {"127.0.0.2": 0, "127.0.0.3": 1}
+    assert "accepted" in report.read_text()
 
 
 @pytest.mark.slow

@@ -134,8 +134,12 @@ class TestThePracticeSite:
         assert quiet_after(refusal, server.log) >= 1 - TOLERANCE
 
 
-def test_the_demo_passes_a_good_night_stops_a_broken_one_and_ends_with_the_report(mannerly):
+def test_the_demo_passes_a_good_night_stops_a_broken_one_and_ends_with_the_report(mannerly, serve):
+    hook = serve({"/": "ok"})
+    mine = f'ALERT_WEBHOOK_URL = "{hook.url}/"\n[GATES]\nfill = false\n'
+    (mannerly.folder / "mannerly.toml").write_text(mine)
     result = mannerly.run("demo")
+    assert hook.log == []
     assert (result.code, result.run["status"], result.run["items"]) == (0, "failed", 0)
     assert len(result.items) == len(PracticeSite().documents)
     assert all(item["title"] for item in result.items)

@@ -1,0 +1,37 @@
+"""Writes the report of an earlier run again, from the store."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from sqlalchemy import Connection, select
+
+from crawler.outcomes import Status
+from crawler.quality.account import Account
+from crawler.quality.verdict import SHUTDOWN
+from crawler.report.page import write_report
+from crawler.store.folder import Folder
+from crawler.store.runs import ABANDONED, Run
+from crawler.store.schema import runs
+
+# What only the process that ended the run knew.
+_FROM_RUN_FILE = ("ending", "ended_at", "elapsed", "error", "run_again_at", "notes", "sources")
+
+
+def rewrite_report(
+    db: Connection, folder: Folder, run: Run, most_failed_sources: float
+) -> tuple[Path, Status]:
+    """Counts are the store's, since `accept` changes them. The verdict stays as it was."""
+    row = db.execute(select(runs).where(runs.c.id == run.id)).one()
+    ending = (row.status and run.ending) or SHUTDOWN
+    account = Account.begin(run, json.loads(row.arguments), ending, run.elapsed, row.active_at)
+    account.count(db, run.id, most_failed_sources)
+    if row.status in set(Status):
+        account.status = Status(row.status)
+    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+        told = json.loads(folder.run_file(run.name).read_bytes())
+        known = {name: told[name] for name in _FROM_RUN_FILE}
+        vars(account).update(known, status=Status(told["status"]))
+    if row.status == ABANDONED:
+        account.notes.append("A later run of the job took its place, so it cannot be resumed.")
+    return write_report(db, folder, run, account), account.status
