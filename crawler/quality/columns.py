@@ -133,7 +133,7 @@ class Table:
                 self._add(value, name + ".", page, depth + 1)
                 continue
             column = self._columns.get(name) or self._open(name)
-            if not value and not isinstance(value, (int, float, Decimal)):
+            if _is_empty(value):
                 continue
             column.pages.append(page)
             if len(column.values) < _VALUES:
@@ -249,6 +249,15 @@ class Table:
                 texts[name], min(len(texts[name]), _EXCERPTS // len(names))
             )
         ]
+
+
+def _is_empty(value: Any) -> bool:
+    """Blank text too, which is what a selector gives once the words have moved to a child."""
+    if isinstance(value, str):
+        return not value or value.isspace()
+    if isinstance(value, (list, tuple)):
+        return all(one is None or (isinstance(one, str) and _is_empty(one)) for one in value)
+    return not value and not isinstance(value, (int, float, Decimal))
 
 
 def _read(value: Any, page: int) -> _Value:

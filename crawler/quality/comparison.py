@@ -17,10 +17,13 @@ _GROWTH = 3
 _WHOLE_NUMBERS = 8
 # From this many rows, a loss this large is not put down to the pages that happened to come.
 _PLAIN_ROWS, _PLAIN_LOSS = 40, 0.2
+# A field that is filled less often may come and go on the same page, as a sale price does.
+_USUAL = 0.8
 _PROSE = 40
 _NOT_NUMBERS = 0.2
 
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_DIGITS = re.compile(r"\d[\d.,]*")
 _LABELS = {"id", "sku", "upc", "ean", "gtin", "isbn", "mpn", "seq", "sequence", "serial", "page"}
 _TIMES = {"at", "date", "day", "weekday", "month", "time", "timestamp", "ts", "updated", "modified"}
 _MONEY = {"price", "amount", "cost", "cents", "fee", "salary", "rent"}
@@ -124,11 +127,23 @@ class Comparison:
         alike = self._clustering(name, "fill", plain=was - now >= _PLAIN_LOSS - 1e-9)
         if was == 1 and not filled and self.now.shared_pages(self.before):
             alike = 1
+        if self._is_seen_again(was, now):
+            alike *= max(1 - self.now.shared_pages(self.before), _CHURN)
         chance = _rose(was_of - old.filled, was_of, is_of - filled, is_of, alike)
         change = (
             f"{name} was filled in {_share(was)} of {was_of:,} rows, now {_share(now)} of {is_of:,}"
         )
         yield Check("fill", name, change, chance, new.empty_examples if new else self.now.examples)
+
+    def _is_seen_again(self, was: float, now: float) -> bool:
+        """Whether a plain loss is among the baseline's own rows, which vary less than new ones."""
+        if min(self.before.sampled, self.now.sampled) < _PLAIN_ROWS:
+            return False
+        if was == 1:
+            return was - now >= _PLAIN_LOSS - 1e-9
+        # A listing keeps its URL while its rows come and go.
+        one_a_page = self.now.pages == self.now.sampled
+        return one_a_page and was >= _USUAL and now <= was * (1 - _PLAIN_LOSS)
 
     def _numbers(self, name: str, old: FieldProfile, new: FieldProfile) -> Iterator[Check]:
         factor = self.rules.threshold("numbers", name)
@@ -183,7 +198,7 @@ class Comparison:
         def earlier(value: str) -> int:
             # A price that many share, or a counter on every row, changes and is no commoner.
             if not old.is_free_text and _may_advance(value):
-                peers = [n for one, n in old.top.items() if one == value or _may_advance(one)]
+                peers = [n for one, n in old.top.items() if _succeeds(value, one)]
                 return max([old.rest, *peers])
             return old.top.get(value, old.rest)
 
@@ -250,6 +265,11 @@ def _words(name: str) -> list[str]:
 def _may_advance(value: str) -> bool:
     """Zero does not: it is what a broken number turns into."""
     return any(digit in value for digit in "123456789") and "… #" not in value
+
+
+def _succeeds(value: str, earlier: str) -> bool:
+    """Whether the two differ in their numbers alone."""
+    return _may_advance(earlier) and _DIGITS.sub("0", value) == _DIGITS.sub("0", earlier)
 
 
 def _width(spread: Spread) -> float:

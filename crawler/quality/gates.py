@@ -1,7 +1,7 @@
 """The gates that a source must pass to be published."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from crawler.outcomes import BAD, GOOD, Outcome, Skip
 
@@ -85,6 +85,16 @@ def vanished_gate(source: str, tally: Tally, items_before: int) -> Gate:
         f"{source} gave no page ({what or 'none tried'}): its items fell from {items_before:,} to 0"
     )
     return Gate(PAGES, False, message, source)
+
+
+def with_loss(gate: Gate, items_before: int, missing: list[str]) -> Gate:
+    """For a source that gave items in its baseline, and none now."""
+    if gate.passed:
+        return gate
+    message = f"{gate.message}; items fell from {items_before:,} to 0"
+    if missing:
+        message += f"; see {' and '.join(missing[:2])}"
+    return replace(gate, message=message)
 
 
 def _by_pages(source: str, tally: Tally, seeded: bool, least_success: float) -> list[Gate]:

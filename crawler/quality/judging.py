@@ -9,10 +9,10 @@ from sqlalchemy import Connection, Row, func, select
 
 from crawler.config import config_of
 from crawler.errors import UserError
-from crawler.outcomes import LEFT_ALONE
+from crawler.outcomes import LEFT_ALONE, Outcome
 from crawler.quality.drift import drift_gates
 from crawler.quality.gate_rules import GateRules
-from crawler.quality.gates import Gate, Tally, gates_for, vanished_gate
+from crawler.quality.gates import Gate, Tally, gates_for, vanished_gate, with_loss
 from crawler.quality.profile import Profile
 from crawler.quality.profiling import missing_pages, profiles_of
 from crawler.quality.tallies import has_items, source_tallies, sources_with_reason
@@ -136,7 +136,9 @@ class Judge:
             and bool(tally.good or not tally.pages),
         )
         sound = all(gate.passed for gate in gates)
-        whole &= sound or not left_alone
+        # Nor is a source that kept its items from us a standard for the nights to come.
+        withheld = not tally.items and tally.bad > tally.pages[Outcome.INVALID]
+        whole &= sound or not (left_alone or withheld)
         if history and tally.gave_a_page and (sound or tally.items):
             if profile.items < history[0].items:
                 profile.missing_examples = missing_pages(self.db, self.run.id, source)
@@ -147,6 +149,9 @@ class Judge:
             )
         elif had_items and sound and whole and row.seeded:
             gates = [vanished_gate(source, tally, history[0].items)]
+        elif had_items and not tally.items:
+            missing = missing_pages(self.db, self.run.id, source)
+            gates = [with_loss(gate, history[0].items, missing) for gate in gates]
         of_note = tally.gave_a_page or tally.bad or not all(gate.passed for gate in gates)
         # Links from another source may be missing if that one had a bad night.
         complete = self.finished and tally.complete and (self.run_is_complete or not row.entangled)

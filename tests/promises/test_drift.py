@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.harness import wait_until
-from tests.sites import page, plain, redirect
+from tests.sites import error, page, plain, redirect
 
 SPIDER = """
     import json
@@ -123,6 +123,7 @@ def test_the_first_night_passes_and_stores_each_sources_profile(nights):
         ("forbidden", "1 disallowed"),
         ("vanished", "1 gone"),
         ("bare", "gave no item"),
+        ("bare", "items fell from 3 to 0; see http"),
         ("recordless", "2 invalid"),
     ],
 )
@@ -168,6 +169,19 @@ def test_a_partial_run_is_no_baseline_even_for_a_source_that_it_finished(serve, 
     assert (partial.run["status"], len(partial.rows)) == ("partial", 120)
     become(site, shop(in_cents))
     assert mannerly.crawl("shop", urls=hosts.urls[:1]).code == 0
+
+
+@pytest.mark.slow
+def test_accepting_a_night_of_refusals_keeps_the_baseline(serve, mannerly):
+    site = shop(items=60)
+    urls = [f"{serve(site).url}/"]
+    mannerly.spider(SPIDER)
+    assert mannerly.crawl("shop", urls=urls).code == 0
+    site.update({path: error(403) for path in site if path != "/"})
+    assert mannerly.crawl("shop", urls=urls).code == 3
+    assert mannerly.run("accept", "last").code == 0
+    become(site, shop(in_cents, items=60))
+    assert mannerly.crawl("shop", urls=urls).code == 3
 
 
 @pytest.mark.slow

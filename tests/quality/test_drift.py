@@ -103,6 +103,14 @@ def test_more_sources_call_for_more_evidence():
     assert (names(*pair), names(*pair, sources=100)) == (["fill"], [])
 
 
+@pytest.mark.parametrize("empty", [None, "\n  ", [""]])
+@pytest.mark.parametrize(("filled", "sources"), [(50, 1000), (45, 23)])
+def test_a_quarter_that_empties_is_caught_among_many_sources(empty, filled, sources):
+    before = ["a"] * filled + [None] * (50 - filled)
+    now = [value if n % 4 else empty for n, value in enumerate(before)]
+    assert names(column(now), column(before), sources=sources) == ["fill"]
+
+
 def test_a_field_that_vanishes_is_caught_and_a_new_one_is_not():
     (gate,) = failed(column(prices(), "new"), column(prices(), "old"))
     assert "old was filled in 100% of 60 rows, now 0% of 60; see https://" in gate.message
@@ -121,6 +129,7 @@ def test_a_fault_that_follows_pages_does_not_excuse_itself():
         (prices(), [f"{price} EUR" for price in prices()], ["numbers"]),
         (range(10, 70), range(1000, 7000, 100), ["numbers"]),
         (["EUR"] * 60, ["USD"] * 60, ["categories"]),
+        (["Size 1"] * 54 + ["Size 2"] * 6, ["Error 404"] * 60, ["categories"]),
         (["in"] * 48 + ["out"] * 12, ["in"] * 60, ["categories"]),
         ([f"Chair {n}" for n in range(60)], ["Error 503"] * 60, ["text"]),
         ([f"{n} " * 200 for n in range(10, 70)], [f"{n} " * 20 for n in range(10, 70)], ["text"]),
