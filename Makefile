@@ -10,6 +10,7 @@ setup: .venv/.ready
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Mannerly needs Python 3.11 or later: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --config-settings editable_mode=compat --editable '.[dev,parquet,render]'
+	@$(BIN)/python -m compileall -q crawler middlewares pipelines settings spiders
 	@touch $@
 
 demo: setup
