@@ -112,6 +112,7 @@ FRAGMENTS = st.sampled_from(
 )
 
 
+@pytest.mark.slow
 @QUICK
 @given(
     st.lists(FRAGMENTS | st.binary(max_size=20)).map(b"".join),

@@ -52,6 +52,7 @@ def test_what_is_dropped_is_counted_and_told(server, result):
     assert "frontier full" in result.output
 
 
+@pytest.mark.slow
 def test_pages_behind_a_dropped_url_do_not_count_as_removed(serve, mannerly):
     paths = numbered(30)
     pages = hub("Wide", paths) | {path: page(path, links=[f"{path}/more"]) for path in paths}

@@ -215,6 +215,7 @@ def test_a_page_that_lacks_what_the_spider_expects_is_a_challenge(serve, mannerl
     assert [row["price"] for row in result.rows] == ["12.50"]
 
 
+@pytest.mark.slow
 def test_saved_challenges_are_caught_even_as_200_and_no_saved_page_is(serve, mannerly):
     challenges = [case["bytes"] for case in cases("challenges")]
     real = [case["bytes"] for name in ("ordinary", "articles", "products") for case in cases(name)]
@@ -235,6 +236,7 @@ def test_saved_challenges_are_caught_even_as_200_and_no_saved_page_is(serve, man
     assert result.pages["challenge"] == len(walls)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gateway", ["/docs/gate", "/gate?next={path}"])
 def test_pages_that_redirect_to_a_challenge_are_asked_for_again(serve, mannerly, gateway):
     paths = [f"/docs/{number}" for number in range(5)]

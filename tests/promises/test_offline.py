@@ -169,6 +169,7 @@ def test_reparse_before_a_time_reads_the_archive_as_it_was_then(web, copy):
     assert titles(export(copy)) == sorted(SECOND_NIGHT | NOT_CHECKED)
 
 
+@pytest.mark.slow
 def test_reparse_uses_todays_code_and_waits_for_no_delay(serve, mannerly):
     server = serve(
         hub("Mill", ["/form", "/old", "/zipped"])

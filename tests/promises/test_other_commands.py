@@ -98,6 +98,7 @@ def test_runspider_is_a_run_like_any_other(server, mannerly):
     assert min(gaps(server.log)) >= DELAY - TOLERANCE
 
 
+@pytest.mark.slow
 def test_scrapy_crawl_works_from_the_projects_root_with_its_data_elsewhere(server, tmp_path):
     command = [BIN / "scrapy", "crawl", "site", "-a", f"url={server.url}/"]
     command += ["-O", tmp_path / "out.jsonl"]

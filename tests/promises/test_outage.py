@@ -128,6 +128,7 @@ def test_a_proxy_that_goes_away_charges_no_url(serve, start):
     assert_nothing_was_charged(crawl.wait(), 1)
 
 
+@pytest.mark.slow
 def test_a_run_that_is_resumed_while_its_proxy_is_away_charges_no_url(serve, start):
     proxy = serve(chain("Resumed", PATHS))
     job = {"urls": ["http://shop.localhost/"], "env": {"http_proxy": proxy.url}}
@@ -140,6 +141,7 @@ def test_a_run_that_is_resumed_while_its_proxy_is_away_charges_no_url(serve, sta
     assert (result.code, result.pages.keys()) == (4, {"ok", "pending"})
 
 
+@pytest.mark.slow
 def test_a_run_that_is_resumed_while_every_site_is_silent_charges_no_url(hosts, start):
     crawl = start(hosts.urls)
     under_way(crawl, hosts)

@@ -107,6 +107,7 @@ def test_no_sitemap_reaches_a_private_address(serve, mannerly):
     assert "/sitemap.xml" in hosts.index.paths
 
 
+@pytest.mark.slow
 def test_a_host_that_another_job_started_from_is_still_private(serve, mannerly):
     inner = serve(hub("Inner", ["/a"]), "127.0.0.1")
     outer = serve({"/": page("Outer", links=[f"{inner.url}/a"])}, "127.0.0.2")

@@ -78,6 +78,7 @@ def lie_idle(server):
     time.sleep(time.time() - server.log[0].arrived + 0.5)
 
 
+@pytest.mark.slow
 def test_a_kill_costs_about_a_second_of_work(serve, mannerly):
     # All known from the start, so that no commit is hurried for want of links.
     many = numbered(110)

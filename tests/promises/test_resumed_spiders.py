@@ -183,6 +183,7 @@ DEADLY = """
 """
 
 
+@pytest.mark.slow
 def test_the_parent_of_requests_that_could_not_be_stored_is_redone(serve, mannerly):
     pages = hub("Lambdas", numbered(3)) | {
         "/p2": page("Branch", links=["/leaf1", "/leaf2"]),

@@ -157,6 +157,7 @@ def test_a_post_is_sent_again_only_if_the_spider_says_that_is_safe(serve, manner
     assert result.pages == {"ok": 1, "failed": 1}
 
 
+@pytest.mark.slow
 def test_a_waiting_host_never_delays_another_even_with_one_slot_between_them(serve, mannerly):
     hosts = serve.hosts(
         waiting=hub("Waiting") | {"/": [wait_for(4), page("Waiting")]},
@@ -193,6 +194,7 @@ class SharedAddress:
         return wait_for(WAIT)
 
 
+@pytest.mark.slow
 def test_a_429_slows_the_other_hosts_on_its_address_which_were_quick_until_then(serve, mannerly):
     crawl = SharedAddress(serve, mannerly, ["a"])
     slowed = crawl.BASE / 4 - TOLERANCE
@@ -200,6 +202,7 @@ def test_a_429_slows_the_other_hosts_on_its_address_which_were_quick_until_then(
     assert sum(gap >= slowed for gap in crawl.gaps_after) >= 2
 
 
+@pytest.mark.slow
 def test_429s_from_three_hosts_pause_their_address(serve, mannerly):
     crawl = SharedAddress(serve, mannerly, ["a", "b", "c"])
     assert max(crawl.gaps_after) >= crawl.BASE - TOLERANCE

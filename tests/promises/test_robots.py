@@ -157,6 +157,7 @@ def test_a_row_names_the_verdict_and_the_deciding_line(hosts, result):
     assert (unruled["robots_verdict"], unruled["robots_rule"]) == ("no_rules", None)
 
 
+@pytest.mark.slow
 def test_robots_txt_is_remembered_between_runs_for_a_day_and_no_longer(serve, mannerly):
     def age(hours):
         with closing(sqlite3.connect(mannerly.data / "state.sqlite")) as state, state:

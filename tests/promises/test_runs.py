@@ -106,6 +106,7 @@ def test_a_run_that_gets_no_page_is_blocked_and_leaves_the_last_feed_alone(serve
     assert (result.rows, result.items) == ([{"from": "last night"}], [])
 
 
+@pytest.mark.slow
 def test_a_host_that_asks_for_too_long_a_wait_interrupts_the_run(serve, mannerly):
     hosts = serve.hosts(
         busy=chain("Busy", ["/p1"]) | {"/p1": error(429, {"Retry-After": "7200"})},
@@ -121,6 +122,7 @@ def test_a_host_that_asks_for_too_long_a_wait_interrupts_the_run(serve, mannerly
     assert f"{hosts.busy.url}/" in [row["url"] for row in result.held]
 
 
+@pytest.mark.slow
 def test_a_signal_interrupts_a_run_and_the_same_command_finishes_it(serve, mannerly):
     server = serve(slowly(chain("Long", numbered(30)), 0.05))
     crawl = mannerly.start("site", url=server.url)
@@ -146,6 +148,7 @@ def test_a_run_ended_by_a_limit_is_partial_and_published(serve, mannerly):
     assert len(result.items) == len(result.rows)
 
 
+@pytest.mark.slow
 def test_csv_has_a_flat_column_for_every_field_of_every_item(serve, mannerly):
     server = serve(hub("Table"))
     mannerly.spider(f"""

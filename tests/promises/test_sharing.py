@@ -58,6 +58,7 @@ def reach(server, path, crawl):
     wait_until(lambda: path in server.paths or not crawl.running)
 
 
+@pytest.mark.slow
 def test_a_wait_that_a_host_asked_of_a_killed_job_binds_the_next(serve, job):
     usual = any_page()
     busy = error(429, {"Retry-After": "7"})
@@ -94,6 +95,7 @@ def test_a_delay_that_one_job_learned_binds_the_next(serve, job):
     assert gap >= 0.2
 
 
+@pytest.mark.slow
 def test_the_robots_txt_that_one_job_fetched_binds_the_next(serve, job):
     server = serve(any_page("User-agent: *\nDisallow: /b/0\nCrawl-delay: 0.5\n"))
     assert job(server, "a", 1).wait().code == 0

@@ -186,6 +186,7 @@ def test_with_no_lastmod_nothing_is_saved(nights):
     assert set(PATHS) <= set(nights.undated.paths)
 
 
+@pytest.mark.slow
 def test_lastmod_saves_nothing_for_a_walk_that_yields_records(serve, mannerly):
     server = serve(hub("Shop", PATHS) | {"/sitemap.xml": listing(PATHS)})
     mannerly.spider("""

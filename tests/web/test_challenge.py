@@ -202,6 +202,7 @@ def test_an_unreadable_memory_is_an_empty_one(text):
 PARTS = [*made.CHALLENGES.values(), *made.PAGES.values(), wall(1), "\0", "\ud800", "<meta"]
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(
     st.lists(st.integers(0, len(PARTS) - 1), max_size=3),

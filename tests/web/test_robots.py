@@ -141,6 +141,7 @@ def test_the_longest_match_decides(rules, path, allowed):
     assert allows(f"User-agent: *\n{rules}", path) is allowed
 
 
+@pytest.mark.slow
 @quick
 @given(
     st.lists(st.tuples(st.from_regex(r"/[ab/*]{0,4}\$?", fullmatch=True), st.booleans())),
