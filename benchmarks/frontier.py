@@ -104,9 +104,10 @@ class Crawl:
         return time.monotonic() - self.began
 
     def kill(self) -> None:
-        if not self.ended:
-            os.kill(self._process.pid, signal.SIGKILL)
-            self._reap(0)
+        if self.ended:
+            raise RuntimeError("the crawl ended by itself, so its figures would mean nothing")
+        os.kill(self._process.pid, signal.SIGKILL)
+        self._reap(0)
 
     def _reap(self, flags: int) -> None:
         pid, self._process.returncode, usage = os.wait4(self._process.pid, flags)
