@@ -144,7 +144,8 @@ class Page:
         """Where each piece ends."""
         cuts = []
         if self._tags > _TAGS_A_TREE:
-            starts = islice(_START_TAG.finditer(self.html), _TAGS_A_TREE, None, _TAGS_A_TREE)
+            # The first piece's tree is kept while the others are read, so those are smaller.
+            starts = islice(_START_TAG.finditer(self.html), _TAGS_A_TREE, None, _TAGS_A_TREE // 5)
             cuts = [tag.start() for tag in starts]
         return [*cuts, len(self.html)]
 
