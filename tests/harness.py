@@ -4,6 +4,7 @@ import csv
 import gzip
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -104,7 +105,7 @@ class Process:
     def __init__(self, mannerly, command, env, feed):
         self._mannerly, self._feed = mannerly, feed
         self._out, self._err = mannerly.output_file("out"), mannerly.output_file("err")
-        self._usage = None
+        self._usage, self._seen_peak = None, 0
         with self._out.open("wb") as out, self._err.open("wb") as err:
             self._child = subprocess.Popen(
                 command,
@@ -119,12 +120,21 @@ class Process:
 
     @property
     def running(self):
-        # wait4 is the one call that gives the peak memory of this child alone.
         if self._child.returncode is None:
+            with suppress(OSError):
+                status = Path(f"/proc/{self.pid}/status").read_text()
+                if "VmHWM:" in status:
+                    self._seen_peak = int(status.partition("VmHWM:")[2].split()[0])
             pid, status, self._usage = os.wait4(self.pid, os.WNOHANG)
             if pid:
                 self._child.returncode = os.waitstatus_to_exitcode(status)
         return self._child.returncode is None
+
+    @property
+    def _peak(self):
+        """Linux starts a child's figure at its parent's peak, so below that it says nothing."""
+        inherited = self._usage.ru_maxrss <= resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        return (inherited and self._seen_peak) or self._usage.ru_maxrss
 
     def signal(self, number):
         if self.running:
@@ -147,7 +157,7 @@ class Process:
             code=self._child.returncode,
             stdout=self._out.read_text("utf-8", "replace"),
             stderr=self._err.read_text("utf-8", "replace"),
-            peak_mb=self._usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10),
+            peak_mb=self._peak / (2**20 if sys.platform == "darwin" else 2**10),
             data=self._mannerly.data,
             feed=self._feed and self._mannerly.folder / self._feed,
         )

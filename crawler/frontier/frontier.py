@@ -42,7 +42,8 @@ class Frontier:
     ) -> None:
         """`nudge` has the engine ask for requests. The other two are told what happens."""
         self._mode = config.run_mode
-        self._stops_early, self._historic = config.stop_early, config.reparse_before is not None
+        self._stops_early = config.stop_early
+        self._historic = config.reparse_before is not None
         self._nudge, self._settled, self._note_reading = nudge, settled, reading
         self.buffer = Buffer()
         self.neighbours = Neighbours()
@@ -254,7 +255,7 @@ class Frontier:
             ticket.attempts += retry.charged
             ticket.not_before, ticket.reason = retry.not_before, retry.reason or ticket.reason
             host.tickets.put(ticket)
-        entry = entry_for(visit, historic=self._historic)
+        entry = entry_for(visit, has_baseline=not self._historic and self._mode is not Mode.PROBE)
         entry.fetched = visit in self._counting and ticket.fetched
         self._counting.discard(visit)
         spot_check(visit, entry, time.time())

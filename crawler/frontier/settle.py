@@ -19,15 +19,15 @@ SAVED_BY_LASTMOD = "lastmod"
 _SKIPS = {Fault.TOO_LARGE: Skip.SIZE, Fault.UNWANTED_TYPE: Skip.TYPE}
 
 
-def entry_for(visit: Visit, *, historic: bool) -> Entry:
-    """`historic`: the page is from an old part of the archive, so no baseline speaks for it."""
+def entry_for(visit: Visit, *, has_baseline: bool) -> Entry:
+    """No baseline speaks for a probe, or for a page from an old part of the archive."""
     ticket, page = visit.ticket, visit.ticket.page
     entry = Entry(visit.host.id, exchange=_exchange(visit), items=visit.items, leads=visit.leads)
     if page is None:
         return entry
     entry.page, entry.url_key, entry.listings = page.id, page.url_key, visit.listings
     entry.attempts, entry.not_before = ticket.attempts, ticket.not_before
-    entry.outcome, reason = _outcome(visit, owes_record=page.had_record and not historic)
+    entry.outcome, reason = _outcome(visit, owes_record=page.had_record and has_baseline)
     # A redirect, or a challenge that we gave up on, never reaches the spider as a response.
     answer = visit.response or (visit.capture.received if visit.capture else None)
     entry.status = answer.status if answer else None
