@@ -43,14 +43,15 @@ def test_the_page_takes_a_newcomer_from_an_empty_folder_to_a_tested_spider(manne
                 (folder / name).write_text(code, "utf-8")
             for line in code.splitlines() if language == "sh" else ():
                 done = subprocess.run(
-                    shlex.split(line),
+                    shlex.split(line, comments=True),
                     cwd=folder,
                     env=env,
                     capture_output=True,
                     text=True,
                     timeout=TIMEOUT,
                 )
-                assert done.returncode == 0, (line, done.stdout, done.stderr)
+                expected = int(line.partition("# exit ")[2] or 0)
+                assert done.returncode == expected, (line, done.stdout, done.stderr)
                 assert not re.search("WARNING|ERROR|Traceback", done.stderr), (line, done.stderr)
                 said[line.removeprefix("mannerly ").split()[0]] = done.stdout
     finally:
