@@ -25,8 +25,9 @@ from sqlalchemy import (
     select,
 )
 
-from crawler.outcomes import GOOD, Outcome, Skip
+from crawler.outcomes import GOOD, Outcome
 from crawler.store.entries import ItemState
+from crawler.store.publishing import PAGE_IS_WITHDRAWN
 from crawler.store.runs import Run
 from crawler.store.schema import items, pages, run_sources
 
@@ -76,9 +77,8 @@ differences = _temporary(
 
 # What a page says of the items that it used to give. The lowest outweighs the others.
 _WITHDRAWN, _IN_DOUBT, _READ, _REDIRECTED = range(4)
-_REFUSES_USE = (pages.c.outcome == Outcome.SKIPPED) & pages.c.reason.startswith(Skip.USAGE)
 _SIGN = case(
-    ((pages.c.outcome == Outcome.GONE) | _REFUSES_USE, _WITHDRAWN),
+    (PAGE_IS_WITHDRAWN, _WITHDRAWN),
     (pages.c.outcome.in_(sorted(GOOD)), _READ),
     (pages.c.outcome == Outcome.REDIRECT, _REDIRECTED),
     else_=_IN_DOUBT,

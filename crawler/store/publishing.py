@@ -71,9 +71,8 @@ _NOT_IN_DOUBT = items.c.url_key.not_in(_SEEN.where(~_CONCLUSIVE))
 _RETIRE_ALL = _RETIRE.where(_SAME_JOB, _NOT_IN_DOUBT)
 _RETIRE_SEEN = _RETIRE_ALL.where(items.c.url_key.in_(_SEEN) | items.c.page.is_(None))
 _REFUSES_USE = (pages.c.outcome == Outcome.SKIPPED) & pages.c.reason.startswith(Skip.USAGE)
-_RETIRE_GONE = _RETIRE.where(
-    items.c.url_key.in_(_SEEN.where((pages.c.outcome == Outcome.GONE) | _REFUSES_USE))
-)
+PAGE_IS_WITHDRAWN = (pages.c.outcome == Outcome.GONE) | _REFUSES_USE
+_RETIRE_GONE = _RETIRE.where(items.c.url_key.in_(_SEEN.where(PAGE_IS_WITHDRAWN)))
 # Items without a key (rank 0) have no newer version to hide them, so an invalid page that still
 # gave some replaces them all.
 _GAVE_ITEMS = select(_other.c.url_key).where(
