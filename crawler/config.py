@@ -51,6 +51,11 @@ def _listed(value: Any) -> Any:
     return value or []
 
 
+def _one_or_more(value: Any) -> Any:
+    """For values that may hold a comma."""
+    return [value] if value and isinstance(value, str) else value or []
+
+
 def _token(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9_-]+", name):
         raise ValueError("should be one word of letters, digits, - and _, as robots.txt names it")
@@ -142,6 +147,11 @@ class Config(BaseModel):
     dns_timeout: _Positive
     dnscache_ttl: _Amount
     allowed_networks: Annotated[tuple[IPvAnyNetwork, ...], _Listed]
+
+    main_text: Literal["fast", "trafilatura"]
+    traps_enabled: bool
+    traps_allow: Annotated[tuple[re.Pattern[str], ...], BeforeValidator(_one_or_more)]
+    retention_days: Annotated[_Positive | None, _Blank]
 
     render_timeout: _Positive
     render_max_requests: _Count

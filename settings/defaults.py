@@ -36,6 +36,16 @@ DOWNLOAD_WARNSIZE = 0
 DNS_TIMEOUT = 10.0
 DNSCACHE_TTL = 300.0
 
+# Documents
+MAIN_TEXT = "fast"
+
+# Traps
+TRAPS_ENABLED = True
+TRAPS_ALLOW: list[str] = []
+
+# What is kept
+RETENTION_DAYS = None
+
 # Rendering
 RENDER_TIMEOUT = 30.0
 RENDER_MAX_REQUESTS = 100
