@@ -12,7 +12,8 @@ from crawler import meta
 from crawler.frontier.host import Host
 from crawler.frontier.visit import Dismissed, Visit
 from crawler.outcomes import Outcome, Skip
-from crawler.store.entries import Permission, RobotsCopy
+from crawler.store.entries import RobotsCopy
+from crawler.store.permission import Permission
 from crawler.web import robots
 from crawler.web.robots import Access, Robots
 from crawler.web.urls import absolute, origin_of

@@ -20,7 +20,8 @@ from crawler.frontier.ticket import Shell, Ticket
 from crawler.outcomes import Outcome, Skip
 from crawler.rendering.choice import rendered_key
 from crawler.store.archive import archive_key
-from crawler.store.entries import Item, Known, Lead, Listing, Permission
+from crawler.store.entries import Item, Known, Lead, Listing
+from crawler.store.permission import Permission
 from crawler.store.warc import Capture, Drawn
 from crawler.transport.faults import Trouble
 from crawler.transport.wire import Wire

@@ -8,7 +8,8 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, Table, and_, select
 
 from crawler.outcomes import LEFT_ALONE, TO, Outcome
-from crawler.store.entries import ItemState, Permission
+from crawler.store.entries import ItemState
+from crawler.store.permission import Permission
 from crawler.store.schema import exchanges, files, items, pages, run_sources
 from crawler.store.shelves import Reader, Unreadable, placed, unpack
 from crawler.times import iso

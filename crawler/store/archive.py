@@ -9,8 +9,8 @@ from sqlalchemy import Connection, Row, bindparam, select
 from crawler.outcomes import Outcome
 from crawler.store import warc
 from crawler.store.database import Database
-from crawler.store.entries import Permission
 from crawler.store.folder import Folder
+from crawler.store.permission import Permission
 from crawler.store.schema import exchanges, pages
 from crawler.store.shelves import Unreadable, placed, reading
 from crawler.web.secrets import REDACTED, redact_body, redact_url

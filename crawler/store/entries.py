@@ -7,9 +7,9 @@ from enum import StrEnum
 from typing import NamedTuple, Self
 
 from crawler.outcomes import Outcome
+from crawler.store.permission import Permission
 from crawler.web.neighbours import Complaint
 from crawler.web.pace import Pace
-from crawler.web.usage import Usage
 
 
 class HostId(NamedTuple):
@@ -44,28 +44,6 @@ class RobotsCopy:
     record: str
     body: bytes | None
     """None where the site has no rules."""
-
-
-@dataclass(frozen=True, slots=True)
-class Permission:
-    """What robots.txt said of a request."""
-
-    verdict: str
-    rule: str | None = None
-    record: str | None = None
-    usage: Usage = field(default_factory=Usage)
-    sitemaps: tuple[str, ...] = ()
-    token: str | None = None
-    """The name under which we read the rules."""
-
-    def to_json(self) -> str:
-        usage = [self.usage.search, self.usage.ai_input, self.usage.ai_train]
-        return json.dumps([self.verdict, self.rule, self.record, usage, self.sitemaps, self.token])
-
-    @classmethod
-    def from_json(cls, text: str) -> Self:
-        verdict, rule, record, usage, sitemaps, token = json.loads(text)
-        return cls(verdict, rule, record, Usage(*usage), tuple(sitemaps), token)
 
 
 @dataclass(slots=True)
