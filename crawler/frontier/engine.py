@@ -19,6 +19,7 @@ from scrapy.utils.asyncgen import as_async_generator
 from twisted.internet.defer import Deferred, succeed
 from twisted.python.failure import Failure
 
+from crawler.frontier.turns import Turns
 from crawler.frontier.visit import CURRENT, OPEN, Visit, current_visit
 
 # What must pass through any guard: the interpreter's own ways of stopping.
@@ -74,6 +75,7 @@ class EngineHooks:
     ) -> None:
         self._engine, self._watcher = engine, watcher
         self._closing, self._crashed = closing, crashed
+        self._turns = Turns()
         self._handle = engine._handle_downloader_output
         self._call_spider = engine.scraper.call_spider_async
         self._process_item = engine.scraper.itemproc.process_item_async
@@ -145,18 +147,24 @@ class EngineHooks:
     async def _guarded_callback(
         self, result: Response | Failure, request: Request
     ) -> AsyncIterator[Any]:
+        await self._turns.take(number := self._turns.number())
         with _no_panic():
-            return _guarded(await self._call_spider(result, request))
+            return self._guarded_output(await self._call_spider(result, request), number)
+
+    async def _guarded_output(
+        self, output: Iterable[Any] | AsyncIterator[Any], number: int
+    ) -> AsyncIterator[Any]:
+        try:
+            with _no_panic():
+                async for value in as_async_generator(output):
+                    yield value
+                    await self._turns.take(number)
+        finally:
+            self._turns.give_back(number)
 
     async def _guarded_pipelines(self, item: Any) -> Any:
         with _no_panic():
             return await self._process_item(item)
-
-
-async def _guarded(output: Iterable[Any] | AsyncIterator[Any]) -> AsyncIterator[Any]:
-    with _no_panic():
-        async for value in as_async_generator(output):
-            yield value
 
 
 @contextmanager

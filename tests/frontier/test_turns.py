@@ -1,0 +1,37 @@
+"""Callbacks that compute finish in order, and callbacks that wait hold nobody up."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+from crawler.frontier.turns import Turns
+
+
+def run(pages):
+    """Each page is a list of functions that give something to await. Returns each step's page."""
+    turns, steps = Turns(), []
+
+    async def read(page):
+        number = turns.number()
+        for step in page:
+            await turns.take(number)
+            steps.append(number)
+            await step()
+        turns.give_back(number)
+
+    async def read_all():
+        await asyncio.wait_for(asyncio.gather(*map(read, pages)), 30)
+
+    # This thread's loop is the reactor's.
+    with ThreadPoolExecutor() as thread:
+        thread.submit(asyncio.run, read_all()).result()
+    return steps
+
+
+def test_the_first_of_many_long_pages_is_done_before_the_fifth_begins():
+    steps = run([[lambda: asyncio.sleep(0)] * 100] * 50)
+    assert len(steps) == 5000
+    assert steps[: steps.index(4)].count(0) == 100
+
+
+def test_pages_that_wait_for_each_other_all_get_a_turn():
+    assert sorted(run([[asyncio.Barrier(50).wait] * 3] * 50)) == sorted([*range(50)] * 3)
