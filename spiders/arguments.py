@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -65,6 +66,14 @@ class WalkArguments:
         if self.url is not None:
             yield self.url
         yield from self._lines()
+
+    def stamp(self) -> tuple[int, int] | None:
+        """Changes when the file of URLs does."""
+        with suppress(OSError):
+            if self.urls is not None:
+                status = self.urls.stat()
+                return status.st_size, status.st_mtime_ns
+        return None
 
     def narrows_out(self, url: str) -> bool:
         denied = self.deny is not None and self.deny.search(url)

@@ -1,5 +1,6 @@
 """The walk of the built-in spiders: every page under a listed URL, by links and sitemaps."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Iterable, Iterator
 from functools import cached_property, lru_cache
@@ -31,6 +32,7 @@ logger = logging.getLogger(__name__)
 # Listed URLs go first, as they settle the scope.
 _LISTED_PRIORITY = 20
 _MOST_BAD_LINES_TOLD = 20
+_LINES_AT_ONCE = 200
 
 
 class Walk(SitemapReading):
@@ -76,8 +78,12 @@ class Walk(SitemapReading):
         return (inside or self._is_at_the_edge(url, scope)) and self._is_wanted(url)
 
     async def start(self) -> AsyncIterator[Request]:
-        bad = 0
-        for line in self._given.listed():
+        bad = read = 0
+        stamp, session = self._given.stamp(), lifecycle_of(self.crawler).session
+        # A request costs twenty times a line, so a resume passes over those that it has stored.
+        then, stored = session.keep("list", lambda: (stamp, max(read, stored))) or (None, 0)
+        stored = stored if stamp and then == stamp else 0
+        for read, line in enumerate(self._given.listed()):
             if isinstance(line, BadLine):
                 bad += 1
                 level = logging.WARNING if bad <= _MOST_BAD_LINES_TOLD else logging.DEBUG
@@ -86,6 +92,10 @@ class Walk(SitemapReading):
             url, login = split_login(line)
             if login is not None:
                 self.state.setdefault("logins", {})[origin_of(url)] = login
+            if read < stored:
+                if read % _LINES_AT_ONCE == 0:
+                    await asyncio.sleep(0)
+                continue
             errback = self._listed_url_failed if self._given.follow else None
             yield self._logged_in(Request(url, errback=errback, priority=_LISTED_PRIORITY))
         if bad:

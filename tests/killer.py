@@ -93,7 +93,7 @@ def _callers():
 
 STAGES = (
     "Worker.commit",
-    "seal",
+    "Sealing.step",
     "recover",
     "Gating._judge",
     "write_files",

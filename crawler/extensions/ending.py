@@ -67,6 +67,7 @@ def conclude(
 
 def _publish(worker: Worker, gating: Gating, ending: str, *, started: bool) -> None:
     worker.release_leases()
+    worker.finish_sealing()
     if worker.run.mode is Mode.PROBE:
         pass
     elif not is_resumable(ending):

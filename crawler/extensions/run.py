@@ -39,6 +39,7 @@ logger = logging.getLogger(__name__)
 
 # The store's thread lets go of the interpreter at every row, and waits this long to get it back.
 _SWITCH_INTERVAL = 0.0005
+_SEALING_TIME = 0.4
 _SCHEDULER = "crawler.frontier.scheduler.PacingScheduler"
 
 
@@ -140,9 +141,11 @@ class RunLifecycle:
     async def tidy(self, *, started: bool) -> None:
         """Between commits: seals a full spool, and publishes the sources that have finished."""
         self._started |= started and self._config.run_mode is not Mode.PROBE
-        if self._worker.spool_is_due:
-            await self.store.call(self._worker.seal)
-        if self._started and time.time() - self._gated_at >= INTERVAL:
+        until = time.time() + _SEALING_TIME
+        while self._worker.has_to_seal and time.time() < until:
+            await self.store.call(self._worker.seal_some)
+        gates_are_due = self._started and time.time() - self._gated_at >= INTERVAL
+        if gates_are_due and not self._worker.has_to_seal:
             await self.store.call(self._gating.ripe_sources)
             self._gated_at = time.time()
         # The scheduler imports this module, so its own `frontier_of` is out of reach.

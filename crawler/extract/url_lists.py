@@ -151,9 +151,14 @@ def _lines(stream: BinaryIO, name: str) -> Iterator[str]:
     origin = stream.tell()
     codec = _unicode_codec(stream.read(_BLOCK), name)
     stream.seek(origin)
-    legacy = _legacy_codec(stream) if codec == "utf-8" else None
-    stream.seek(origin)
+    legacy = None
     for lines in _line_batches(stream, codec):
+        # Looked for only now, as that reads the whole file.
+        if legacy is None and not (text := "".join(lines)).isascii() and _UNDECODED.search(text):
+            here = stream.tell()
+            stream.seek(origin)
+            legacy = _legacy_codec(stream)
+            stream.seek(here)
         if legacy:
             yield from (_recoded(line, legacy) for line in lines)
         else:

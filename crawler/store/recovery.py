@@ -13,24 +13,30 @@ from crawler.store.publishing import write_files
 from crawler.store.queue import Queue
 from crawler.store.runs import Mode, discard_run, load_run
 from crawler.store.schema import exchanges, files, items, pages, robots, run_hosts, workers
-from crawler.store.sealing import seal
+from crawler.store.sealing import Sealing
 from crawler.store.shelves import sweep
 
 logger = logging.getLogger(__name__)
 
 
-def recover(database: Database, folder: Folder) -> None:
-    """Call it with the folder's start-up lock held. Dying in here does no harm."""
+def recover(database: Database, folder: Folder, *, heir: tuple[int, str] | None = None) -> None:
+    """Call it with the folder's start-up lock held. Dying in here does no harm.
+
+    `heir` is a run and its new worker, which takes over that run's spools and seals them later.
+    """
     with database.read() as db:
         rows = db.execute(select(workers)).all()
     for row in rows:
         if not is_held(folder.lock(row.name)):
             _blame(database, folder.lock(row.name))
-            retire(database, folder, row.name, row.run)
+            successor = heir[1] if heir and heir[0] == row.run else None
+            retire(database, folder, row.name, row.run, successor)
     sweep(database, folder)
 
 
-def retire(database: Database, folder: Folder, worker: str, run_id: int) -> None:
+def retire(
+    database: Database, folder: Folder, worker: str, run_id: int, heir: str | None = None
+) -> None:
     """Seals what the worker committed, gives its hosts back, and forgets it.
 
     Any leases that it still has are left, so that the next holder knows to take care.
@@ -44,11 +50,13 @@ def retire(database: Database, folder: Folder, worker: str, run_id: int) -> None
         db.execute(update(run_hosts).where(run_hosts.c.worker == worker).values(worker=None))
     scratch = scratch_file(folder, worker)
     write_files(database, folder, run, scratch)
-    for spool in spools:
-        seal(database, folder, spool.id, scratch)
+    for spool in spools if heir is None else ():
+        Sealing(database, folder, spool.id, scratch).finish()
     scratch.unlink(missing_ok=True)
     folder.lock(worker).unlink(missing_ok=True)
     with database.write() as db:
+        if heir is not None:
+            db.execute(update(files).where(files.c.worker == worker).values(worker=heir))
         db.execute(delete(workers).where(workers.c.name == worker))
         if run.mode is Mode.PROBE:
             discard_run(db, run_id)

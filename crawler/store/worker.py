@@ -3,6 +3,7 @@
 import os
 import secrets
 import time
+from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -20,8 +21,8 @@ from crawler.store.locks import locked, try_lock
 from crawler.store.memory import release_free_memory
 from crawler.store.queue import Queue
 from crawler.store.runs import Job, Mode, Resume, open_run
-from crawler.store.schema import leases, workers
-from crawler.store.sealing import seal
+from crawler.store.schema import files, leases, workers
+from crawler.store.sealing import Sealing
 from crawler.store.spool import Spool
 from crawler.store.supply import Ask, Supplier, Supply
 
@@ -38,14 +39,19 @@ class StoreLimits:
 
 def open_database(folder: Folder) -> Database:
     """Opens the state, creating it if need be, and clears up after any worker that died."""
+    database = _connect(folder)
+    with locked(folder.lock("start")):
+        recovery.recover(database, folder)
+    return database
+
+
+def _connect(folder: Folder) -> Database:
     try:
         make_folder(folder.spool)
     except (PermissionError, NotADirectoryError, FileExistsError) as error:
         raise UserError(f"DATA_DIR {str(folder.root)!r} cannot be used: {error.strerror}") from None
     with locked(folder.lock("start")):
-        database = Database(folder.state)
-        recovery.recover(database, folder)
-    return database
+        return Database(folder.state)
 
 
 class Worker:
@@ -56,23 +62,25 @@ class Worker:
     ) -> None:
         self.folder = folder
         self._limits = limits
-        self.database = open_database(folder)
+        self.database = _connect(folder)
         self._job_lock = None if mode is Mode.PROBE else _lock_job(folder, job)
         self._began = self._released_at = time.time()
         with locked(folder.lock("start")):
-            # The job's last process may have died since the database was opened.
-            recovery.recover(self.database, folder)
             with self.database.write() as db:
                 self.run, self.resumed = open_run(
                     db, folder, job, mode, resume, limits.resume_max_idle, self._began
                 )
-                if self.resumed and self.run.ending is None:
-                    recovery.redo_parents_of_lost_requests(db, self.run.id)
                 self.name = f"{self.run.name}-{secrets.token_hex(3)}"
                 self._lock = try_lock(folder.lock(self.name))
                 row = {"name": self.name, "run": self.run.id, "heartbeat": self._began}
                 db.execute(insert(workers), row)
+            recovery.recover(self.database, folder, heir=(self.run.id, self.name))
+            with self.database.write() as db:
+                if self.resumed and self.run.ending is None:
+                    recovery.redo_parents_of_lost_requests(db, self.run.id)
+                inherited = db.scalars(select(files.c.id).where(files.c.worker == self.name)).all()
         self.scratch = recovery.scratch_file(folder, self.name)
+        self._sealings = deque(map(self._sealing, inherited))
         self._spools = 0
         self._spool = self._new_spool()
 
@@ -103,15 +111,30 @@ class Worker:
         return supply
 
     @property
-    def spool_is_due(self) -> bool:
+    def has_to_seal(self) -> bool:
+        """Nothing may be published until it has not."""
+        return bool(self._sealings) or self._spool_is_due
+
+    def seal_some(self) -> None:
+        if not self._sealings:
+            spool, self._spool = self._spool, self._new_spool()
+            spool.close()
+            self._sealings.append(self._sealing(spool.id))
+        if not self._sealings[0].step():
+            self._sealings.popleft()
+
+    def finish_sealing(self) -> None:
+        while self._sealings:
+            self.seal_some()
+
+    @property
+    def _spool_is_due(self) -> bool:
         spool, limits = self._spool, self._limits
         too_old = time.time() - spool.opened_at >= limits.spool_max_age
         return spool.length >= (1 if too_old else limits.spool_max_bytes)
 
-    def seal(self) -> None:
-        spool, self._spool = self._spool, self._new_spool()
-        spool.close()
-        seal(self.database, self.folder, spool.id, self.scratch)
+    def _sealing(self, spool: int) -> Sealing:
+        return Sealing(self.database, self.folder, spool, self.scratch)
 
     def release_leases(self) -> None:
         with self.database.write() as db:

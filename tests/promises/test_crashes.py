@@ -12,7 +12,8 @@ def test_a_run_survives_a_kill_in_each_stage(serve, mannerly):
     ordeal = Ordeal(serve, mannerly, longest=25)
     plans = [
         Plan(("Worker.commit", "during", "append"), skip=8),
-        Plan(("recover", "seal", "after", "replace")),
+        Plan(("recover", "after", "unlink")),
+        Plan(("Sealing.step", "after", "replace")),
         Plan(("write_files", "after", "replace")),
         # The second feed is the one that is added to.
         Plan(("deliver_published", "after", "replace"), skip=1),

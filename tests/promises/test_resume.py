@@ -1,5 +1,6 @@
 """However a crawl is stopped, the same command takes it up where it was."""
 
+import json
 import signal
 import time
 from pathlib import Path
@@ -146,7 +147,9 @@ def test_dash_o_adds_each_item_once_though_some_were_added_before_the_interrupti
     "plan",
     [
         Plan(("Worker.commit", "during", "append"), skip=10, fill_disk=True),
-        pytest.param(Plan(("seal", "fsync"), skip=2, fill_disk=True), marks=pytest.mark.slow),
+        pytest.param(
+            Plan(("Sealing.step", "fsync"), skip=2, fill_disk=True), marks=pytest.mark.slow
+        ),
         pytest.param(Plan(("deliver_published", "fsync"), fill_disk=True), marks=pytest.mark.slow),
     ],
     ids=["commit", "sealing", "feed"],
@@ -255,3 +258,45 @@ def test_max_pages_counts_across_resumes(serve, mannerly):
     assert result.code == 0
     assert sorted(result.rows_from(server)) == ["/", *numbered(7)]
     assert len(result.rows) == 8
+
+
+@pytest.mark.slow
+def test_long_pages_that_arrive_together_are_committed_one_after_another(serve, mannerly):
+    server = serve(hub("Rows", numbered(60)))
+    mannerly.spider(
+        """
+        import os, signal, scrapy
+
+        class Rows(scrapy.Spider):
+            name = "rows"
+            given = 0
+
+            async def start(self):
+                for number in range(1, 61):
+                    yield scrapy.Request(f"{self.url}/p{number}")
+
+            def parse(self, response):
+                for number in range(500):
+                    self.given += 1
+                    if self.given == int(os.environ.get("DIE_AT", 0)):
+                        os.kill(os.getpid(), signal.SIGKILL)
+                    yield {"url": response.url, "number": number}
+        """
+    )
+    together = {"url": server.url, "CONCURRENT_REQUESTS_PER_DOMAIN": 60}
+    assert mannerly.crawl("rows", env={"DIE_AT": "25000"}, **together).code == -signal.SIGKILL
+    [killed] = json.loads(mannerly.run("runs", "--json").stdout)
+    assert killed["pages"]["ok"] >= 15
+    assert len(mannerly.crawl("rows", **together).rows) == 30_000
+
+
+@pytest.mark.slow
+def test_a_list_that_is_edited_between_a_kill_and_its_resume_is_read_afresh(serve, mannerly):
+    paths = numbered(40)
+    server = serve(slowly(hub("Listed", [*paths, "/added"]), 0.1))
+    urls = [server.url + path for path in paths]
+    process = mannerly.start("site", urls=urls, follow=0)
+    wait_until(lambda: server.hits("/p20"))
+    process.kill()
+    result = mannerly.crawl("site", urls=[f"{server.url}/added", *urls], follow=0)
+    assert sorted(result.rows_from(server)) == sorted([*paths, "/added"])
