@@ -94,6 +94,10 @@ class EngineHooks:
         engine = self._engine
         return engine.running and engine._start is None and not engine._start_error
 
+    @property
+    def backs_out(self) -> bool:
+        return self._turns.crowded or self._engine.needs_backout()
+
     def nudge(self) -> None:
         if (slot := self._engine._slot) is not None and slot.closing is None:
             slot.nextcall.schedule()

@@ -78,7 +78,7 @@ class PacingScheduler(BaseScheduler):
 
     def next_request(self) -> Request | None:
         try:
-            stopping = self._run.stopping or self._crawler.engine.needs_backout()
+            stopping = self._run.stopping or self._hooks.backs_out
             request = self.frontier.next_request(errands_only=stopping)
         except Exception as error:
             self._run.crash(error)
@@ -108,7 +108,8 @@ class PacingScheduler(BaseScheduler):
 
     def _set_timer(self) -> None:
         at = self.frontier.next_time
-        if at is None or (at <= time.time() and self.frontier.buffer.full(time.time())):
+        held_up = self._hooks.backs_out or self.frontier.buffer.full(time.time())
+        if at is None or (at <= time.time() and held_up):
             return
         if self._timer is None or at < self._timer_at:
             if self._timer is not None:

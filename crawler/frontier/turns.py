@@ -9,6 +9,7 @@ import heapq
 import itertools
 
 _AT_ONCE = 4
+_LONGEST_LINE = 32
 # In rounds of the event loop, which a busy machine does not distort. Scrapy takes about six to
 # call a callback and two for an item, so one that takes longer is awaiting something.
 _PATIENCE = 12
@@ -22,6 +23,11 @@ class Turns:
         """Each with the round in which it last gave something."""
         self._line: list[tuple[int, asyncio.Future[None]]] = []
         self._watching = False
+
+    @property
+    def crowded(self) -> bool:
+        """Each page in the line holds its parsed tree, so no more should be fetched for now."""
+        return len(self._line) > _LONGEST_LINE
 
     def number(self) -> int:
         """A page's place in the line: the lowest goes first."""
