@@ -59,7 +59,7 @@ def item(url: str, run: str, night: int, number: int) -> Item:
     }
     line = json.dumps(fields | {"provenance": provenance}).encode() + b"\n"
     key, fields_hash = line_digest(url.encode()), line_digest(repr(fields).encode())
-    return Item(key, key, None, 1, True, time.time(), fields_hash, line_digest(line), pack(line))
+    return Item(key, None, 1, True, time.time(), fields_hash, line_digest(line), pack(line))
 
 
 def store_night(folder: Folder, night: int, records: int) -> None:

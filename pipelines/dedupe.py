@@ -1,45 +1,59 @@
-"""Gives an item its identity and its group. The store then decides which are duplicates."""
+"""Gives an item its identity, and a document its sketch. The store then finds the duplicates."""
 
 import hashlib
 import json
+from typing import Self
 
+from scrapy.crawler import Crawler
+
+from crawler.config import config_of
+from crawler.extensions.run import lifecycle_of
 from crawler.extract.documents import Document
-from crawler.extract.similarity import normal_text
+from crawler.extract.similarity import normal_text, signature_of
 from crawler.extract.values import whole_characters
-from crawler.web.urls import host_of, normalise, source_of
+from crawler.store.database import storable
+from crawler.store.entries import Sketch
+from crawler.web.urls import normalise
 from pipelines.draft import Draft
 
 _NOT_CANONICAL = 1_000_000
 
 
 class DedupePipeline:
+    def __init__(self, corpus: str) -> None:
+        self._corpus = corpus
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        # Texts from an old part of the archive must not take the place of today's.
+        historic = config_of(crawler).reparse_before is not None
+        name = getattr(crawler.spider or crawler.spidercls, "name", "")
+        return cls(lifecycle_of(crawler).name if historic else storable(str(name)))
+
     def process_item(self, draft: Draft) -> Draft:
         draft.fields_hash = _hash("fields", json.dumps(draft.fields, sort_keys=True))
         if isinstance(draft.item, Document) and draft.invalid is None:
-            _identify_document(draft)
+            self._identify_document(draft)
         elif draft.key is not None:
             key = whole_characters(draft.key)
-            draft.identity = draft.group_key = _hash(f"key of {draft.provenance['source']}", key)
+            draft.identity = _hash(f"key of {draft.provenance['source']}", key)
             draft.rank = len(draft.provenance["final_url"] or "")
         else:
-            draft.identity = draft.group_key = _hash(draft.url_key.hex(), draft.fields_hash.hex())
+            draft.identity = _hash(draft.url_key.hex(), draft.fields_hash.hex())
         return draft
 
-
-def _identify_document(draft: Draft) -> None:
-    url = normalise(draft.fields["url"])
-    # The page's own key, since the URL that is shown may have had a secret taken out of it.
-    own = draft.url_key.hex() if url == normalise(draft.provenance["final_url"] or "") else url
-    draft.identity = draft.group_key = _hash("url", own)
-    if not (text := normal_text(draft.fields["text"])):
-        return
-    draft.group_key = _hash("text", text)
-    canonical = draft.provenance["canonical_url"]
-    same_site = canonical and source_of(host_of(canonical)) == draft.provenance["source"]
-    claimed = normalise(canonical) if same_site else url
-    draft.claim = _hash("url", claimed)
-    # The one exported is the canonical page, or else the one with the shortest URL.
-    draft.rank = len(draft.fields["url"]) + (0 if claimed == url else _NOT_CANONICAL)
+    def _identify_document(self, draft: Draft) -> None:
+        url = normalise(draft.fields["url"])
+        # The page's own key, since the URL that is shown may have had a secret taken out of it.
+        own = draft.url_key.hex() if url == normalise(draft.provenance["final_url"] or "") else url
+        draft.identity = _hash("url", own)
+        if not (text := normal_text(draft.fields["text"])):
+            return
+        claimed = normalise(draft.provenance["canonical_url"] or url)
+        digests = _hash("text", text), _hash("url", claimed)
+        draft.sketch = Sketch(self._corpus, *digests, signature_of(text))
+        # The one exported is the canonical page, or else the one with the shortest URL.
+        draft.rank = len(draft.fields["url"]) + (0 if claimed == url else _NOT_CANONICAL)
 
 
 def _hash(kind: str, text: str) -> bytes:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from crawler.store.entries import Sketch
+
 
 @dataclass(slots=True)
 class Draft:
@@ -17,6 +19,5 @@ class Draft:
     """A record's declared key."""
     fields_hash: bytes = b""
     identity: bytes = b""
-    group_key: bytes = b""
-    claim: bytes | None = None
+    sketch: Sketch | None = None
     rank: int = 0

@@ -36,8 +36,7 @@ class WritePipeline:
         frontier_of(self._crawler).add_item(
             Item(
                 identity=draft.identity,
-                group_key=draft.group_key,
-                claim=draft.claim,
+                sketch=draft.sketch,
                 rank=draft.rank,
                 valid=draft.invalid is None,
                 checked_at=draft.checked_at,

@@ -54,7 +54,9 @@ def _side(name: str) -> Table:
         Column("group_key", LargeBinary, index=True),
         Column("id", BigInteger),
         Column("fields_hash", LargeBinary),
+        Column("content", LargeBinary, index=True),  # a document's text, or else the identity
         Column("exported", Boolean),
+        Column("original", Boolean),  # no better member of its group has the very same content
     )
 
 
@@ -121,17 +123,21 @@ def _members(run: Run) -> Select[Any]:
     aside = (items.c.state != ItemState.PUBLISHED).label("aside")
     columns = ("identity", "group_key", "id", "fields_hash")
     place = _place(items.c.identity, aside, items.c.rank, items.c.id).label("place")
-    every = select(*items.c[*columns, "rank"], aside, place).where(_valid(items, run)).subquery()
-    exported = _place(every.c.group_key, every.c.aside, every.c.rank, every.c.id) == 1
-    return select(*every.c[columns], exported).where(every.c.place == 1)
+    content = func.coalesce(items.c.text_hash, items.c.identity).label("content")
+    valid = select(*items.c[*columns, "rank"], content, aside, place).where(_valid(items, run))
+    every = valid.subquery()
+    best = (every.c.aside, every.c.rank, every.c.id)
+    exported = _place(every.c.group_key, *best) == 1
+    original = _place(every.c.content, *best) == 1
+    return select(*every.c[*columns, "content"], exported, original).where(every.c.place == 1)
 
 
 def _changed() -> Select[str, Any, Any]:
-    """A document that is a copy in both runs is in neither's feed."""
+    """A document that is an exact copy in both runs would only repeat its original's change."""
     return (
         select(literal(Kind.CHANGED.value), _old.c.id, _new.c.id)
         .join_from(_new, _old, _old.c.identity == _new.c.identity)
-        .where(_old.c.fields_hash != _new.c.fields_hash, _old.c.exported | _new.c.exported)
+        .where(_old.c.fields_hash != _new.c.fields_hash, _old.c.original | _new.c.original)
     )
 
 
@@ -144,7 +150,7 @@ def _unmatched(ours: Table, theirs: Table) -> Select[Any]:
         known = exists().where(partner.c.identity == member.c.identity).correlate(member)
         return exists().where(member.c.group_key == ours.c.group_key, known).correlate(ours)
 
-    same_text = exists().where(theirs.c.group_key == ours.c.group_key)
+    same_text = exists().where(theirs.c.content == ours.c.content)
     return select(ours.c.id, ours.c.group_key).where(
         ours.c.exported,
         ~shares_a_member(ours, theirs),

@@ -39,8 +39,8 @@ def had_record(run: Any, source: Any) -> ColumnElement[bool]:
             items.c.source == source,
             items.c.url_key == pages.c.url_key,
             text(IS_CURRENT),
-            # Documents have a claim, and items without a key have no rank.
-            items.c.claim.is_(None),
+            # Documents have a text, and items without a key have no rank.
+            items.c.text_hash.is_(None),
             items.c.rank > 0,
             # Adding nothing to a column keeps the database from choosing that column's index.
             items.c.run + 0 >= baseline_run(run, source),

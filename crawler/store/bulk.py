@@ -33,12 +33,14 @@ def upsert(db: Connection, table: Table, rows: Rows) -> None:
     _run(db, f"INSERT INTO {table.name} ({_names(rows[0])}) {{}} {conflict}", rows)
 
 
-def update_rows(db: Connection, table: Table, rows: Rows, *, add: bool = False) -> None:
-    """Each row names its primary key, once. With `add`, its values are added to those stored."""
+def update_rows(
+    db: Connection, table: Table, rows: Rows, *, add: bool = False, by: str = ""
+) -> None:
+    """Each row names its primary key, or else `by`, once. With `add`, its values are added on."""
     if not rows:
         return
     given = _given(rows)
-    keys = [column.name for column in table.primary_key]
+    keys = [by] if by else [column.name for column in table.primary_key]
     changes = ", ".join(
         f'"{name}" = ' + (f'"{name}" + {value}' if add else value)
         for name, value in given.items()
@@ -54,9 +56,20 @@ def matching(db: Connection, table: Table, rows: Rows, *columns: str) -> list[An
         return []
     match = " AND ".join(f'{table.name}."{name}" = {value}' for name, value in _given(rows).items())
     query = f"SELECT {_names(columns)} FROM ({{}}) AS given CROSS JOIN {table.name} WHERE {match}"
-    return [
-        found for sql, values in _parts(query, rows) for found in db.exec_driver_sql(sql, values)
-    ]
+    return joined(db, query, rows)
+
+
+def joined(db: Connection, query: str, rows: Rows) -> list[Any]:
+    """Runs a query that has `{}` where the rows go."""
+    parts = _parts(query, rows) if rows else ()
+    return [found for sql, values in parts for found in db.exec_driver_sql(sql, values)]
+
+
+def delete_rows(db: Connection, table: Table, rows: Rows) -> None:
+    """Those that equal any of these in the columns that these name."""
+    if rows:
+        given = f"SELECT {', '.join(_given(rows).values())} FROM ({{}}) AS given"
+        _run(db, f"DELETE FROM {table.name} WHERE ({_names(rows[0])}) IN ({given})", rows)
 
 
 def _run(db: Connection, template: str, rows: Rows) -> None:

@@ -107,10 +107,22 @@ class ItemState(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Sketch:
+    """What a document's duplicates are found by."""
+
+    corpus: str
+    """Only documents of one corpus are compared."""
+    digest: bytes
+    """Of its normal text."""
+    claim: bytes
+    """Of its canonical URL, or else its own."""
+    signature: bytes
+
+
+@dataclass(frozen=True, slots=True)
 class Item:
     identity: bytes
-    group_key: bytes
-    claim: bytes | None
+    sketch: Sketch | None
     rank: int
     valid: bool
     checked_at: float

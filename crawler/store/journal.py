@@ -2,8 +2,9 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import islice
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import Connection, delete, update
@@ -12,13 +13,11 @@ from crawler.outcomes import Outcome
 from crawler.store import schema
 from crawler.store.bulk import insert_rows, update_rows, upsert
 from crawler.store.database import storable
-from crawler.store.entries import Batch, Entry, Exchange, ItemState, Lead
-from crawler.store.folder import Folder
-from crawler.store.groups import Groups
+from crawler.store.entries import Batch, Entry, Exchange, Item, ItemState, Lead
+from crawler.store.groups import Membership, join_groups
 from crawler.store.queue import Queue
 from crawler.store.runs import Mode, Run
 from crawler.store.schema import exchanges, items, pages, run_sources, urls
-from crawler.store.shelves import reading
 from crawler.store.spool import Place, Spool
 from crawler.store.versions import note_versions
 
@@ -26,14 +25,8 @@ from crawler.store.versions import note_versions
 class Commit:
     """Creating it writes and syncs the spool. `record` then makes that count."""
 
-    def __init__(self, batch: Batch, run: Run, spool: Spool, folder: Folder, now: float) -> None:
-        self._batch, self._run, self._spool, self._folder, self._now = (
-            batch,
-            run,
-            spool,
-            folder,
-            now,
-        )
+    def __init__(self, batch: Batch, run: Run, spool: Spool, now: float) -> None:
+        self._batch, self._run, self._spool, self._now = batch, run, spool, now
         self._exchanges = [
             _exchange_row(run.id, entry, entry.exchange, spool.append(entry.exchange.data))
             for entry in batch.entries
@@ -47,6 +40,7 @@ class Commit:
         batch = self._batch
         queue = Queue(db, self._run.id)
         insert_rows(db, exchanges, self._exchanges)
+        self._renew_receipts(db)
         if self._run.mode is not Mode.PROBE:
             self._add_items(db)
             note_versions(db, self._run, batch.extractors, self._now)
@@ -67,43 +61,53 @@ class Commit:
 
     def _add_items(self, db: Connection) -> None:
         entries = [entry for entry in self._batch.entries if entry.items]
-        valid = [item for entry in entries for item in entry.items if item.valid]
-        places = iter(self._places)
-        with reading(self._folder) as reader:
-            groups = Groups(db, reader, self._run.id, valid)
-            rows = [row for entry in entries for row in self._item_rows(entry, groups, places)]
-        insert_rows(db, items, rows)
+        batch = [(entry, item) for entry in entries for item in entry.items]
+        members = join_groups(db, self._run, batch)
+        rows = zip(batch, members, self._places, strict=True)
+        insert_rows(db, items, [self._item_row(*pair, member, at) for pair, member, at in rows])
+        duplicates = (member.duplicate for member in members)
+        for entry in entries:
+            theirs = list(islice(duplicates, len(entry.items)))
+            if all(theirs) and entry.outcome in (Outcome.OK, Outcome.UNCHANGED):
+                entry.outcome = Outcome.DUPLICATE
         pageless = {entry.host.source for entry in entries if entry.page is None}
         upsert(
             db, run_sources, [{"run": self._run.id, "source": s, "passed": None} for s in pageless]
         )
 
-    def _item_rows(
-        self, entry: Entry, groups: Groups, places: Iterator[Place]
-    ) -> Iterator[dict[str, Any]]:
-        all_seen = True
-        for item in entry.items:
-            group, seen = groups.join(item) if item.valid else (item.group_key, False)
-            all_seen &= seen
-            yield {
-                "run": self._run.id,
-                "spider": self._run.spider,
-                "source": entry.host.source,
-                "page": entry.page,
-                "url_key": entry.url_key,
-                "identity": item.identity,
-                "group_key": group,
-                "claim": item.claim,
-                "rank": item.rank,
-                "state": ItemState.HELD if item.valid else ItemState.INVALID,
-                "at": self._now,
-                "checked_at": item.checked_at,
-                "fields_hash": item.fields_hash,
-                "digest": item.digest,
-                **next(places).columns(),
-            }
-        if all_seen and entry.outcome in (Outcome.OK, Outcome.UNCHANGED):
-            entry.outcome = Outcome.DUPLICATE
+    def _item_row(
+        self, entry: Entry, item: Item, member: Membership, place: Place
+    ) -> dict[str, Any]:
+        return {
+            "run": self._run.id,
+            "spider": self._run.spider,
+            "source": entry.host.source,
+            "page": entry.page,
+            "url_key": entry.url_key,
+            "identity": item.identity,
+            "group_key": member.group,
+            "text_hash": item.sketch and item.sketch.digest,
+            "rank": member.rank,
+            "state": ItemState.HELD if item.valid else ItemState.INVALID,
+            "at": self._now,
+            "checked_at": item.checked_at,
+            "fields_hash": item.fields_hash,
+            "digest": item.digest,
+            **place.columns(),
+        }
+
+    def _renew_receipts(self, db: Connection) -> None:
+        """A body and a robots.txt are kept as long as the latest exchange that leans on them."""
+        used = {
+            record: each.at
+            for each in sorted(
+                (e.exchange for e in self._batch.entries if e.exchange), key=attrgetter("at")
+            )
+            for record in (each.refers_to, each.permission.record)
+            if record
+        }
+        rows = [{"record": record, "checked_at": at} for record, at in used.items()]
+        update_rows(db, exchanges, rows, by="record")
 
     def _settle_pages(self, db: Connection, queue: Queue) -> None:
         entries = [entry for entry in self._batch.entries if entry.page is not None]
@@ -185,6 +189,7 @@ def _exchange_row(run: int, entry: Entry, exchange: Exchange, place: Place) -> d
         "url": storable(exchange.url, 65536),
         "page": entry.page,
         "at": exchange.at,
+        "checked_at": exchange.at,
         "status": exchange.status,
         "final": exchange.final,
         "run": run,

@@ -233,6 +233,7 @@ exchanges = Table(
     _required("url"),
     Column("page", BigInteger),
     _required("at", Double),
+    _required("checked_at", Double),  # when a 304 last confirmed it, or a request went by its rules
     _required("status", Integer),
     _flag("final"),  # a whole answer that was neither a challenge nor worth a retry
     _required("run", BigInteger),
@@ -250,6 +251,7 @@ exchanges = Table(
     Index("exchanges_by_key", "source", "key"),
     Index("exchanges_by_run", "run", "source"),
     Index("exchanges_by_file", "file"),
+    Index("exchanges_by_age", "checked_at"),
 )
 
 items = Table(
@@ -263,7 +265,7 @@ items = Table(
     _required("url_key", LargeBinary),
     _required("identity", LargeBinary),
     _required("group_key", LargeBinary),
-    Column("claim", LargeBinary),  # a document's canonical URL, or else its own
+    Column("text_hash", LargeBinary),  # of a document that has text
     _count("rank"),  # the lowest of a group is the one exported
     _required("state"),
     Column("publication", BigInteger),
@@ -276,9 +278,34 @@ items = Table(
     Index("items_by_source", "run", "source", "state"),
     Index("items_by_group", "run", "group_key"),
     Index("items_by_file", "file"),
-    _partial("items_by_claim", "claim IS NOT NULL", "run", "claim", "rank"),
+    Index("items_by_age", "checked_at"),
     _partial("dataset", IS_CURRENT, "spider", "source", "url_key"),
     sqlite_autoincrement=True,
+)
+
+# The latest version of each document, by which later ones find their group.
+texts = Table(
+    "texts",
+    metadata,
+    _id(),
+    _required("source"),
+    _required("identity", LargeBinary),
+    _required("corpus"),
+    _required("url_key", LargeBinary),
+    _required("digest", LargeBinary),
+    _required("claim", LargeBinary),
+    _required("signature", LargeBinary),
+    _required("group_key", LargeBinary),
+    Index("texts_by_name", "source", "identity", "corpus", unique=True),
+    Index("texts_by_group", "group_key", "id"),
+)
+
+text_keys = Table(
+    "text_keys",
+    metadata,
+    _key("key", BigInteger),
+    _key("text", BigInteger),
+    sqlite_with_rowid=False,
 )
 
 # A row for each time that a spider's schema or extractor was seen to have changed.

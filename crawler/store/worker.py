@@ -95,7 +95,7 @@ class Worker:
             os.pwrite(self._lock, " ".join(map(str, pages)).encode() + b"\n", 0)
 
     def commit(self, batch: Batch, ask: Ask) -> Supply:
-        commit = Commit(batch, self.run, self._spool, self.folder, time.time())
+        commit = Commit(batch, self.run, self._spool, time.time())
         with self.database.write() as db:
             now = time.time()
             known = commit.record(db)

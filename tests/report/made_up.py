@@ -78,7 +78,7 @@ class Store:
                     page
                     | place
                     | {"record": key.decode(), "variant": b"", "permission": "", "user_agent": ""}
-                    | {"latency": 0.08, "gap": 0.25}
+                    | {"latency": 0.08, "gap": 0.25, "checked_at": 0}
                 )
                 state = "invalid" if "invalid" in row else "published" if passed else "held"
                 keys = ("url_key", "identity", "group_key", "fields_hash", "digest")

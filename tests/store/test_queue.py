@@ -106,7 +106,7 @@ def test_validators_come_only_with_a_body_that_is_still_archived(db, queue, size
     exchange = dict.fromkeys(("url", "permission", "user_agent"), "") | {"key": b"", "variant": b""}
     exchange |= {"at": 0, "status": 200, "file": 1, "position": 100, "length": 50}
     exchange |= {"run": 1, "host": HOST.name, "gap": 0}
-    db.execute(insert(exchanges).values(record="r", source=HOST.source, **exchange))
+    db.execute(insert(exchanges).values(record="r", checked_at=0, source=HOST.source, **exchange))
     db.execute(insert(urls).values(source=HOST.source, url_key=b"a", record="r", etag=b"v1"))
     known = head(queue, size=size)[0].known
     assert (known and known.etag) == etag
