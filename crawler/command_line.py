@@ -19,6 +19,7 @@ from scrapy.settings import BaseSettings, Settings
 from sqlalchemy.exc import DBAPIError
 
 from crawler.config import Config, check
+from crawler.erasure.erasing import Eraser
 from crawler.errors import UserError, leave
 from crawler.extensions.ending import describe
 from crawler.extensions.run import lifecycle_of
@@ -110,7 +111,9 @@ class Reporting(Checked):
         folder = self.config.folder
         if not folder.state.exists():
             raise UserError(f"there is no crawl in {folder.root}: say where with -s DATA_DIR=...")
-        return open_database(folder), folder
+        database = open_database(folder)
+        Eraser(database, folder, self.config.max_failed_sources).finish()
+        return database, folder
 
 
 class Running(Reporting, BaseRunSpiderCommand):

@@ -83,7 +83,9 @@ def _callers():
     names, frame = [], sys._getframe()
     while frame := frame.f_back:
         module = frame.f_globals.get("__name__", "")
-        if module.startswith(("crawler.store", "crawler.feeds", "crawler.quality")):
+        if module.startswith(
+            ("crawler.store", "crawler.feeds", "crawler.quality", "crawler.erasure")
+        ):
             names.insert(0, frame.f_code.co_qualname)
     # Every transaction ends there, and making a folder goes as deep as the folder does.
     names = [name for name in dict.fromkeys(names) if name != "Database.write"]

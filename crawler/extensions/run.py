@@ -12,6 +12,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 
 from crawler.config import Replay, config_of
+from crawler.erasure.erasing import Eraser
 from crawler.errors import UserError
 from crawler.extensions.ending import conclude, describe
 from crawler.extensions.limits import Limits
@@ -30,9 +31,11 @@ from crawler.quality.summary import summary
 from crawler.quality.verdict import CRASHED
 from crawler.store.archive import Archive, Responses
 from crawler.store.entries import Batch, Entry
+from crawler.store.notes import Bans, bans
 from crawler.store.runs import Job, Mode
 from crawler.store.supply import Ask, Supply
 from crawler.store.worker import StoreLimits, Worker
+from crawler.terminal import count
 from crawler.times import iso
 
 logger = logging.getLogger(__name__)
@@ -86,6 +89,7 @@ class RunLifecycle:
         self.notes: list[str] = []
         """For the summary."""
         self.account: Account | None = None
+        self.bans = self._erase_what_is_due()
         if crawler.settings["JOBDIR"]:
             logger.warning("JOBDIR is ignored: a run resumes from DATA_DIR by itself.")
         sys.setswitchinterval(_SWITCH_INTERVAL)
@@ -152,6 +156,20 @@ class RunLifecycle:
         frontier: Frontier = vars(self._crawler.engine.scheduler)["frontier"]
         items = self._limits.counters["itemcount"]
         await self._monitor.tick(frontier, self._queued, items, self._worker.elapsed)
+
+    def _erase_what_is_due(self) -> Bans:
+        config, worker = self._config, self._worker
+        eraser = Eraser(worker.database, worker.folder, config.max_failed_sources, worker.name)
+        eraser.finish()
+        if config.retention_days is not None and config.run_mode is not Mode.PROBE:
+            gone = eraser.expire(config.retention_days, time.time())
+            if gone.items or gone.exchanges:
+                self.notes.append(
+                    f"Erased {count(gone.items, 'item')} and "
+                    f"{count(gone.exchanges, 'archived exchange')} that were past RETENTION_DAYS."
+                )
+        with worker.database.read() as db:
+            return bans(db)
 
     def _stop_at_limits(self) -> None:
         if limit := self._limits.reached(self._worker.elapsed):

@@ -23,6 +23,7 @@ from crawler.frontier.visit import OPEN, Retry, Visit, current_visit
 from crawler.outcomes import Outcome
 from crawler.rendering.choice import spider_renders
 from crawler.store.entries import Batch, Entry, HostId, Item, Lead, RobotsCopy
+from crawler.store.notes import Bans
 from crawler.store.runs import Mode
 from crawler.store.supply import Ask
 from crawler.web.neighbours import Complaint, Neighbours
@@ -36,6 +37,7 @@ class Frontier:
         self,
         config: Config,
         spider: Spider,
+        bans: Bans,
         nudge: Callable[[], None],
         settled: Callable[[Visit, Entry], None],
         reading: Callable[[set[int]], None],
@@ -50,7 +52,7 @@ class Frontier:
         self.outage = Outage()
         self._freezer = Freezer(spider, in_memory=self._mode is Mode.PROBE)
         self.shared = self._freezer.shared
-        self._leads = LeadMaker(self._freezer)
+        self._leads = LeadMaker(self._freezer, bans)
         self.errands = Errands(self._queue_errand)
         self._permits = Permits(
             config.bot_name, config.download_timeout, self.fetch, self._keep, self._wake

@@ -13,10 +13,11 @@ from crawler.frontier.ticket import Hop
 from crawler.frontier.visit import Visit
 from crawler.outcomes import Skip
 from crawler.store.entries import HostId, Lead
+from crawler.store.notes import Bans
 from crawler.store.queue import salted
 from crawler.web.logins import split_login
 from crawler.web.secrets import redact_url
-from crawler.web.urls import host_of, request_key, source_of
+from crawler.web.urls import host_of, origin_of, request_key, source_of
 
 NOWHERE = HostId("-", "-")
 """Stands for the host of what has none: items from start(), and URLs that are not http(s)."""
@@ -44,8 +45,8 @@ def with_login_as_header(request: Request) -> Request:
 
 
 class LeadMaker:
-    def __init__(self, freezer: Freezer) -> None:
-        self._freezer = freezer
+    def __init__(self, freezer: Freezer, bans: Bans) -> None:
+        self._freezer, self._bans = freezer, bans
         self._recent: Recent[tuple[bytes, str]] = Recent()
         self._starts: OrderedDict[bytes, int] = OrderedDict()
 
@@ -56,6 +57,8 @@ class LeadMaker:
         host = host_id(request.url)
         if host is NOWHERE:
             skipped = Skip.SCOPE.because("not an http(s) URL")
+        elif self._bans.cover(host.source, request.url):
+            skipped = Skip.FORGOTTEN
         url_key = request_key(request.method, request.url, request.body)
         depth = request.meta.get("depth")
         lead = Lead(
@@ -82,7 +85,8 @@ class LeadMaker:
         fresh = self._recent.add((lead.key, lead.handler))
         if not (fresh or lead.start or lead.came_by):
             return None
-        lead.url = redact_url(lead.url)
+        # A forgotten URL is kept only as its hash.
+        lead.url = f"{origin_of(lead.url)}/…" if skipped == Skip.FORGOTTEN else redact_url(lead.url)
         if skipped is None:
             lead.request, lead.volatile = self._freezer.freeze(request, chain)
         return lead

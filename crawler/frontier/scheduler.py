@@ -48,7 +48,7 @@ class PacingScheduler(BaseScheduler):
         self._loop = asyncio.get_event_loop()
         self._run.keep_state(spider)
         self.frontier = Frontier(
-            self._config, spider, self._nudge, self._run.settled, self._run.reading
+            self._config, spider, self._run.bans, self._nudge, self._run.settled, self._run.reading
         )
         self._hooks = EngineHooks(
             self._crawler.engine, self.frontier, self._begin_closing, self._run.crash

@@ -19,6 +19,7 @@ from crawler.store.database import storable
 from crawler.store.entries import HostRecord
 from crawler.store.folder import Folder
 from crawler.store.history import ACCEPTED, PastRun, past_runs
+from crawler.store.notes import bans
 from crawler.store.queue import salted
 from crawler.store.runs import Mode
 from crawler.store.schema import exchanges, hosts, pages, robots, run_sources, runs
@@ -156,6 +157,8 @@ def _pages(db: Connection, run: int, url: str) -> list[Row[Any]]:
 def _notes(db: Connection, folder: Folder, url: str, last: int | None) -> list[str]:
     host = host_of(url)
     source = source_of(host)
+    if bans(db).cover(source, url):
+        return ["It has been forgotten, and is not crawled until `mannerly forget --lift`."]
     if last is None:
         return [f"No run has crawled {source}."]
     [run] = past_runs(db, folder, run=last)

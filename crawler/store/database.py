@@ -52,12 +52,13 @@ class Database:
             db.exec_driver_sql("BEGIN")
             yield db
 
-    def scrub(self) -> None:
-        """Empties the write-ahead log, where erased values would otherwise linger."""
+    def scrub(self, patience: float = 2.0) -> bool:
+        """Empties the write-ahead log, where erased values linger, unless a reader holds it."""
         with self._engine.connect() as db:
-            db.exec_driver_sql("PRAGMA busy_timeout = 2000")
-            db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            db.exec_driver_sql(f"PRAGMA busy_timeout = {int(patience * 1000)}")
+            busy = db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
             db.exec_driver_sql(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+        return not busy
 
     def close(self) -> None:
         self._engine.dispose()

@@ -30,6 +30,18 @@ class Folder:
         except FileNotFoundError:
             return 0
 
+    def shelves_of(self, source: str) -> list[Path]:
+        """The folders that hold a source's archive and items."""
+        spiders = [
+            spider
+            for shelf in ("items", "held", "aside")
+            for spider in (self.root / shelf).glob("*")
+        ]
+        places = (
+            parent / f"source={_segment(source)}" for parent in (self.root / "warc", *spiders)
+        )
+        return [place for place in places if place.is_dir()]
+
     def run_file(self, run: str) -> Path:
         return self.root / "runs" / run / "run.json"
 

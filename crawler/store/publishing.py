@@ -1,10 +1,12 @@
 """Publishes a source's items: one transaction, from which the files under items/ follow."""
 
+from collections import defaultdict
 from itertools import groupby
 from pathlib import Path
 
 from sqlalchemy import (
     BigInteger,
+    ColumnElement,
     Connection,
     Text,
     bindparam,
@@ -17,6 +19,7 @@ from sqlalchemy import (
 )
 
 from crawler.outcomes import GOOD, Outcome, Skip
+from crawler.store.bulk import update_rows
 from crawler.store.database import Database, chunks
 from crawler.store.entries import ItemState
 from crawler.store.folder import Folder, items_path
@@ -104,6 +107,40 @@ def publish(db: Connection, run: Run, source: str, *, complete: bool, historic: 
     changes = {**which, "publication": number, "in_dataset": not historic}
     if db.execute(_EXPORT_FIRSTS, changes).rowcount + db.execute(_KEEP_COPIES, changes).rowcount:
         db.execute(_MARK_UNFILED, {**which, "unfiled": number})
+
+
+def bring_forward(db: Connection, leaving: ColumnElement[bool]) -> set[tuple[int, str]]:
+    """For exported items that are about to be erased: another member takes each one's place.
+
+    Returns the runs and sources of those members.
+    """
+    gone = select(items.c.run, items.c.group_key).where(
+        leaving, items.c.state == ItemState.PUBLISHED
+    )
+    gone_rows = gone.subquery()
+    same_group = (items.c.run == gone_rows.c.run) & (items.c.group_key == gone_rows.c.group_key)
+    order = (items.c.rank, items.c.id)
+    place = func.row_number().over(partition_by=(items.c.run, items.c.group_key), order_by=order)
+    copies = (
+        select(*items.c["id", "run", "source"], place.label("place"))
+        # As an outer join it is led by the few that go.
+        .outerjoin_from(gone_rows, items, same_group)
+        .where((items.c.state + "").is_not_distinct_from(ItemState.COPY))
+        .where(items.c.id.not_in(select(items.c.id).where(leaving).correlate(None)))
+        .subquery()
+    )
+    heirs = defaultdict(list)
+    for id, run, source, _ in db.execute(select(copies).where(copies.c.place == 1)):
+        heirs[run, source].append(id)
+    for (run, source), ids in heirs.items():
+        which = {"of_run": run, "of_source": source}
+        # An earlier erasure may have left a publication whose files are still to be written.
+        unfiled = db.scalar(select(run_sources.c.unfiled).filter_by(run=run, source=source))
+        number = unfiled or db.execute(_NEXT_NUMBER, {"of_run": run}).scalar_one()
+        changes = {"state": ItemState.PUBLISHED, "publication": number}
+        update_rows(db, items, [{"id": id, **changes} for id in ids])
+        db.execute(_MARK_UNFILED, {**which, "unfiled": number})
+    return set(heirs)
 
 
 def write_files(database: Database, folder: Folder, run: Run, scratch: Path) -> None:

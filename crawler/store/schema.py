@@ -103,6 +103,7 @@ robots = Table(
     _required("fetched_at", Double),
     _required("record"),
     Column("body", LargeBinary),  # null where the site has no rules
+    Index("robots_by_record", "record"),
 )
 
 complaints = Table(
@@ -214,9 +215,10 @@ files = Table(
     metadata,
     _id(),
     _required("path"),
-    _count("length"),  # of a spool, the committed part
+    _count("length"),  # of a spool, the committed part; of any other, the rows that it was given
     Column("worker", Text),  # set for a spool
     _flag("obsolete"),
+    Index("files_by_path", "path"),
     _partial("spools", "worker IS NOT NULL", "worker"),
     _partial("obsolete_files", "obsolete", "id"),
     sqlite_autoincrement=True,
@@ -307,6 +309,30 @@ text_keys = Table(
     _key("text", BigInteger),
     sqlite_with_rowid=False,
 )
+
+# What `forget` was asked. A note with a source and no `lifted_at` is a ban.
+notes = Table(
+    "notes",
+    metadata,
+    _id(),
+    _required("at", Double),
+    Column("source", Text),
+    Column("url_key", LargeBinary),
+    Column("before", Double),
+    Column("lifted_at", Double),
+)
+
+# Where rows have been erased, and the files and reports have yet to follow.
+chores = Table(
+    "chores",
+    metadata,
+    _key("source"),
+    _key("run", BigInteger),
+    _required("last_file", BigInteger),  # later ones may be a running job's
+)
+
+# The robots.txt of a forgotten source, to which another source's may have redirected.
+erased_rules = Table("erased_rules", metadata, _key("record"))
 
 # A row for each time that a spider's schema or extractor was seen to have changed.
 extractors = Table(

@@ -87,7 +87,7 @@ def reading(folder: Folder) -> Iterator[Reader]:
         reader.close()
 
 
-@dataclass(frozen=True)
+@dataclass
 class Move:
     """A new file that the index does not know of yet."""
 
@@ -96,9 +96,10 @@ class Move:
     ids: "array[int]"
     positions: "array[int]"
     old_files: set[int]
+    length: int = 0
 
     def record(self, db: Connection) -> None:
-        file = db.execute(_NEW_FILE, {"path": self.path}).scalar_one()
+        file = db.execute(_NEW_FILE, {"path": self.path, "length": self.length}).scalar_one()
         for part in chunks(range(len(self.ids)), 5000):
             places = [
                 {"id": self.ids[n], "file": file, "position": self.positions[n]} for n in part
@@ -117,6 +118,7 @@ def copy(
             move.ids.append(row.id)
             move.positions.append(position)
             move.old_files.add(row.file)
+            move.length += row.length
             position += file.write(reader.read(row))
     return move
 

@@ -1,0 +1,102 @@
+"""Measures `forget` for one source of 1,000 documents, in corpora of two sizes.
+
+    python benchmarks/forget.py [--documents 20000 200000]
+
+The store is filled through its own code, with the source's pages spread among all the others.
+"""
+
+import argparse
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from dedupe import WORDS, document
+from sqlalchemy import select
+
+from crawler.outcomes import Outcome
+from crawler.quality.account import Account
+from crawler.quality.verdict import FINISHED
+from crawler.report.page import write_report
+from crawler.store.entries import Batch, Entry, Exchange, HostId, Lead
+from crawler.store.folder import Folder
+from crawler.store.permission import Permission
+from crawler.store.publishing import publish, write_files
+from crawler.store.runs import Job, Mode, Resume, close_run
+from crawler.store.schema import pages
+from crawler.store.shelves import pack
+from crawler.store.supply import Ask
+from crawler.store.worker import StoreLimits, Worker
+
+MANNERLY = Path(sys.executable).with_name("mannerly")
+A_SOURCE = A_COMMIT = 1000
+MARK = "a-page-of-the-forgotten"
+
+
+def lead(number: int, sources: int) -> Lead:
+    source = f"site{number % sources}.test"
+    url = f"https://{source}/{'a-page' if number % sources else MARK}/{number}"
+    key = random.randbytes(16)
+    return Lead(HostId(source, source), key, key, url, "x" * random.randrange(100, 400))
+
+
+def entry(number: int, page: int, lead: Lead) -> Entry:
+    said = (lead.url, time.time(), 200, True, False, 0.1, 0.1, None, None, None)
+    whose = (f"<{random.randbytes(16).hex()}>", lead.host.source, lead.key, b"")
+    exchange = Exchange(*whose, *said, Permission("no_rules"), "", pack(lead.url.encode()))
+    items = document(number, random.choices(WORDS, k=30)).items
+    return Entry(lead.host, page, lead.key, Outcome.OK, exchange=exchange, items=items)
+
+
+def fill(folder: Folder, documents: int) -> None:
+    sources = documents // A_SOURCE
+    worker = Worker(
+        folder, Job("site", {}), Mode.CRAWL, Resume.NEVER, StoreLimits(0, 0, 2**40, 1e9)
+    )
+    database, run = worker.database, worker.run
+    for first in range(0, documents, A_COMMIT):
+        numbers = range(first, first + A_COMMIT)
+        leads = [lead(number, sources) for number in numbers]
+        worker.commit(Batch(leads=leads), Ask())
+        with database.read() as db:
+            ids = db.scalars(select(pages.c.id).order_by(pages.c.id.desc()).limit(A_COMMIT)).all()
+        worker.commit(Batch(entries=list(map(entry, numbers, ids[::-1], leads))), Ask())
+    with database.write() as db:
+        for number in range(sources):
+            publish(db, run, f"site{number}.test", complete=True, historic=False)
+    worker.retire()
+    write_files(database, folder, run, worker.scratch)
+    account = Account.begin(run, {}, FINISHED, worker.elapsed, time.time())
+    with database.write() as db:
+        account.count(db, run.id, 0)
+        close_run(db, run.id, account.status)
+        write_report(db, folder, run, account)
+    account.write(folder)
+    worker.close()
+
+
+def seconds(folder: Folder, *arguments: str) -> float:
+    began = time.monotonic()
+    command = [MANNERLY, "forget", *arguments, "-s", f"DATA_DIR={folder.root}"]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return time.monotonic() - began
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--documents", type=int, nargs="+", default=[20_000, 200_000])
+    for documents in parser.parse_args().documents:
+        with tempfile.TemporaryDirectory() as path:
+            fill(folder := Folder(Path(path)), documents)
+            idle, busy = seconds(folder, "--list"), seconds(folder, "site0.test", "--yes")
+            left = folder.state.read_bytes().count(MARK.encode())
+            print(
+                f"{documents:,} documents: {busy:.2f} s, where the command starts in {idle:.2f} s; "
+                f"{left} of its URLs are left in state.sqlite"
+            )
+
+
+if __name__ == "__main__":
+    main()

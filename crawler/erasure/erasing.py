@@ -1,0 +1,105 @@
+"""Carries an erasure through. If it is killed, whichever command comes next finishes it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Connection, delete, func, select, text
+
+from crawler.erasure.files import tidy_files
+from crawler.erasure.reports import redo_account, redo_profiles
+from crawler.erasure.rows import erase_rows
+from crawler.erasure.targets import Extent, older
+from crawler.errors import UserError
+from crawler.store import recovery
+from crawler.store.database import Database
+from crawler.store.folder import Folder
+from crawler.store.locks import is_held, locked
+from crawler.store.publishing import write_files
+from crawler.store.runs import load_run
+from crawler.store.schema import chores, run_sources, runs, workers
+
+_DAY = 86_400
+_WAIT_FOR_READERS = 30.0
+
+
+class Eraser:
+    def __init__(
+        self, database: Database, folder: Folder, most_failed_sources: float, worker: str = ""
+    ) -> None:
+        """`worker` is this process's, if it has one."""
+        self._database, self._folder, self._worker = database, folder, worker
+        self._most_failed_sources = most_failed_sources
+        self._scratch = recovery.scratch_file(folder, "erasure")
+
+    @contextmanager
+    def alone(self) -> Iterator[Connection]:
+        """A transaction to erase rows in. No job runs or starts until the files have followed."""
+        with locked(self._folder.lock("start")):
+            recovery.recover(self._database, self._folder)
+            with self._database.write() as db:
+                if running := self._live(db):
+                    name = load_run(db, min(running.values())).name
+                    raise UserError(
+                        f"run {name} is still going in {self._folder.root}: stop it with Ctrl-C, "
+                        "forget, and resume it"
+                    )
+                yield db
+            if not self._do_chores(_WAIT_FOR_READERS):
+                raise OSError(
+                    "another program is reading state.sqlite, so erased rows may linger in its "
+                    "log: close that program and run this again"
+                )
+
+    def expire(self, days: float, now: float) -> Extent:
+        extent = Extent()
+        with locked(self._folder.lock("start")):
+            with self._database.write() as db:
+                target = older(now - days * _DAY, set(self._live(db).values()))
+                extent.add(db, target)
+                erase_rows(db, target)
+            self._do_chores()
+        return extent
+
+    def finish(self) -> None:
+        """What an erasure that was killed has left undone."""
+        with self._database.read() as db:
+            if db.execute(select(chores).limit(1)).first() is None:
+                return
+        with locked(self._folder.lock("start")):
+            self._do_chores()
+
+    def _live(self, db: Connection) -> dict[str, int]:
+        rows = db.execute(select(workers))
+        return {row.name: row.run for row in rows if is_held(self._folder.lock(row.name))}
+
+    def _do_chores(self, patience: float = 2.0) -> bool:
+        """Says whether they are all done."""
+        database, folder = self._database, self._folder
+        by_run = defaultdict(set)
+        with database.read() as db:
+            shelves = select(chores.c.source, func.max(chores.c.last_file))
+            sources = db.execute(shelves.group_by(chores.c.source)).all()
+            if not sources:
+                return True
+            for row in db.execute(select(chores).join(runs, runs.c.id == chores.c.run)):
+                by_run[row.run].add(row.source)
+            others = {run for name, run in self._live(db).items() if name != self._worker}
+            unfiled = select(run_sources.c.run).where(text("unfiled IS NOT NULL")).distinct()
+            owing = [load_run(db, run) for run in set(db.scalars(unfiled)) - others]
+        for run in owing:
+            write_files(database, folder, run, self._scratch)
+        for source, last_file in sources:
+            tidy_files(database, folder, source, last_file, self._scratch, alone=not others)
+        for id, names in by_run.items():
+            with database.write() as db:
+                redo_profiles(db, folder, id, names)
+            with database.read() as db:
+                redo_account(db, folder, load_run(db, id), names, self._most_failed_sources)
+        self._scratch.unlink(missing_ok=True)
+        # A running job empties the log when it ends.
+        if not database.scrub(patience) and not others:
+            return False
+        with database.write() as db:
+            db.execute(delete(chores))
+        return True

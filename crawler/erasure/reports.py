@@ -1,0 +1,91 @@
+"""Takes what a run said of some sources out of its profiles, its run.json and its report."""
+
+import json
+import re
+from collections.abc import Collection
+from typing import Any
+
+from sqlalchemy import Connection, select, update
+
+from crawler.quality.profiling import profiles_of
+from crawler.quality.summary import report_file
+from crawler.quality.tallies import source_tallies
+from crawler.report.rewriting import rewrite_report
+from crawler.store.durable import replacing
+from crawler.store.folder import Folder
+from crawler.store.runs import Run
+from crawler.store.schema import run_sources, runs
+from crawler.web.urls import host_of, source_of
+
+# A report costs time in proportion to its whole run, so a larger one is left for the asking.
+_MOST_URLS_REPORTED = 5000
+_ERASED = "the details have been erased"
+_ORIGIN = re.compile(r"https?://[^\s/\"<>]+")
+_PLACEHOLDER = (
+    '<!doctype html><html lang="en"><meta charset="utf-8"><title>Run {0}</title>\n'
+    "<p>Some of this run's data has been erased. For a report on what is left, run "
+    "<code>mannerly report {0}</code>.</p></html>\n"
+)
+
+
+def redo_profiles(db: Connection, folder: Folder, run: int, sources: Collection[str]) -> None:
+    """Profiles and gates quote values. A source with no item left is no baseline any more."""
+    for source in sources:
+        this = (run_sources.c.run == run) & (run_sources.c.source == source)
+        row = db.execute(select(run_sources.c.gates, run_sources.c.profile).where(this)).first()
+        if row is None:
+            continue
+        changes: dict[str, Any] = {"profile": None, "baseline": False}
+        if row.profile and (tally := source_tallies(db, run, [source])[source]).items:
+            changes = {"profile": profiles_of(db, folder, run, {source: tally})[source].to_json()}
+        gates = row.gates and json.dumps(list(map(_without_details, json.loads(row.gates))))
+        db.execute(update(run_sources).where(this).values(gates=gates, **changes))
+
+
+def redo_account(
+    db: Connection, folder: Folder, run: Run, sources: Collection[str], most_failed_sources: float
+) -> None:
+    """The counts in run.json stay, as history."""
+    path, report = folder.run_file(run.name), report_file(folder.root, run.name)
+    for leftover in path.parent.glob(".*.part"):
+        leftover.unlink()
+    urls = None
+    if path.exists():
+        try:
+            account = json.loads(path.read_bytes())
+            urls = sum(account["pages"].values())
+        except (ValueError, KeyError, TypeError):
+            path.unlink()
+        else:
+            stored = db.execute(select(runs.c.arguments).where(runs.c.id == run.id)).scalar_one()
+            account = _scrubbed(account, sources) | {"arguments": json.loads(stored)}
+            with replacing(path, path.with_name(".run.json.part")) as file:
+                file.write(json.dumps(account, indent=2).encode() + b"\n")
+    if not report.exists():
+        return
+    if urls is not None and urls <= _MOST_URLS_REPORTED:
+        rewrite_report(db, folder, run, most_failed_sources)
+    else:
+        with replacing(report, report.with_name(".report.html.part")) as file:
+            file.write(_PLACEHOLDER.format(run.name).encode())
+
+
+def _scrubbed(account: dict[str, Any], sources: Collection[str]) -> dict[str, Any]:
+    def names_one(value: object) -> bool:
+        if isinstance(value, dict) and value.get("source") in sources:
+            return True
+        origins = _ORIGIN.findall(json.dumps(value))
+        return any(source_of(host_of(origin)) in sources for origin in origins)
+
+    gates = [_without_details(g) if g["source"] in sources else g for g in account["gates"]]
+    left_alone = {h: why for h, why in account["left_alone"].items() if source_of(h) not in sources}
+    lists = {
+        name: [each for each in value if not names_one(each)]
+        for name, value in account.items()
+        if isinstance(value, list)
+    }
+    return account | lists | {"gates": gates, "left_alone": left_alone}
+
+
+def _without_details(gate: dict[str, Any]) -> dict[str, Any]:
+    return gate | {"message": f"{gate['source']}: {_ERASED}"}

@@ -1,0 +1,130 @@
+"""Deletes a target's rows, and notes the chores that are left, in one transaction."""
+
+import json
+from collections.abc import Callable
+
+from sqlalchemy import ColumnElement, Connection, Table, delete, func, select, union, update
+
+from crawler.erasure.targets import Older, SomeUrls, Target, WholeSource, of_source
+from crawler.outcomes import Outcome
+from crawler.store import schema, tagged, texts
+from crawler.store.bulk import upsert
+from crawler.store.publishing import bring_forward
+from crawler.store.queue import Queue
+from crawler.store.schema import exchanges, items, pages, run_sources, runs, urls
+from crawler.web.urls import host_of, normalise, source_of
+
+FORGOTTEN = "(forgotten)"
+_NO_RUN = 0
+# These have a source, but are the record of the erasure or have a way of their own.
+_SPARED = (schema.notes, schema.chores, schema.texts, pages)
+
+_Places = set[tuple[int, str]]
+
+
+def erase_rows(db: Connection, target: Target) -> None:
+    places: _Places = set()
+    if isinstance(target, WholeSource | SomeUrls):
+        # Later runs may quote what an earlier one fetched.
+        had_it = select(run_sources.c.run).where(of_source(run_sources, target.source))
+        places = {(run, target.source) for run in (_NO_RUN, *db.scalars(had_it))}
+    else:
+        parts = (
+            select(table.c.run, table.c.source).where(which)
+            for table, which in ((items, target.items), (exchanges, target.exchanges))
+        )
+        places = {(run, source) for run, source in db.execute(union(*parts))}
+    if not places:
+        return
+    heirs = bring_forward(db, target.items)
+    rules = select(exchanges.c.record).where(target.exchanges, exchanges.c.page.is_(None))
+    db.execute(delete(schema.robots).where(schema.robots.c.record.in_(rules)))
+    if isinstance(target, WholeSource):
+        in_force = db.scalars(rules.where(exchanges.c.checked_at > exchanges.c.at))
+        upsert(db, schema.erased_rules, [{"record": record} for record in in_force])
+    db.execute(delete(items).where(target.items))
+    db.execute(delete(exchanges).where(target.exchanges))
+    if isinstance(target, WholeSource):
+        _the_rest_of(db, target.source)
+    elif isinstance(target, SomeUrls):
+        _the_rest_on(db, target)
+    elif isinstance(target, Older):
+        _what_is_left_bare(db, places, target.before)
+    last_file = db.scalar(select(func.max(schema.files.c.id))) or 0
+    # An heir's old file is to be tidied, but nothing that its run says of it has to go.
+    places |= {(_NO_RUN, source) for _, source in heirs}
+    chores = [{"run": run, "source": source, "last_file": last_file} for run, source in places]
+    upsert(db, schema.chores, chores)
+
+
+def _the_rest_of(db: Connection, source: str) -> None:
+    _delete_pages(db, of_source(pages, source))
+    texts.erase(db, schema.texts.c.source == source)
+    for table in schema.metadata.sorted_tables:
+        if "source" in table.c and table not in _SPARED:
+            db.execute(delete(table).where(of_source(table, source)))
+    complainers = db.scalars(select(schema.complaints.c.host).distinct())
+    hosts = [host for host in complainers if source_of(host) == source]
+    db.execute(delete(schema.complaints).where(schema.complaints.c.host.in_(hosts)))
+    for run, stored in db.execute(select(runs.c.id, runs.c.session).where(runs.c.session != "")):
+        session = _without_cookies(json.loads(stored), source)
+        db.execute(update(runs).where(runs.c.id == run).values(session=json.dumps(session)))
+    _reword_arguments(
+        db, lambda url: f"{source} {FORGOTTEN}" if source_of(host_of(url)) == source else url
+    )
+
+
+def _the_rest_on(db: Connection, target: SomeUrls) -> None:
+    def on_them(table: Table) -> ColumnElement[bool]:
+        return of_source(table, target.source) & table.c.url_key.in_(target.url_keys)
+
+    _delete_pages(db, on_them(pages))
+    texts.erase(db, on_them(schema.texts))
+    db.execute(delete(urls).where(on_them(urls)))
+    gone = set(map(normalise, target.urls))
+    _reword_arguments(db, lambda url: FORGOTTEN if normalise(url) in gone else url)
+
+
+def _what_is_left_bare(db: Connection, places: _Places, before: float) -> None:
+    """The pages, validators and texts that now stand for nothing in the store."""
+    old_runs = set(db.scalars(select(runs.c.id).where(runs.c.started_at < before)))
+    for run, source in places:
+        if run in old_runs:
+            bare = (pages.c.run == run) & (pages.c.source == source)
+            for table in (items, exchanges):
+                left = select(table.c.page).filter_by(run=run, source=source)
+                bare &= pages.c.id.not_in(left.where(table.c.page.is_not(None)))
+            db.execute(delete(pages).where(bare, pages.c.outcome != Outcome.PENDING))
+    for source in {source for _, source in places}:
+        unchecked = urls.c.checked_at.is_(None) | (urls.c.checked_at < before)
+        db.execute(delete(urls).where(urls.c.source == source, unchecked))
+        left = select(items.c.url_key).where(of_source(items, source))
+        texts.erase(db, (schema.texts.c.source == source) & schema.texts.c.url_key.not_in(left))
+
+
+def _delete_pages(db: Connection, which: ColumnElement[bool]) -> None:
+    pending = select(pages.c.run, func.count()).where(which, pages.c.outcome == Outcome.PENDING)
+    for run, number in db.execute(pending.group_by(pages.c.run)).all():
+        Queue(db, run).settled(number)
+    db.execute(delete(pages).where(which))
+
+
+def _without_cookies(session: dict[str, str], source: str) -> dict[str, str]:
+    if "cookies" not in session:
+        return session
+    kept = [
+        [jar, cookie]
+        for jar, cookie in tagged.loads(session["cookies"])
+        # Python's cookie jar adds ".local" to a host name without a dot.
+        if source_of(cookie["domain"].lstrip(".")) not in (source, f"{source}.local")
+    ]
+    return session | {"cookies": tagged.dumps(kept)}
+
+
+def _reword_arguments(db: Connection, reworded: Callable[[str], str]) -> None:
+    """A job is known by a hash, so its runs stay its own."""
+    for run, stored in db.execute(select(runs.c.id, runs.c.arguments)).all():
+        arguments = json.loads(stored)
+        changed = {name: reworded(value) for name, value in arguments.items()}
+        if changed != arguments:
+            db.execute(update(runs).where(runs.c.id == run).values(arguments=json.dumps(changed)))

@@ -1,0 +1,95 @@
+"""What is to be erased, as conditions on the store's rows."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Table, false, func, select
+
+from crawler.outcomes import Outcome
+from crawler.store.notes import ban_key
+from crawler.store.schema import exchanges, items, pages, run_sources, runs
+from crawler.web.secrets import redact_url
+from crawler.web.urls import request_key
+
+
+@dataclass(frozen=True)
+class Target:
+    items: ColumnElement[bool]
+    exchanges: ColumnElement[bool]
+
+
+@dataclass(frozen=True)
+class WholeSource(Target):
+    source: str
+
+
+@dataclass(frozen=True)
+class SomeUrls(Target):
+    source: str
+    urls: frozenset[str]
+    """As they are stored."""
+    url_keys: frozenset[bytes]
+
+
+@dataclass(frozen=True)
+class Older(Target):
+    before: float
+
+
+@dataclass
+class Extent:
+    items: int = 0
+    exchanges: int = 0
+    bytes: int = 0
+
+    def add(self, db: Connection, target: Target) -> None:
+        for table, which in ((items, target.items), (exchanges, target.exchanges)):
+            query = select(func.count(), func.sum(table.c.length)).where(which)
+            number, size = db.execute(query).one()
+            setattr(self, table.name, getattr(self, table.name) + number)
+            self.bytes += int(size or 0)
+
+
+def of_source(table: Table, source: str) -> ColumnElement[bool]:
+    """Naming the runs lets an index that begins with the run be used."""
+    which: ColumnElement[bool] = table.c.source == source
+    by_run = "run" in table.c and table is not exchanges
+    return which & table.c.run.in_(select(runs.c.id)) if by_run else which
+
+
+def whole_source(source: str) -> WholeSource:
+    return WholeSource(of_source(items, source), of_source(exchanges, source), source)
+
+
+def some_urls(db: Connection, source: str, urls: Collection[str]) -> SomeUrls:
+    """With the pages that were reached through their redirects, and whatever the method."""
+    wanted = {ban_key(spelling) for url in urls for spelling in (url, redact_url(url))}
+    found, url_keys, redirects = set(), {request_key("GET", url) for url in urls}, set()
+    columns = pages.c["id", "parent", "url", "url_key", "outcome"]
+    for page in db.execute(select(*columns).where(of_source(pages, source)).order_by(pages.c.id)):
+        if page.parent in redirects or ban_key(page.url) in wanted:
+            found.add(page.url)
+            url_keys.add(page.url_key)
+            redirects |= {page.id} if page.outcome == Outcome.REDIRECT else set()
+    wanted |= set(map(ban_key, found))
+    archived = select(exchanges.c.url, exchanges.c.key).where(of_source(exchanges, source))
+    keys = {key for url, key in db.execute(archived.distinct()) if ban_key(url) in wanted}
+    return SomeUrls(
+        of_source(items, source) & items.c.url_key.in_(url_keys),
+        of_source(exchanges, source) & exchanges.c.key.in_(keys),
+        source,
+        frozenset({*found, *map(redact_url, urls)}),
+        frozenset(url_keys),
+    )
+
+
+def older(before: float, live_runs: Collection[int] = ()) -> Older:
+    """The sources of running jobs are spared, as those may be about to lean on an old body."""
+
+    def expired(table: Table) -> ColumnElement[bool]:
+        in_use: Any = select(run_sources.c.source).where(run_sources.c.run.in_(live_runs))
+        spared = table.c.source.in_(in_use) if live_runs else false()
+        return (table.c.checked_at < before) & ~spared
+
+    return Older(expired(items), expired(exchanges), before)
