@@ -1,24 +1,26 @@
 """`export`: writes a spider's current dataset."""
 
 import argparse
-import json
 import os
 import time
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from itertools import permutations
 
 from scrapy.utils.conf import feed_process_params_from_cli
 from sqlalchemy import select
 
-from crawler.command_line import Reporting, moment_option, source_options
+from crawler.command_line import Reporting, source_options
 from crawler.errors import UserError
+from crawler.feeds.corpus import check_replaceable, deliver_corpus
 from crawler.feeds.delivery import deliver
-from crawler.feeds.feed import feeds_in
-from crawler.store import dataset
+from crawler.feeds.export_options import Options, add_options
+from crawler.feeds.facts import Order
+from crawler.feeds.feed import Feed, feeds_in
+from crawler.feeds.filters import Filters
 from crawler.store.database import Database
+from crawler.store.dataset import Scope
 from crawler.store.schema import runs
+from crawler.store.sifting import Sifted, sifted
 from crawler.terminal import count
-from crawler.web.usage import Usage
 
 
 class Command(Reporting):
@@ -26,7 +28,7 @@ class Command(Reporting):
     requires_crawler_process = False
 
     def syntax(self) -> str:
-        return "[options] <spider> -O FILE"
+        return "[options] <spider> -O FILE|FOLDER/"
 
     def short_desc(self) -> str:
         return "Write the newest published version of each of a spider's items"
@@ -40,51 +42,60 @@ class Command(Reporting):
             metavar="FILE",
             action="append",
             required=True,
-            help="a .jsonl, .csv, .json or .parquet file, or -:FORMAT",
+            help="a .jsonl, .csv, .json or .parquet file, -:FORMAT, "
+            "or FOLDER/ for shards and a data card",
         )
         add("--source", action="append", default=[], help="only this source (may be repeated)")
-        add("--since", metavar="DATE", help="only items checked from this UTC date or time on")
         add("--run", help="what this run published")
-        add(
-            "--purpose",
-            choices=("search", "ai-input", "ai-train"),
-            help="leave out what a site refuses for this",
-        )
         add("--history", action="store_true", help="every version, not just the newest")
+        add_options(parser)
 
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
-        spider = self.one(args, "spider")
-        self.settings.set("FEEDS", {}, "cmdline")
-        named = feed_process_params_from_cli(
-            self.settings, [], overwrite_output=opts.overwrite_output
-        )
-        self.settings.set("FEEDS", named, "cmdline")
-        feeds = feeds_in(self.settings, {"name": spider}, time.time())
-        sources, since = source_options(opts.source), moment_option("--since", opts.since)
+        spider, options, now = self.one(args, "spider"), Options(opts), time.time()
+        feeds, sources = self._feeds(spider, options, now), source_options(opts.source)
         database, folder = self.existing_store()
-        run = _run_id(database, spider, opts.run)
-        ids = dataset.exported(spider, sources=sources, since=since, run=run, history=opts.history)
-        lines = _Permitted(dataset.Selection(database, folder, ids), opts.purpose)
-        # An empty dataset is a result too: an older export must not be taken for it.
-        written = {
-            feed.name: deliver(feed, lines, str(os.getpid()), even_if_empty=True) for feed in feeds
-        }
+        scope = Scope(spider, sources, _run_id(database, spider, opts.run), opts.history)
+        narrowed = {"--source": ",".join(sources), "--run": opts.run, "--history": opts.history}
+        order = Order(
+            {name: value for name, value in narrowed.items() if value} | options.given, now
+        )
+        judge = options.filters.judge if options.filters != Filters() else None
+        with sifted(database, folder, scope, judge, options.checked) as export:
+            written = [_write(feed, export, order) for feed in feeds]
+            dropped = dict(export.rejected.most_common())
         if all(feed.path for feed in feeds):
-            told = [f"Wrote {count(number, 'item')} to {name}." for name, number in written.items()]
-            self.show(opts, {"items": max(written.values()), "files": list(written)}, told)
+            told = [line for _, line in written]
+            if dropped:
+                reasons = ", ".join(f"{number:,} ({why})" for why, number in dropped.items())
+                told.append(f"Left out: {reasons}.")
+            files = [feed.name for feed in feeds]
+            self.show(opts, {"items": written[0][0], "files": files, "left_out": dropped}, told)
+
+    def _feeds(self, spider: str, options: Options, now: float) -> list[Feed]:
+        files, folders = options.outputs()
+        self.settings.set("FEEDS", {}, "cmdline")
+        named = feed_process_params_from_cli(self.settings, [], overwrite_output=files)
+        named |= {name: {"format": kind, "overwrite": True} for name, (kind, _) in folders.items()}
+        self.settings.set("FEEDS", named, "cmdline")
+        shardings = {name: sharding for name, (_, sharding) in folders.items()}
+        feeds = feeds_in(self.settings, {"name": spider}, now, shardings)
+        for feed in feeds:
+            if feed.sharding:
+                check_replaceable(feed)
+        for outer, inner in permutations(feeds, 2):
+            if outer.sharding and outer.path and inner.path and outer.path in inner.path.parents:
+                raise UserError(f"{inner.name!r} is inside {outer.name!r}, which is replaced whole")
+        return feeds
 
 
-@dataclass(frozen=True)
-class _Permitted:
-    lines: Iterable[bytes]
-    purpose: str | None
-
-    def __iter__(self) -> Iterator[bytes]:
-        for line in self.lines:
-            if not self.purpose or not Usage(**json.loads(line)["provenance"]["usage"]).refuses(
-                self.purpose
-            ):
-                yield line
+def _write(feed: Feed, export: Sifted, order: Order) -> tuple[int, str]:
+    """An empty dataset is a result too: an older export must not be taken for it."""
+    if feed.sharding is None:
+        number = deliver(feed, export, str(os.getpid()), even_if_empty=True)
+        return number, f"Wrote {count(number, 'item')} to {feed.name}."
+    facts = deliver_corpus(feed, export, order)
+    number, shards = facts["items"], count(len(facts["shards"]), "shard")
+    return number, f"Wrote {count(number, 'item')} to {feed.name}, in {shards} with a README.md."
 
 
 def _run_id(database: Database, spider: str, name: str | None) -> int | None:

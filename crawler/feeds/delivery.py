@@ -34,7 +34,7 @@ def deliver(
     """
     if not even_if_empty and next(iter(lines), None) is None:
         if feed.path is not None and feed.is_file:
-            _scratch(feed.path, tag).unlink(missing_ok=True)
+            scratch_beside(feed.path, tag).unlink(missing_ok=True)
         return 0
     if feed.path is None:
         number = formats.write(feed, lines, sys.stdout.buffer)
@@ -44,7 +44,7 @@ def deliver(
         with feed.path.open("wb") as device:
             return formats.write(feed, lines, device)
     make_folder(feed.path.parent)
-    scratch = _scratch(feed.path, tag)
+    scratch = scratch_beside(feed.path, tag)
     # Two jobs may be adding to one file.
     with locked(feed.path.parent):
         exists = feed.path.exists()
@@ -63,7 +63,7 @@ def deliver(
     return number
 
 
-def _scratch(path: Path, tag: str) -> Path:
+def scratch_beside(path: Path, tag: str) -> Path:
     return path.with_name(f".{hashlib.sha256(ascii((path, tag)).encode()).hexdigest()[:16]}.part")
 
 

@@ -24,6 +24,14 @@ _NOT_SUPPORTED = ("batch_item_count", "item_classes", "item_filter", "postproces
 
 
 @dataclass(frozen=True)
+class Sharding:
+    size: int | None = None
+    """The bytes that a shard may take on disk."""
+    rows: int | None = None
+    gzip: bool = False
+
+
+@dataclass(frozen=True)
 class Feed:
     name: str
     """As the user gave it."""
@@ -36,6 +44,8 @@ class Feed:
     fields: Mapping[str, str] | None = None
     """The fields to write, each with the name that it is written under."""
     options: Mapping[str, Any] = field(default_factory=dict)
+    sharding: Sharding | None = None
+    """Set where the path is a folder of shards, which only `export` writes."""
 
     @property
     def is_file(self) -> bool:
@@ -51,12 +61,17 @@ class Feed:
         return replace(self, name=name, path=_with_held(self.path), append=False)
 
 
-def feeds_in(settings: BaseSettings, parameters: Mapping[str, Any], now: float) -> list[Feed]:
-    """`parameters` fill in a name such as `%(name)s.jsonl`."""
+def feeds_in(
+    settings: BaseSettings,
+    parameters: Mapping[str, Any],
+    now: float,
+    folders: Mapping[str, Sharding] | None = None,
+) -> list[Feed]:
+    """`parameters` fill in a name such as `%(name)s.jsonl`. `folders` are keys of FEEDS."""
     stamp = datetime.fromtimestamp(now, UTC).replace(microsecond=0).isoformat().replace(":", "-")
     values = {**parameters, "time": stamp, "batch_time": stamp, "batch_id": 1}
     return [
-        _feed(_filled(str(uri), values), options, settings)
+        _feed(_filled(str(uri), values), options, settings, (folders or {}).get(uri))
         for uri, options in settings.getdict("FEEDS").items()
     ]
 
@@ -68,7 +83,9 @@ def _filled(uri: str, values: Mapping[str, Any]) -> str:
         raise UserError(f"feed {uri!r}: cannot fill in {error}") from None
 
 
-def _feed(name: str, given: dict[str, Any], settings: BaseSettings) -> Feed:
+def _feed(
+    name: str, given: dict[str, Any], settings: BaseSettings, sharding: Sharding | None
+) -> Feed:
     options = feed_complete_default_values_from_settings(given, settings, name)
     if unsupported := next((key for key in _NOT_SUPPORTED if options.get(key)), None):
         raise UserError(f"feed {name!r}: the option {unsupported} is not supported")
@@ -83,6 +100,7 @@ def _feed(name: str, given: dict[str, Any], settings: BaseSettings) -> Feed:
         if isinstance(fields, Mapping | None)
         else dict(zip(fields, fields, strict=True)),
         options=options["item_export_kwargs"],
+        sharding=sharding,
     )
     try:
         "".encode(feed.encoding)
@@ -127,11 +145,11 @@ def _format(name: str, kind: str, settings: BaseSettings) -> str:
 
 
 def _check_writable(feed: Feed, path: Path) -> None:
-    if path.is_dir():
+    if feed.sharding is None and path.is_dir():
         raise UserError(f"feed {feed.name!r} is a folder")
-    if not feed.is_file:
+    if feed.sharding is None and not feed.is_file:
         return
-    folder = next(parent for parent in path.parents if parent.exists())
+    folder = next((parent for parent in path.parents if parent.exists()), path)
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise UserError(f"feed {feed.name!r}: cannot write in {folder}")
     if feed.append and feed.format not in _APPENDABLE and path.exists() and path.stat().st_size:

@@ -14,6 +14,7 @@ from scrapy.utils.misc import load_object
 
 from crawler.errors import UserError
 from crawler.feeds.feed import Feed
+from crawler.feeds.shapes import BLANK
 
 Row = dict[str, Any]
 
@@ -35,7 +36,7 @@ def write(feed: Feed, lines: Iterable[bytes], out: BinaryIO, old: Path | None = 
     elif feed.format == "parquet":
         from crawler.feeds.parquet import write_parquet
 
-        write_parquet(rows, out)
+        write_parquet(rows, out, chosen(BLANK, feed))
     else:
         exporter = load_object(feed.format)(out, encoding=feed.encoding, **feed.options)
         exporter.start_exporting()
@@ -51,7 +52,7 @@ class _Rows:
         self.count = 0
 
     def __iter__(self) -> Iterator[Row]:
-        return (self._chosen(json.loads(line)) for line in self._counted())
+        return (chosen(json.loads(line), self._feed) for line in self._counted())
 
     def as_json(self) -> Iterator[bytes]:
         """JSON is UTF-8. For any other encoding it is escaped to ASCII, which all can read."""
@@ -66,11 +67,13 @@ class _Rows:
             self.count += 1
             yield line
 
-    def _chosen(self, row: Row) -> Row:
-        if self._feed.fields is None:
-            return row
-        flat = {**_flattened(row), **row}
-        return {shown: flat.get(name) for name, shown in self._feed.fields.items()}
+
+def chosen(row: Row, feed: Feed) -> Row:
+    """The row with the fields that the feed asks for."""
+    if feed.fields is None:
+        return row
+    flat = {**_flattened(row), **row}
+    return {shown: flat.get(name) for name, shown in feed.fields.items()}
 
 
 def _json_lines(feed: Feed, rows: _Rows, out: BinaryIO, old: Path | None) -> None:

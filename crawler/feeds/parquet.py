@@ -1,72 +1,87 @@
 """Writes rows as Parquet, with one schema that fits them all."""
 
-import json
 from collections.abc import Iterable
-from itertools import islice
+from contextlib import closing
+from functools import reduce
 from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-# A shape is None (only nulls so far), a scalar's type, [shape] for a list, {name: shape} for an
-# object, or _MIXED for values that no one type holds exactly. Those are written as JSON text.
-Shape = Any
-_MIXED = object()
-_LARGE_INT = object()
-_SCALARS = {bool: pa.bool_(), int: pa.int64(), _LARGE_INT: pa.int64(), float: pa.float64()}
-_ROWS_AT_ONCE = 2000
+from crawler.feeds.shapes import BLANK, Kind, Shape, fitted, settled, widened
+
+_SCALARS = {
+    Kind.BOOL: pa.bool_(),
+    Kind.INT: pa.int64(),
+    Kind.LARGE_INT: pa.int64(),
+    Kind.FLOAT: pa.float64(),
+}
+_ROWS_AT_ONCE = 5000
+_BYTES_AT_ONCE = 16 * 2**20
+_FOOTER_BYTES_A_COLUMN = 200
 
 
-def write_parquet(rows: Iterable[dict[str, Any]], out: BinaryIO) -> None:
-    shape: dict[str, Shape] = {}
-    for row in rows:
-        shape = _widened(shape, row)
-    schema = pa.schema([(name, _arrow(member)) for name, member in shape.items()])
-    remaining = iter(rows)
-    with pq.ParquetWriter(out, schema, compression="zstd") as writer:
-        while batch := [_fitted(shape, row) for row in islice(remaining, _ROWS_AT_ONCE)]:
-            writer.write_table(pa.Table.from_pylist(batch, schema))
+def write_parquet(rows: Iterable[dict[str, Any]], out: BinaryIO, blank: Any = BLANK) -> None:
+    shape = settled(reduce(widened, rows, None), blank)
+    with closing(ParquetFile(out, shape)) as file:
+        for row in rows:
+            file.add(file.encoded(row))
 
 
-def _widened(shape: Shape, value: Any) -> Shape:
-    if value is None or shape is _MIXED:
-        return shape
-    if isinstance(value, dict) and isinstance(shape, dict | None):
-        shape = shape or {}
-        return shape | {name: _widened(shape.get(name), member) for name, member in value.items()}
-    if isinstance(value, list) and isinstance(shape, list | None):
-        inner = shape[0] if shape else None
-        for member in value:
-            inner = _widened(inner, member)
-        return [inner]
-    if isinstance(value, dict | list) or isinstance(shape, dict | list):
-        return _MIXED
-    kind: Any = type(value)
-    if kind is int and abs(value) > 2**53:
-        kind = _LARGE_INT if abs(value) < 2**63 else _MIXED
-    kinds = {kind, shape} - {None}
-    if len(kinds) > 1:
-        kinds.discard(int if kinds & {float, _LARGE_INT} else None)
-    return kinds.pop() if len(kinds) == 1 else _MIXED
+class ParquetFile:
+    """Holds one row group in memory, which long documents keep short."""
+
+    def __init__(self, out: BinaryIO, shape: Shape) -> None:
+        self._out, self._shape = out, shape if isinstance(shape, dict) else {}
+        self._schema = pa.schema([(name, _arrow(member)) for name, member in self._shape.items()])
+        self._writer = pq.ParquetWriter(out, self._schema, compression="zstd")
+        self._rows: list[Any] = []
+        self._waiting = 0
+        self._footer = self._footer_a_group = _columns(shape) * _FOOTER_BYTES_A_COLUMN
+
+    @property
+    def size(self) -> int:
+        """About what it would take if it ended now, and what is waiting did not compress."""
+        return self._out.tell() + self._waiting + self._footer
+
+    def encoded(self, row: dict[str, Any]) -> tuple[Any, int]:
+        values = fitted(self._shape, row)
+        return values, _weight(values)
+
+    def add(self, encoded: tuple[Any, int]) -> None:
+        self._rows.append(encoded[0])
+        self._waiting += encoded[1]
+        if len(self._rows) >= _ROWS_AT_ONCE or self._waiting >= _BYTES_AT_ONCE:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._rows:
+            rows, self._rows, self._waiting = self._rows, [], 0
+            self._writer.write_table(pa.Table.from_pylist(rows, self._schema))
+            self._footer += self._footer_a_group
+
+    def close(self) -> None:
+        with self._writer:
+            self.flush()
 
 
 def _arrow(shape: Shape) -> Any:
     if isinstance(shape, dict):
-        return (
-            pa.struct([(name, _arrow(member)) for name, member in shape.items()])
-            if shape
-            else pa.string()
-        )
+        return pa.struct([(name, _arrow(member)) for name, member in shape.items()])
     return (
         pa.list_(_arrow(shape[0])) if isinstance(shape, list) else _SCALARS.get(shape, pa.string())
     )
 
 
-def _fitted(shape: Shape, value: Any) -> Any:
-    if value is None:
-        return None
-    if shape is _MIXED or shape == {}:
-        return json.dumps(value, ensure_ascii=False)
+def _columns(shape: Shape) -> int:
     if isinstance(shape, dict):
-        return {name: _fitted(shape[name], member) for name, member in value.items()}
-    return [_fitted(shape[0], member) for member in value] if isinstance(shape, list) else value
+        return sum(map(_columns, shape.values()))
+    return _columns(shape[0]) if isinstance(shape, list) else 1
+
+
+def _weight(value: Any) -> int:
+    if isinstance(value, str):
+        return 4 + len(value if value.isascii() else value.encode(errors="replace"))
+    if isinstance(value, dict):
+        return sum(map(_weight, value.values()))
+    return sum(map(_weight, value)) if isinstance(value, list) else 8

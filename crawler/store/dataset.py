@@ -24,10 +24,16 @@ class Selection:
     ids: Select[Any]
 
     def __iter__(self) -> Iterator[bytes]:
-        query = placed(items).where(items.c.id.in_(self.ids)).order_by(items.c.id)
-        with self.database.read() as db, reading(self.folder) as reader:
-            for row in db.execute(query):
-                yield unpack(reader.read(row))
+        with self.database.read() as db:
+            for _, line in numbered_lines(db, self.folder, self.ids):
+                yield line
+
+
+def numbered_lines(db: Connection, folder: Folder, ids: Select[Any]) -> Iterator[tuple[int, bytes]]:
+    query = placed(items).where(items.c.id.in_(ids)).order_by(items.c.id)
+    with reading(folder) as reader, db.execute(query) as rows:
+        for row in rows:
+            yield row.id, unpack(reader.read(row))
 
 
 def published(run: int, after_publication: int = 0) -> Select[Any]:
@@ -59,39 +65,58 @@ def counts(db: Connection, run: int) -> tuple[int, int, int]:
     return first, second, third
 
 
-def exported(
-    spider: str, *, sources: Sequence[str], since: float | None, run: int | None, history: bool
-) -> Select[Any]:
-    """By default the current dataset: the newest version of each item, without duplicates."""
-    query = select(items.c.id).where(items.c.spider == spider)
-    if sources:
-        query = query.where(items.c.source.in_(sources))
-    if run is not None:
-        query = query.where(items.c.run == run)
-    if history:
-        # A version lasts until the item's fields change, however many runs have seen it.
-        previous = func.lag(items.c.fields_hash).over(
-            partition_by=_IDENTITY, order_by=(items.c.checked_at, items.c.id)
-        )
-        seen = (
-            query.where(_IS_PUBLISHED)
-            .add_columns(items.c.fields_hash, previous.label("was"))
-            .subquery()
-        )
-        changed = select(seen.c.id).where(seen.c.fields_hash.is_distinct_from(seen.c.was))
-        query = _one_of_each_group(select(items.c.id).where(items.c.id.in_(changed)), items.c.run)
-    elif run is not None:
-        query = _one_of_each_group(query.where(_IS_PUBLISHED))
-    else:
-        newest = (items.c.checked_at.desc(), items.c.run.desc(), items.c.id)
-        # Within a run, the member that its feed had.
-        best = (items.c.state != ItemState.PUBLISHED, items.c.rank, items.c.id)
-        current = _first(query.where(text(IS_CURRENT)), (*_IDENTITY, items.c.run), best)
-        query = _one_of_each_group(_first(current, _IDENTITY, newest))
-    return query if since is None else query.where(items.c.checked_at >= since)
+@dataclass(frozen=True)
+class Scope:
+    """By default the current dataset: the newest version of each item."""
+
+    spider: str
+    sources: Sequence[str] = ()
+    run: int | None = None
+    history: bool = False
+
+    def members(self) -> Select[Any]:
+        """Every member of each group. A version that a newer one has replaced is none."""
+        query = select(items.c.id).where(items.c.spider == self.spider)
+        if self.sources:
+            query = query.where(items.c.source.in_(self.sources))
+        if self.run is not None:
+            query = query.where(items.c.run == self.run)
+        if self.history:
+            return _versions(query.where(_IS_PUBLISHED))
+        if self.run is not None:
+            return query.where(_IS_PUBLISHED)
+        return _of_newest_run(query.where(text(IS_CURRENT)))
+
+    def best(self, members: Select[Any]) -> Select[Any]:
+        """One for each group, out of all the members or only some."""
+        query = select(items.c.id).where(items.c.id.in_(members))
+        if self.history:
+            return _one_of_each_group(query, items.c.run)
+        if self.run is not None:
+            return _one_of_each_group(query)
+        return _one_of_each_group(_first(query, _IDENTITY, _AS_IN_ITS_FEED))
 
 
 _IDENTITY = (items.c.source, items.c.identity)
+_AS_IN_ITS_FEED = (items.c.state != ItemState.PUBLISHED, items.c.rank, items.c.id)
+
+
+def _versions(query: Select[Any]) -> Select[Any]:
+    """A version lasts until the item's fields change, however many runs have seen it."""
+    previous = func.lag(items.c.fields_hash).over(
+        partition_by=_IDENTITY, order_by=(items.c.checked_at, items.c.id)
+    )
+    seen = query.add_columns(items.c.fields_hash, previous.label("was")).subquery()
+    return select(seen.c.id).where(seen.c.fields_hash.is_distinct_from(seen.c.was))
+
+
+def _of_newest_run(query: Select[Any]) -> Select[Any]:
+    """A run may have found one record on several pages, and each of those stays a member."""
+    newest = func.first_value(items.c.run).over(
+        partition_by=_IDENTITY, order_by=(items.c.checked_at.desc(), items.c.run.desc())
+    )
+    seen = query.add_columns(items.c.run, newest.label("newest")).subquery()
+    return select(seen.c.id).where(seen.c.run == seen.c.newest)
 
 
 def _one_of_each_group(query: Select[Any], *apart: Any) -> Select[Any]:

@@ -72,7 +72,8 @@ def test_a_record_whose_page_we_could_not_read_is_not_checked(nights):
 
 
 def test_what_is_removed_is_what_left_the_dataset(nights):
-    ids = dataset.exported("shops", sources=[], since=None, run=None, history=False)
+    scope = dataset.Scope("shops")
+    ids = scope.best(scope.members())
     with closing(Database(nights.data / "state.sqlite")) as database:
         lines = dataset.Selection(database, Folder(nights.data), ids)
         current = {name_of(json.loads(line)) for line in lines}

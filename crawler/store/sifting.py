@@ -1,0 +1,112 @@
+"""Chooses what an export holds: filters first, and then the best that is left of each group."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Connection,
+    Integer,
+    MetaData,
+    Select,
+    Table,
+    delete,
+    func,
+    insert,
+    select,
+)
+
+from crawler.store.database import Database
+from crawler.store.dataset import Scope, numbered_lines
+from crawler.store.folder import Folder
+from crawler.store.schema import items
+
+Judge = Callable[[bytes], str | None]
+"""Gives the reason why a line is left out, or None."""
+
+_AT_ONCE = 1000
+_temporary = MetaData()
+
+
+def _ids(name: str) -> Table:
+    key = Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
+    return Table(name, _temporary, key, prefixes=["TEMPORARY"])
+
+
+# These are on disk and belong to one connection, so they take no memory and hold up no crawl.
+_members, _passing, _chosen = _ids("export_members"), _ids("export_passing"), _ids("export_chosen")
+
+
+class Sifted:
+    """The lines of an export. They are the same each time that they are read."""
+
+    def __init__(self, db: Connection, folder: Folder, scope: Scope) -> None:
+        self.db, self.scope = db, scope
+        self._folder = folder
+        self.members, self.chosen = select(_members.c.id), select(_chosen.c.id)
+        self.rejected: Counter[str] = Counter()
+        """By the first filter that each failed."""
+        db.execute(insert(_members).from_select(["id"], scope.members()))
+        db.execute(insert(_passing).from_select(["id"], self.members))
+
+    def __iter__(self) -> Iterator[bytes]:
+        return (line for _, line in numbered_lines(self.db, self._folder, self.chosen))
+
+    def duplicates(self) -> int:
+        return self._count(select(_passing)) - self._count(self.chosen)
+
+    def stand_ins(self) -> int:
+        """How many are exported because a filter rejected a better member of their group."""
+        if not self.rejected:
+            return 0
+        return self._count(self.chosen.where(_chosen.c.id.not_in(self.scope.best(self.members))))
+
+    def of_other_sources(self) -> int:
+        if not self.scope.sources:
+            return 0
+        return self._count(replace(self.scope, sources=()).members()) - self._count(self.members)
+
+    def _keep_checked(self, since: float | None, before: float | None) -> None:
+        checked = select(items.c.checked_at).where(items.c.id == _passing.c.id).scalar_subquery()
+        if since is not None:
+            self._reject("--since", checked < since)
+        if before is not None:
+            self._reject("--until", checked >= before)
+
+    def _keep_judged(self, judge: Judge) -> None:
+        lines = numbered_lines(self.db, self._folder, select(_passing.c.id))
+        verdicts = ((number, judge(line)) for number, line in lines)
+        while batch := list(islice(verdicts, _AT_ONCE)):
+            for reason in {reason for _, reason in batch if reason}:
+                self._reject(reason, _passing.c.id.in_([n for n, its in batch if its == reason]))
+
+    def _reject(self, reason: str, condition: Any) -> None:
+        if number := self.db.execute(delete(_passing).where(condition)).rowcount:
+            self.rejected[reason] += number
+
+    def _count(self, query: Select[Any]) -> int:
+        return self.db.execute(select(func.count()).select_from(query.subquery())).scalar_one()
+
+
+@contextmanager
+def sifted(
+    database: Database,
+    folder: Folder,
+    scope: Scope,
+    judge: Judge | None = None,
+    checked: tuple[float | None, float | None] = (None, None),
+) -> Iterator[Sifted]:
+    """One snapshot of the store. Its end rolls the temporary tables back."""
+    with database.read() as db:
+        _temporary.create_all(db, checkfirst=False)
+        result = Sifted(db, folder, scope)
+        result._keep_checked(*checked)
+        if judge is not None:
+            result._keep_judged(judge)
+        db.execute(insert(_chosen).from_select(["id"], scope.best(select(_passing.c.id))))
+        yield result
