@@ -86,7 +86,7 @@ class Options:
             name, colon, named = output.rpartition(":")
             if not colon or not re.fullmatch(r"[a-z.]+", named):
                 name, named = output, ""
-            if not _is_folder(name, bool(asked or size or rows) and not named):
+            if not _is_folder(name, named, bool(asked or size or rows)):
                 files.append(output)
                 continue
             kind = _checked(f"-O {name}:", named or None, _shard_format) or asked or "parquet"
@@ -121,13 +121,15 @@ def _checked(name: str, text: Any, reader: Any) -> Any:
         raise UserError(f"{name} {text!r} {error}") from None
 
 
-def _is_folder(name: str, wanted: bool) -> bool:
-    if name in ("", "-") or name.startswith("/dev/") or name == "stdout":
+def _is_folder(name: str, named_format: str, wanted: bool) -> bool:
+    if name in ("", "-", "stdout", "stdout:") or name.endswith("/"):
+        return name.endswith("/")
+    path = Path(name).expanduser() if name.startswith("~/") else Path(name)
+    if path.suffix.lower() in _FILE_SUFFIXES:
         return False
-    if name.endswith("/"):
-        return True
-    path = Path(name)
-    return path.suffix.lower() not in _FILE_SUFFIXES and (wanted or path.is_dir())
+    if path.exists():
+        return path.is_dir()
+    return not named_format and (wanted or not path.suffix)
 
 
 def _shard_format(text: str) -> str:

@@ -230,3 +230,20 @@ def test_without_a_swap_an_export_that_was_moved_aside_is_put_back(tmp_path):
     ):
         raise shutil.Error
     assert sorted(tmp_path.rglob("*")) == [tmp_path / "corpus", tmp_path / "corpus" / "shard"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "made", "is_folder"),
+    [
+        ("corpus", "corpus", True),
+        ("deep/er/v1.2/", "deep/er/v1.2", True),
+        ("v1.2 --shard-rows 5", "v1.2", True),
+        ("%(name)s/", "site", True),
+        ("corpus:jsonl", "corpus", False),
+        ("all.jsonl --format jsonl", "all.jsonl", False),
+    ],
+)
+def test_a_name_without_a_format_is_a_folder(store, arguments, made, is_folder):
+    store.add_run([document("a")])
+    store.export("-O", *arguments.split())
+    assert (Path(made) / "README.md" if is_folder else Path(made)).is_file()
