@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 import time
 from itertools import permutations
 
@@ -10,6 +11,7 @@ from sqlalchemy import select
 
 from crawler.command_line import Reporting, source_options
 from crawler.errors import UserError
+from crawler.feeds.card import warnings
 from crawler.feeds.corpus import check_replaceable, deliver_corpus
 from crawler.feeds.delivery import deliver
 from crawler.feeds.export_options import Options, add_options
@@ -20,7 +22,7 @@ from crawler.store.database import Database
 from crawler.store.dataset import Scope
 from crawler.store.schema import runs
 from crawler.store.sifting import Sifted, sifted
-from crawler.terminal import count
+from crawler.terminal import count, printable
 
 
 class Command(Reporting):
@@ -94,6 +96,8 @@ def _write(feed: Feed, export: Sifted, order: Order) -> tuple[int, str]:
         number = deliver(feed, export, str(os.getpid()), even_if_empty=True)
         return number, f"Wrote {count(number, 'item')} to {feed.name}."
     facts = deliver_corpus(feed, export, order)
+    for warning in warnings(facts):
+        print(printable(f"{feed.name}: {warning}"), file=sys.stderr)
     number, shards = facts["items"], count(len(facts["shards"]), "shard")
     return number, f"Wrote {count(number, 'item')} to {feed.name}, in {shards} with a README.md."
 

@@ -28,6 +28,19 @@ def readme(facts: Facts, shape: Shape) -> str:
     return "\n\n".join(["\n".join(["---", *_header(facts, shape), "---"]), *blocks]) + "\n"
 
 
+def warnings(facts: Facts) -> Iterator[str]:
+    """What a loader is known to refuse."""
+    long = sum(shard["rows_over_1mb"] for shard in facts["shards"])
+    if long and facts["format"] != "parquet":
+        yield (
+            f"With {count(long, 'line')} of over 1 MB, this cannot be read by the JSON reader of "
+            "pyarrow 27, which Hugging Face datasets uses. For that, export with --format parquet "
+            "or --max-length 150000."
+        )
+    if not facts["items"]:
+        yield "Hugging Face datasets loads a dataset with no rows only with streaming=True."
+
+
 def _header(facts: Facts, shape: Shape) -> Iterator[str]:
     languages = [_quoted(code) for code in facts["languages"] if code != "unknown"]
     digest = hashlib.sha256("".join(shard["sha256"] for shard in facts["shards"]).encode())
@@ -154,6 +167,7 @@ def _dropped(facts: Facts) -> Iterator[str]:
 def _loading(facts: Facts) -> Iterator[str]:
     reader = "read_parquet" if facts["format"] == "parquet" else "read_json"
     yield "## Loading"
+    yield from warnings(facts)
     yield (
         "```python\n"
         'datasets.load_dataset("path/to/this/folder", split="train")\n'

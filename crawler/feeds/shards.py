@@ -17,6 +17,7 @@ from crawler.feeds.shapes import Shape, fitted, widened
 from crawler.store.durable import synced
 
 _MOST_SAMPLES = 100
+_LONG_ROW = 10**6
 _LINE_ENDS_TO_SOME = "\x85\u2028\u2029"
 # Filling a compressed shard to the last byte would take ever smaller row groups.
 _FULL = 0.9
@@ -28,6 +29,7 @@ class Shard:
     rows: int
     bytes: int
     sha256: str
+    rows_over_1mb: int
 
 
 class Survey:
@@ -116,17 +118,18 @@ def write_shards(
     row = next(remaining, None)
     while row is not None or not shards:
         path = folder / f"part-{len(shards):05}.{suffix(feed)}"
-        count, least = 0, 1 if shards else max(len(first), 1)
+        count, long, least = 0, 0, 1 if shards else max(len(first), 1)
         with synced(path) as out, closing(_open(feed.format, out, shape, limits)) as file:
             while row is not None:
                 encoded = file.encoded(row)
                 if count >= least and _is_full(file, count, encoded[1], limits):
                     break
                 file.add(encoded)
+                long += encoded[1] > _LONG_ROW
                 count, row = count + 1, next(remaining, None)
         with path.open("rb") as written:
             digest = hashlib.file_digest(written, "sha256").hexdigest()
-        shards.append(Shard(path.name, count, path.stat().st_size, digest))
+        shards.append(Shard(path.name, count, path.stat().st_size, digest, long))
     return shards
 
 

@@ -247,3 +247,12 @@ def test_a_name_without_a_format_is_a_folder(store, arguments, made, is_folder):
     store.add_run([document("a")])
     store.export("-O", *arguments.split())
     assert (Path(made) / "README.md" if is_folder else Path(made)).is_file()
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_line_too_long_for_a_loader_is_exported_with_a_warning(store, capsys, kind):
+    store.add_run([document("a"), document("b", text="ö" * 500_000)])
+    store.export("-O", "corpus/", "--format", kind)
+    assert sum(len(rows_of(path)) for path in shards()) == 2
+    for told in (capsys.readouterr().err, (CORPUS / "README.md").read_text()):
+        assert ("1 line of over 1 MB" in told) == (kind != "parquet")

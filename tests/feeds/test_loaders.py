@@ -99,3 +99,13 @@ def test_an_empty_export_gives_no_rows(store, datasets, kind):
     assert list(stream) == []
     assert {"url", "text", "provenance"} <= set(stream.features)
     assert duck(kind, "text, provenance.source" if kind == "parquet" else "*") == []
+
+
+def test_long_documents_load(store, datasets, kind):
+    """In JSONL, as long as the export lets pass without a warning."""
+    length = 12_000_000 if kind == "parquet" else 990_000
+    store.add_run([document("a", text="x" * length), document("b", text="y", author="Åsa")])
+    store.export("-O", "corpus/", "--format", kind)
+    for rows in every_way(datasets, kind):
+        assert sorted(len(row["text"]) for row in rows) == [1, length]
+    assert sorted(duck(kind, "length(text)")) == [(1,), (length,)]
