@@ -20,6 +20,7 @@ from crawler.feeds.feed import Feed, feeds_in
 from crawler.feeds.filters import Filters
 from crawler.store.database import Database
 from crawler.store.dataset import Scope
+from crawler.store.notes import all_notes
 from crawler.store.schema import runs
 from crawler.store.sifting import Sifted, sifted
 from crawler.terminal import count, printable
@@ -58,9 +59,8 @@ class Command(Reporting):
         database, folder = self.existing_store()
         scope = Scope(spider, sources, _run_id(database, spider, opts.run), opts.history)
         narrowed = {"--source": ",".join(sources), "--run": opts.run, "--history": opts.history}
-        order = Order(
-            {name: value for name, value in narrowed.items() if value} | options.given, now
-        )
+        given = {name: value for name, value in narrowed.items() if value} | options.given
+        order = Order(given, now, notes=_erasures(database))
         judge = options.filters.judge if options.filters != Filters() else None
         with sifted(database, folder, scope, judge, options.checked) as export:
             written = [_write(feed, export, order) for feed in feeds]
@@ -100,6 +100,22 @@ def _write(feed: Feed, export: Sifted, order: Order) -> tuple[int, str]:
         print(printable(f"{feed.name}: {warning}"), file=sys.stderr)
     number, shards = facts["items"], count(len(facts["shards"]), "shard")
     return number, f"Wrote {count(number, 'item')} to {feed.name}, in {shards} with a README.md."
+
+
+def _erasures(database: Database) -> list[str]:
+    """For the data card, which names nothing that was forgotten."""
+    with database.read() as db:
+        notes = all_notes(db)
+    sources = {note.source for note in notes if note.source and not note.url_hash}
+    urls = {note.url_hash for note in notes if note.url_hash}
+    told = [
+        f"{count(len(some), what)} erased on request."
+        for some, what in ((sources, "source"), (urls, "URL"))
+        if some
+    ]
+    if dates := [note.before for note in notes if note.before]:
+        told.append(f"What was last checked before {max(dates)} was erased.")
+    return told
 
 
 def _run_id(database: Database, spider: str, name: str | None) -> int | None:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, func, select, union, update
+from sqlalchemy import ColumnElement, Connection, Table, Text, delete, func, select, union, update
 
 from crawler.erasure.targets import Older, SomeUrls, Target, WholeSource, of_source
 from crawler.outcomes import Outcome
@@ -61,7 +61,7 @@ def _the_rest_of(db: Connection, source: str) -> None:
     _delete_pages(db, of_source(pages, source))
     texts.erase(db, schema.texts.c.source == source)
     for table in schema.metadata.sorted_tables:
-        if "source" in table.c and table not in _SPARED:
+        if "source" in table.c and isinstance(table.c.source.type, Text) and table not in _SPARED:
             db.execute(delete(table).where(of_source(table, source)))
     complainers = db.scalars(select(schema.complaints.c.host).distinct())
     hosts = [host for host in complainers if source_of(host) == source]
