@@ -2,22 +2,36 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
+from typing import Any, Self
 
 from scrapy import Request
+from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from crawler.bases.main_text import main_text_method
 from crawler.extract import language
-from crawler.extract.documents import Document
-from crawler.extract.page import Page
+from crawler.extract.documents import Document, Method
+from crawler.extract.encoding import decode
+from crawler.extract.page import MAX_HTML_BYTES, Page
+from crawler.extract.text_files import TextFile, read_text_file
 from crawler.frontier.visit import this_visit
+from crawler.outcomes import Skip
 from crawler.web.challenge import Kind
 from crawler.web.secrets import redact_url
+from crawler.web.text_types import is_text_type, looks_like_text, may_be_prose, meant_type
 from spiders.walk import Walk
 
 
 class SiteSpider(Walk):
     name = "site"
     trust_lastmod = True
+    _method: Method
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        spider = super().from_crawler(crawler, *args, **kwargs)
+        spider._method = main_text_method(crawler.settings)
+        return spider
 
     async def start(self) -> AsyncIterator[Request]:
         asyncio.get_running_loop().run_in_executor(None, language.model)
@@ -26,4 +40,25 @@ class SiteSpider(Walk):
 
     def read(self, page: Page, response: Response) -> Iterator[Document]:
         if this_visit().judgement.kind is not Kind.SHELL:
-            yield Document.of(page, redact_url(response.url))
+            yield Document.of(page, redact_url(response.url), self._method)
+
+    def as_text(self, response: Response) -> TextFile | None:
+        visit = this_visit()
+        media = meant_type(visit.body.media_type, response.url) if visit.body else ""
+        if not is_text_type(media) or not may_be_prose(response.url):
+            return None
+        if len(response.body) > MAX_HTML_BYTES:
+            visit.skipped = Skip.SIZE.because(f"text over {MAX_HTML_BYTES // 2**20} MiB")
+            return None
+        content_type = (response.headers.get("Content-Type") or b"").decode("latin-1")
+        text = decode(response.body, content_type or media).text
+        return read_text_file(text, response.url, markdown=media != "text/plain")
+
+    def read_text(self, file: TextFile, response: Response) -> Iterator[Document]:
+        yield Document.of_text(file, redact_url(response.url))
+
+    def wants_file(self, url: str) -> bool:
+        return looks_like_text(url)
+
+    def wants_type(self, media_type: str) -> bool:
+        return super().wants_type(media_type) or is_text_type(media_type)

@@ -16,6 +16,7 @@ from crawler.bases.sitemap_reading import SitemapReading
 from crawler.extensions.run import lifecycle_of
 from crawler.extract.encoding import is_html
 from crawler.extract.page import Page
+from crawler.extract.text_files import TextFile
 from crawler.extract.url_lists import BadLine
 from crawler.frontier.recent import Recent
 from crawler.frontier.visit import this_visit
@@ -64,6 +65,17 @@ class Walk(SitemapReading):
     def read(self, page: Page, response: Response) -> Iterable[Any]:
         raise NotImplementedError
 
+    def as_text(self, response: Response) -> TextFile | None:
+        """A response that is not HTML, if it is to be read all the same."""
+        return None
+
+    def read_text(self, file: TextFile, response: Response) -> Iterable[Any]:
+        raise NotImplementedError
+
+    def wants_file(self, url: str) -> bool:
+        """Whether to follow a link that does not look like one to HTML."""
+        return False
+
     def wants_type(self, media_type: str) -> bool:
         return not media_type or is_html(media_type)
 
@@ -106,16 +118,20 @@ class Walk(SitemapReading):
 
     def parse(self, response: Response, **kwargs: Any) -> Iterator[Any]:
         visit = this_visit()
-        if visit.page is None:
-            visit.skipped = Skip.TYPE.because(visit.body.media_type if visit.body else "unknown")
+        page = visit.page or self.as_text(response)
+        if page is None:
+            kind = visit.body.media_type if visit.body else "unknown"
+            visit.skipped = visit.skipped or Skip.TYPE.because(kind)
+        elif isinstance(page, Page):
+            yield from self.read(page, response)
         else:
-            yield from self.read(visit.page, response)
+            yield from self.read_text(page, response)
         # Only a listed URL has no scope yet. Its scope is where it ended up.
         if (scope := response.meta.get(meta.SCOPE)) is None and self._given.follow:
             yield from self._enter(scope := response.url)
-        if scope is None or visit.page is None or response.meta.get(meta.EDGE):
+        if scope is None or page is None or response.meta.get(meta.EDGE):
             return
-        for url in visit.page.links:
+        for url in page.links:
             if url not in self._recent and (request := self._link(url, scope)):
                 yield request
 
@@ -163,7 +179,9 @@ class Walk(SitemapReading):
         return self.one_link_outside and url in _directory(f"{origin_of(scope)}/")
 
     def _is_wanted(self, url: str) -> bool:
-        return not self._given.narrows_out(url) and not looks_like_a_file(url)
+        return not self._given.narrows_out(url) and (
+            not looks_like_a_file(url) or self.wants_file(url)
+        )
 
     def _link(self, url: str, scope: str) -> Request | None:
         inside = self._is_inside(url, scope)

@@ -2,46 +2,25 @@
 
 from collections.abc import AsyncIterator
 from datetime import date, datetime
-from typing import Any
+from typing import Any, Self
 
 from scrapy import Request
+from scrapy.crawler import Crawler
 from scrapy.http import Response, TextResponse
 
 from crawler.bases.listing import ListingSpider
+from crawler.bases.main_text import main_text_method
 from crawler.bases.sitemap_reading import SitemapReading
+from crawler.extract.bylines import read_byline
 from crawler.extract.documents import Document
-from crawler.extract.records import Record, read_record
-from crawler.extract.selectors import css, json_ld
 from crawler.frontier.visit import this_visit
 from crawler.web.challenge import Kind
 from crawler.web.scope import looks_like_a_file
 from crawler.web.secrets import redact_url
 
-_TYPES = ("NewsArticle", "Article", "BlogPosting")
-
 
 class Article(Document):
-    author: str | None
     published: datetime | date | None
-
-
-def _stated(path: str, *selectors: str) -> Any:
-    found = css(*selectors, first=True)
-    for kind in _TYPES:
-        found |= json_ld(path, type=kind)
-    return found
-
-
-class _Byline(Record):
-    author: str | None = _stated(
-        "author.name || author[0].name", "meta[name=author]", "[rel=author]"
-    )
-    at: datetime | None = _stated(
-        "datePublished", "meta[property='article:published_time']", "article time"
-    )
-    on: date | None = _stated(
-        "datePublished", "meta[property='article:published_time']", "article time"
-    )
 
 
 class ArticleSpider(ListingSpider, SitemapReading):
@@ -49,6 +28,11 @@ class ArticleSpider(ListingSpider, SitemapReading):
 
     trust_lastmod = True
     needs_items = True
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        main_text_method(crawler.settings)
+        return super().from_crawler(crawler, *args, **kwargs)
 
     def without_record(self) -> None:
         """It needs none."""
@@ -68,10 +52,10 @@ class ArticleSpider(ListingSpider, SitemapReading):
         if visit.judgement.kind is Kind.SHELL:
             return None
         # What the page does not state plainly is left out. That is no fault of the article.
-        byline = read_record(_Byline, response.selector, self.site_of(response))
-        document = Document.of(visit.page, redact_url(response.url))
-        stated = {"author": byline.author, "published": byline.at or byline.on}
-        return Article(**{**dict(document), **stated, **values})
+        byline = read_byline(visit.page, self.date_order, self.language)
+        method = main_text_method(self.settings)
+        document = Document.of(visit.page, redact_url(response.url), method, byline)
+        return Article(**{**dict(document), "published": byline.published, **values})
 
     def wants_listed(self, url: str, scope: str) -> bool:
         return not looks_like_a_file(url)

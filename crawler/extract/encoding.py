@@ -111,6 +111,11 @@ def is_html(media: str) -> bool:
     return media in ("text/html", "application/xhtml+xml")
 
 
+def is_binary(text: str) -> bool:
+    """Whether what was decoded as text starts with control codes that no text has."""
+    return len(_BINARY.findall(text[:4096].encode(errors="replace"))) > 3 or "\0" in text[:4096]
+
+
 def _sniffed(head: bytes) -> str:
     for signature, media in _SIGNATURES.items():
         if head.startswith(signature):

@@ -5,6 +5,7 @@ import hashlib
 import inspect
 import json
 from collections.abc import Iterator, Mapping
+from importlib.metadata import version
 from importlib.resources import files
 from types import ModuleType
 
@@ -16,7 +17,7 @@ _NOT_EXTRACTION = frozenset({"name", "start_urls", "allowed_domains", "custom_se
 _LONGEST_SHOWN = 200
 
 
-def describe_code(spider: type, model: type) -> dict[str, str]:
+def describe_code(spider: type, model: type, main_text: str = "fast") -> dict[str, str]:
     """The declarations and functions of their modules. Comments and layout do not count."""
     classes = [*spider.__mro__, *model.__mro__]
     modules = {module for kind in classes if (module := inspect.getmodule(kind))}
@@ -27,6 +28,8 @@ def describe_code(spider: type, model: type) -> dict[str, str]:
             parts[_OURS] = _our_code()
         elif package not in ("abc", "builtins", "pydantic", "scrapy", "typing"):
             parts |= dict(_parts_of(module, classes))
+    if main_text != "fast" and hasattr(model, "holds_main_text"):
+        parts["MAIN_TEXT"] = f"{main_text} {version(main_text)}"
     return dict(sorted(parts.items()))
 
 

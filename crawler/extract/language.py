@@ -5,6 +5,7 @@ import lzma
 import os
 import re
 import threading
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -32,8 +33,16 @@ _LOADING = threading.Lock()
 _THREAD_SETTINGS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 
 
-def identify(text: str, declared: str | None = None) -> str | None:
-    """The ISO 639-1 code of `text`, or None. `declared`, a BCP 47 tag, settles doubtful cases.
+@dataclass(frozen=True, slots=True)
+class Language:
+    code: str
+    """By ISO 639-1."""
+    confidence: float
+    """How likely the model finds it from the text alone, so low where only the page says so."""
+
+
+def identify(text: str, declared: str | None = None) -> Language | None:
+    """The language of `text`, or None. `declared`, a BCP 47 tag, settles doubtful cases.
 
     Templates often declare a language that the text is not in, so clear evidence overrules it.
     """
@@ -42,15 +51,19 @@ def identify(text: str, declared: str | None = None) -> str | None:
     sample = _sample(text)
     # In bytes, since a few Chinese characters tell as much as several Latin words.
     if len(sample.encode(errors="replace")) < _TOO_SHORT:
-        return stated
+        return Language(stated, 0.0) if stated else None
     ranked = [(_PARENTS.get(code, code), share) for code, share in model().rank(sample)[:5]]
-    best: str = ranked[0][0]
-    confidence = sum(share for code, share in ranked if code == best)
-    if len(best) != 2:
-        return stated if confidence < _OVERRULES_DECLARED else None
+
+    def judged(code: str) -> Language:
+        share = float(sum(share for other, share in ranked if other == code))
+        return Language(code, round(min(share, 1.0), 3))
+
+    best, fallback = judged(ranked[0][0]), judged(stated) if stated else None
+    if len(best.code) != 2:
+        return fallback if best.confidence < _OVERRULES_DECLARED else None
     if stated and len(sample) < _SAMPLE // 6:
-        return best if confidence >= _OVERRULES_DECLARED else stated
-    return best if confidence >= _CONFIDENT else stated
+        return best if best.confidence >= _OVERRULES_DECLARED else fallback
+    return best if best.confidence >= _CONFIDENT else fallback
 
 
 def _sample(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Reads what a page's microdata says of products into things."""
+"""Reads what a page's microdata says of products and articles into things."""
 
 import re
 from collections.abc import Iterator
@@ -20,6 +20,7 @@ _PRICES = {"price", "lowprice", "highprice", "minprice"}
 _WANTED = _PRICES | {
     *("name", "sku", "productid", "mpn", "brand", "url", "availability", "itemcondition"),
     *("pricecurrency", "currency", "pricetype"),
+    *("author", "datepublished", "datecreated"),
 }
 _HOLDS_OTHERS = {"product", "itemlist", "offercatalog"}
 _ASIDE = re.compile(
@@ -158,6 +159,8 @@ def _value(element: ElementNode, name: str, steps: Iterator[int]) -> Text:
     attributes = ["content"]
     if element.tag in ("data", "meter", "input"):
         attributes.append("value")
+    if element.tag == "time":
+        attributes.append("datetime")
     if element.tag == "link" or name in ("url", "availability", "itemcondition"):
         attributes.append("href")
     raw = next(filter(None, map(element.getattr, attributes)), "")

@@ -10,7 +10,7 @@ from resiliparse.parse.html.node import ElementNode
 
 from crawler.extract import text
 from crawler.extract.depth import MAX_DEPTH, depth_bound, parse, too_deep_to_parse
-from crawler.extract.language import identify
+from crawler.extract.main_text import main_text
 from crawler.web.urls import absolute
 
 __all__ = ["MAX_DEPTH", "MAX_HTML_BYTES", "Page"]
@@ -107,20 +107,23 @@ class Page:
 
     @cached_property
     def main_text(self) -> str:
-        """The main content; the visible text where none is found or the search costs too much."""
+        """The main content; the visible text where none is found or one tree cannot hold it."""
         if self.too_deep:
             return ""
-        affordable = len(self._cuts) == 1 and text.main_text_is_affordable(
-            self._parsed[1], self._tags, len(self.html)
-        )
-        return (text.main_text(self.tree) if affordable else "") or self.visible_text
+        return (
+            main_text(self.tree, self.title) if len(self._cuts) == 1 else ""
+        ) or self.visible_text
 
     @cached_property
-    def language(self) -> str | None:
-        """The ISO 639-1 code of the main text."""
+    def trafilatura_text(self) -> str:
+        """`main_text` stands in where trafilatura finds nothing, or would cost too much."""
+        affordable = text.trafilatura_is_affordable(self._parsed[1], self._tags)
+        return (text.trafilatura_text(self.html) if affordable else "") or self.main_text
+
+    @property
+    def declared_language(self) -> str | None:
         root = self.tree.document.first_element_child if self.tree.document else None
-        declared = root.getattr("lang") or root.getattr("xml:lang") if root is not None else None
-        return identify(self.main_text, declared)
+        return root.getattr("lang") or root.getattr("xml:lang") if root is not None else None
 
     @cached_property
     def _tags(self) -> int:

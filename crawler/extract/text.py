@@ -1,14 +1,14 @@
 """Turns a parsed page into plain text."""
 
+import logging
 from collections.abc import Sequence
 
 from resiliparse.extract.html2text import extract_plain_text
 from resiliparse.parse.html import HTMLTree
 
-# Main-content extraction rereads each block's descendants, so it costs depth times size.
-# This many steps take a few seconds.
-_MAX_STEPS = 100_000_000
-_CHARACTERS_A_STEP = 16
+# lxml gives up on what lies deeper, and this many tags take trafilatura some seconds.
+_TRAFILATURA_DEPTH = 250
+_TRAFILATURA_TAGS = 50_000
 # Keeping the layout indents each line by its depth in lists, which multiplies the text's size.
 _MAX_INDENTATION = 30_000_000
 
@@ -20,17 +20,20 @@ def visible_text(tree: HTMLTree, skip: Sequence[str] = (), *, layout: bool = Tru
     ).strip()
 
 
-def main_text(tree: HTMLTree) -> str:
-    """The text without navigation, footers and comments; empty where none is found."""
-    return extract_plain_text(
-        tree, main_content=True, alt_texts=False, list_bullets=False, comments=False
-    ).strip()
+def trafilatura_text(html: str) -> str:
+    """The main text by trafilatura, which is an extra. Empty where it finds none."""
+    import trafilatura
+
+    # It logs an error for each page in which it finds nothing.
+    logging.getLogger("trafilatura").setLevel(logging.CRITICAL)
+    try:
+        return (trafilatura.extract(html, include_comments=False) or "").strip()
+    except (RecursionError, ValueError):
+        return ""
 
 
-def main_text_is_affordable(depth: int, tags: int, characters: int) -> bool:
-    return depth * (tags + characters // _CHARACTERS_A_STEP) <= _MAX_STEPS and (
-        layout_is_affordable(depth, tags)
-    )
+def trafilatura_is_affordable(depth: int, tags: int) -> bool:
+    return depth <= _TRAFILATURA_DEPTH and tags <= _TRAFILATURA_TAGS
 
 
 def layout_is_affordable(depth: int, tags: int) -> bool:

@@ -21,6 +21,7 @@ from crawler.transport.faults import Fault, Trouble
 from crawler.transport.parser import Framing, HeadParser, framing_of
 from crawler.transport.watchdog import Watchdog
 from crawler.transport.wire import Head, Wire
+from crawler.web.text_types import meant_type
 
 # These describe the connection, and Scrapy keeps them out of a response's headers.
 _HOP_BY_HOP = frozenset(
@@ -166,7 +167,7 @@ class Exchange:
         if self._wire.wants and head.status < 300 and not 0 < limit < SMALL_BODY:
             declared = self._headers.get(b"Content-Type") or b""
             media_type = declared.partition(b";")[0].strip().decode("latin-1").lower()
-            if not self._wire.wants(media_type):
+            if not self._wire.wants(meant_type(media_type, self._request.url)):
                 reason = "a large file of a type that is not wanted"
                 return SMALL_BODY, Trouble(Fault.UNWANTED_TYPE, reason)
         return limit, Trouble(Fault.TOO_LARGE, f"the body is over the limit of {limit:,} bytes")

@@ -48,13 +48,17 @@ class Scope:
 
 def looks_like_a_file(url: str) -> bool:
     """Whether the extension of `url` says that it is no HTML page."""
+    stem, _, extension = file_name(url).rpartition(".")
+    # A wiki's "File:Map.png" is a page about the file.
+    return extension in _FILE_EXTENSIONS and bool(stem) and ":" not in stem
+
+
+def file_name(url: str) -> str:
+    """The last segment of the path, in lower case."""
     path = url.partition("#")[0].partition("?")[0]
     if "://" in path:
         path = path.partition("://")[2].partition("/")[2]
-    name = path.rpartition("/")[2].partition(";")[0].lower()
-    stem, _, extension = name.rpartition(".")
-    # A wiki's "File:Map.png" is a page about the file.
-    return extension in _FILE_EXTENSIONS and bool(stem) and ":" not in stem
+    return path.rpartition("/")[2].partition(";")[0].lower()
 
 
 def _site(parts: Parts) -> str:

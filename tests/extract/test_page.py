@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawler.extract import page as page_module
+from crawler.extract.documents import Document
 from crawler.extract.page import MAX_DEPTH, Page
 
 URL = "https://a.test/dir/page"
@@ -117,7 +118,7 @@ def test_reading_the_text_leaves_the_tree_whole():
     ],
 )
 def test_the_language_is_the_texts_unless_that_cannot_tell(lang, text, language):
-    assert page(f"<html lang='{lang}'><p>{text}").language == language
+    assert Document.of(page(f"<html lang='{lang}'><p>{text}"), URL).language == language
 
 
 def repeated(unit, times):
@@ -187,5 +188,5 @@ def test_no_markup_makes_a_page_raise(html):
     found = page(html)
     assert not found.too_deep
     assert all(link.startswith(("http://", "https://")) for link in found.links)
-    read = (found.title, found.canonical, found.metas, found.refresh, found.language)
+    read = (found.title, found.canonical, found.metas, found.refresh, Document.of(found, URL))
     f"{read}{found.main_text}{found.visible_text}".encode()

@@ -1,0 +1,185 @@
+"""Reads who wrote a page and when it was published, where the page states it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cached_property
+
+from resiliparse.parse.html.node import ElementNode
+
+from crawler.extract import roles
+from crawler.extract.dates import parse_date, parse_datetime
+from crawler.extract.json_ld import read_json_ld
+from crawler.extract.microdata import read_microdata
+from crawler.extract.open_graph import read_open_graph
+from crawler.extract.page import Page
+from crawler.extract.structured_data import Text, Thing
+
+_WORK = re.compile(r"(?:article|posting)$|^(?:recipe|howto|report|question|review|creativework)$")
+_AUTHOR_METAS = ("author", "article:author", "citation_author", "dc.creator", "dcterms.creator")
+_DATE_METAS = (
+    *("article:published_time", "og:article:published_time", "og:published_time", "datepublished"),
+    *("citation_publication_date", "citation_date", "dcterms.issued", "dc.date.issued", "dc.date"),
+    *("dcterms.date", "dcterms.created", "pubdate", "publishdate", "publish-date", "date"),
+)
+_BY = re.compile(r"^(?:(?:written|posted) )?by:? ", re.I)
+_NO_NAME = re.compile(r"https?:|www\.|/|.*(?:\{\{|\$\{)|[\W\d]*$|(?:null|none|undefined)$", re.I)
+_LATER = re.compile("updated|modified|edited", re.I)
+_LONGEST_NAME = 150
+_MOST_ELEMENTS = 50
+_MOST_METAS = 500
+_MOST_ANCESTORS = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Byline:
+    author: str | None = None
+    published: datetime | date | None = None
+
+
+def read_byline(page: Page, order: str | None = None, language: str | None = None) -> Byline:
+    """The first source that says anything decides. `order` is that of dates such as 03/04/2020."""
+    stated = _Statements(page)
+    author = next(filter(None, map(names, stated.authors())), None)
+    moments = (moment(text, order, language) for text in stated.dates())
+    return Byline(author, next(filter(None, moments), None))
+
+
+def stated_title(page: Page) -> str | None:
+    """For a page that has no `<title>`."""
+    headings = (" ".join((each.text or "").split()) for each in page.select("h1")[:1])
+    return read_open_graph(page).text("name") or next(headings, None) or None
+
+
+def names(stated: Iterable[str]) -> str | None:
+    """Joined by commas, without addresses and what a template left unfilled."""
+    found = (_BY.sub("", " ".join(name.split())) for name in stated if len(name) < 1000)
+    kept = [name for name in found if len(name) <= _LONGEST_NAME and not _NO_NAME.match(name)]
+    return ", ".join(list(dict.fromkeys(kept))[:_MOST_ELEMENTS]) or None
+
+
+def moment(
+    text: str, order: str | None = None, language: str | None = None
+) -> datetime | date | None:
+    """None where it cannot be read safely."""
+    for parse in (parse_datetime, parse_date):
+        with suppress(ValueError):
+            found = parse(text, order, language)
+            # Templates print a missing date as the start of Unix time.
+            return None if found.isoformat()[:10] in ("1970-01-01", "1969-12-31") else found
+    return None
+
+
+class _Statements:
+    """Each source is read only if those before it said nothing."""
+
+    def __init__(self, page: Page) -> None:
+        self._page = page
+
+    def authors(self) -> Iterator[list[str]]:
+        yield from map(_authors_of, self._in_json_ld)
+        yield from (self._metas.get(name, []) for name in _AUTHOR_METAS)
+        yield from map(_authors_of, self._in_microdata)
+        if "author" in self._page.html:
+            links = self._own("a[rel~=author i]")
+            # The authors of one text stand together. A list of articles has one in each.
+            if len({link.closest("article, li") for link in links}) == 1:
+                yield [link.text or "" for link in links]
+
+    def dates(self) -> Iterator[str]:
+        yield from _dates_of(self._in_json_ld)
+        yield from (text for name in _DATE_METAS for text in self._metas.get(name, [])[:1])
+        yield from _dates_of(self._in_microdata)
+        if "<time" in self._page.html or "<TIME" in self._page.html:
+            times = [time for time in self._own("time") if _is_a_dateline(time)]
+            texts = [time.getattr("datetime") or time.text or "" for time in times]
+            # Among several days, only the page's layout could tell which is its own.
+            if len({text[:10] for text in texts}) == 1:
+                yield texts[0]
+
+    @cached_property
+    def _in_json_ld(self) -> list[Thing]:
+        return _own_works(read_json_ld(self._page).things) if "+json" in self._page.html else []
+
+    @cached_property
+    def _in_microdata(self) -> list[Thing]:
+        # A product's page has much microdata to read, and its authors are those of reviews.
+        worth_a_look = "itemprop" in self._page.html and 'org/Product"' not in self._page.html
+        stated = worth_a_look and self._page.matches(
+            "[itemprop~=author], [itemprop~=datePublished], [itemprop~=dateCreated]"
+        )
+        return _own_works(read_microdata(self._page)) if stated else []
+
+    @cached_property
+    def _metas(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for meta in self._page.select("meta[content]")[:_MOST_METAS]:
+            name = meta.getattr("property") or meta.getattr("name")
+            if not name and meta.parent_element == self._page.tree.head:
+                name = meta.getattr("itemprop")
+            found.setdefault((name or "").lower(), []).append(meta.getattr("content") or "")
+        return found
+
+    def _own(self, css: str) -> list[ElementNode]:
+        elements = self._page.select(css)[:_MOST_ELEMENTS]
+        return [element for element in elements if not _is_beside_the_text(element)]
+
+
+def _own_works(things: list[Thing]) -> list[Thing]:
+    """What the page itself is, and not the works that it lists or the comments on it."""
+    tops = [thing for thing in things if thing.top and not thing.aside]
+    tops += [main for thing in tops for main in thing.things("mainentity")]
+    works = [thing for thing in tops if any(map(_WORK.search, thing.types))]
+    if any("discussionforumposting" in work.types for work in works):
+        works = works[:1]
+    elif len({work.text("datepublished") or "" for work in works} - {""}) > 1:
+        works = [work for work in works if work.holds_heading][:1]
+    if any("product" in thing.types for thing in tops):
+        works = [work for work in works if "review" not in work.types]
+    return works + [thing for thing in tops if any(name.endswith("page") for name in thing.types)]
+
+
+def _authors_of(work: Thing) -> list[str]:
+    return [
+        (each.raw or each.shown if isinstance(each, Text) else each.text("name")) or ""
+        for each in work.properties.get("author", [])[:_MOST_ELEMENTS]
+    ]
+
+
+def _dates_of(works: list[Thing]) -> Iterator[str]:
+    for name in ("datepublished", "datecreated"):
+        yield from filter(None, (work.text(name) for work in works[:_MOST_ELEMENTS]))
+
+
+def _is_beside_the_text(element: ElementNode) -> bool:
+    above: ElementNode | None = element
+    for _ in range(_MOST_ANCESTORS):
+        if above is None or above.tag in ("body", "main"):
+            break
+        role = roles.role_of("div", f' class="{above.class_name}" id="{above.id}"')
+        if above.tag in ("aside", "nav") or role & roles.COMMENT:
+            return True
+        if above.tag == "footer" or role & (roles.FRAME | roles.EXTRA):
+            return above.closest("article, main") is None
+        above = above.parent_element
+    return False
+
+
+def _is_a_dateline(time: ElementNode) -> bool:
+    """A day that a sentence or a table speaks of, or that of a later change, is not."""
+    names = f"{time.class_name} {time.getattr('itemprop')}"
+    if time.hasattr("pubdate") or "publish" in names.lower():
+        return True
+    parent = time.parent_element
+    if parent is None or _LATER.search(names) or parent.tag in ("td", "dd"):
+        return False
+    before = time.previous_sibling
+    said = (before.text_content or "") if before is not None else ""
+    if _LATER.search(said[-30:]):
+        return False
+    if parent.tag != "p":
+        return True
+    sentence = (parent.text or "").strip()
+    return len(sentence) < 100 and not (sentence.endswith(".") and len(said.split()) > 2)

@@ -1,0 +1,261 @@
+"""Lays a page out as lines of text, and the boxes that hold them, in one pass.
+
+It reads the markup that the parser writes back, where every element is closed and every attribute
+quoted. That costs a fraction of visiting the tree's nodes from Python, and leaves the tree alone.
+"""
+
+import re
+from dataclasses import dataclass
+
+from resiliparse.parse.html import HTMLTree
+
+from crawler.extract.roles import COMMENT, EXTRA, FRAME, MAIN, MENU, TRIMMING, UNSEEN, role_of
+
+HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
+
+
+def _names(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+_LISTS = _names("ul ol menu")
+_CODE = _names("pre listing")
+_BLOCKS = (HEADINGS | _LISTS | _CODE) | _names(
+    """address article aside blockquote body caption center dd details dialog div dl dt fieldset
+    figcaption figure footer form header hgroup legend li main nav noscript p section summary table
+    td th tr"""
+)
+_VOID = _names("area base basefont bgsound br col embed hr img input link meta param source track")
+_VOID |= _names("wbr keygen frame")
+_CLOSE_SET = _names("li tr dt")
+_NO_TEXT = _names(
+    "script style svg template iframe noembed noframes select textarea title video audio canvas"
+)
+_UNREAD = re.compile(rf"<(?:({'|'.join(sorted(_NO_TEXT))})[ >]|!--)")
+# The text of an element with no other in it comes with its start tag.
+_TOKEN = re.compile(r"<([^\s>]++)([^>]*+)>(?:([^<]*+)(</)\1>)?([^<]*+)")
+_SIGN_OF_CONTENT = ("<main", '"main"', "<pre", "articleBody", '-content"', '-body"')
+# Tags that change nothing here. Highlighters put a span with a short class around each token.
+_PLAIN = re.compile(
+    r'<(?:span class="(?:[a-z][a-z0-9]?|pre)">([^<]*+)</span|/?(?:code|em|strong|b)(?: [^>]*+)?)>'
+)
+_CLASS = re.compile(r' class=" *([^\s"]+)')
+_ASIDE = FRAME | EXTRA | TRIMMING | COMMENT
+_DEEPEST_INDENT = 8
+_MARKUP_A_LINK = 400
+
+
+@dataclass(slots=True)
+class Line:
+    text: str
+    linked: int
+    """How many of its characters are in links."""
+    tag: str
+    """Of the block that it is directly in."""
+    role: int
+    """Of inline elements that make up most of it."""
+    lead: str
+    """The line breaks and indentation before it."""
+
+
+@dataclass(slots=True, eq=False)
+class Box:
+    """An element that holds `lines[start:end]`."""
+
+    tag: str
+    attributes: str
+    role: int
+    start: int
+    end: int
+
+    @property
+    def kind(self) -> tuple[str, str | int]:
+        """Equal for boxes that one piece of a template made: the tag and the first class."""
+        name = _CLASS.search(self.attributes)
+        return self.tag, name[1] if name else 0 if self.role else id(self)
+
+    def holds(self, other: "Box") -> bool:
+        return self.start <= other.start and other.end <= self.end
+
+
+class Outline:
+    """`boxes` are in the order in which they end, so each comes after those inside it."""
+
+    def __init__(self, tree: HTMLTree) -> None:
+        self.lines: list[Line] = []
+        self.boxes: list[Box] = []
+        self._pieces: list[str] = []
+        self._linked = self._aside = self._role = self._lists = 0
+        self._blocks = ["body"]
+        self._lead = "\n\n"
+        if tree.body is not None:
+            markup = "".join(filter(None, _PLAIN.split(_readable(tree.body.html))))
+            # Looking ahead rereads what is then not passed over, so it has an allowance.
+            self._allowance = 4 * len(markup)
+            self._read(markup)
+
+    def _read(self, markup: str) -> None:
+        lines, boxes, pieces, blocks = self.lines, self.boxes, self._pieces, self._blocks
+        opened: list[tuple[str, str, int, int, int, int, int]] = []
+        links = code = size = mains = 0
+        tokens = _TOKEN.finditer(markup)
+        while token := next(tokens, None):
+            tag, attributes, inner, ends, tail = token.groups()
+            if tag[0] == "/":
+                ends = opened and opened[-1][0] == tag[1:]
+            elif tag in _VOID:
+                if tag == "br" and code:
+                    pieces.append("\n")
+                elif tag in ("br", "hr") and not code:
+                    self._lead = "\n" if pieces and self._end_line() else "\n\n"
+            elif ends and tag not in _BLOCKS and not (inner and role_of(tag, attributes)):
+                # The commonest case, and the same as below without the stack.
+                ends = None
+                if inner:
+                    pieces.append(inner)
+                    size += len(inner)
+                    if links or (tag == "a" and _leads_away(attributes, blocks[-1])):
+                        self._linked += len(inner.strip())
+            else:
+                role = role_of(tag, attributes)
+                if role & MAIN:
+                    mains += 1
+                elif (
+                    role & (FRAME | UNSEEN | EXTRA)
+                    and not (ends or code or (mains and role & MENU))
+                    and tag in _BLOCKS
+                    and (end := self._passed_over(markup, token.end(), tag, role))
+                ):
+                    tokens, tail = _TOKEN.finditer(markup, end), ""
+                if code:
+                    role &= UNSEEN
+                    code += 1
+                elif tag in _BLOCKS:
+                    if pieces:
+                        self._end_line()
+                    blocks.append(tag)
+                    code = tag in _CODE
+                    self._lists += tag in _LISTS
+                elif tag == "a":
+                    if _leads_away(attributes, blocks[-1]):
+                        links += 1
+                    else:
+                        attributes = ""
+                elif tag == "button" and blocks[-1] in HEADINGS:
+                    role = 0
+                opened.append((tag, attributes, role, len(lines), len(boxes), len(pieces), size))
+                if inner:
+                    pieces.append(inner)
+                    size += len(inner)
+                    if links:
+                        self._linked += len(inner.strip())
+            if ends:
+                tag, attributes, role, start, first_box, first_piece, size_before = opened.pop()
+                if role & MAIN:
+                    mains -= 1
+                if code > 1:
+                    code -= 1
+                    if role:
+                        del pieces[first_piece:]
+                    elif tag in _BLOCKS and pieces and not pieces[-1].endswith("\n"):
+                        pieces.append("\n")
+                elif tag in _BLOCKS:
+                    if pieces:
+                        self._end_line()
+                    code = 0
+                    blocks.pop()
+                    self._lists -= tag in _LISTS
+                    if tag == "tr":
+                        self._join_cells(start, first_box)
+                    if len(lines) > start or tag in ("td", "th"):
+                        boxes.append(Box(tag, attributes, role, start, len(lines)))
+                        self._lead = "\n" if tag in _CLOSE_SET or self._lists else "\n\n"
+                else:
+                    if tag == "a" and attributes:
+                        links -= 1
+                    if len(lines) > start:
+                        if role:
+                            self._end_line()
+                        boxes.append(Box(tag, attributes, role, start, len(lines)))
+                    elif role & UNSEEN:
+                        del pieces[first_piece:]
+                    elif role & _ASIDE:
+                        self._aside = max(self._aside, size - size_before)
+                        self._role |= role & _ASIDE
+            if tail and (pieces or code or not tail.isspace()):
+                pieces.append(tail)
+                size += len(tail)
+                if links:
+                    self._linked += len(tail.strip())
+
+    def _passed_over(self, markup: str, start: int, tag: str, role: int) -> int | None:
+        """Where an element ends that is not worth reading. Most of a page's tags are in menus."""
+        if self._allowance < 0:
+            return None
+        end, unclosed, opening, closing = start, 1, f"<{tag}", f"</{tag}>"
+        while unclosed and (found := markup.find(closing, end)) >= 0:
+            unclosed += markup.count(opening, end, found) - 1
+            end = found + len(closing)
+        self._allowance -= (len(markup) if unclosed else end) - start
+        inside = markup[start:end]
+        prose = inside.count("<p") + inside.count("<br")
+        if unclosed or "<h1" in inside or (prose and any(s in inside for s in _SIGN_OF_CONTENT)):
+            return None
+        if not role & (FRAME | UNSEEN) and (
+            prose > 2 or len(inside) > _MARKUP_A_LINK * (inside.count("<a ") + 1)
+        ):
+            return None
+        return end - len(closing)
+
+    def _end_line(self) -> bool:
+        text, tag, lead = "".join(self._pieces), self._blocks[-1], self._lead
+        self._pieces.clear()
+        if "&" in text:
+            text = text.replace("&nbsp;", " ").replace("&lt;", "<").replace("&gt;", ">")
+            text = text.replace("&amp;", "&")
+        if tag in _CODE:
+            text, tag, self._linked = text.rstrip().lstrip("\n"), "pre", 0
+        else:
+            text = " ".join(text.split())
+            if self._lists and tag not in HEADINGS:
+                tag = "li"
+            if self._lists > 1:
+                lead += "  " * min(self._lists - 1, _DEEPEST_INDENT)
+        if text:
+            role = self._role if self._aside > 0.7 * len(text) else 0
+            self.lines.append(Line(text, min(self._linked, len(text)), tag, role, lead))
+            self._lead = "\n" if self._lists else "\n\n"
+        self._linked = self._aside = self._role = 0
+        return bool(text)
+
+    def _join_cells(self, start: int, first_box: int) -> None:
+        """A row of data becomes one line, with tabs between cells. A row of layout stays apart."""
+        lines, boxes = self.lines[start : start + 200], self.boxes[first_box : first_box + 600]
+        if not lines or len(lines) == 200 or len(boxes) == 600:
+            return
+        if any(box.end - box.start > 1 or box.tag in ("pre", "tr", "h1") for box in boxes):
+            return
+        if any(box.role & (FRAME | UNSEEN) for box in boxes):
+            return
+        cells = [box for box in boxes if box.tag in ("td", "th")]
+        text = "\t".join(self.lines[c.start].text if c.end > c.start else "" for c in cells)
+        linked = sum(line.linked for line in lines)
+        self.lines[start:] = [Line(text.rstrip(), linked, "tr", 0, lines[0].lead)]
+        del self.boxes[first_box:]
+
+
+def _leads_away(attributes: str, block: str) -> bool:
+    """A heading's link to itself leads nowhere."""
+    return "href=" in attributes and not (block in HEADINGS and "#" in attributes)
+
+
+def _readable(markup: str) -> str:
+    """Without comments, and without the elements that hold no text for a reader."""
+    kept, at = [], 0
+    while found := _UNREAD.search(markup, at):
+        kept.append(markup[at : found.start()])
+        closing = f"</{found[1]}>" if found[1] else "-->"
+        if (end := markup.find(closing, found.end())) < 0:
+            return "".join([*kept, "</body>"])
+        at = end + len(closing)
+    return "".join([*kept, markup[at:]])
