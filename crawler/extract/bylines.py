@@ -134,7 +134,7 @@ def _own_works(things: list[Thing]) -> list[Thing]:
     works = [thing for thing in tops if any(map(_WORK.search, thing.types))]
     if any("discussionforumposting" in work.types for work in works):
         works = works[:1]
-    elif len({work.text("datepublished") or "" for work in works} - {""}) > 1:
+    elif len({(work.text("datepublished") or "")[:10] for work in works} - {""}) > 1:
         works = [work for work in works if work.holds_heading][:1]
     if any("product" in thing.types for thing in tops):
         works = [work for work in works if "review" not in work.types]

@@ -16,16 +16,16 @@ _MAX_CLIMB = 12
 _PARTS = HEADINGS | {"p", "pre", "li", "dt", "dd", "tr", "ul", "ol", "dl", "blockquote"}
 
 
-def main_text(tree: HTMLTree, title: str | None) -> str:
+def main_text(tree: HTMLTree, title: str | None, *, forum: bool = False) -> str:
     """Empty where none is found. Time and memory grow no faster than the page."""
     sieve, title = Sieve(Outline(tree)), (title or "").casefold()
     if not sieve.lines:
         return ""
-    sieve.drop_surroundings()
+    sieve.drop_surroundings(title)
     if "cookie" not in title:
         sieve.drop_cookie_notices()
     article = _calls_itself_an_article(tree)
-    if posts := posts_of(sieve, article=article):
+    if posts := posts_of(sieve, article=article, forum=forum):
         article = False
         sieve.drop([box for box in sieve.having(roles.POSTER) if not sieve.code(box)])
     elif article := article or bool(sieve.having(roles.BODY)):

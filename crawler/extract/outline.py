@@ -9,7 +9,17 @@ from dataclasses import dataclass
 
 from resiliparse.parse.html import HTMLTree
 
-from crawler.extract.roles import COMMENT, EXTRA, FRAME, MAIN, MENU, TRIMMING, UNSEEN, role_of
+from crawler.extract.roles import (
+    COMMENT,
+    EXTRA,
+    FRAME,
+    HEADER,
+    MAIN,
+    MENU,
+    TRIMMING,
+    UNSEEN,
+    role_of,
+)
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 
@@ -27,6 +37,7 @@ _BLOCKS = (HEADINGS | _LISTS | _CODE) | _names(
 )
 _VOID = _names("area base basefont bgsound br col embed hr img input link meta param source track")
 _VOID |= _names("wbr keygen frame")
+_SECTIONS = HEADINGS | _names("article section table")
 _CLOSE_SET = _names("li tr dt")
 _NO_TEXT = _names(
     "script style svg template iframe noembed noframes select textarea title video audio canvas"
@@ -34,7 +45,7 @@ _NO_TEXT = _names(
 _UNREAD = re.compile(rf"<(?:({'|'.join(sorted(_NO_TEXT))})[ >]|!--)")
 # The text of an element with no other in it comes with its start tag.
 _TOKEN = re.compile(r"<([^\s>]++)([^>]*+)>(?:([^<]*+)(</)\1>)?([^<]*+)")
-_SIGN_OF_CONTENT = ("<main", '"main"', "<pre", "articleBody", '-content"', '-body"')
+_SIGNS_OF_CONTENT = ("<main", '"main"', "articleBody", '-content"', '-body"')
 # Tags that change nothing here. Highlighters put a span with a short class around each token.
 _PLAIN = re.compile(
     r'<(?:span class="(?:[a-z][a-z0-9]?|pre)">([^<]*+)</span|/?(?:code|em|strong|b)(?: [^>]*+)?)>'
@@ -85,7 +96,7 @@ class Outline:
         self.lines: list[Line] = []
         self.boxes: list[Box] = []
         self._pieces: list[str] = []
-        self._linked = self._aside = self._role = self._lists = 0
+        self._linked = self._aside = self._role = self._lists = self._next_h1 = 0
         self._blocks = ["body"]
         self._lead = "\n\n"
         if tree.body is not None:
@@ -118,6 +129,8 @@ class Outline:
                         self._linked += len(inner.strip())
             else:
                 role = role_of(tag, attributes)
+                if role & HEADER and not mains and _SECTIONS.isdisjoint(blocks[-4:]):
+                    role |= EXTRA
                 if role & MAIN:
                     mains += 1
                 elif (
@@ -192,20 +205,26 @@ class Outline:
         """Where an element ends that is not worth reading. Most of a page's tags are in menus."""
         if self._allowance < 0:
             return None
+        if self._next_h1 < start:
+            self._next_h1 = found if (found := markup.find("<h1", start)) >= 0 else len(markup)
         end, unclosed, opening, closing = start, 1, f"<{tag}", f"</{tag}>"
-        while unclosed and (found := markup.find(closing, end)) >= 0:
+        while unclosed and (found := markup.find(closing, end, self._next_h1)) >= 0:
             unclosed += markup.count(opening, end, found) - 1
             end = found + len(closing)
-        self._allowance -= (len(markup) if unclosed else end) - start
+        self._allowance -= (self._next_h1 if unclosed else end) - start
+        if unclosed:
+            return None
         inside = markup[start:end]
-        prose = inside.count("<p") + inside.count("<br")
-        if unclosed or "<h1" in inside or (prose and any(s in inside for s in _SIGN_OF_CONTENT)):
-            return None
-        if not role & (FRAME | UNSEEN) and (
-            prose > 2 or len(inside) > _MARKUP_A_LINK * (inside.count("<a ") + 1)
-        ):
-            return None
-        return end - len(closing)
+        paragraphs = inside.count("<p")
+        if role & (FRAME | UNSEEN):
+            content = paragraphs > 2 and any(sign in inside for sign in _SIGNS_OF_CONTENT)
+        else:
+            content = (
+                len(inside) > _MARKUP_A_LINK * (inside.count("<a ") + 1)
+                or paragraphs + inside.count("<br") > 2
+                or (paragraphs > 0 and ("<pre" in inside or "<main" in inside))
+            )
+        return None if content else end - len(closing)
 
     def _end_line(self) -> bool:
         text, tag, lead = "".join(self._pieces), self._blocks[-1], self._lead

@@ -11,6 +11,7 @@ from resiliparse.parse.html.node import ElementNode
 from crawler.extract import text
 from crawler.extract.depth import MAX_DEPTH, depth_bound, parse, too_deep_to_parse
 from crawler.extract.main_text import main_text
+from crawler.extract.threads import says_forum
 from crawler.web.urls import absolute
 
 __all__ = ["MAX_DEPTH", "MAX_HTML_BYTES", "Page"]
@@ -19,6 +20,8 @@ MAX_HTML_BYTES = 15 * 2**20
 
 # A tree costs about 400 bytes a tag, so a page with more than this is read a piece at a time.
 _TAGS_A_TREE = 300_000
+# A tag opens at most two levels, as a cell does with its row.
+_TAGS_NEVER_TOO_DEEP = MAX_DEPTH // 2 - 10
 _MAX_TITLES = 500
 _LINKS = "a[href], area[href], frame[src], iframe[src], link[rel~=next i][href]"
 _START_TAG = re.compile("<[a-zA-Z]")
@@ -35,7 +38,7 @@ class Page:
 
     @property
     def too_deep(self) -> bool:
-        return self._parsed[1] > MAX_DEPTH
+        return self._parsed[1]
 
     @property
     def tree(self) -> HTMLTree:
@@ -53,7 +56,8 @@ class Page:
 
     @cached_property
     def title(self) -> str | None:
-        for element in self.select("title")[:_MAX_TITLES]:
+        in_head = self.tree.head and self.tree.head.query_selector("title")
+        for element in [in_head] if in_head else self.select("title")[:_MAX_TITLES]:
             if element.closest("svg, math") is None:
                 return " ".join((element.text or "").split()) or None
         return None
@@ -102,7 +106,9 @@ class Page:
 
     @cached_property
     def visible_text(self) -> str:
-        layout = text.layout_is_affordable(self._parsed[1], min(self._tags, _TAGS_A_TREE))
+        layout = self._tags <= _TAGS_NEVER_TOO_DEEP or text.layout_is_affordable(
+            self._depth, min(self._tags, _TAGS_A_TREE)
+        )
         return "\n".join(text.visible_text(tree, layout=layout) for tree in self._trees()).strip()
 
     @cached_property
@@ -110,14 +116,17 @@ class Page:
         """The main content; the visible text where none is found or one tree cannot hold it."""
         if self.too_deep:
             return ""
+        forum = says_forum(self.html, self.url)
         return (
-            main_text(self.tree, self.title) if len(self._cuts) == 1 else ""
+            main_text(self.tree, self.title, forum=forum) if len(self._cuts) == 1 else ""
         ) or self.visible_text
 
     @cached_property
     def trafilatura_text(self) -> str:
         """`main_text` stands in where trafilatura finds nothing, or would cost too much."""
-        affordable = text.trafilatura_is_affordable(self._parsed[1], self._tags)
+        if self.too_deep:
+            return ""
+        affordable = text.trafilatura_is_affordable(self._depth, self._tags)
         return (text.trafilatura_text(self.html) if affordable else "") or self.main_text
 
     @property
@@ -135,12 +144,20 @@ class Page:
         return (absolute(_attribute(bases[0], "href"), self.url) if bases else None) or self.url
 
     @cached_property
-    def _parsed(self) -> tuple[HTMLTree, int]:
+    def _parsed(self) -> tuple[HTMLTree, bool]:
+        """The tree, and whether the page is too deep to have one."""
         if not too_deep_to_parse(self.html):
             tree = parse(self.html[: self._cuts[0]])
-            if (depth := depth_bound(tree)) <= MAX_DEPTH:
-                return tree, depth
-        return parse(""), MAX_DEPTH + 1
+            if self._tags <= _TAGS_NEVER_TOO_DEEP:
+                return tree, False
+            self._depth = depth_bound(tree)
+            if self._depth <= MAX_DEPTH:
+                return tree, False
+        return parse(""), True
+
+    @cached_property
+    def _depth(self) -> int:
+        return depth_bound(self.tree)
 
     @cached_property
     def _cuts(self) -> list[int]:

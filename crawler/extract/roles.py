@@ -23,13 +23,16 @@ MENU = 1024
 """A frame that may be all there is to a table of contents."""
 POSTER = 2048
 """What a forum repeats with each of a member's posts."""
+HEADER = 4096
+"""Of the site, unless it is within the content."""
 
 _TAGS = {
     **dict.fromkeys(("button", "annotation", "annotation-xml", "rp", "rt"), UNSEEN),
     **dict.fromkeys(("footer", "dialog"), FRAME),
-    **dict.fromkeys(("aside", "form", "noscript", "header", "label"), EXTRA),
+    **dict.fromkeys(("aside", "form", "noscript", "label"), EXTRA),
     **dict.fromkeys(("figcaption", "time"), TRIMMING),
     "nav": FRAME | MENU,
+    "header": HEADER,
     "main": MAIN,
     "section": SECTION,
 }
@@ -71,7 +74,8 @@ _WHOLE = {
     UNSEEN: """sronly visuallyhidden screenreadertext screenreaderonly headerlink hashlink lineno
         linenos linenodiv mweditsection skiplink skiptocontent katexhtml""",
     FRAME: "cookie",
-    EXTRA: "header siteheader topheader globalheader",
+    HEADER: "header",
+    EXTRA: "siteheader topheader globalheader",
     FORUM: "topic thread discussion",
     SECTION: "section sect1 sect2 sect3 sect4 refsect1 refsect2 chapter refentry",
 }
@@ -86,6 +90,11 @@ def _by_word(table: dict[int, str]) -> dict[str, int]:
 
 
 _ROLES_ANYWHERE, _ROLES_AT_THE_END, _ROLES_WHOLE = map(_by_word, (_ANYWHERE, _AT_THE_END, _WHOLE))
+_FIRST_WORDS = frozenset(
+    key[:length]
+    for key in (*_ROLES_ANYWHERE, *_ROLES_AT_THE_END, *_ROLES_WHOLE)
+    for length in range(2, len(key) + 1)
+)
 # These tell a state or a subject, as in "has-sidebar" and "tag-social", or they are styling.
 _STATES = frozenset({"has", "with", "no", "not", "without"})
 _SUBJECTS = frozenset({"is", "tag", "category", "language", "highlight"})
@@ -95,6 +104,7 @@ _ATTRIBUTE = re.compile(r' (class|id|role|itemprop|itemtype|hidden|aria-hidden|s
 _NOT_SHOWN = re.compile(r"display: ?none|visibility: ?hidden")
 # Their ids are mostly made from their words, as in <section id="cookie-objects">.
 _ANCHORS = frozenset({"section", "h1", "h2", "h3", "h4", "h5", "h6", "dt", "span", "a", "tr"})
+_NEVER_BESIDE = frozenset({"h1", "h2", "h3", "h4", "h5", "h6", "tr", "th"})
 _LONGEST_NAME = 80
 _LONGEST_TAG = 2000
 
@@ -129,6 +139,8 @@ def _role(tag: str, attributes: str) -> int:
         if tag in _ANCHORS or role & SECTION:
             named &= COMMENT | BODY | (FRAME if tag == "section" and classes else 0)
         role |= named
+    if tag in _NEVER_BESIDE:
+        role &= ~(HEADER | TRIMMING)
     if aria:
         role |= _ARIA.get(aria, 0)
     if role & EXTRA and (aria == "note" or (tag == "aside" and _NOTE.search(classes))):
@@ -148,8 +160,12 @@ def _role(tag: str, attributes: str) -> int:
 
 @lru_cache(maxsize=8192)
 def _named(name: str) -> int:
-    words = [word.lower() for word in _WORD.findall(name)]
-    if not words or words[0] in _SUBJECTS or ":" in name or not _STATES.isdisjoint(words):
+    words = _WORD.findall(name)
+    if not name.islower():
+        words = [word.lower() for word in words]
+    if _FIRST_WORDS.isdisjoint(words):
+        return 0
+    if words[0] in _SUBJECTS or ":" in name or not _STATES.isdisjoint(words):
         return 0
     role = _ROLES_WHOLE.get(name, 0) | _ROLES_WHOLE.get("".join(words), 0)
     before = ""

@@ -74,7 +74,7 @@ class Sieve:
             )
         )
 
-    def drop_surroundings(self) -> None:
+    def drop_surroundings(self, title: str) -> None:
         """A name is not believed of a box that plainly holds the content."""
         starts = {
             box.start: box
@@ -94,10 +94,12 @@ class Sieve:
         whole = kept(self.page) - max(map(kept, self.having(roles.COMMENT)), default=0)
 
         def is_content(box: Box) -> bool:
-            if box.tag == "header":
-                return bool(self.h1(box)) and self.linked(box) < 0.5 * self.size(box)
+            if box.role & roles.HEADER and not landmarks(box) and kept(box) < _TEASER:
+                only_heading = 0 < self.h1(box) == self.h1(self.page)
+                return only_heading and self.lines[box.start].text.casefold() in title
             if landmarks(box) or self.h1(box):
-                return kept(box) > 0.25 * whole
+                large = 2 * self.size(box) > self.size(self.page)
+                return large or kept(box) > max(0.25 * whole, 0 if landmarks(box) else SENTENCE)
             most = max((0.7 if starts else 0.5) * whole, PARAGRAPH)
             return bool(self.code(box)) or kept(box) > most
 
@@ -147,7 +149,9 @@ class Sieve:
         numbers = [number for number in range(root.start, root.end) if not self.out[number]]
         wordy = self.kept()(root) > max(PARAGRAPH, self.linked(root))
         first = (n for n in numbers if self.worth[n] > SENTENCE or self.lines[n].tag in HEADINGS)
-        if (start := next(first, None)) is not None and (wordy or self.lines[start].tag == "h1"):
+        if (start := next(first, None)) is not None and (
+            wordy or self.lines[start].tag in ("h1", "h2")
+        ):
             for number in range(root.start, start):
                 self.out[number] |= self.worth[number] < 0
         for number in reversed(numbers[-6:] if root.end == self.page.end else []):

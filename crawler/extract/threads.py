@@ -1,31 +1,55 @@
 """Finds the posts of a forum thread, and tells them from an article's comments."""
 
+import re
 from collections import defaultdict
 
 from crawler.extract import roles
 from crawler.extract.outline import Box
-from crawler.extract.sieve import Sieve
+from crawler.extract.sieve import PARAGRAPH, Sieve, Sums
+
+_FORUM_ADDRESS = re.compile(
+    r"//forums?\.|/(?:forums?|threads?|discussions?|questions)/|/(?:view|show)(?:topic|thread)"
+)
+# Blogs give this name to each article, and to each teaser beside it.
+_BLOG_POST = re.compile(r"post(?:-\d+)?|hentry")
 
 
-def posts_of(sieve: Sieve, *, article: bool) -> list[Box]:
-    """Empty if the page is no thread. `article` is whether the page calls itself one."""
-    kept = sieve.kept()
+def says_forum(html: str, url: str) -> bool:
+    """Whether the address, or a schema.org type in any syntax, is that of a thread."""
+    return (
+        bool(_FORUM_ADDRESS.search(url)) or 'DiscussionForumPosting"' in html or 'QAPage"' in html
+    )
+
+
+def posts_of(sieve: Sieve, *, article: bool, forum: bool) -> list[Box]:
+    """Empty if the page is no thread. `article` and `forum` are what it says of itself."""
+    candidates, kept = sieve.having(roles.POST), sieve.kept()
     whole = kept(sieve.page)
-    forum = any(2 * kept(box) > whole for box in sieve.boxes if box.role & roles.FORUM)
-    bodies = [box for box in sieve.having(roles.BODY) if not box.role & roles.POST]
-    plain = forum or not (article or bodies)
+    forum = forum or any(2 * kept(box) > whole for box in sieve.boxes if box.role & roles.FORUM)
+    bodies = [box for box in sieve.having(roles.BODY) if not box.role & roles.COMMENT]
+    comments = [box for box in candidates if box.role & roles.COMMENT]
+    # Comments with nothing to comment on are the page's content.
+    alone = not bodies and whole - _total(comments, kept) < PARAGRAPH
+    plain = forum or alone or not (article or bodies)
     alike = defaultdict(list)
-    for box in sieve.having(roles.POST):
-        comment = box.role & roles.COMMENT
-        if kept(box) and (forum or not sieve.is_teaser(box)) and (plain or not comment):
+    for box in candidates:
+        wanted = plain or not box.role & roles.COMMENT
+        if wanted and kept(box) and (forum or not sieve.is_teaser(box)):
             alike[box.kind].append(box)
-    groups = [boxes for boxes in alike.values() if forum or boxes[0].end <= boxes[-1].start]
-    if not plain:
-        # Beside an article, boxes of these names hold other articles, and little of the prose.
-        groups = [
-            boxes
-            for boxes in groups
-            if sum(map(kept, boxes)) > 0.8 * whole
-            and (len(boxes) > 2 or max(map(kept, boxes)) < 0.8 * whole)
-        ]
-    return [box for boxes in groups for box in boxes]
+
+    def is_thread(name: object, boxes: list[Box]) -> bool:
+        if forum or boxes[0].end > boxes[-1].start:
+            return forum
+        one_stands_out = max(map(kept, boxes)) > 0.8 * whole and _BLOG_POST.fullmatch(str(name))
+        return plain or (_total(boxes, kept) > 0.7 * whole and not one_stands_out)
+
+    return [box for (_, name), boxes in alike.items() if is_thread(name, boxes) for box in boxes]
+
+
+def _total(boxes: list[Box], kept: Sums) -> float:
+    """What lies in several of them counts once."""
+    total, reach = 0.0, None
+    for box in reversed(boxes):
+        if reach is None or box.end <= reach:
+            total, reach = total + kept(box), box.start
+    return total

@@ -82,6 +82,13 @@ def test_headings_lists_tables_and_code_keep_their_shape(head, box):
     )
 
 
+def test_the_headers_of_sections_and_tables_are_not_the_sites():
+    page = f"""<title>Trees</title><header><h1>JUNK</h1></header><article><header><h1>Trees</h1>
+        </header><p>{ONE}</p><h2><a class=header href=#kinds>Kinds</a></h2>
+        <table><tr class=header><th>Kind<tr><td>Oak</table></article>"""
+    assert text_of(page) == f"Trees\n\n{ONE}\n\nKinds\n\nKind\nOak"
+
+
 def test_code_that_is_laid_out_with_elements_keeps_its_lines():
     lines = "<div>def f():</div><div>    pass</div>x<br>  y"
     assert text_of(f"<pre><code>{lines}</code></pre>") == "def f():\n    pass\nx\n  y"
