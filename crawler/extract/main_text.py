@@ -4,6 +4,8 @@ An article is cut down to its body. Any other page is widened again to its headi
 an index or a thread is more than its longest paragraphs.
 """
 
+from collections.abc import Callable
+
 from resiliparse.parse.html import HTMLTree
 
 from crawler.extract import roles
@@ -16,7 +18,7 @@ _MAX_CLIMB = 12
 _PARTS = HEADINGS | {"p", "pre", "li", "dt", "dd", "tr", "ul", "ol", "dl", "blockquote"}
 
 
-def main_text(tree: HTMLTree, title: str | None, *, forum: bool = False) -> str:
+def main_text(tree: HTMLTree, title: str | None, is_forum: Callable[[], bool] = bool) -> str:
     """Empty where none is found. Time and memory grow no faster than the page."""
     sieve, title = Sieve(Outline(tree)), (title or "").casefold()
     if not sieve.lines:
@@ -25,7 +27,7 @@ def main_text(tree: HTMLTree, title: str | None, *, forum: bool = False) -> str:
     if "cookie" not in title:
         sieve.drop_cookie_notices()
     article = _calls_itself_an_article(tree)
-    if posts := posts_of(sieve, article=article, forum=forum):
+    if posts := posts_of(sieve, article=article, is_forum=is_forum):
         article = False
         sieve.drop([box for box in sieve.having(roles.POSTER) if not sieve.code(box)])
     elif article := article or bool(sieve.having(roles.BODY)):

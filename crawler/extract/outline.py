@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from resiliparse.parse.html import HTMLTree
 
+from crawler.extract.markup import Markup
 from crawler.extract.roles import (
     COMMENT,
     EXTRA,
@@ -39,21 +40,11 @@ _VOID = _names("area base basefont bgsound br col embed hr img input link meta p
 _VOID |= _names("wbr keygen frame")
 _SECTIONS = HEADINGS | _names("article section table")
 _CLOSE_SET = _names("li tr dt")
-_NO_TEXT = _names(
-    "script style svg template iframe noembed noframes select textarea title video audio canvas"
-)
-_UNREAD = re.compile(rf"<(?:({'|'.join(sorted(_NO_TEXT))})[ >]|!--)")
 # The text of an element with no other in it comes with its start tag.
 _TOKEN = re.compile(r"<([^\s>]++)([^>]*+)>(?:([^<]*+)(</)\1>)?([^<]*+)")
-_SIGNS_OF_CONTENT = ("<main", '"main"', "articleBody", '-content"', '-body"')
-# Tags that change nothing here. Highlighters put a span with a short class around each token.
-_PLAIN = re.compile(
-    r'<(?:span class="(?:[a-z][a-z0-9]?|pre)">([^<]*+)</span|/?(?:code|em|strong|b)(?: [^>]*+)?)>'
-)
 _CLASS = re.compile(r' class=" *([^\s"]+)')
 _ASIDE = FRAME | EXTRA | TRIMMING | COMMENT
 _DEEPEST_INDENT = 8
-_MARKUP_A_LINK = 400
 
 
 @dataclass(slots=True)
@@ -96,16 +87,14 @@ class Outline:
         self.lines: list[Line] = []
         self.boxes: list[Box] = []
         self._pieces: list[str] = []
-        self._linked = self._aside = self._role = self._lists = self._next_h1 = 0
+        self._linked = self._aside = self._role = self._lists = 0
         self._blocks = ["body"]
         self._lead = "\n\n"
         if tree.body is not None:
-            markup = "".join(filter(None, _PLAIN.split(_readable(tree.body.html))))
-            # Looking ahead rereads what is then not passed over, so it has an allowance.
-            self._allowance = 4 * len(markup)
-            self._read(markup)
+            self._read(Markup(tree.body.html))
 
-    def _read(self, markup: str) -> None:
+    def _read(self, source: Markup) -> None:
+        markup = source.text
         lines, boxes, pieces, blocks = self.lines, self.boxes, self._pieces, self._blocks
         opened: list[tuple[str, str, int, int, int, int, int]] = []
         links = code = size = mains = 0
@@ -127,6 +116,8 @@ class Outline:
                     size += len(inner)
                     if links or (tag == "a" and _leads_away(attributes, blocks[-1])):
                         self._linked += len(inner.strip())
+            elif ends and tag == "div" and not (code or pieces or inner.strip()):
+                ends = None
             else:
                 role = role_of(tag, attributes)
                 if role & HEADER and not mains and _SECTIONS.isdisjoint(blocks[-4:]):
@@ -137,7 +128,12 @@ class Outline:
                     role & (FRAME | UNSEEN | EXTRA)
                     and not (ends or code or (mains and role & MENU))
                     and tag in _BLOCKS
-                    and (end := self._passed_over(markup, token.end(), tag, role))
+                    and tag != "form"
+                    and (
+                        end := source.end_of_idle(
+                            token.end(), tag, sure=role & (FRAME | UNSEEN) > 0
+                        )
+                    )
                 ):
                     tokens, tail = _TOKEN.finditer(markup, end), ""
                 if code:
@@ -201,31 +197,6 @@ class Outline:
                 if links:
                     self._linked += len(tail.strip())
 
-    def _passed_over(self, markup: str, start: int, tag: str, role: int) -> int | None:
-        """Where an element ends that is not worth reading. Most of a page's tags are in menus."""
-        if self._allowance < 0:
-            return None
-        if self._next_h1 < start:
-            self._next_h1 = found if (found := markup.find("<h1", start)) >= 0 else len(markup)
-        end, unclosed, opening, closing = start, 1, f"<{tag}", f"</{tag}>"
-        while unclosed and (found := markup.find(closing, end, self._next_h1)) >= 0:
-            unclosed += markup.count(opening, end, found) - 1
-            end = found + len(closing)
-        self._allowance -= (self._next_h1 if unclosed else end) - start
-        if unclosed:
-            return None
-        inside = markup[start:end]
-        paragraphs = inside.count("<p")
-        if role & (FRAME | UNSEEN):
-            content = paragraphs > 2 and any(sign in inside for sign in _SIGNS_OF_CONTENT)
-        else:
-            content = (
-                len(inside) > _MARKUP_A_LINK * (inside.count("<a ") + 1)
-                or paragraphs + inside.count("<br") > 2
-                or (paragraphs > 0 and ("<pre" in inside or "<main" in inside))
-            )
-        return None if content else end - len(closing)
-
     def _end_line(self) -> bool:
         text, tag, lead = "".join(self._pieces), self._blocks[-1], self._lead
         self._pieces.clear()
@@ -266,15 +237,3 @@ class Outline:
 def _leads_away(attributes: str, block: str) -> bool:
     """A heading's link to itself leads nowhere."""
     return "href=" in attributes and not (block in HEADINGS and "#" in attributes)
-
-
-def _readable(markup: str) -> str:
-    """Without comments, and without the elements that hold no text for a reader."""
-    kept, at = [], 0
-    while found := _UNREAD.search(markup, at):
-        kept.append(markup[at : found.start()])
-        closing = f"</{found[1]}>" if found[1] else "-->"
-        if (end := markup.find(closing, found.end())) < 0:
-            return "".join([*kept, "</body>"])
-        at = end + len(closing)
-    return "".join([*kept, markup[at:]])

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 from resiliparse.parse.html import HTMLTree
@@ -20,6 +20,8 @@ MAX_HTML_BYTES = 15 * 2**20
 
 # A tree costs about 400 bytes a tag, so a page with more than this is read a piece at a time.
 _TAGS_A_TREE = 300_000
+# Searching this many for the main text takes about a second.
+_TAGS_A_SEARCH = 150_000
 # A tag opens at most two levels, as a cell does with its row.
 _TAGS_NEVER_TOO_DEEP = MAX_DEPTH // 2 - 10
 _MAX_TITLES = 500
@@ -113,13 +115,13 @@ class Page:
 
     @cached_property
     def main_text(self) -> str:
-        """The main content; the visible text where none is found or one tree cannot hold it."""
+        """The main content; the visible text where none is found or the search costs too much."""
         if self.too_deep:
             return ""
-        forum = says_forum(self.html, self.url)
-        return (
-            main_text(self.tree, self.title, forum=forum) if len(self._cuts) == 1 else ""
-        ) or self.visible_text
+        if self._tags > min(_TAGS_A_SEARCH, _TAGS_A_TREE):
+            return self.visible_text
+        is_forum = partial(says_forum, self.html, self.url)
+        return main_text(self.tree, self.title, is_forum) or self.visible_text
 
     @cached_property
     def trafilatura_text(self) -> str:

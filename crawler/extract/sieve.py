@@ -93,6 +93,9 @@ class Sieve:
         kept = self.kept()
         whole = kept(self.page) - max(map(kept, self.having(roles.COMMENT)), default=0)
 
+        firsts = {box.start for box in self.having(roles.POST)}
+        posts = Sums([number in firsts for number in range(len(self.lines))])
+
         def is_content(box: Box) -> bool:
             if box.role & roles.HEADER and not landmarks(box) and kept(box) < _TEASER:
                 only_heading = 0 < self.h1(box) == self.h1(self.page)
@@ -100,6 +103,8 @@ class Sieve:
             if landmarks(box) or self.h1(box):
                 large = 2 * self.size(box) > self.size(self.page)
                 return large or kept(box) > max(0.25 * whole, 0 if landmarks(box) else SENTENCE)
+            if box.tag == "form" and 2 * posts(box) > posts(self.page) > 1:
+                return True
             most = max((0.7 if starts else 0.5) * whole, PARAGRAPH)
             return bool(self.code(box)) or kept(box) > most
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 
 from crawler.extract import roles
 from crawler.extract.outline import Box
@@ -21,11 +22,14 @@ def says_forum(html: str, url: str) -> bool:
     )
 
 
-def posts_of(sieve: Sieve, *, article: bool, forum: bool) -> list[Box]:
-    """Empty if the page is no thread. `article` and `forum` are what it says of itself."""
-    candidates, kept = sieve.having(roles.POST), sieve.kept()
+def posts_of(sieve: Sieve, *, article: bool, is_forum: Callable[[], bool]) -> list[Box]:
+    """Empty if the page is no thread. `article` and `is_forum` are what it says of itself."""
+    if len(candidates := sieve.having(roles.POST)) < 2:
+        return []
+    kept = sieve.kept()
     whole = kept(sieve.page)
-    forum = forum or any(2 * kept(box) > whole for box in sieve.boxes if box.role & roles.FORUM)
+    named = (box for box in sieve.boxes if box.role & roles.FORUM)
+    forum = any(2 * kept(box) > whole for box in named) or is_forum()
     bodies = [box for box in sieve.having(roles.BODY) if not box.role & roles.COMMENT]
     comments = [box for box in candidates if box.role & roles.COMMENT]
     # Comments with nothing to comment on are the page's content.

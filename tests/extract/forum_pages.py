@@ -15,7 +15,8 @@ ENGINES = {
         <div class=pagination>JUNK page 1</div>{posts}</div><div id=page-footer>JUNK</div></div>""",
         """<div id=p{n} class="post has-profile bg{n}"><div class=inner><dl class=postprofile>
         <dt><a href=/u{n}>user{n}</a><dd>JUNK posts: 4</dl><div class=postbody><h3>
-        <a href="#p{n}">Re: {title}</a></h3><ul class=post-buttons><li><a href=/q>JUNK quote</a></ul>
+        <a href="#p{n}">Re: {title}</a></h3>
+        <ul class=post-buttons><li><a href=/q>JUNK quote</a></ul>
         <p class=author>by user{n}</p><div class=content>{text}</div>
         <div class=signature>JUNK motto</div></div></div></div>""",
     ),
@@ -31,7 +32,8 @@ ENGINES = {
         <h4 class=message-name><a href=/u{n}>user{n}</a></h4><div class=message-userExtras>JUNK
         </div></section></div><div class=message-main><div class=message-content>
         <article class=message-body><div class=bbWrapper>{text}</div></article>
-        <aside class=message-signature>JUNK</aside></div><footer>JUNK</footer></div></div></article>""",
+        <aside class=message-signature>JUNK</aside></div><footer>JUNK</footer></div></div>
+        </article>""",
     ),
     "Discourse": (
         OG,
@@ -84,7 +86,8 @@ ENGINES = {
         <header class=entry-header><h1>{title}</h1></header><div class=entry-content>
         <div id=bbpress-forums><ul class="forums bbp-replies"><li class=bbp-body>{posts}</ul></div>
         </div></article><footer>JUNK</footer>""",
-        """<div class=bbp-reply-header>#{n}</div><div class="loop-item-{n} post-{n} reply type-reply">
+        """<div class=bbp-reply-header>#{n}</div>
+        <div class="loop-item-{n} post-{n} reply type-reply">
         <div class=bbp-reply-author><a href=/u>user{n}</a></div>
         <div class=bbp-reply-content><p>{text}</p></div></div>""",
     ),
@@ -106,12 +109,15 @@ ENGINES = {
     ),
     "comments under an article's type": (
         OG,
-        """<nav><ul>{menu}</ul></nav><main><h1>{title}</h1><div class=comments>{posts}</div></main>""",
-        """<div class=comment><a href=/u>user{n}</a><div class=comment-body><p>{text}</p></div></div>""",
+        """<nav><ul>{menu}</ul></nav><main><h1>{title}</h1>
+        <div class=comments>{posts}</div></main>""",
+        """<div class=comment><a href=/u>user{n}</a>
+        <div class=comment-body><p>{text}</p></div></div>""",
     ),
     "no names at all": (
         "",
-        """<div><a href=/>JUNK home</a> | <a href=/f>JUNK boards</a></div><h2>{title}</h2>{posts}""",
+        """<div><a href=/>JUNK home</a> | <a href=/f>JUNK boards</a></div>
+        <h2>{title}</h2>{posts}""",
         """<table><tr><td><b>user{n}</b><br>Member</td><td>{text}</td></tr></table>""",
     ),
 }

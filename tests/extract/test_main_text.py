@@ -98,7 +98,8 @@ def test_code_that_is_laid_out_with_elements_keeps_its_lines():
 def test_a_manual_keeps_its_short_sections_beside_a_long_one(head):
     page = f"""{head}<div role=main><section><h1>Jars</h1><p>Intro.<section id=cookie-objects>
         <h2>Cookie objects</h2><p>{prose("jar", 40)}</section><section id=navigation><h2>Moving</h2>
-        <aside class=footnote>A note.</aside><p class=func_signature>jar(size)</section></section>"""
+        <aside class=footnote>A note.</aside>
+        <p class=func_signature>jar(size)</section></section>"""
     text = text_of(page)
     for part in ("Jars", "Intro.", "Cookie objects", "Moving", "A note.", "jar(size)"):
         assert part in text
@@ -127,6 +128,19 @@ def test_an_article_loses_its_comments_captions_and_teasers(head):
         <figcaption>JUNK</figcaption></figure><p><a href=/y>Read JUNK</a><p>{TWO}</div></article>
         <div>{teaser * 3}</div><ol id=comments>{comment * 4}</ol></main>"""
     assert text_of(page) == f"{ONE}\n\n{TWO}"
+
+
+@pytest.mark.parametrize(
+    ("url", "head"),
+    [
+        ("https://a.test/forum/1", ""),
+        ("https://a.test/1", '<script type=application/ld+json>{"@type":"QAPage"}</script>'),
+    ],
+)
+def test_comments_are_posts_where_the_address_or_the_type_is_a_threads(url, head):
+    replies = "<div class=comment>Same here.</div><div class=comment>Solved.</div>"
+    page = f"{OG}{head}<h1>Trees</h1><div class=entry-content><p>{ONE}</div>{replies}"
+    assert Page(page, url).main_text == f"Trees\n\n{ONE}\n\nSame here.\n\nSolved."
 
 
 def test_an_article_in_several_boxes_is_whole():

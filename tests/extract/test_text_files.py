@@ -20,8 +20,10 @@ def markdown(text):
     "front",
     [
         "---\ntitle: 'Mills: a tour'\nauthor: Ada, Bo\ndate: 2020-03-04\n---",
-        '\ufeff---\r\nTitle: "Mills: a tour"\r\nauthors:\r\n- Ada\r\n- Bo\r\ndate: 4 March 2020\r\n...',
-        "---\ntitle: >\n  Mills:\n  a tour\nauthor:\n  - name: Ada\n  - name: Bo\ndate: 2020-03-04\n---",
+        '\ufeff---\r\nTitle: "Mills: a tour"\r\nauthors:\r\n- Ada\r\n- Bo\r\n'
+        "date: 4 March 2020\r\n...",
+        "---\ntitle: >\n  Mills:\n  a tour\nauthor:\n  - name: Ada\n  - name: Bo\n"
+        "date: 2020-03-04\n---",
         '+++\ntitle = "Mills: a tour"\nauthors = ["Ada", "Bo"]\ndate = 2020-03-04\n+++',
     ],
 )

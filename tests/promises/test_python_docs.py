@@ -54,6 +54,14 @@ def test_a_page_comes_out_as_readable_text(python_docs, result):
     assert row["provenance"]["canonical_url"] is None
 
 
+def test_no_page_has_the_menus_or_the_footer_in_its_text(result):
+    assert result.rows
+    for row in result.rows:
+        assert row["text"]
+        assert "Previous topic" not in row["text"]
+        assert "non-profit corporation" not in row["text"]
+
+
 def test_it_takes_under_400_mb(result):
     assert result.rows
     assert result.peak_mb < 400

@@ -1,0 +1,80 @@
+"""Thins out the markup that the parser writes back, since each tag left costs time in Python."""
+
+import re
+
+_UNREAD = re.compile(
+    r"<(?:(script|style|svg|template|iframe|noembed|noframes|select|textarea|title|video|audio"
+    r"|canvas)[ >]|!--)"
+)
+# Tags that change no text. Highlighters put a span with a short class around each token.
+_PLAIN = re.compile(
+    r"""<(?:span\ class="(?:[a-z][a-z0-9]?|pre)">([^<]*+)</span
+    |/?(?:code|em|strong|b|img|picture|source|input|meta|link|tbody)(?:\ [^>]*+)?)>""",
+    re.VERBOSE,
+)
+_SIGNS_OF_CONTENT = ("<main", '"main"', "articleBody", '-content"', '-body"')
+_MARKUP_A_LINK = 300
+
+
+class Markup:
+    """`text` is a `<body>`, in which every element is closed and no attribute holds `<` or `>`."""
+
+    def __init__(self, body: str) -> None:
+        self.text = "".join(filter(None, _PLAIN.split(_narrowed(_readable(body)))))
+        self._next_h1 = 0
+        # Looking ahead rereads what is then not passed over, so it has an allowance.
+        self._allowance = 4 * len(self.text)
+
+    def end_of_idle(self, start: int, tag: str, *, sure: bool) -> int | None:
+        """Where the end tag is of an element that is named as no content, and shows none.
+
+        Most of a page's tags are in these. Unless its name is `sure`, it must be mainly links.
+        """
+        if self._allowance < 0:
+            return None
+        text = self.text
+        if self._next_h1 < start:
+            self._next_h1 = found if (found := text.find("<h1", start)) >= 0 else len(text)
+        end, unclosed, opening, closing = start, 1, f"<{tag}", f"</{tag}>"
+        while unclosed and (found := text.find(closing, end, self._next_h1)) >= 0:
+            unclosed += text.count(opening, end, found) - 1
+            end = found + len(closing)
+        self._allowance -= (self._next_h1 if unclosed else end) - start
+        if unclosed or _may_be_content(text[start:end], sure):
+            return None
+        return end - len(closing)
+
+
+def _may_be_content(inside: str, sure: bool) -> bool:
+    paragraphs = inside.count("<p")
+    if sure:
+        return paragraphs > 2 and any(sign in inside for sign in _SIGNS_OF_CONTENT)
+    return (
+        len(inside) > _MARKUP_A_LINK * (inside.count("<a ") + 1)
+        or paragraphs + inside.count("<br") > 2
+        or (paragraphs > 0 and ("<pre" in inside or "<main" in inside))
+    )
+
+
+def _readable(body: str) -> str:
+    """Without comments, and without the elements that hold no text for a reader."""
+    kept, at = [], 0
+    while found := _UNREAD.search(body, at):
+        kept.append(body[at : found.start()])
+        closing = f"</{found[1]}>" if found[1] else "-->"
+        if (end := body.find(closing, found.end())) < 0:
+            return "".join([*kept, "</body>"])
+        at = end + len(closing)
+    return "".join([*kept, body[at:]])
+
+
+def _narrowed(body: str) -> str:
+    """Only the `<main>`, if there is one, and it has the heading and most of the paragraphs."""
+    start = body.find("<main")
+    end = body.find("</main>", start) if start >= 0 else -1
+    if end < 0 or body[start + len("<main")] not in " >" or body.find("<main", start + 1) >= 0:
+        return body
+    main = body[start:end]
+    if "<h1" not in main or 2 * main.count("</p>") <= body.count("</p>"):
+        return body
+    return f"{body[: body.find('>') + 1]}{main}</main></body>"
