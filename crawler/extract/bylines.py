@@ -13,7 +13,6 @@ from crawler.extract import roles
 from crawler.extract.dates import parse_date, parse_datetime
 from crawler.extract.json_ld import read_json_ld
 from crawler.extract.microdata import read_microdata
-from crawler.extract.open_graph import read_open_graph
 from crawler.extract.page import Page
 from crawler.extract.structured_data import Text, Thing
 
@@ -45,12 +44,6 @@ def read_byline(page: Page, order: str | None = None, language: str | None = Non
     author = next(filter(None, map(names, stated.authors())), None)
     moments = (moment(text, order, language) for text in stated.dates())
     return Byline(author, next(filter(None, moments), None))
-
-
-def stated_title(page: Page) -> str | None:
-    """For a page that has no `<title>`."""
-    headings = (" ".join((each.text or "").split()) for each in page.select("h1")[:1])
-    return read_open_graph(page).text("name") or next(headings, None) or None
 
 
 def names(stated: Iterable[str]) -> str | None:

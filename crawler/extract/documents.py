@@ -4,8 +4,9 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from crawler.extract.bylines import Byline, read_byline, stated_title
+from crawler.extract.bylines import Byline, read_byline
 from crawler.extract.language import identify
+from crawler.extract.open_graph import read_open_graph
 from crawler.extract.page import Page
 from crawler.extract.text_files import TextFile
 
@@ -31,7 +32,8 @@ class Document(BaseModel):
         cls, page: Page, url: str, method: Method = "fast", byline: Byline | None = None
     ) -> Self:
         text = page.main_text if method == "fast" else page.trafilatura_text
-        title = page.title or stated_title(page)
+        # Not the first heading: that would hide from the gates that a site has lost its titles.
+        title = page.title or read_open_graph(page).text("name")
         return cls._of(url, title, text, page.declared_language, byline or read_byline(page))
 
     @classmethod

@@ -73,8 +73,7 @@ def test_author_and_date_are_only_what_the_page_states_of_itself(html, author, d
     [
         ("<title>Own</title><meta property=og:title content=Shared><h1>Shown</h1>", "Own"),
         ("<meta property=og:title content=Shared><h1>Shown</h1>", "Shared"),
-        ("<h1>Shown</h1>", "Shown"),
-        ("<p>Text", None),
+        ("<h1>Shown</h1>", None),
     ],
 )
 def test_the_title_is_the_first_that_is_stated(html, title):
