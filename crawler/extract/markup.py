@@ -6,12 +6,21 @@ _UNREAD = re.compile(
     r"<(?:(script|style|svg|template|iframe|noembed|noframes|select|textarea|title|video|audio"
     r"|canvas)[ >]|!--)"
 )
-# Tags that change no text. Highlighters put a span with a short class around each token.
+# Tags that change no text.
 _PLAIN = re.compile(
-    r"""<(?:span\ class="(?:[a-z][a-z0-9]?|pre)">([^<]*+)</span
+    r"""<(?:span\ class="(?:[a-z][a-z0-9]?|pre|sig-[a-z -]++)">([^<]*+)</span
     |/?(?:code|em|strong|b|img|picture|source|input|meta|link|tbody)(?:\ [^>]*+)?)>""",
     re.VERBOSE,
 )
+# A link with only text in it, and no class but those of cross-references. In a heading, its address
+# matters.
+_PLAIN_LINK = re.compile(
+    r"""<a(?:\ class="(?:reference[a-z ]*+|xref|link)")?\ href="[^"]*+"
+    (?:\ (?:title|rel|target)="[^"]*+")*+>([^<]*+)</a>(?!\s*+</h\d)""",
+    re.VERBOSE,
+)
+LINK_EDGE = "\0"
+"""Stands for each tag of such a link. The parser lets none through from a page."""
 _SIGNS_OF_CONTENT = ("<main", '"main"', "articleBody", '-content"', '-body"')
 _MARKUP_A_LINK = 300
 
@@ -20,7 +29,8 @@ class Markup:
     """`text` is a `<body>`, in which every element is closed and no attribute holds `<` or `>`."""
 
     def __init__(self, body: str) -> None:
-        self.text = "".join(filter(None, _PLAIN.split(_narrowed(_readable(body)))))
+        plain = "".join(filter(None, _PLAIN.split(_narrowed(_readable(body)))))
+        self.text = LINK_EDGE.join(_PLAIN_LINK.split(plain))
         self._next_h1 = 0
         # Looking ahead rereads what is then not passed over, so it has an allowance.
         self._allowance = 4 * len(self.text)
@@ -50,7 +60,7 @@ def _may_be_content(inside: str, sure: bool) -> bool:
     if sure:
         return paragraphs > 2 and any(sign in inside for sign in _SIGNS_OF_CONTENT)
     return (
-        len(inside) > _MARKUP_A_LINK * (inside.count("<a ") + 1)
+        len(inside) > _MARKUP_A_LINK * (inside.count("<a ") + inside.count(LINK_EDGE) // 2 + 1)
         or paragraphs + inside.count("<br") > 2
         or (paragraphs > 0 and ("<pre" in inside or "<main" in inside))
     )

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from resiliparse.parse.html import HTMLTree
 
-from crawler.extract.markup import Markup
+from crawler.extract.markup import LINK_EDGE, Markup
 from crawler.extract.roles import (
     COMMENT,
     EXTRA,
@@ -116,6 +116,15 @@ class Outline:
                     size += len(inner)
                     if links or (tag == "a" and _leads_away(attributes, blocks[-1])):
                         self._linked += len(inner.strip())
+            elif ends and tag == "p" and not (attributes or code or pieces):
+                ends = None
+                pieces.append(inner)
+                blocks.append(tag)
+                if links:
+                    self._linked += len(inner.strip())
+                if self._end_line():
+                    boxes.append(Box(tag, "", 0, len(lines) - 1, len(lines)))
+                blocks.pop()
             elif ends and tag == "div" and not (code or pieces or inner.strip()):
                 ends = None
             else:
@@ -203,10 +212,17 @@ class Outline:
         if "&" in text:
             text = text.replace("&nbsp;", " ").replace("&lt;", "<").replace("&gt;", ">")
             text = text.replace("&amp;", "&")
+        if LINK_EDGE in text:
+            parts = text.split(LINK_EDGE)
+            self._linked += sum(map(len, map(str.strip, parts[1::2])))
+            text = "".join(parts)
         if tag in _CODE:
             text, tag, self._linked = text.rstrip().lstrip("\n"), "pre", 0
         else:
-            text = " ".join(text.split())
+            text = text.replace("\n", " ").strip()
+            # Most lines need no more, and splitting them is dear.
+            if "  " in text or not text.isprintable():
+                text = " ".join(text.split())
             if self._lists and tag not in HEADINGS:
                 tag = "li"
             if self._lists > 1:

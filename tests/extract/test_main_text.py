@@ -160,6 +160,7 @@ TAGS = "div p a b span li ul pre table tr td h1 h2 main nav aside section svg br
 PIECES = [
     *(f"<{slash}{tag}>" for tag in TAGS.split() for slash in ("", "/")),
     *(f"<div class={name}>" for name in ("post", "comment", "entry-content", "forum", "menu")),
+    *("\0", "&#0;", "<a href=/y>y</a>"),
     *("<a href=/x>", "<span hidden>", "<span class=date>", "<xmp>", "<plaintext>", "<?x", OG, ONE),
 ]
 
@@ -168,6 +169,7 @@ PIECES = [
 @given(st.lists(st.sampled_from([*PIECES, "word ", "word "]), max_size=40).map("".join))
 def test_no_markup_loses_all_of_a_pages_text(html):
     page = Page(html, "https://a.test/")
+    assert "\0" not in page.main_text
     assert page.main_text or not page.visible_text
 
 
