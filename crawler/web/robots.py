@@ -15,10 +15,20 @@ __all__ = ["MAX_AGE", "MAX_BYTES", "MAX_REDIRECTS", "Access", "Decision", "Robot
 MAX_REDIRECTS = 5  # §2.3.1.2
 MAX_AGE = 86400.0  # §2.4
 
+# Those that gather text for training models, or whose name stands for that use. Crawlers for
+# search, and those that fetch one page for a user, are not among them.
+TRAINING_CRAWLERS = (
+    *("AI2Bot", "Ai2Bot-Dolma", "Amazonbot", "Applebot-Extended", "Bytespider", "CCBot"),
+    *("Claude-Web", "ClaudeBot", "DeepSeekBot", "Diffbot", "FacebookBot", "GPTBot"),
+    *("Google-Extended", "Meta-ExternalAgent", "PanguBot", "Timpibot", "Webzio-Extended"),
+    *("anthropic-ai", "cohere-ai", "cohere-training-data-crawler", "omgili", "omgilibot"),
+)
+
 # Only a rule ends a group's list of crawlers; other records must not (§2.2.4).
 # draft-ietf-aipref-attach makes Content-Usage a rule.
 _RULES = frozenset({"allow", "disallow", "content-usage"})
 _EVERYONE = re.compile(r"\*(?:\s|\Z)")
+_NAME_ENDS = re.compile(r"[^\w-]")
 _SECONDS = re.compile(r"\+?((?:[0-9]+\.?|\.[0-9])[0-9]*+(?:e[+-]?[0-9]+)?)\s*(?:s|secs?|seconds?)?")
 
 
@@ -62,11 +72,8 @@ class Robots:
         self.sitemaps: tuple[str, ...] = tuple(
             dict.fromkeys(printable(ln.value) for ln in lines if ln.field == "sitemap" and ln.value)
         )
-        self._rules = PathTable(
-            (line.value, Decision(line.field == "allow", line.written))
-            for line in ours
-            if line.field in ("allow", "disallow") and line.value
-        )
+        self._rules = _rule_table(ours)
+        self._training = _training_tables(lines)
         self._usage_tables = _usage_tables(ours)
 
     def decide(self, url: str) -> Decision:
@@ -74,13 +81,42 @@ class Robots:
         path = path_of(url)
         if path == "/robots.txt":
             return _UNMENTIONED
-        matches = self._rules.longest(path)
-        return max(matches, key=lambda decision: decision.allowed, default=_UNMENTIONED)
+        return _decision(self._rules, path)
+
+    def training_crawlers_barred(self, url: str) -> tuple[str, ...]:
+        """Those that a group with their own name keeps from `url`, sorted."""
+        if not self._training:
+            return ()
+        path = path_of(url)
+        closed = (names for names, rules in self._training if not _decision(rules, path).allowed)
+        return tuple(sorted(name for names in closed for name in names))
 
     def usage(self, url: str) -> Usage:
         """What our group's Content-Signal and Content-Usage lines say about `url`."""
         path = path_of(url)
         return merged(usage for table in self._usage_tables for usage in table.longest(path))
+
+
+def _rule_table(lines: Iterable[Line]) -> PathTable[Decision]:
+    return PathTable(
+        (line.value, Decision(line.field == "allow", line.written))
+        for line in lines
+        if line.field in ("allow", "disallow") and line.value
+    )
+
+
+def _decision(rules: PathTable[Decision], path: str) -> Decision:
+    return max(rules.longest(path), key=lambda decision: decision.allowed, default=_UNMENTIONED)
+
+
+def _training_tables(lines: list[Line]) -> list[tuple[list[str], PathTable[Decision]]]:
+    """Most sites give them all the same rules, and then one table serves."""
+    agents = {_NAME_ENDS.split(ln.value.lower(), 1)[0] for ln in lines if ln.field == "user-agent"}
+    alike: dict[tuple[Line, ...], list[str]] = {}
+    for name in TRAINING_CRAWLERS:
+        if name.lower() in agents:
+            alike.setdefault(tuple(_our_lines(lines, name)), []).append(name)
+    return [(names, _rule_table(rules)) for rules, names in alike.items()]
 
 
 def _our_lines(lines: list[Line], token: str) -> list[Line]:

@@ -1,7 +1,7 @@
 """Finds the most specific of robots.txt's path patterns for a URL (RFC 9309 §2.2.2)."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Generic, TypeVar
 
 # Matches by searching for each literal piece in turn, so that it never backtracks.
@@ -49,6 +49,16 @@ class PathTable(Generic[T]):
                 values = self._values[pattern]
                 found, best = (found + values if len(pattern) == best else values), len(pattern)
         return found
+
+    def matching(self, path: str) -> Iterator[T]:
+        """The values of all the patterns that match, in no order."""
+        other = _with_bare_query_slashes(path)
+        for length in self._lengths:
+            if length <= len(other):
+                yield from self._values.get(other[:length], ())
+        for pattern, matcher in self._special:
+            if matcher.match(path) or (other is not path and matcher.match(other)):
+                yield from self._values[pattern]
 
 
 def path_of(url: str) -> str:

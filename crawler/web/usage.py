@@ -28,7 +28,7 @@ class Usage:
 
 
 _NO_AI = Usage(ai_input=False, ai_train=False)
-_ROBOTS_DIRECTIVES = {"noai": _NO_AI, "noindex": Usage(search=False), "none": Usage(search=False)}
+_ROBOTS_DIRECTIVES = {"noai": _NO_AI, "noindex": Usage(search=False), "nofollow": Usage()}
 # Mining takes in both uses by a model. TDMRep leaves search indexing to robots.txt.
 _TDM_RESERVATIONS = {"1": _NO_AI, "0": Usage(ai_input=True, ai_train=True)}
 
@@ -49,26 +49,43 @@ _MEMBER = re.compile(
 
 
 def page_usage(
-    headers: Mapping[str, Sequence[str]], metas: Iterable[tuple[str, str]], token: str
+    headers: Mapping[str, Sequence[str]],
+    metas: Sequence[tuple[str, str]],
+    token: str,
+    reserved: bool | None = None,
 ) -> Usage:
-    """What a response's headers and meta tags, both with lower-case names, say to `token`."""
-    token = token.lower()
-    directives = [d for value in headers.get("x-robots-tag", ()) for d in _directives(value, token)]
-    in_page = []
-    for name, content in metas:
-        if name in ("robots", token):
-            directives.extend(_directives(content, token))
-        elif name == "tdm-reservation":
-            in_page.append(content)
+    """What a response's headers and meta tags, both with lower-case names, say to `token`.
+
+    `reserved` is what the site's tdmrep.json says of its URL.
+    """
+    in_page = _reservations(content for name, content in metas if name == "tdm-reservation")
+    in_header = _reservations(headers.get("tdm-reservation", ()))
     return merged(
         [
-            *(_ROBOTS_DIRECTIVES[each] for each in directives if each in _ROBOTS_DIRECTIVES),
-            # In TDMRep's order of processing, the page's own tag overrides the header.
-            *(_reservations(in_page) or _reservations(headers.get("tdm-reservation", ()))),
+            *(_ROBOTS_DIRECTIVES[each] for each in page_directives(headers, metas, token)),
+            # In TDMRep's order of processing, the tag overrides the header, and that the file.
+            *(in_page or in_header or [reservation(reserved)]),
             content_usage(", ".join(filter(None, headers.get("content-usage", ())))),
             *map(content_signal, headers.get("content-signal", ())),
         ]
     )
+
+
+def page_directives(
+    headers: Mapping[str, Sequence[str]], metas: Sequence[tuple[str, str]], token: str
+) -> list[str]:
+    """Which of noai, nofollow and noindex its robots tags say to `token`, in that order."""
+    token = token.lower()
+    values = [*headers.get("x-robots-tag", ()), *(v for n, v in metas if n in ("robots", token))]
+    said = {directive for value in values for directive in _directives(value, token)}
+    if "none" in said:
+        said |= {"noindex", "nofollow"}
+    return sorted(said & _ROBOTS_DIRECTIVES.keys())
+
+
+def reservation(reserved: bool | None) -> Usage:
+    """What it means that rights to text and data mining are reserved, or are not."""
+    return Usage() if reserved is None else _TDM_RESERVATIONS[str(int(reserved))]
 
 
 def merged(statements: Iterable[Usage]) -> Usage:

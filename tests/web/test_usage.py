@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.web.usage import Usage, page_usage
+from crawler.web.robots import Robots
+from crawler.web.usage import Usage, page_directives, page_usage
 
 NO_AI = Usage(ai_input=False, ai_train=False)
 NO_SEARCH = Usage(search=False)
@@ -70,3 +71,55 @@ def test_a_tdm_tag_overrides_the_tdm_header_and_nothing_else():
     headers = {"tdm-reservation": ["1"], "content-usage": ["train-ai=n"]}
     usage = page_usage(headers, [("tdm-reservation", "0")], "Mannerly")
     assert usage == Usage(ai_input=True, ai_train=False)
+
+
+@pytest.mark.parametrize(
+    ("in_file", "header", "tag", "mining"),
+    [
+        (True, None, None, False),
+        (False, None, None, True),
+        (True, "0", None, True),
+        (False, "1", None, False),
+        (True, "maybe", None, False),
+        (True, "1", "0", True),
+        (None, None, None, None),
+    ],
+)
+def test_the_tdm_file_yields_to_the_header_and_that_to_the_tag(in_file, header, tag, mining):
+    headers = {"tdm-reservation": [header]} if header else {}
+    metas = [("tdm-reservation", tag)] if tag else []
+    assert page_usage(headers, metas, "Mannerly", in_file) == Usage(None, mining, mining)
+
+
+@pytest.mark.parametrize(
+    ("header", "tag", "expected"),
+    [
+        ("none", "", ["nofollow", "noindex"]),
+        ("noai", "NoFollow, noarchive", ["noai", "nofollow"]),
+        ("otherbot: nofollow", "max-image-preview:none", []),
+        ("mannerly: nofollow", "follow", ["nofollow"]),
+    ],
+)
+def test_the_directives_of_header_and_tag_add_up(header, tag, expected):
+    assert page_directives({"x-robots-tag": [header]}, [("robots", tag)], "Mannerly") == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("/", ("CCBot", "GPTBot")),
+        ("/open/a", ()),
+        ("/paid/a", ("CCBot", "ClaudeBot", "GPTBot")),
+        ("/admin/", ("CCBot", "GPTBot")),
+    ],
+)
+def test_training_crawlers_are_barred_only_by_their_own_name(path, expected):
+    text = (
+        "User-agent: *\nDisallow: /admin/\n"
+        "User-agent: gptbot/1.1\nUser-agent: CCBot\nDisallow: /\nAllow: /open/\n"
+        "User-agent: ClaudeBot\nDisallow: /paid/\n"
+        "User-agent: Google-Extended\nDisallow:\n"
+        "User-agent: Googlebot\nUser-agent: Bytespider-News\nDisallow: /\n"
+    )
+    rules = Robots(text.encode(), "Mannerly")
+    assert rules.training_crawlers_barred(f"https://a.test{path}") == expected
