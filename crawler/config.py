@@ -8,7 +8,7 @@ from dataclasses import replace
 from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 from weakref import WeakKeyDictionary
 
 from pydantic import (
@@ -27,10 +27,14 @@ from crawler import __version__
 from crawler.errors import UserError
 from crawler.store.folder import Folder
 from crawler.store.runs import Mode, Resume
+from crawler.web.domains import Domains, domain_of, read_domains
 from crawler.web.pace import PaceRules
 from crawler.web.retry import RetryRules
 from crawler.web.secrets import redact_text
 from crawler.web.urls import absolute
+
+if TYPE_CHECKING:
+    from crawler.extract.masking import Mask
 
 FILE_PRIORITY = 25
 """Of mannerly.toml: above the project's settings, and below a spider's own."""
@@ -73,6 +77,13 @@ def _webhook(url: str) -> str:
     if not absolute(url):
         raise ValueError("should be an http(s) URL")
     return url
+
+
+def _domain(text: str) -> str:
+    # Or else a file's name would be taken for a domain, and nothing would be denied.
+    if "://" not in text and text.lower().endswith((".txt", ".csv", ".tsv", ".list", "/hosts")):
+        raise ValueError("should be domains: name a file of them in DENY_DOMAINS_FILE")
+    return domain_of(text)
 
 
 def _log_level(level: str | int) -> str | int:
@@ -153,6 +164,11 @@ class Config(BaseModel):
     traps_allow: Annotated[tuple[re.Pattern[str], ...], BeforeValidator(_one_or_more)]
     retention_days: Annotated[_Positive | None, _Blank]
 
+    deny_domains: Annotated[tuple[Annotated[str, AfterValidator(_domain)], ...], _Listed]
+    deny_domains_file: Annotated[Path | None, _Blank]
+    skip_walled_pages: bool
+    mask: Annotated[frozenset[Literal["email", "phone", "ip"]], _Listed]
+
     render_timeout: _Positive
     render_max_requests: _Count
 
@@ -193,6 +209,24 @@ class Config(BaseModel):
     @cached_property
     def folder(self) -> Folder:
         return Folder(self.data_dir.expanduser().absolute())
+
+    @cached_property
+    def denied(self) -> Domains:
+        if (path := self.deny_domains_file) is None:
+            return Domains(self.deny_domains)
+        try:
+            data = path.expanduser().read_bytes()
+        except OSError as error:
+            raise _wrong("DENY_DOMAINS_FILE", str(path), error.strerror or str(error)) from None
+        return Domains([*self.deny_domains, *read_domains(data, str(path))])
+
+    @cached_property
+    def masking(self) -> "Mask | None":
+        if not self.mask:
+            return None
+        from crawler.extract.masking import Mask
+
+        return Mask(self.mask)
 
     @cached_property
     def replay(self) -> Replay:
@@ -240,7 +274,10 @@ _configs: WeakKeyDictionary[Crawler, Config] = WeakKeyDictionary()
 
 def config_of(crawler: Crawler) -> Config:
     if crawler not in _configs:
-        _configs[crawler] = check(crawler.settings)
+        config = check(crawler.settings)
+        # Read now, so that a bad list begins no run. Commands that fetch nothing never read it.
+        len(config.denied)
+        _configs[crawler] = config
     return _configs[crawler]
 
 

@@ -57,10 +57,10 @@ def _capture(
         request.method, request.url.partition("#")[0], _pairs(request.headers), request.body
     )
     received = Received(head.status, head.headers, body, head.phrase, head.protocol, head.address)
-    visit.capture = Capture(
+    visit.captured = Capture(
         new_record_id(), time.time(), sent, received, truncated, note, drawn=visit.drawn
     )
-    return visit.capture
+    return visit.captured
 
 
 def _pairs(headers: Headers) -> list[tuple[bytes, bytes]]:

@@ -32,7 +32,7 @@ class ChallengeMiddleware:
 
     def process_response(self, request: Request, response: Response) -> Response:
         visit = visit_of(request)
-        if visit.trouble is not None:
+        if visit.trouble is not None or (visit.replayed and visit.withheld and not response.body):
             return response
         # What a page ought to hold can be asked only of the drawn one.
         is_page = visit.ticket.counted and not visit.is_to_be_drawn(response)

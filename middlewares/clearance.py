@@ -1,4 +1,4 @@
-"""Ends the requests that the scheduler did not clear: by robots.txt, a cap, or a host given up."""
+"""Ends the requests that the scheduler did not clear: by a ban, robots.txt, a cap and so on."""
 
 import asyncio
 

@@ -6,26 +6,30 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from twisted.python.failure import Failure
 
+from crawler.config import Config, config_of
 from crawler.frontier.visit import current_visit
 
 
 class ErrorsMiddleware:
+    def __init__(self, config: Config) -> None:
+        self._mask = config.masking
+
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        middleware = cls()
+        middleware = cls(config_of(crawler))
         crawler.signals.connect(middleware.spider_error, signals.spider_error)
         crawler.signals.connect(middleware.item_error, signals.item_error)
         return middleware
 
     def spider_error(self, failure: Failure) -> None:
-        _note("the callback", failure)
+        self._note("the callback", failure)
 
     def item_error(self, failure: Failure) -> None:
-        _note("a pipeline", failure)
+        self._note("a pipeline", failure)
 
-
-def _note(who: str, failure: Failure) -> None:
-    if (visit := current_visit()) is not None:
-        error = failure.value
-        visit.invalid = visit.invalid or f"{who} raised {type(error).__name__}: {error}"
-        visit.raised = True
+    def _note(self, who: str, failure: Failure) -> None:
+        if (visit := current_visit()) is not None:
+            error = failure.value
+            said = self._mask.reason(str(error), visit.request.url) if self._mask else error
+            visit.invalid = visit.invalid or f"{who} raised {type(error).__name__}: {said}"
+            visit.raised = True

@@ -43,6 +43,8 @@ class ShellMiddleware:
     def process_response(self, request: Request, response: Response) -> Request | Response:
         visit = visit_of(request)
         visit.ticket.shell = None
+        if visit.withheld:
+            return response
         if not visit.is_to_be_drawn(response) or visit.receipt is None or visit.body is None:
             return response
         visit.ticket.shell = Shell(

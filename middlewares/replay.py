@@ -60,13 +60,13 @@ class ReplayMiddleware:
         # They were for this URL alone, and must not go on with a redirect.
         for name in _VALIDATORS:
             request.headers.pop(name, None)
-        if response.status != 304 or visit.known is None or visit.capture is None:
+        if response.status != 304 or visit.known is None or visit.captured is None:
             return response
         if (archived := await self._read(visit.known.record)) is None:
             return _ask_again_in_full(visit)
-        visit.capture = replace(visit.capture, refers_to=(archived.record, archived.fetched_at))
+        visit.captured = replace(visit.captured, refers_to=(archived.record, archived.fetched_at))
         visit.unchanged = True
-        stored = _response(visit, replace(archived, checked_at=visit.capture.at))
+        stored = _response(visit, replace(archived, checked_at=visit.captured.at))
         stored.headers.update({n: v for n, v in response.headers.items() if n not in _OF_THE_BODY})
         return stored
 
@@ -97,15 +97,20 @@ class ReplayMiddleware:
         if chosen and source not in chosen and not leads_on:
             raise Dismissed(Outcome.SKIPPED, Skip.SCOPE.because("outside --source"))
         if archived is None:
-            raise Dismissed(Outcome.SKIPPED, Skip.NOT_ARCHIVED)
-        if archived.ended is not None:
+            raise visit.never_asked or Dismissed(Outcome.SKIPPED, Skip.NOT_ARCHIVED)
+        visit.permission = permission = archived.permission
+        if archived.ended is not None and not permission.links:
             raise Dismissed(*archived.ended)
-        visit.permission = archived.permission
+        if permission.withheld:
+            # Only its status and its links are left.
+            headers = [(b"Content-Type", b"text/html")]
+            left = replace(archived.received, headers=headers, body=b"")
+            archived = replace(archived, received=left)
         return _response(visit, archived)
 
     def _will_do(self, archived: Archived | None) -> bool:
         """By the rules of Scrapy's HTTP cache, except that a refusal is never replayed."""
-        if archived is None or not archived.final or archived.ended:
+        if archived is None or not archived.final or archived.ended or archived.permission.withheld:
             return False
         most_age = self._config.httpcache_expiration_secs or math.inf
         fresh = time.time() - archived.checked_at <= most_age

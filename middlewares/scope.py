@@ -6,20 +6,23 @@ from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 
 from crawler import meta
+from crawler.config import config_of
 from crawler.frontier.visit import current_visit
 from crawler.outcomes import Skip
 from crawler.web.urls import host_of
+from crawler.web.walls import is_login_url
 
 
 class ScopeMiddleware:
     """Unlike Scrapy's offsite check, `dont_filter` does not get round it."""
 
-    def __init__(self, longest_url: int) -> None:
-        self._longest_url = longest_url
+    def __init__(self, longest_url: int, *, tells_logins: bool) -> None:
+        self._longest_url, self._tells_logins = longest_url, tells_logins
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        middleware = cls(crawler.settings.getint("URLLENGTH_LIMIT"))
+        longest_url = crawler.settings.getint("URLLENGTH_LIMIT")
+        middleware = cls(longest_url, tells_logins=config_of(crawler).skip_walled_pages)
         crawler.signals.connect(middleware.request_scheduled, signals.request_scheduled)
         return middleware
 
@@ -42,8 +45,10 @@ class ScopeMiddleware:
         ):
             assert visit is not None
             peek = visit.worth_a_look and host_of(request.url) == visit.host.id.name
-            request.meta[meta.PEEK if peek else meta.SKIP] = Skip.SCOPE.because(
-                "a redirect out of it"
+            request.meta[meta.PEEK if peek else meta.SKIP] = (
+                Skip.LOGIN.because("a redirect to a login")
+                if self._tells_logins and is_login_url(request.url)
+                else Skip.SCOPE.because("a redirect out of it")
             )
 
 

@@ -34,8 +34,11 @@ _KEYS = (
     "content_hash",
     "content_length",
     "usage",
+    "usage_directives",
+    "training_crawlers_barred",
     "warc_record",
     "robots_record",
+    "tdmrep_record",
     "source",
     "run",
     "user_agent",
@@ -48,7 +51,7 @@ class ProvenancePipeline:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._blank = dict.fromkeys(_KEYS) | {"usage": asdict(Usage()), "source": NOWHERE.source}
-        self._blank["rendered"] = False
+        self._blank |= {"rendered": False, "usage_directives": [], "training_crawlers_barred": []}
         self._run = lifecycle_of(crawler).name
         self._extractors: dict[type, Extractor] = {}
 
@@ -96,6 +99,9 @@ def _of_page(visit: Visit) -> dict[str, Any]:
         "robots_token": permission.token,
         "robots_record": permission.record,
         "usage": asdict(visit.usage),
+        "usage_directives": list(visit.directives),
+        "training_crawlers_barred": list(permission.training_crawlers_barred),
+        "tdmrep_record": permission.tdmrep_record,
         "source": visit.host.id.source,
     }
     if response is None or receipt is None or body is None:

@@ -9,7 +9,8 @@ DOWNLOADER_MIDDLEWARES = {
     "middlewares.httpauth.HttpAuthMiddleware": 300,
     "middlewares.identity.IdentityMiddleware": 500,
     "middlewares.render.ShellMiddleware": 565,
-    "middlewares.usage.UsageMiddleware": 570,
+    "middlewares.escrow.EscrowMiddleware": 567,
+    "middlewares.usage.RefusalMiddleware": 570,
     "middlewares.redirect.MetaRefreshMiddleware": 580,
     "middlewares.redirect.RedirectMiddleware": 600,
     # A challenge can be a redirect, and a redirect has a latency, so these see it first.
@@ -17,6 +18,7 @@ DOWNLOADER_MIDDLEWARES = {
     "middlewares.throttle.ThrottleMiddleware": 604,
     "middlewares.gateways.GatewaysMiddleware": 605,
     "middlewares.challenge.ChallengeMiddleware": 606,
+    "middlewares.usage.UsageMiddleware": 607,
     "middlewares.decoding.DecodingMiddleware": 608,
     "middlewares.cookies.CookiesMiddleware": 700,
     "middlewares.replay.ReplayMiddleware": 920,
@@ -39,6 +41,7 @@ DOWNLOADER_MIDDLEWARES = {
 SPIDER_MIDDLEWARES = {
     "middlewares.start.StartMiddleware": -10,
     "middlewares.errors.ErrorsMiddleware": -5,
+    "middlewares.exclusions.ExclusionsMiddleware": 100_000,
     "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware": None,
 }
 
@@ -46,6 +49,7 @@ SPIDER_MIDDLEWARES = {
 ITEM_PIPELINES = {
     "pipelines.provenance.ProvenancePipeline": 100_010,
     "pipelines.validate.ValidatePipeline": 100_020,
+    "pipelines.mask.MaskPipeline": 100_025,
     "pipelines.dedupe.DedupePipeline": 100_030,
     "pipelines.write.WritePipeline": 100_040,
 }

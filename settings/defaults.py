@@ -44,6 +44,10 @@ TRAPS_ENABLED = True
 TRAPS_ALLOW: list[str] = []
 
 # What is kept
+DENY_DOMAINS: list[str] = []
+DENY_DOMAINS_FILE = None
+SKIP_WALLED_PAGES = True
+MASK: list[str] = []
 RETENTION_DAYS = None
 
 # Rendering

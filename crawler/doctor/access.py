@@ -5,13 +5,16 @@ from collections.abc import Iterator
 
 from crawler.doctor.evidence import Answer, Evidence
 from crawler.doctor.findings import Finding, Level, quoted
+from crawler.extract.page import Page
 from crawler.frontier.clearance import CHALLENGED
 from crawler.outcomes import Outcome, Skip
 from crawler.terminal import count
 from crawler.times import iso, span
+from crawler.web.paywalls import paywall_mark
 from crawler.web.robots import Robots
 from crawler.web.robots_text import read
 from crawler.web.usage import Usage
+from crawler.web.walls import is_login_wall
 
 _PURPOSES = ("search", "ai-input", "ai-train")
 _ASK = "Ask the site's owner for permission, an API or an export."
@@ -39,6 +42,10 @@ def check_robots(seen: Evidence, token: str, longest_wait: float) -> Iterator[Fi
         yield Finding("robots", Level.OK, f"robots.txt allows this URL, {why}")
     else:
         yield Finding("robots", Level.PROBLEM, f"robots.txt forbids this URL, {why}", _ASK)
+    if barred := rules.training_crawlers_barred(seen.final_url):
+        message = f"robots.txt bars training crawlers by name: {', '.join(barred)}."
+        advice = "Items will say so in provenance.training_crawlers_barred."
+        yield Finding("training", Level.NOTE, message, advice)
     if delay := rules.crawl_delay:
         message = f"Crawl-delay asks for {delay:g} s between requests."
         if delay > longest_wait:
@@ -122,12 +129,24 @@ def _arrived(page: Answer) -> Iterator[Finding]:
     speed = "" if page.latency is None else f" in {page.latency * 1000:,.0f} ms"
     kind = quoted(page.media_type) or "no type"
     yield Finding("page", Level.OK, f"HTTP {page.status}, {kind}{speed}, and no challenge.")
+    if page.nofollow:
+        advice = "`site` and `products` will find other pages only through sitemaps."
+        yield Finding("links", Level.WARNING, "The page says nofollow.", advice)
+    if page.page is not None and (wall := _wall(page.page)):
+        advice = "It gives no document. If you may read it, set SKIP_WALLED_PAGES=0."
+        yield Finding("wall", Level.WARNING, wall, advice)
     if page.is_shell:
         advice = "Prefer an API or embedded JSON, if there is any. Or else crawl with -a render=1."
         yield Finding("rendering", Level.WARNING, "An empty app shell: it needs rendering.", advice)
     elif page.page is not None:
         text = count(len(page.page.visible_text), "character")
         yield Finding("rendering", Level.OK, f"It shows {text} of text without a browser.")
+
+
+def _wall(page: Page) -> str | None:
+    if mark := paywall_mark(page):
+        return f"The page is marked as paywalled: {mark}."
+    return "The page is a login wall." if is_login_wall(page, page.main_text) else None
 
 
 def _missed(page: Answer) -> Finding:
@@ -141,6 +160,8 @@ def _missed(page: Answer) -> Finding:
         advice = _ADVICE[Outcome.CHALLENGE]
     elif page.reason.startswith(Skip.PRIVATE):
         advice = "If that network is yours, add it to ALLOWED_NETWORKS."
+    elif page.reason.startswith(Skip.DENIED):
+        advice = "It is in DENY_DOMAINS or DENY_DOMAINS_FILE."
     elif page.outcome is Outcome.SKIPPED:
         advice = "A crawl would skip it too. Try another page."
     elif page.status == 429:

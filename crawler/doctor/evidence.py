@@ -25,6 +25,7 @@ class Answer:
     is_shell: bool = False
     usage: Usage = field(default_factory=Usage)
     latency: float | None = None
+    nofollow: bool = False
 
     @property
     def arrived(self) -> bool:

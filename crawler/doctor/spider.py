@@ -13,6 +13,7 @@ from crawler.outcomes import Outcome
 from crawler.store.entries import Entry
 from crawler.web.challenge import Kind
 from crawler.web.urls import absolute, origin_of
+from crawler.web.usage import reservation
 
 _MOST_REQUESTS, _MOST_SITEMAPS = 6, 2
 # At a longer Crawl-delay, one sitemap is all that is worth the wait.
@@ -127,6 +128,7 @@ def _answer(visit: Visit, entry: Entry) -> Answer:
         visit.body.media_type if visit.body else "",
         visit.page,
         is_shell=response is not None and visit.judgement.kind is Kind.SHELL,
-        usage=visit.usage,
+        usage=visit.usage if visit.body else reservation(visit.permission.reserved),
+        nofollow="nofollow" in visit.directives,
         latency=visit.request.meta.get("download_latency"),
     )

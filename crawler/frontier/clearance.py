@@ -7,12 +7,13 @@ from scrapy import Request
 from crawler import meta
 from crawler.config import Config, Replay
 from crawler.frontier.host import Host, Source
-from crawler.frontier.permits import IGNORED, Permits
+from crawler.frontier.permits import IGNORED, Permits, stored_permission
 from crawler.frontier.ticket import Ticket
 from crawler.frontier.visit import Dismissed, Visit
 from crawler.outcomes import LEFT_ALONE, Outcome, Skip
 from crawler.rendering.choice import request_renders
 from crawler.web.spot_checks import vouches
+from crawler.web.usage import Usage, reservation
 
 CHALLENGED = "challenge: "
 _DEATHS = 3
@@ -44,22 +45,37 @@ class Clearance:
         return (host.source.fetched or 0) >= self._max_pages
 
     def visit(self, host: Host, ticket: Ticket, request: Request, now: float) -> Visit | None:
-        """None if it has to wait for robots.txt."""
-        visit = Visit(ticket, host, request, now, IGNORED, dismissal=self._dismissal(host, ticket))
+        """None if it has to wait for robots.txt or tdmrep.json."""
+        dismissal = self._ban(host, request) or self._dismissal(host, ticket)
+        visit = Visit(ticket, host, request, now, IGNORED, dismissal=dismissal)
         visit.renders = ticket.counted and request_renders(request, self._renders)
         if visit.dismissal is not None:
             return visit
         if self._config.replay is Replay.ONLY or self._tries_archive_first(ticket, request):
             visit.on_record = visit.replayed = True
+            if self._config.purpose and visit.is_content:
+                visit.never_asked = self._stored_refusal(visit)
             return visit
-        exempt = meta.ROBOTS in request.meta or request.meta.get("dont_obey_robotstxt")
+        is_robots_txt = visit.for_robots and meta.TDMREP not in request.meta
+        exempt = is_robots_txt or request.meta.get("dont_obey_robotstxt")
         if self._config.robotstxt_obey and not exempt:
             if (permit := self._permits.of(host, request.url, now)) is None:
                 return None
             visit.permission = permit.ask(request.url, self._config.bot_name)
             visit.dismissal = Dismissed(*permit.closed) if permit.closed else self._forbidden(visit)
+        if self._config.purpose and visit.dismissal is None and visit.is_content:
+            if (permit := self._permits.tdmrep_of(host, request.url, now)) is None:
+                return None
+            visit.permission = permit.add_reservation(visit.permission, request.url)
+            visit.dismissal = self._refusal("tdmrep.json", reservation(visit.permission.reserved))
         visit.on_record = visit.dismissal is None and self._saved_by_lastmod(visit, now)
         return visit
+
+    def _ban(self, host: Host, request: Request) -> Dismissed | None:
+        """What the user has ruled out. Every request passes here before anything is asked for."""
+        if domain := self._config.denied.covering(host.id.name):
+            return Dismissed(Outcome.SKIPPED, Skip.DENIED.because(domain))
+        return None
 
     def _tries_archive_first(self, ticket: Ticket, request: Request) -> bool:
         if self._config.replay is not Replay.FIRST or meta.ROBOTS in request.meta:
@@ -81,10 +97,19 @@ class Clearance:
         permission = visit.permission
         if permission.verdict == "disallowed":
             return Dismissed(Outcome.DISALLOWED, f"robots.txt says {permission.rule}")
-        if not visit.for_sitemap and permission.usage.refuses(self._config.purpose):
-            reason = Skip.USAGE.because(f"robots.txt refuses {self._config.purpose}")
-            return Dismissed(Outcome.SKIPPED, reason)
-        return None
+        return self._refusal("robots.txt", permission.usage) if visit.is_content else None
+
+    def _stored_refusal(self, visit: Visit) -> Dismissed | None:
+        """By the copies that we have, however old: a replay asks for nothing."""
+        visit.permission = stored_permission(visit.host, visit.request.url, self._config.bot_name)
+        return self._refusal("robots.txt", visit.permission.usage) or self._refusal(
+            "tdmrep.json", reservation(visit.permission.reserved)
+        )
+
+    def _refusal(self, file: str, usage: Usage) -> Dismissed | None:
+        if not usage.refuses(purpose := self._config.purpose):
+            return None
+        return Dismissed(Outcome.SKIPPED, Skip.USAGE.because(f"{file} refuses {purpose}"))
 
     def _saved_by_lastmod(self, visit: Visit, now: float) -> bool:
         ticket, known, host = visit.ticket, visit.known, visit.host

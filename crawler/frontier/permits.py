@@ -1,21 +1,23 @@
-"""Each origin's robots.txt: fetches it, keeps it, and answers from it."""
+"""Each origin's robots.txt and tdmrep.json: fetches them, keeps them, and answers from them."""
 
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass, replace
+from typing import Any
 
 from scrapy import Request
 
 from crawler import meta
 from crawler.frontier.host import Host
-from crawler.frontier.visit import Dismissed, Visit
+from crawler.frontier.visit import Dismissed, Receipt, Visit
 from crawler.outcomes import Outcome, Skip
 from crawler.store.entries import RobotsCopy
 from crawler.store.permission import Permission
-from crawler.web import robots
+from crawler.web import robots, tdmrep
 from crawler.web.robots import Access, Robots
+from crawler.web.tdmrep import Reservations
 from crawler.web.urls import absolute, origin_of
 
 logger = logging.getLogger(__name__)
@@ -23,6 +25,8 @@ logger = logging.getLogger(__name__)
 IGNORED = Permission("ignored")
 # robots.txt is small, and is our first word with a host: one that hangs must not hold a slot long.
 _TIMEOUT = 15.0
+_ROBOTS = {meta.ROBOTS: True}
+_TDMREP = _ROBOTS | {meta.TDMREP: True, meta.GUESSED: True, "download_maxsize": tdmrep.MAX_BYTES}
 
 
 class Postponed(Dismissed):
@@ -35,11 +39,14 @@ class Postponed(Dismissed):
 
 @dataclass(frozen=True, slots=True)
 class Permit:
+    """One of the two files. A host has robots.txt under its origin, and the other under its URL."""
+
     fetched_at: float
     record: str | None = None
     rules: Robots | None = None
     closed: tuple[Outcome, str] | None = None
     """What becomes of the origin's URLs, when its robots.txt could not be had."""
+    reservations: Reservations | None = None
 
     def ask(self, url: str, token: str) -> Permission:
         if self.rules is None:
@@ -47,7 +54,14 @@ class Permit:
         decision = self.rules.decide(url)
         verdict = "allowed" if decision.allowed else "disallowed"
         usage, sitemaps = self.rules.usage(url), self.rules.sitemaps
-        return Permission(verdict, decision.rule, self.record, usage, sitemaps, token)
+        barred = self.rules.training_crawlers_barred(url)
+        return Permission(verdict, decision.rule, self.record, usage, sitemaps, token, barred)
+
+    def add_reservation(self, permission: Permission, url: str) -> Permission:
+        if self.reservations is None:
+            return permission
+        reserved = self.reservations.reserved(url)
+        return replace(permission, reserved=reserved, tdmrep_record=self.record)
 
 
 class Permits:
@@ -66,13 +80,16 @@ class Permits:
     def of(self, host: Host, url: str, now: float) -> Permit | None:
         """None until the robots.txt is in. The host is woken then."""
         origin = origin_of(url)
-        permit = host.permits.get(origin)
-        if origin not in host.permits or (permit and now - permit.fetched_at > robots.MAX_AGE):
-            permit = host.permits[origin] = None
-            task = asyncio.create_task(self._renew(host, origin))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
-        return permit
+        if _is_due(host, origin, now):
+            self._begin(host, origin, self._renew(host, origin))
+        return host.permits[origin]
+
+    def tdmrep_of(self, host: Host, url: str, now: float) -> Permit | None:
+        """The same for tdmrep.json."""
+        place = origin_of(url) + tdmrep.PATH
+        if _is_due(host, place, now):
+            self._begin(host, place, self._renew_tdmrep(host, place, host.permits.get(place)))
+        return host.permits[place]
 
     def adopt(self, host: Host, copy: RobotsCopy) -> None:
         """Takes a stored copy, unless a newer one is here or on its way."""
@@ -80,14 +97,26 @@ class Permits:
             permit = host.permits[copy.origin]
             if permit is None or permit.fetched_at >= copy.fetched_at:
                 return
+        if copy.origin.endswith(tdmrep.PATH):
+            reservations = None if copy.body is None else Reservations(copy.body)
+            host.permits[copy.origin] = Permit(
+                copy.fetched_at, copy.record, reservations=reservations
+            )
+            return
         rules = None if copy.body is None else Robots(copy.body, self._token)
         host.permits[copy.origin] = Permit(copy.fetched_at, copy.record, rules)
         in_force = [permit.rules for permit in host.permits.values() if permit and permit.rules]
         host.crawl_delay = max((rules.crawl_delay or 0.0 for rules in in_force), default=0.0)
 
+    def _begin(self, host: Host, key: str, renewal: Coroutine[Any, Any, None]) -> None:
+        host.permits[key] = None
+        task = asyncio.create_task(renewal)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
     async def _renew(self, host: Host, origin: str) -> None:
         try:
-            visit = await self._follow(f"{origin}/robots.txt")
+            visit = await self._follow(f"{origin}/robots.txt", "text/plain", _ROBOTS)
         except Exception as error:
             logger.exception("Could not read %s/robots.txt", origin)
             self._close(host, origin, Outcome.FAILED, f"robots.txt is unreadable: {error!r}")
@@ -96,12 +125,22 @@ class Permits:
         host.tickets.unpark()
         self._wake(host)
 
-    async def _follow(self, url: str) -> Visit:
+    async def _renew_tdmrep(self, host: Host, url: str, old: Permit | None) -> None:
+        try:
+            visit = await self._follow(url, "application/json", _TDMREP)
+        except Exception as error:
+            _do_without(host, url, old, repr(error))
+        else:
+            self._read_tdmrep(host, url, old, visit)
+        host.tickets.unpark()
+        self._wake(host)
+
+    async def _follow(self, url: str, media_type: str, own: dict[str, Any]) -> Visit:
         """Redirects are followed here, so that no spider's settings can stop them."""
         for _ in range(robots.MAX_REDIRECTS + 1):
-            flags = {meta.ROBOTS: True, "dont_redirect": True, "download_timeout": self._timeout}
+            flags = own | {"dont_redirect": True, "download_timeout": self._timeout}
             visit = await self._fetch(
-                Request(url, headers={"Accept": "text/plain, */*;q=0.8"}, meta=flags)
+                Request(url, headers={"Accept": f"{media_type}, */*;q=0.8"}, meta=flags)
             )
             response = visit.response
             if response is None or response.status not in (301, 302, 303, 307, 308):
@@ -114,14 +153,14 @@ class Permits:
 
     def _read(self, host: Host, origin: str, visit: Visit) -> None:
         response, error = visit.response, visit.error
-        if isinstance(error, Postponed) or visit.abandoned:
-            del host.permits[origin]
-            if isinstance(error, Postponed):
-                host.postponed_until = error.until
-        elif response is None or visit.receipt is None:
+        if _is_put_off(host, origin, visit):
+            return
+        if response is None or visit.receipt is None:
             reason = str(visit.trouble or error)
             if reason.startswith(Skip.PRIVATE) and visit.host is host:
                 self._close(host, origin, Outcome.SKIPPED, reason)
+            elif reason.startswith((Skip.DENIED, Skip.FORGOTTEN)):
+                self._close(host, origin, Outcome.SKIPPED, f"{reason}, where robots.txt leads")
             else:
                 self._close(host, origin, Outcome.FAILED, f"robots.txt is unreachable: {reason}")
         elif (access := robots.access(response.status, response.body)) is Access.CLOSED:
@@ -130,10 +169,61 @@ class Permits:
         else:
             # One byte more than is read shows that the last line may be cut.
             body = response.body[: robots.MAX_BYTES + 1] if access is Access.RULES else None
-            copy = RobotsCopy(host.id, origin, visit.receipt.fetched_at, visit.receipt.record, body)
-            del host.permits[origin]
-            self.adopt(host, copy)
-            self._keep(copy)
+            self._take(host, origin, visit.receipt, body)
+
+    def _read_tdmrep(self, host: Host, url: str, old: Permit | None, visit: Visit) -> None:
+        response, error = visit.response, visit.error
+        if _is_put_off(host, url, visit):
+            return
+        if isinstance(error, Dismissed) and error.outcome is Outcome.DISALLOWED:
+            host.permits[url] = Permit(time.time(), closed=(error.outcome, error.reason))
+        elif response is None or visit.receipt is None:
+            _do_without(host, url, old, str(visit.trouble or error))
+        elif response.status >= 500 or response.status in (408, 429):
+            _do_without(host, url, old, f"HTTP {response.status}")
+        else:
+            has_rules = response.status < 300 and Reservations(response.body)
+            self._take(host, url, visit.receipt, response.body if has_rules else None)
+
+    def _take(self, host: Host, key: str, receipt: Receipt, body: bytes | None) -> None:
+        copy = RobotsCopy(host.id, key, receipt.fetched_at, receipt.record, body)
+        del host.permits[key]
+        self.adopt(host, copy)
+        self._keep(copy)
 
     def _close(self, host: Host, origin: str, outcome: Outcome, reason: str) -> None:
         host.permits[origin] = Permit(time.time(), closed=(outcome, reason))
+
+
+def stored_permission(host: Host, url: str, token: str) -> Permission:
+    origin = origin_of(url)
+    rules, reservations = host.permits.get(origin), host.permits.get(origin + tdmrep.PATH)
+    permission = rules.ask(url, token) if rules else IGNORED
+    return reservations.add_reservation(permission, url) if reservations else permission
+
+
+def _is_due(host: Host, key: str, now: float) -> bool:
+    permit = host.permits.get(key)
+    return key not in host.permits or bool(permit and now - permit.fetched_at > robots.MAX_AGE)
+
+
+def _is_put_off(host: Host, key: str, visit: Visit) -> bool:
+    """If so, the file will be asked for again when it is next needed."""
+    if isinstance(visit.error, Postponed):
+        host.postponed_until = visit.error.until
+    elif not visit.abandoned:
+        return False
+    del host.permits[key]
+    return True
+
+
+def _do_without(host: Host, url: str, old: Permit | None, why: str) -> None:
+    """By TDMRep, a site that fails to give the file has none. But its last word still stands.
+
+    This is not stored, so the next run asks again.
+    """
+    instead = "the last copy" if old and old.reservations else "headers and tags alone"
+    logger.warning("Could not read %s (%s): going by %s.", url, why, instead)
+    host.permits[url] = replace(
+        old or Permit(0), fetched_at=time.time(), closed=(Outcome.FAILED, why)
+    )

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter
+from collections.abc import Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,8 @@ from crawler.web.usage import Usage
 
 if TYPE_CHECKING:
     from crawler.frontier.host import Host
+
+_OUR_CHOICE = (Skip.MAX_PAGES, Skip.NOT_ARCHIVED, Skip.DENIED, Skip.FORGOTTEN)
 
 
 class Dismissed(IgnoreRequest):
@@ -86,6 +89,8 @@ class Visit:
     """The archive answers, and no request is sent."""
     replayed: bool = False
     """It answers with the site's last word, whatever the site may say today."""
+    never_asked: Dismissed | None = None
+    """Why the archive would have no such word."""
     renders: bool = False
     """The page is to be rendered, which takes two visits: one to fetch it, and one to draw it."""
     shell: Shell | None = field(init=False)
@@ -98,13 +103,17 @@ class Visit:
     """What is really sent, if that has keys in it."""
     proxied: bool = False
     drawn: Drawn | None = None
-    capture: Capture | None = None
+    captured: Capture | None = None
     receipt: Receipt | None = None
     conditional: bool = False
     unchanged: bool = False
     body: Body | None = None
     page: Page | None = None
     usage: Usage = field(default_factory=Usage)
+    directives: Sequence[str] = ()
+    """Of its robots meta tags and X-Robots-Tag."""
+    withheld: str | None = None
+    """Why neither its body nor an item of it may be kept."""
     trouble: Trouble | None = None
     judgement: Judgement = field(default_factory=lambda: Judgement(Kind.PAGE))
     worth_a_look: bool = False
@@ -138,6 +147,20 @@ class Visit:
         self.shell = self.ticket.shell
 
     @property
+    def capture(self) -> Capture | None:
+        """The exchange, as far as it may be archived."""
+        whole = self.captured
+        if whole is None or self.withheld is None or whole.refers_to:
+            return whole
+        bodiless = replace(whole.received, body=b"")
+        how, why = whole.truncated or "unspecified", whole.note or self.withheld
+        return replace(whole, received=bodiless, truncated=how, note=why)
+
+    @capture.setter
+    def capture(self, capture: Capture | None) -> None:
+        self.captured = capture
+
+    @property
     def online(self) -> bool:
         return self.dismissal is None and not self.on_record and self.shell is None
 
@@ -162,16 +185,18 @@ class Visit:
         return is_sitemap(self.request)
 
     @property
+    def is_content(self) -> bool:
+        """Whether usage signals apply to it. They do not to the files that speak to crawlers."""
+        return not (self.for_robots or self.for_sitemap)
+
+    @property
     def challenged(self) -> bool:
         return self.judgement.kind is Kind.CHALLENGE
 
     @property
     def failure(self) -> str | None:
-        """For an errback: what went wrong, unless it is only that a limit was reached."""
-        if isinstance(self.error, Dismissed) and self.error.reason in (
-            Skip.MAX_PAGES,
-            Skip.NOT_ARCHIVED,
-        ):
+        """For an errback: what went wrong, unless it is only a limit or a ban of ours."""
+        if isinstance(self.error, Dismissed) and self.error.reason.startswith(_OUR_CHOICE):
             return None
         return f"HTTP {self.response.status}" if self.response else str(self.trouble or self.error)
 
@@ -190,6 +215,11 @@ class Visit:
     def repeats(self) -> Counter[bytes]:
         """How often this page has given each dont_filter request."""
         return Counter()
+
+    @cached_property
+    def masked_alike(self) -> dict[bytes, dict[bytes, int]]:
+        """By the digest of a masked item, the place of each item that came to that."""
+        return {}
 
     def is_to_be_drawn(self, response: Response) -> bool:
         has_page = self.page is not None and bool(response.body) and 200 <= response.status < 300

@@ -9,6 +9,8 @@ PAGES = "pages"
 
 # A source that was cut short by one of these may have pages that the run never heard of.
 _CUT_SHORT = (Skip.MAX_PAGES, Skip.FRONTIER_FULL, Skip.NOT_ARCHIVED, Skip.SIZE, Skip.RENDERING)
+BANS = (Skip.DENIED, Skip.FORGOTTEN)
+_CLOSED_TO_US = (Skip.USAGE, Skip.LOGIN, Skip.PAYWALL)
 
 
 @dataclass
@@ -18,6 +20,7 @@ class Tally:
     pages: Counter[Outcome] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)
     unread_sitemaps: int = 0
+    banned_sitemaps: int = 0
     objections: list[str] = field(default_factory=list)
     """The first few reasons for which the spider itself fails the source."""
     items: int = 0
@@ -39,11 +42,18 @@ class Tally:
         )
 
     @property
+    def banned(self) -> bool:
+        """Whether the user ruled out all of it, which says nothing of what the site has."""
+        pages = sum(self.skipped[why] for why in BANS)
+        others = self.pages.total() - self.pages[Outcome.REDIRECT] - pages
+        return bool(pages or self.banned_sitemaps) and not (others or self.items)
+
+    @property
     def ran_its_course(self) -> bool:
         """Whether it can be compared with other runs. `max_pages` is the same in all of a job's."""
         untried = self.skipped[Skip.FRONTIER_FULL] + self.skipped[Skip.NOT_ARCHIVED]
         shut_out = self.bad and not self.gave_a_page
-        return not (untried or shut_out or self.pages[Outcome.PENDING])
+        return not (untried or shut_out or self.banned or self.pages[Outcome.PENDING])
 
     @property
     def complete(self) -> bool:
@@ -63,6 +73,8 @@ class Gate:
 def gates_for(
     source: str, tally: Tally, *, seeded: bool, least_success: float, needs_items: bool = False
 ) -> list[Gate]:
+    if tally.banned:
+        return []
     objections = [Gate("spider", False, f"{source}: {why}", source) for why in tally.objections]
     gates = objections + _by_pages(source, tally, seeded and not objections, least_success)
     if needs_items and seeded and not tally.items and all(gate.passed for gate in gates):
@@ -81,6 +93,8 @@ def gates_for(
 def vanished_gate(source: str, tally: Tally, items_before: int) -> Gate:
     """For a source that gave items in its baseline, and now gives no page."""
     what = ", ".join(f"{n:,} {outcome}" for outcome, n in tally.pages.most_common())
+    if closed := [why for why in _CLOSED_TO_US if tally.skipped[why]]:
+        what += f", for {' and '.join(closed)}"
     message = (
         f"{source} gave no page ({what or 'none tried'}): its items fell from {items_before:,} to 0"
     )
@@ -105,6 +119,7 @@ def _by_pages(source: str, tally: Tally, seeded: bool, least_success: float) -> 
         closed = [
             f"{tally.pages[o]} {o}" for o in (Outcome.DISALLOWED, Outcome.GONE) if tally.pages[o]
         ]
+        closed += [f"{tally.skipped[w]} skipped ({w})" for w in _CLOSED_TO_US if tally.skipped[w]]
         message = f"{source} gave no page: {', '.join(closed)}"
         return [Gate(PAGES, True, message, source)] if seeded and closed and not tally.items else []
     what = [f"{n} {outcome}" for outcome, n in tally.pages.most_common() if outcome in BAD]

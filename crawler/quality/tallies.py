@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, case, func, literal, select
 
 from crawler.outcomes import BAD, Outcome
-from crawler.quality.gates import Tally
+from crawler.quality.gates import BANS, Tally
 from crawler.store.entries import ItemState
 from crawler.store.schema import items, pages
 
@@ -44,6 +44,7 @@ def source_tallies(db: Connection, run: int, sources: Sequence[str] | None) -> d
         tally = tallies[source]
         if not counted:
             tally.unread_sitemaps += number if outcome in _UNREAD else 0
+            tally.banned_sitemaps += number if (reason or "").startswith(BANS) else 0
             continue
         tally.pages[Outcome(outcome)] += number
         if outcome == Outcome.SKIPPED:

@@ -19,6 +19,7 @@ from crawler.web import robots
 from crawler.web.compression import Damaged, TooLarge, decompress
 from crawler.web.robots import Access, Robots
 from crawler.web.secrets import REDACTED
+from crawler.web.usage import Usage
 
 _MOST_EXAMPLES = 1000
 _LARGEST_BODY = 2**30
@@ -105,12 +106,13 @@ class Verifier:
             return (
                 f"its robots_verdict is {verdict}, which the archived robots.txt does not bear out"
             )
-        if (
-            rules is not None
-            and REDACTED not in url
-            and not (decision := rules.decide(url)).allowed
-        ):
+        if rules is None or REDACTED in url:
+            return None
+        if not (decision := rules.decide(url)).allowed:
             return f"the archived robots.txt forbids it: {decision.rule}"
+        usage = Usage(**provenance["usage"])
+        if usage.merge(rules.usage(url)) != usage:
+            return "its usage leaves out what the archived robots.txt says"
         return None
 
     def _read_facts(self, record: str) -> dict[str, Any]:

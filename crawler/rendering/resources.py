@@ -10,7 +10,7 @@ from scrapy import Request
 from scrapy.http import Headers
 
 from crawler.frontier.visit import Dismissed, Visit
-from crawler.outcomes import Outcome, outcome_of_status
+from crawler.outcomes import Outcome, Skip, outcome_of_status
 
 _MOST_BYTES = 32 * 2**20
 _MOST_FILES = 2000
@@ -109,4 +109,6 @@ class Resources:
 def _loss_of(error: Dismissed) -> Loss:
     if error.outcome in (Outcome.DISALLOWED, Outcome.CHALLENGE):
         return Loss(error.outcome, error.reason, error.outcome is Outcome.CHALLENGE)
+    if error.reason.startswith(Skip.USAGE):
+        return Loss(Outcome.SKIPPED, error.reason, False)
     return Loss(Outcome.FAILED, error.reason, error.outcome is not Outcome.SKIPPED)

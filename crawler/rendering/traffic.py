@@ -13,10 +13,11 @@ from playwright.async_api import Error, Route
 from playwright.async_api import Request as Asked
 from scrapy import Request
 
+from crawler import meta
 from crawler.frontier.leads import host_id
 from crawler.frontier.ticket import Shell
 from crawler.frontier.visit import Dismissed, Visit
-from crawler.outcomes import Outcome
+from crawler.outcomes import Outcome, Skip
 from crawler.rendering.resources import Loss, Resource, Resources, for_browser
 from crawler.web.urls import origin_of
 
@@ -77,6 +78,10 @@ class Traffic:
         weight, url, loss = max(self._losses, key=lambda each: each[0])
         if weight < {False: 0, None: 1, True: 2}[expected]:
             return None
+        if loss.outcome is Outcome.SKIPPED:
+            return Dismissed(
+                loss.outcome, Skip.USAGE.because(f"the page needs {url}, which is refused")
+            )
         return Dismissed(loss.outcome, f"the page needs {url}: {loss.reason}")
 
     def close(self) -> None:
@@ -171,12 +176,15 @@ class Traffic:
         # As the spider gave it: the copy that is under way has been through the middlewares.
         given = (self._visit.ticket.request or page).meta
         values = {key: given[key] for key in _INHERITED if key in given}
+        values[meta.FOR_BROWSER] = self._shell.record if asked.resource_type in _DATA else None
         if not own:
             values |= {"dont_merge_cookies": True, "max_retry_times": 1}
         body = asked.post_data_buffer
         return Request(asked.url, method=asked.method, headers=headers, body=body, meta=values)
 
     def _lose(self, asked: Asked, loss: Loss, *, own: bool) -> None:
+        # The user has chosen to do without a denied host, even one of the site's own.
+        own &= not loss.reason.startswith(Skip.DENIED)
         # A script can go on asking for ever, and a lost style takes nothing from the text.
         if asked.resource_type != "stylesheet" and len(self._losses) <= self._most_requests:
             self._losses.append((own + loss.broke, asked.url[:200], loss))

@@ -2,14 +2,14 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 from crawler.web.usage import Usage
 
 
 @dataclass(frozen=True, slots=True)
 class Permission:
-    """What robots.txt said of a request."""
+    """What robots.txt and tdmrep.json said of a request, and whether its body could be kept."""
 
     verdict: str
     rule: str | None = None
@@ -18,12 +18,23 @@ class Permission:
     sitemaps: tuple[str, ...] = ()
     token: str | None = None
     """The name under which we read the rules."""
+    training_crawlers_barred: tuple[str, ...] = ()
+    reserved: bool | None = None
+    """By tdmrep.json. It is no part of `usage`, as the response may overrule it."""
+    tdmrep_record: str | None = None
+    withheld: str | None = None
+    """Why the body is not in the archive, where the page refused our purpose."""
+    links: tuple[str, ...] = ()
+    """The URLs that were first found on such a page, so that `reparse` still gets to them."""
 
     def to_json(self) -> str:
         usage = [self.usage.search, self.usage.ai_input, self.usage.ai_train]
-        return json.dumps([self.verdict, self.rule, self.record, usage, self.sitemaps, self.token])
+        robots = [self.verdict, self.rule, self.record, usage, self.sitemaps, self.token]
+        use = [self.training_crawlers_barred, self.reserved, self.tdmrep_record]
+        return json.dumps([*robots, *use, self.withheld, self.links])
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        verdict, rule, record, usage, sitemaps, token = json.loads(text)
-        return cls(verdict, rule, record, Usage(*usage), tuple(sitemaps), token)
+        verdict, rule, record, usage, *rest = json.loads(text)
+        frozen: list[Any] = [tuple(each) if isinstance(each, list) else each for each in rest]
+        return cls(verdict, rule, record, Usage(*usage), *frozen)

@@ -78,6 +78,15 @@ def test_the_signals_of_robots_txt_and_the_page_are_held_against_our_purpose(pur
     assert told(seen, "usage", PURPOSE=purpose).startswith(f"{level}: {said}")
 
 
+def test_it_tells_of_barred_training_crawlers_nofollow_and_a_paywall():
+    html = page("Paid", head='<meta property="article:content_tier" content="locked">')
+    seen = evidence(html, robots="User-agent: GPTBot\nDisallow: /shop", nofollow=True)
+    assert "by name: GPTBot." in told(seen, "training")
+    assert "nofollow" in told(seen, "links")
+    assert "SKIP_WALLED_PAGES" in told(seen, "wall")
+    assert not any(told(evidence(), check) for check in ("training", "links", "wall"))
+
+
 def json_ld(kind):
     return f'<script type="application/ld+json">{{"@type": "{kind}"}}</script>'
 
