@@ -5,7 +5,7 @@ from collections.abc import Callable
 from sqlalchemy import Connection, func, insert, select
 
 from crawler.errors import UserError
-from crawler.store import schema
+from crawler.store import policy_schema, schema  # noqa: F401 (it adds its tables to the metadata)
 
 # Step n leads from format n - 1 to format n. A released step never changes.
 STEPS: list[Callable[[Connection], None]] = [schema.metadata.create_all]

@@ -1,0 +1,1 @@
+"""Decides which known URLs are worth fetching now."""

@@ -1,0 +1,47 @@
+"""Authority: PageRank that starts at the seeds and nowhere else.
+
+A page passes on less than it has, and none is made along the way. So however many pages a farm
+makes, together they hold a bounded multiple of what honest links gave them.
+"""
+
+import numpy as np
+
+from crawler.policy.records import Array, Standing
+
+_DAMPING = 0.85
+_EXTERNAL = 3.0
+_DRIFT = 0.3
+_NEGLIGIBLE = 0.02
+_FLOOR = 0.01
+
+
+def held(urls: Array) -> Array:
+    return np.asarray(urls["authority"].astype(float) + urls["seed"])
+
+
+def to_pass_on(urls: Array, trash: Array) -> Array:
+    """A redirect is only another name for its target, so it is damped far less."""
+    damping = np.where(urls["standing"] == Standing.REDIRECT, 0.95, _DAMPING)
+    return np.asarray(held(urls) * damping * (1 - trash))
+
+
+def shares(page: Array, external: Array) -> Array:
+    """Each link's part of what its page passes on. Another source's word counts for more."""
+    weights = np.where(external, _EXTERNAL, 1.0)
+    return np.asarray(weights / np.bincount(page, weights)[page])
+
+
+def unit(seeds: int, fetched: int) -> float:
+    """About the authority of an average fetched page."""
+    return max(seeds, 1) / max(fetched, seeds, 1)
+
+
+def drift(urls: Array, trash: Array, usual: float) -> Array:
+    """How far each page's links are from what they are due; 0 where that is too little to mind."""
+    error = np.abs(to_pass_on(urls, trash) - urls["passed"])
+    matters = urls["linking"] & (error > _DRIFT * urls["passed"] + _NEGLIGIBLE * usual)
+    return np.where(matters, error, 0.0)
+
+
+def factor(urls: Array, usual: float) -> Array:
+    return np.asarray((_FLOOR + held(urls) / usual) ** 0.5 * (1 + urls["outside"]) ** 0.5)

@@ -1,0 +1,122 @@
+"""Removes URLs: the dead, the orphaned and, past the size bound, the least valuable."""
+
+import numpy as np
+from sqlalchemy import Connection, delete
+
+from crawler.policy import iterator, links, sheets, weights
+from crawler.policy.boosts import Evidence, status
+from crawler.policy.ledger import HOST_BYTES, REFERRAL_BYTES, SOURCE_BYTES, Ledger
+from crawler.policy.links import Outlinks
+from crawler.policy.progress import Progress
+from crawler.policy.records import PLACE, REFERRAL, Array, Standing, as_kind
+from crawler.policy.rules import PolicyRules
+from crawler.policy.sheets import HOSTS, LOANS, PAGES, REFERRALS, SEEDS, SOURCES, URLS, Sheet
+
+_BLOCKS = 4
+_HEADROOM = 0.9
+_MOST_SHARE = 0.5
+_FETCHED_WORTH = 10.0
+
+
+def collect(
+    db: Connection, rules: PolicyRules, progress: Progress, now: float, allowed: int | None
+) -> int:
+    """One step of the sweep. Returns how many URLs went."""
+    over = allowed is not None and progress.size > allowed
+    parts = []
+    for _ in range(_BLOCKS if over else 1):
+        block, progress.sweep_cursor = iterator.next_block(
+            db, progress.graph, progress.sweep_cursor
+        )
+        parts.append(block)
+        if progress.sweep_cursor is None:
+            break
+    urls = sheets.join(parts, URLS.record)
+    doomed = has_expired(urls, rules, now)
+    if not (over or doomed.any()):
+        return 0
+    spared = urls["seed"] | np.isin(
+        urls["key"], sheets.read_graph(db, LOANS, progress.graph)["key"]
+    )
+    if over and allowed is not None:
+        seen = iterator.gather(db, urls, rules, progress, now)
+        excess = progress.size - _HEADROOM * allowed
+        order = np.argsort(np.where(doomed, 0, worth_keeping(seen)), kind="stable")
+        order = order[~spared[order]][: int(len(urls) * _MOST_SHARE) + 1]
+        sizes = urls["size"][order]
+        # What a stretch gives up is in proportion to its size, with some to spare.
+        share = min(1.0, 4 * len(urls) / max(progress.urls, 1))
+        doomed[order[np.cumsum(sizes) - sizes < excess * share]] = True
+    gone = urls[doomed & ~spared]
+    remove(db, progress, gone, now)
+    progress.collected += len(gone)
+    return len(gone)
+
+
+def has_expired(urls: Array, rules: PolicyRules, now: float) -> Array:
+    """A dead URL that is still linked to is kept, or it would come back as a new one."""
+    unviewed = now - urls["viewed_at"] > rules.expire_after
+    failing = (urls["standing"] >= Standing.GONE) & (now - urls["good_at"] > rules.expire_after)
+    orphan = (urls["backlinks"] == 0) & (now - urls["good_at"] > rules.expire_after)
+    return np.asarray(unviewed & (failing | orphan) & ~urls["seed"])
+
+
+def worth_keeping(seen: Evidence) -> Array:
+    """To forget a fetched page also loses its links and history, and it may be fetched anew."""
+    worth = weights.product(weights.base(seen)) * status(seen)
+    return np.asarray(worth * np.where(seen.new, 1.0, _FETCHED_WORTH))
+
+
+def remove(db: Connection, progress: Progress, urls: Array, now: float) -> Array:
+    """Erases URLs, what their links gave, and hosts and sources left empty.
+
+    Returns the URLs that they linked to, as those now are.
+    """
+    old = Outlinks.stored(db, urls[urls["linking"]])
+    ledger = Ledger(
+        db, progress, now, sheets.join([as_kind(a, PLACE) for a in (urls, old.links)], PLACE)
+    )
+    links.withdraw(ledger, old)
+    ledger.sources.add("urls", ledger.sources.at(urls), -1)
+    hosts = Sheet(db, HOSTS, urls)
+    hosts.add("urls", hosts.at(urls), -1)
+    empty_hosts = hosts.rows[hosts["urls"] == 0]
+    ledger.sources.add("hosts", ledger.sources.at(empty_hosts), -1)
+    ledger.sources.add("vouched_hosts", ledger.sources.at(empty_hosts[empty_hosts["vouched"]]), -1)
+    hosts.save()
+    ledger.save()
+    for kind, rows in ((URLS, urls), (PAGES, old.pages), (SEEDS, urls[urls["seed"]])):
+        sheets.erase(db, kind, rows)
+    sheets.erase(db, HOSTS, empty_hosts)
+    progress.urls -= len(urls)
+    progress.seeds -= int(urls["seed"].sum())
+    progress.fetched -= int((urls["standing"] != Standing.NEW).sum())
+    progress.size -= int(ledger.urls["size"][ledger.urls.at(urls)].sum())
+    progress.size -= HOST_BYTES * len(empty_hosts)
+    _remove_sources(db, progress, ledger.sources.rows[ledger.sources["urls"] == 0])
+    return np.asarray(ledger.urls.rows[~np.isin(ledger.urls["key"], urls["key"])])
+
+
+def _remove_sources(db: Connection, progress: Progress, sources: Array) -> None:
+    if not len(sources):
+        return
+    table, given = REFERRALS.table, bytearray()
+    for part in np.array_split(sources["source"], len(sources) // 500 + 1):
+        ids = part.tolist()
+        progress.size -= (
+            REFERRAL_BYTES * db.execute(delete(table).where(table.c.target.in_(ids))).rowcount
+        )
+        given += b"".join(
+            db.scalars(delete(table).where(table.c.source.in_(ids)).returning(table.c.state))
+        )
+    referrals = np.frombuffer(given, REFERRAL)
+    keys = np.zeros(len(referrals), PLACE)
+    keys["source"] = referrals["target"]
+    targets = Sheet(db, SOURCES, keys)
+    at = targets.at(keys)
+    targets.add("referrers", at, -1)
+    targets.add("vouchers", at[referrals["vouches"]], -1)
+    targets.add("located", at[referrals["located"]], -1)
+    targets.save()
+    sheets.erase(db, SOURCES, sources)
+    progress.size -= SOURCE_BYTES * len(sources) + REFERRAL_BYTES * len(referrals)

@@ -1,0 +1,76 @@
+"""Scans the known URLs by source, a block at a time, and gathers the evidence on them."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from sqlalchemy import Connection
+
+from crawler.policy import authority, sheets, trash
+from crawler.policy.boosts import Evidence
+from crawler.policy.progress import Progress
+from crawler.policy.records import PLACE, SOURCE, Array, sources_of
+from crawler.policy.rules import PolicyRules
+from crawler.policy.sheets import SOURCES, URLS, Kind, Sheet
+
+BLOCK = 4096
+
+
+def next_block(
+    db: Connection, graph: int, cursor: Sequence[int] | None, kind: Kind = URLS
+) -> tuple[Array, list[int] | None]:
+    """The rows after the cursor, and the cursor after them, which is None at the end."""
+    first, last = sources_of(graph)
+    block = sheets.read_range(db, kind, cursor or sheets.before(first), last, BLOCK)
+    return block, [int(block[key][-1]) for key in kind.keys] if len(block) == BLOCK else None
+
+
+def blocks(db: Connection, graph: int, kind: Kind = URLS) -> Iterator[Array]:
+    cursor = None
+    while True:
+        block, cursor = next_block(db, graph, cursor, kind)
+        if len(block):
+            yield block
+        if cursor is None:
+            return
+
+
+def gather(
+    db: Connection,
+    urls: Array,
+    rules: PolicyRules,
+    progress: Progress,
+    now: float,
+    started_at: float = 0.0,
+) -> Evidence:
+    sources = Sheet(db, SOURCES, urls)
+    scores = trash_of(db, sources.rows, rules)
+    usual = authority.unit(progress.seeds, progress.fetched)
+    return Evidence(urls, sources.rows, scores, sources.at(urls), rules, now, started_at, usual)
+
+
+def trash_of(db: Connection, sources: Array, rules: PolicyRules) -> Array:
+    clean = 1 - trash.score(sources, lineage_of(db, sources))
+    return np.asarray(1 - clean ** rules.strength("trash"))
+
+
+def lineage_of(db: Connection, sources: Array) -> Array:
+    sponsors = _sponsors(db, sources)
+    return trash.lineage(sources, sponsors, _sponsors(db, sponsors))
+
+
+def sponsors_of(sources: Array) -> Array:
+    """The keys of those sponsors that there are."""
+    ids = sources["sponsor"][sources["sponsor"] != 0]
+    keys = np.zeros(len(ids), PLACE)
+    keys["source"] = ids
+    return keys
+
+
+def _sponsors(db: Connection, sources: Array) -> Array:
+    """Each source's sponsor, or a blank record."""
+    sponsors = np.zeros(len(sources), SOURCE)
+    if sources["sponsor"].any():
+        sheet = Sheet(db, SOURCES, sponsors_of(sources))
+        at = sheet.find(sources["sponsor"])
+        sponsors[at >= 0] = sheet.rows[at[at >= 0]]
+    return sponsors

@@ -1,0 +1,97 @@
+"""The policy as a crawl sees it. Each call works within the caller's write transaction."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+from sqlalchemy import Connection
+
+from crawler.outcomes import Outcome
+from crawler.policy import garbage, learning, seeding, sheets
+from crawler.policy.progress import Progress
+from crawler.policy.rate import Meter
+from crawler.policy.records import LOAN, Array, as_kind, locate, places
+from crawler.policy.rules import PolicyRules
+from crawler.policy.selection import Selector
+from crawler.policy.sheets import LOANS
+from crawler.policy.values import Fetch, Paces, Selection
+
+_UNPACED = Paces()
+
+
+class Policy:
+    def __init__(self, rules: PolicyRules, job: str, started_at: float) -> None:
+        """`started_at` is the run's first start: seeds not fetched since then come first."""
+        self._rules, self._job = rules, job
+        self._selector = Selector(rules, started_at)
+        self.graph = 0
+
+    def seed(self, db: Connection, urls: Sequence[str], now: float) -> None:
+        """The first call, with all the seeds. It finds what earlier runs learned from them."""
+        self.graph = seeding.graph_for(db, self._job, urls, now)
+        with self._progress(db) as progress:
+            self._selector.notice(seeding.plant(db, progress, urls, now))
+            progress.meter = Meter()
+            progress.stir()
+
+    def observe(self, db: Connection, fetches: Iterable[Fetch], now: float) -> None:
+        ended = [fetch for fetch in fetches if fetch.outcome is not Outcome.PENDING]
+        if not ended:
+            return
+        with self._progress(db) as progress:
+            loans = sheets.read(db, LOANS, self._places(fetch.url for fetch in ended))
+            sheets.erase(db, LOANS, loans)
+            sent = self._places(fetch.url for fetch in ended if fetch.requests)
+            lent_at = loans["lent_at"][np.isin(loans["key"], sent["key"])]
+            latest = float(lent_at.max()) if len(lent_at) else None
+            progress.answered = max(progress.answered, latest or 0.0)
+            lent = int((loans["lent_at"] > 0).sum())
+            requests = sum(fetch.requests for fetch in ended)
+            progress.meter.came_back(lent, requests, max(now - latest, 0) if latest else None)
+            self._selector.notice(learning.learn(db, ended, self._rules, progress, now))
+            self._await_redirects(db, ended, now)
+            progress.stir()
+
+    def select(self, db: Connection, now: float, room: int, paces: Paces = _UNPACED) -> Selection:
+        """At most `room` URLs, best first."""
+        with self._progress(db) as progress:
+            return self._selector.select(db, progress, now, room, paces)
+
+    def expired(self, db: Connection, urls: Iterable[str]) -> None:
+        """These were handed out and will not be fetched: they go back to the pool."""
+        with self._progress(db) as progress:
+            loans = sheets.read(db, LOANS, self._places(urls))
+            sheets.erase(db, LOANS, loans)
+            progress.expired += len(loans)
+
+    def recall(self, db: Connection) -> None:
+        """Takes back all that is out, as when a run ends or a new one replaces it."""
+        sheets.erase(db, LOANS, sheets.read_graph(db, LOANS, self.graph))
+
+    def collect(self, db: Connection, now: float, used_bytes: int = 0) -> int:
+        """One step of garbage collection. Returns how many URLs went.
+
+        `used_bytes` is what the whole database holds. The policy makes do with what the rest
+        leaves of the bound, but keeps a quarter of the bound in any case.
+        """
+        with self._progress(db) as progress:
+            bound, others = self._rules.max_bytes, max(used_bytes - progress.size, 0)
+            allowed = max(bound - others, bound // 4) if bound else None
+            return garbage.collect(db, self._rules, progress, now, allowed)
+
+    def _await_redirects(self, db: Connection, fetches: list[Fetch], now: float) -> None:
+        """A target that the frontier is about to fetch is not handed out as well."""
+        targets = self._places(f.redirect for f in fetches if f.redirect and f.followed)
+        known = sheets.read(db, sheets.URLS, targets)
+        loans = as_kind(known[known["fetched_at"] == 0], LOAN)
+        loans["expires_at"] = now + self._rules.time_to_live
+        sheets.write(db, LOANS, loans)
+
+    def _places(self, urls: Iterable[str]) -> Array:
+        return places(list({found[0] for url in urls if (found := locate(self.graph, url))}))
+
+    @contextmanager
+    def _progress(self, db: Connection) -> Iterator[Progress]:
+        progress = Progress.load(db, self.graph)
+        yield progress
+        progress.save(db)

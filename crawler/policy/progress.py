@@ -1,0 +1,52 @@
+"""How far the policy has come on one graph."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Self
+
+from sqlalchemy import Connection, select, update
+
+from crawler.policy.rate import Meter
+from crawler.store.policy_schema import graphs
+
+
+@dataclass(slots=True)
+class Progress:
+    graph: int
+    cursor: list[int] | None = None
+    """The last key that the iterator gave; None between passes."""
+    sweep_cursor: list[int] | None = None
+    pass_number: int = 1
+    threshold: float = 0.0
+    meter: Meter = field(default_factory=Meter)
+    answered: float = 0.0
+    """When the latest loan that has come back was made."""
+    barren: int = 0
+    """URLs scanned since anything was learned, or seen to be worth fetching."""
+    next_at: float | None = None
+    seeds: int = 0
+    urls: int = 0
+    size: int = 0
+    fetched: int = 0
+    """Distinct URLs, less those forgotten or collected."""
+    new: int = 0
+    recrawled: int = 0
+    changed: int = 0
+    expired: int = 0
+    collected: int = 0
+
+    @classmethod
+    def load(cls, db: Connection, graph: int) -> Self:
+        stored = db.execute(select(graphs.c.progress).where(graphs.c.id == graph)).scalar_one()
+        values = json.loads(stored)
+        return cls(**{**values, "meter": Meter(**values["meter"])})
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    def save(self, db: Connection) -> None:
+        db.execute(update(graphs).where(graphs.c.id == self.graph), {"progress": self.to_json()})
+
+    def stir(self) -> None:
+        """Something has changed, so what was scanned before may now be worth fetching."""
+        self.barren, self.next_at = 0, None

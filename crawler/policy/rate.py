@@ -1,0 +1,71 @@
+"""The feedback loops that make requests leave at the target rate.
+
+The threshold is moved so that a few seconds' worth of URLs lie above it. The meter lets those out
+evenly, corrects for URLs that cost no request or several, and holds back while they queue up.
+"""
+
+import math
+from dataclasses import dataclass
+
+RESERVE = 3.0
+"""How many batches the threshold aims to keep above it."""
+
+_LONGEST_STEP = 3.0
+_QUEUE = 1.5
+_MEMORY = 2.0
+_RISE = 0.5
+_LEAST_COST = 0.1
+
+
+@dataclass(slots=True)
+class Meter:
+    at: float | None = None
+    paid_until: float = 0.0
+    """The time up to which requests have been handed out."""
+    step: float = 1.0
+    """The usual time between calls."""
+    settled: float = 0.0
+    requests: float = 0.0
+    """This and `settled` fade, and give the recent cost of a URL in requests."""
+    quickest: float | None = None
+    """The least time in which a URL has come back, which is no sign of a queue."""
+
+    def came_back(self, urls: int, requests: int, quickest: float | None) -> None:
+        self.settled += urls
+        self.requests += requests
+        if quickest is not None:
+            self.quickest = quickest if self.quickest is None else min(self.quickest, quickest)
+
+    def allowance(self, rate: float, now: float, unanswered: int) -> int:
+        """How many URLs to hand out now. Time that went unused is not made up for."""
+        if self.at is not None:
+            elapsed = min(max(now - self.at, 0.0), _LONGEST_STEP)
+            self.step += (elapsed - self.step) / 4
+            # At a low rate it takes longer to see enough URLs.
+            fade = math.exp(-elapsed / max(_MEMORY, 50 / rate))
+            self.settled, self.requests = self.settled * fade, self.requests * fade
+        self.at = now
+        gap, ahead = self.gap(rate), max(1.0, self.step) * 1.25
+        self.paid_until = min(max(self.paid_until, now), now + ahead + gap)
+        due = (now + ahead - self.paid_until) / gap
+        queue = (ahead + _QUEUE + (self.quickest or 0.0)) / gap - unanswered
+        return max(0, math.ceil(min(due, queue) - 1e-9))
+
+    def gap(self, rate: float) -> float:
+        return max(_LEAST_COST, (self.requests + 3) / (self.settled + 3)) / rate
+
+    def spend(self, rate: float) -> float:
+        """The time at which the next URL should leave."""
+        slot, self.paid_until = self.paid_until, self.paid_until + self.gap(rate)
+        return slot
+
+
+def next_threshold(threshold: float, enough: float, ample: float) -> float:
+    """`enough` is the weight above which one batch was found, and `ample` the reserve too.
+
+    It closes half of its error in each step, on a log scale, so it cannot overshoot. It never
+    stays above `enough`, so a fall in supply costs no requests.
+    """
+    if threshold <= 0 or ample <= 0:
+        return ample
+    return float(min(enough, threshold * (ample / threshold) ** _RISE))

@@ -1,0 +1,132 @@
+"""One step of the scan: weighs some blocks, keeps authority flowing, and lends the best."""
+
+import numpy as np
+from sqlalchemy import Connection
+
+from crawler.policy import authority, iterator, links, quotas, sheets, trash, weights
+from crawler.policy.boosts import Evidence
+from crawler.policy.ledger import URL_BYTES
+from crawler.policy.lending import Candidates, Lending, rank_within
+from crawler.policy.progress import Progress
+from crawler.policy.records import LINK, PLACE, URL, Array, as_kind
+from crawler.policy.rules import PolicyRules
+from crawler.policy.sheets import LOANS, URLS
+from crawler.policy.values import Paces, Selection
+
+_YOUNG = 4
+_BLOCKS = 3
+_MOST_BLOCKS = 16
+_SHORTLIST = 2048
+_MOST_NEWS = 4096
+_RECREDITED_LINKS = 2000
+
+
+class Selector:
+    """It remembers where the best URLs were, and those that news has touched, so that they need
+    not wait for the scan to come round. Losing that loses nothing."""
+
+    def __init__(self, rules: PolicyRules, started_at: float) -> None:
+        self._rules, self._started_at = rules, started_at
+        self._shortlist = np.zeros(0, PLACE)
+        self._news = np.zeros(0, PLACE)
+
+    def notice(self, urls: Array) -> None:
+        best = urls.take(np.argsort(-authority.held(urls), kind="stable")[:_MOST_NEWS])
+        self._news = sheets.join([as_kind(best, PLACE), self._news], PLACE)[:_MOST_NEWS]
+
+    def select(
+        self, db: Connection, progress: Progress, now: float, room: int, paces: Paces
+    ) -> Selection:
+        loans = _live_loans(db, progress, now)
+        want = max(0, min(room, self._allowance(progress, loans, now)))
+        urls, scanned = self._read(db, progress, want)
+        seen = iterator.gather(db, urls, self._rules, progress, now, self._started_at)
+        due = weights.due_at(seen)
+        rows = np.flatnonzero((due <= now) & ~np.isin(urls["key"], loans["key"]))
+        weight = weights.product(weights.factors(seen))[rows]
+        order = np.argsort(-weight, kind="stable")
+        candidates = Candidates(seen, rows[order], weight[order])
+        if not self._rules.target_rate:
+            want = min(want, self._while_exploring(progress, candidates, loans))
+        picks, chosen = Lending(db, progress, loans, paces).lend(candidates, want)
+        self._remember(urls, np.delete(candidates.rows, chosen), want)
+        self._recredit(db, progress, seen)
+
+        if len(rows) or len(loans):
+            progress.stir()
+        else:
+            progress.barren += scanned
+            soonest = min(float(due.min(initial=np.inf)), progress.next_at or np.inf)
+            progress.next_at = soonest if soonest < np.inf else None
+        exhausted = progress.barren >= progress.urls and not len(loans) and not len(rows)
+        selection = Selection(
+            picks,
+            progress.pass_number,
+            pass_ended=progress.cursor is None,
+            outstanding=len(loans) + len(picks),
+            threshold=progress.threshold,
+            exhausted=exhausted,
+            next_at=progress.next_at if exhausted else None,
+        )
+        progress.pass_number += selection.pass_ended
+        return selection
+
+    def _allowance(self, progress: Progress, loans: Array, now: float) -> int:
+        unanswered = _unanswered(progress, loans)
+        if self._rules.target_rate:
+            return progress.meter.allowance(self._rules.target_rate, now, unanswered)
+        return quotas.window(progress.fetched + progress.seeds) - unanswered
+
+    def _while_exploring(self, progress: Progress, candidates: Candidates, loans: Array) -> int:
+        seen = candidates.seen
+        young = (seen.sources["fetched"] < _YOUNG) & ~seen.sources["seeded"]
+        young &= seen.trash < trash.SUSPECT
+        waiting = np.isin(seen.sources["source"], loans["source"])
+        waiting[seen.source_at[candidates.rows]] = True
+        unseen = int((young & waiting).sum())
+        if not unseen or not self._rules.strength("first_look"):
+            return len(candidates.rows)
+        window = quotas.while_exploring(progress.fetched, unseen + int(seen.owed.sum()))
+        return max(window - _unanswered(progress, loans), 0)
+
+    def _read(self, db: Connection, progress: Progress, want: int) -> tuple[Array, int]:
+        """The next blocks of this pass and the URLs remembered; and how many the blocks held."""
+        parts = []
+        for _ in range(min(_BLOCKS + want // 256, _MOST_BLOCKS)):
+            block, progress.cursor = iterator.next_block(db, progress.graph, progress.cursor)
+            parts.append(block)
+            if progress.cursor is None:
+                break
+        scanned = sheets.join(parts, URL)
+        remembered = sheets.distinct(sheets.join([self._shortlist, self._news], PLACE), "key")
+        self._news = self._news[:0]
+        others = sheets.read(db, URLS, remembered[~np.isin(remembered["key"], scanned["key"])])
+        return sheets.join([scanned, others], URL), len(scanned)
+
+    def _remember(self, urls: Array, best_first: Array, want: int) -> None:
+        size = max(_SHORTLIST, 4 * want)
+        # One slow host must not fill the list.
+        spread = best_first[rank_within(urls["host"][best_first]) < max(size // 32, want)]
+        self._shortlist = as_kind(urls.take(spread[:size]), PLACE)
+
+    def _recredit(self, db: Connection, progress: Progress, seen: Evidence) -> None:
+        drift = authority.drift(seen.urls, seen.trash[seen.source_at], seen.usual_authority)
+        rows = np.flatnonzero(drift)
+        rows = rows[np.argsort(-drift[rows], kind="stable")]
+        cost = (seen.urls["size"][rows] - 2 * URL_BYTES) / LINK.itemsize
+        rows = rows[np.cumsum(cost) - cost < _RECREDITED_LINKS]
+        if len(rows):
+            self.notice(links.recredit(db, seen.urls.take(rows), self._rules, progress, seen.now))
+
+
+def _unanswered(progress: Progress, loans: Array) -> int:
+    """A loan that later ones have overtaken is stuck at its host, and no sign of a queue."""
+    return int((loans["lent_at"] >= progress.answered).sum())
+
+
+def _live_loans(db: Connection, progress: Progress, now: float) -> Array:
+    loans = sheets.read_graph(db, LOANS, progress.graph)
+    over = loans["expires_at"] <= now
+    sheets.erase(db, LOANS, loans[over])
+    progress.expired += int(over.sum())
+    return np.asarray(loans[~over])
