@@ -33,6 +33,7 @@ class Web:
         # Links follow appeal. Value is appeal times as much again that no link shows.
         appeal = chance.lognormal(0, 1, sites)[self.site] * (1 + chance.pareto(1.5, pages))
         appeal[is_home] *= 5
+        self.appeal = appeal
         self.value = appeal * chance.lognormal(0, 1, pages)
         self.topic = _mostly(chance, self.site, 0.8, lambda n: chance.integers(TOPICS, size=n))
         periods, shares = list(CHANGES), list(CHANGES.values())

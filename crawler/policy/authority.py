@@ -13,6 +13,7 @@ _EXTERNAL = 3.0
 _DRIFT = 0.3
 _NEGLIGIBLE = 0.02
 _FLOOR = 0.01
+_FEW_INSIDE, _FEW_OUTSIDE = 20, 3
 
 
 def held(urls: Array) -> Array:
@@ -43,5 +44,13 @@ def drift(urls: Array, trash: Array, usual: float) -> Array:
     return np.where(matters, error, 0.0)
 
 
-def factor(urls: Array, usual: float) -> Array:
-    return np.asarray((_FLOOR + held(urls) / usual) ** 0.5 * (1 + urls["outside"]) ** 0.5)
+def factor(urls: Array, vouchers: Array, usual: float) -> Array:
+    """Early on, authority says mostly how near the seeds are, so backlinks are counted too.
+
+    A source can make any number of those, so they count only up to a few, or up to a few for
+    each source in good standing that links to it.
+    """
+    outside = np.minimum(urls["outside"], _FEW_OUTSIDE * vouchers)
+    inside = np.minimum(urls["backlinks"] - urls["outside"], _FEW_INSIDE)
+    backlinks = (1.0 + outside) * (1.0 + outside + inside)
+    return np.asarray(np.sqrt(np.sqrt(_FLOOR + held(urls) / usual) * backlinks))

@@ -5,14 +5,14 @@ import numpy as np
 from crawler.policy.records import SKETCH, Array
 from crawler.policy.rules import DAY
 
-USUAL_RATE = 1 / (10 * DAY)
+USUAL_RATE = 1 / (20 * DAY)
 """Changes a second, assumed of a page until more is known."""
 
 _HORIZON = 10 * DAY
 _SLIGHT = 0.2
 _FADE = 0.95
-_PRIOR = 0.7
-_DUE = 0.3
+_PRIOR = 0.4
+_DUE_AT_FIRST, _DUE = 0.04, 0.4
 
 
 def amount_of_change(url: Array, digest: int, sketch: Array) -> float:
@@ -55,6 +55,9 @@ def gain(rate: Array | float, age: Array) -> Array:
     return np.asarray(np.maximum(index / rate / _HORIZON, 1e-20))
 
 
-def due_after(rate: Array) -> Array:
-    """The age at which a change is likely enough for a fetch to be worth making."""
-    return np.asarray(np.minimum(-np.log1p(-_DUE) / rate, 90 * DAY))
+def due_after(rate: Array, checks: Array) -> Array:
+    """The age at which enough change is expected for a fetch to be worth making.
+
+    The first checks come early, since they also show how often the page changes.
+    """
+    return np.asarray(np.minimum(np.minimum(_DUE_AT_FIRST * 2**checks, _DUE) / rate, 90 * DAY))

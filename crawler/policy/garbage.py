@@ -14,7 +14,8 @@ from crawler.policy.sheets import HOSTS, LOANS, PAGES, REFERRALS, SEEDS, SOURCES
 
 _BLOCKS = 4
 _HEADROOM = 0.9
-_MOST_SHARE = 0.5
+_MOST_AT_ONCE = 4096
+_STEP = 1.5
 _FETCHED_WORTH = 10.0
 
 
@@ -39,18 +40,33 @@ def collect(
         urls["key"], sheets.read_graph(db, LOANS, progress.graph)["key"]
     )
     if over and allowed is not None:
-        seen = iterator.gather(db, urls, rules, progress, now)
+        worth = worth_keeping(iterator.gather(db, urls, rules, progress, now))
+        order = np.argsort(np.where(doomed, 0, worth), kind="stable")
+        order = order[~spared[order]]
         excess = progress.size - _HEADROOM * allowed
-        order = np.argsort(np.where(doomed, 0, worth_keeping(seen)), kind="stable")
-        order = order[~spared[order]][: int(len(urls) * _MOST_SHARE) + 1]
-        sizes = urls["size"][order]
-        # What a stretch gives up is in proportion to its size, with some to spare.
-        share = min(1.0, 4 * len(urls) / max(progress.urls, 1))
-        doomed[order[np.cumsum(sizes) - sizes < excess * share]] = True
+        doomed[order[: _how_many(progress, urls["size"][order], worth[order], excess)]] = True
     gone = urls[doomed & ~spared]
     remove(db, progress, gone, now)
     progress.collected += len(gone)
     return len(gone)
+
+
+def _how_many(progress: Progress, sizes: Array, worth: Array, excess: float) -> int:
+    """How many of a stretch's URLs go, the least valuable first.
+
+    The bar moves slowly from stretch to stretch, so that a poor one gives up more than a rich one.
+    """
+    if not len(sizes):
+        return 0
+    freed = np.cumsum(sizes) - sizes
+    most = min(int(np.searchsorted(freed, excess)), _MOST_AT_ONCE)
+    if progress.urls > _BLOCKS * iterator.BLOCK:
+        share = min(2 * excess / progress.size, 1.0)
+        local = float(worth[int(share * (len(worth) - 1))])
+        bar = progress.worth_keeping or local
+        progress.worth_keeping = min(max(local, bar / _STEP), bar * _STEP)
+        most = min(most, int(np.searchsorted(worth, progress.worth_keeping, "right")))
+    return max(most, 1)
 
 
 def has_expired(urls: Array, rules: PolicyRules, now: float) -> Array:
@@ -62,8 +78,13 @@ def has_expired(urls: Array, rules: PolicyRules, now: float) -> Array:
 
 
 def worth_keeping(seen: Evidence) -> Array:
-    """To forget a fetched page also loses its links and history, and it may be fetched anew."""
-    worth = weights.product(weights.base(seen)) * status(seen)
+    """To forget a fetched page also loses its links and history, and it may be fetched anew.
+
+    The pages by which a farm is entered are kept like any other, and with them its trash score.
+    """
+    factors = weights.base(seen)
+    factors["trash"] = np.where(~seen.new & (seen.urls["outside"] > 0), 1.0, factors["trash"])
+    worth = weights.product(factors) * status(seen)
     return np.asarray(worth * np.where(seen.new, 1.0, _FETCHED_WORTH))
 
 

@@ -54,11 +54,11 @@ def trash_of(db: Connection, sources: Array, rules: PolicyRules) -> Array:
 
 
 def lineage_of(db: Connection, sources: Array) -> Array:
-    sponsors = _sponsors(db, sources)
-    return trash.lineage(sources, sponsors, _sponsors(db, sponsors))
+    parents = sponsors(db, sources)
+    return trash.lineage(sources, parents, sponsors(db, parents))
 
 
-def sponsors_of(sources: Array) -> Array:
+def sponsor_keys(sources: Array) -> Array:
     """The keys of those sponsors that there are."""
     ids = sources["sponsor"][sources["sponsor"] != 0]
     keys = np.zeros(len(ids), PLACE)
@@ -66,11 +66,11 @@ def sponsors_of(sources: Array) -> Array:
     return keys
 
 
-def _sponsors(db: Connection, sources: Array) -> Array:
+def sponsors(db: Connection, sources: Array) -> Array:
     """Each source's sponsor, or a blank record."""
-    sponsors = np.zeros(len(sources), SOURCE)
+    found = np.zeros(len(sources), SOURCE)
     if sources["sponsor"].any():
-        sheet = Sheet(db, SOURCES, sponsors_of(sources))
+        sheet = Sheet(db, SOURCES, sponsor_keys(sources))
         at = sheet.find(sources["sponsor"])
-        sponsors[at >= 0] = sheet.rows[at[at >= 0]]
-    return sponsors
+        found[at >= 0] = sheet.rows[at[at >= 0]]
+    return found

@@ -76,7 +76,8 @@ def credit(ledger: Ledger, new: Outlinks, due: Array) -> None:
     new.links["authority"] = due[new.page_at] * authority.shares(new.page_at, new.external)
     likeness = semantic.likeness(new.pages["terms"][new.page_at], _terms(ledger, new, at))
     new.links["semantic"] = new.links["authority"] * likeness
-    new.pages["credited_at"] = ledger.now
+    # Never before a target was born, even if the clock has been set back.
+    new.pages["credited_at"] = urls["born"].max(initial=ledger.now)
     _book(ledger, new, at, 1)
     own = urls.at(new.pages)
     urls["passed"][own], urls["linking"][own] = due, True

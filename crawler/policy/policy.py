@@ -81,9 +81,11 @@ class Policy:
 
     def _await_redirects(self, db: Connection, fetches: list[Fetch], now: float) -> None:
         """A target that the frontier is about to fetch is not handed out as well."""
-        targets = self._places(f.redirect for f in fetches if f.redirect and f.followed)
-        known = sheets.read(db, sheets.URLS, targets)
-        loans = as_kind(known[known["fetched_at"] == 0], LOAN)
+        followed = [f for f in fetches if f.redirect and f.followed]
+        known = sheets.read(db, sheets.URLS, self._places(f.redirect or "" for f in followed))
+        respelled = np.isin(known["key"], self._places(f.url for f in followed)["key"])
+        awaited = (known["fetched_at"] == 0) | (respelled & (known["fetched_at"] < now))
+        loans = as_kind(known[awaited], LOAN)
         loans["expires_at"] = now + self._rules.time_to_live
         sheets.write(db, LOANS, loans)
 

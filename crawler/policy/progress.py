@@ -18,6 +18,8 @@ class Progress:
     sweep_cursor: list[int] | None = None
     pass_number: int = 1
     threshold: float = 0.0
+    worth_keeping: float = 0.0
+    """The bar of garbage collection."""
     meter: Meter = field(default_factory=Meter)
     answered: float = 0.0
     """When the latest loan that has come back was made."""

@@ -6,9 +6,6 @@ from crawler.policy.records import Array
 from crawler.policy.rules import PolicyRules
 from crawler.policy.trash import CONDEMNED
 
-UNSEEN_SIBLINGS = 3
-"""First looks at a time among the sources that one breeding source named, until some are seen."""
-
 _EQUAL_PART = 0.5
 _AHEAD = 4.0
 
@@ -39,9 +36,14 @@ def at_once(sources: Array, trash: Array, rules: PolicyRules) -> Array:
     return np.asarray(1 + np.floor(earned / strength))
 
 
-def within_pace(gap: float, rules: PolicyRules) -> float:
-    """What can be sent, at this gap, in a few seconds and well within the time to live."""
-    return 1 + min(_AHEAD, rules.time_to_live / 2) // gap if gap > 0 else np.inf
+def first_looks(sponsors: Array) -> Array:
+    """Slow start among the sources that each breeding source named."""
+    return np.asarray(3 + np.maximum(sponsors["looked"] - 2 * sponsors["bred"], 0))
+
+
+def within_pace(gaps: Array, rules: PolicyRules) -> Array:
+    """What can be sent, at each gap, in a few seconds and well within the time to live."""
+    return np.asarray(1 + min(_AHEAD, rules.time_to_live / 2) // np.maximum(gaps, 1e-9))
 
 
 def window(fetched: int) -> int:

@@ -5,6 +5,7 @@ evenly, corrects for URLs that cost no request or several, and holds back while 
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 RESERVE = 3.0
@@ -13,7 +14,7 @@ RESERVE = 3.0
 _LONGEST_STEP = 3.0
 _QUEUE = 1.5
 _MEMORY = 2.0
-_RISE = 0.5
+_HIGHEST = 10.0
 _LEAST_COST = 0.1
 
 
@@ -60,12 +61,14 @@ class Meter:
         return slot
 
 
-def next_threshold(threshold: float, enough: float, ample: float) -> float:
-    """`enough` is the weight above which one batch was found, and `ample` the reserve too.
+def next_threshold(threshold: float, weights: Sequence[float], needed: int) -> float:
+    """`weights` are those of the reserve, best first, and `needed` of them must lie above it.
 
-    It closes half of its error in each step, on a log scale, so it cannot overshoot. It never
-    stays above `enough`, so a fall in supply costs no requests.
+    Each step closes half of the gap to the reserve's least weight, on a log scale, so it cannot
+    overshoot. It drops at once as far as it must, so a fall in supply costs no requests.
     """
-    if threshold <= 0 or ample <= 0:
-        return ample
-    return float(min(enough, threshold * (ample / threshold) ** _RISE))
+    if not weights:
+        return threshold
+    aim = weights[-1]
+    moved = math.sqrt(min(threshold, _HIGHEST) * aim) if threshold else aim
+    return min(moved, weights[:needed][-1])

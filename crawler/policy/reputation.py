@@ -6,7 +6,7 @@ import numpy as np
 
 from crawler.outcomes import Outcome
 from crawler.policy import semantic, sheets, trash
-from crawler.policy.iterator import sponsors_of
+from crawler.policy.iterator import sponsor_keys
 from crawler.policy.ledger import REFERRAL_BYTES, Ledger
 from crawler.policy.links import Outlinks
 from crawler.policy.records import REFERRAL, Array, Place, hashed
@@ -92,7 +92,7 @@ class Reputation:
         bred = trash.breeds(rows).astype(int) - self._bred
         news = (rows["sponsor"] != 0) & ((looked != 0) | (bred != 0))
         if news.any():
-            sponsors = Sheet(self._ledger.db, SOURCES, sponsors_of(rows[news]))
+            sponsors = Sheet(self._ledger.db, SOURCES, sponsor_keys(rows[news]))
             at = sponsors.find(rows["sponsor"][news])
             sponsors.add("looked", at, looked[news])
             sponsors.add("bred", at, bred[news])

@@ -6,17 +6,18 @@ from sqlalchemy import Connection
 from crawler.policy import authority, iterator, links, quotas, sheets, trash, weights
 from crawler.policy.boosts import Evidence
 from crawler.policy.ledger import URL_BYTES
-from crawler.policy.lending import Candidates, Lending, rank_within
+from crawler.policy.lending import Candidates, Lending
 from crawler.policy.progress import Progress
 from crawler.policy.records import LINK, PLACE, URL, Array, as_kind
 from crawler.policy.rules import PolicyRules
 from crawler.policy.sheets import LOANS, URLS
 from crawler.policy.values import Paces, Selection
 
-_YOUNG = 4
+_YOUNG = 8
 _BLOCKS = 3
 _MOST_BLOCKS = 16
-_SHORTLIST = 2048
+_STUCK_AFTER = 8.0
+_SHORTLIST = 512
 _MOST_NEWS = 4096
 _RECREDITED_LINKS = 2000
 
@@ -48,7 +49,7 @@ class Selector:
         candidates = Candidates(seen, rows[order], weight[order])
         if not self._rules.target_rate:
             want = min(want, self._while_exploring(progress, candidates, loans))
-        picks, chosen = Lending(db, progress, loans, paces).lend(candidates, want)
+        picks, chosen = Lending(db, progress, candidates, loans, paces).lend(want)
         self._remember(urls, np.delete(candidates.rows, chosen), want)
         self._recredit(db, progress, seen)
 
@@ -72,7 +73,7 @@ class Selector:
         return selection
 
     def _allowance(self, progress: Progress, loans: Array, now: float) -> int:
-        unanswered = _unanswered(progress, loans)
+        unanswered = _unanswered(progress, loans, now)
         if self._rules.target_rate:
             return progress.meter.allowance(self._rules.target_rate, now, unanswered)
         return quotas.window(progress.fetched + progress.seeds) - unanswered
@@ -83,11 +84,11 @@ class Selector:
         young &= seen.trash < trash.SUSPECT
         waiting = np.isin(seen.sources["source"], loans["source"])
         waiting[seen.source_at[candidates.rows]] = True
-        unseen = int((young & waiting).sum())
-        if not unseen or not self._rules.strength("first_look"):
+        if not (young & waiting).any() or not self._rules.strength("first_look"):
             return len(candidates.rows)
-        window = quotas.while_exploring(progress.fetched, unseen + int(seen.owed.sum()))
-        return max(window - _unanswered(progress, loans), 0)
+        unseen = (young & waiting & (seen.sources["fetched"] == 0)).sum() + seen.owed.sum()
+        window = quotas.while_exploring(progress.fetched, int(unseen))
+        return max(window - _unanswered(progress, loans, seen.now), 0)
 
     def _read(self, db: Connection, progress: Progress, want: int) -> tuple[Array, int]:
         """The next blocks of this pass and the URLs remembered; and how many the blocks held."""
@@ -104,9 +105,9 @@ class Selector:
         return sheets.join([scanned, others], URL), len(scanned)
 
     def _remember(self, urls: Array, best_first: Array, want: int) -> None:
-        size = max(_SHORTLIST, 4 * want)
+        size = max(_SHORTLIST, 8 * want)
         # One slow host must not fill the list.
-        spread = best_first[rank_within(urls["host"][best_first]) < max(size // 32, want)]
+        spread = best_first[_rank_within(urls["host"][best_first]) < max(size // 32, want)]
         self._shortlist = as_kind(urls.take(spread[:size]), PLACE)
 
     def _recredit(self, db: Connection, progress: Progress, seen: Evidence) -> None:
@@ -119,9 +120,19 @@ class Selector:
             self.notice(links.recredit(db, seen.urls.take(rows), self._rules, progress, seen.now))
 
 
-def _unanswered(progress: Progress, loans: Array) -> int:
-    """A loan that later ones have overtaken is stuck at its host, and no sign of a queue."""
-    return int((loans["lent_at"] >= progress.answered).sum())
+def _rank_within(groups: Array) -> Array:
+    """How many earlier entries are of the same group."""
+    order = np.argsort(groups, kind="stable")
+    ordered = groups[order]
+    ranks = np.empty(len(groups), int)
+    ranks[order] = np.arange(len(groups)) - np.searchsorted(ordered, ordered)
+    return ranks
+
+
+def _unanswered(progress: Progress, loans: Array, now: float) -> int:
+    """A loan that is old or has been overtaken is stuck at its host, and no sign of a queue."""
+    since = max(progress.answered, now - _STUCK_AFTER - (progress.meter.quickest or 0.0))
+    return int((loans["lent_at"] >= since).sum())
 
 
 def _live_loans(db: Connection, progress: Progress, now: float) -> Array:

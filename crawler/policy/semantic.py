@@ -30,7 +30,7 @@ def factor(urls: Array) -> Array:
     """By the mean likeness over a URL's backlinks, each weighted by the authority it brings."""
     brought = urls["authority"]
     mean = np.where(brought > 0, urls["semantic"] / np.maximum(brought, 1e-37), UNKNOWN)
-    return np.asarray((0.3 + np.minimum(mean, 1)) / (0.3 + UNKNOWN))
+    return np.asarray((1 + np.minimum(mean, 1)) / (1 + UNKNOWN))
 
 
 def topic_factor(urls: Array) -> Array:

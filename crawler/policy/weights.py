@@ -14,8 +14,9 @@ _WAIT_IF_FAILING = 600.0
 
 def base(seen: Evidence) -> dict[str, Array]:
     """The factors that say what a page is worth, whenever it was fetched."""
+    vouchers = seen.sources["vouchers"][seen.source_at]
     factors = {
-        "authority": authority.factor(seen.urls, seen.usual_authority),
+        "authority": authority.factor(seen.urls, vouchers, seen.usual_authority),
         "semantic": semantic.factor(seen.urls),
     }
     if seen.rules.topic:
@@ -43,7 +44,9 @@ def due_at(seen: Evidence) -> Array:
     """
     urls, rules = seen.urls, seen.rules
     standing, failures = urls["standing"], np.minimum(urls["failures"], 12).astype(float)
-    wait = np.zeros(len(urls)) if rules.target_rate else freshness.due_after(seen.change_rate)
+    wait = np.zeros(len(urls))
+    if not rules.target_rate:
+        wait = freshness.due_after(seen.change_rate, urls["checks"])
     if rules.strength("status"):
         wait = np.where(standing == Standing.FAILING, _WAIT_IF_FAILING * 3**failures, wait)
         dead = (standing == Standing.GONE) | (standing == Standing.BARRED)
