@@ -4,6 +4,7 @@ import heapq
 import random
 from collections import deque
 
+from policy_web import DAY, Answer, Copies
 from sqlalchemy import create_engine
 
 from crawler.outcomes import Outcome, outcome_of_status
@@ -12,7 +13,6 @@ from crawler.policy.policy import Policy
 from crawler.policy.rules import PolicyRules
 from crawler.policy.values import Fetch
 from crawler.store.migrations import migrate
-from policy_web import DAY, Answer, Copies
 
 EPOCH = 1_800_000_000.0
 
