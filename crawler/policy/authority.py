@@ -13,6 +13,7 @@ _EXTERNAL = 3.0
 _DRIFT = 0.3
 _NEGLIGIBLE = 0.02
 _FLOOR = 0.01
+_TRACE = 1e-20
 _FEW_INSIDE, _FEW_OUTSIDE = 20, 3
 
 
@@ -26,10 +27,19 @@ def to_pass_on(urls: Array, trash: Array) -> Array:
     return np.asarray(held(urls) * damping * (1 - trash))
 
 
-def shares(page: Array, external: Array) -> Array:
-    """Each link's part of what its page passes on. Another source's word counts for more."""
+def shared_out(due: Array, page: Array, external: Array) -> Array:
+    """Each link's part of what is due from its page. Another source's word counts for more.
+
+    It is never less than a trace, or a long way from the seeds it would round to nothing.
+    """
     weights = np.where(external, _EXTERNAL, 1.0)
-    return np.asarray(weights / np.bincount(page, weights)[page])
+    parts = due[page] * weights / np.bincount(page, weights)[page]
+    return np.asarray(np.maximum(parts, _TRACE * external))
+
+
+def share_of_source(urls: Array, brought: Array) -> Array:
+    """From 0 to 1: each URL's authority against all that came into its source."""
+    return np.asarray(np.minimum(urls["authority"] / np.maximum(brought, _TRACE), 1))
 
 
 def unit(seeds: int, fetched: int) -> float:

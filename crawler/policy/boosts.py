@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from crawler.policy import freshness
+from crawler.policy import authority, freshness
 from crawler.policy.records import Array, Standing, ramp
 from crawler.policy.rules import DAY, PolicyRules
 
@@ -91,9 +91,16 @@ def domain_quality(seen: Evidence) -> Array:
 
 
 def first_look(seen: Evidence) -> Array:
-    """An unseen source comes early, and its next few pages a little early."""
-    boost = 1 + 4 / (1 + seen.sources["fetched"])
-    return np.where(seen.new, boost[seen.source_at], 1.0)
+    """An unseen source comes early, and then the pages nearest to where it was entered.
+
+    Far from the seeds all pages have next to no authority, so nearness goes by their share of
+    what the source was brought.
+    """
+    sources = seen.sources
+    fetched = sources["fetched"][seen.source_at]
+    brought = (sources["authority"].astype(float) + sources["seeded"])[seen.source_at]
+    nearness = np.where(fetched == 0, 1.0, np.sqrt(authority.share_of_source(seen.urls, brought)))
+    return np.where(seen.new, 1 + 4 * nearness / (1 + fetched / 8), 1.0)
 
 
 def seed(seen: Evidence) -> Array:

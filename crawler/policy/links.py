@@ -73,7 +73,7 @@ def withdraw(ledger: Ledger, old: Outlinks) -> None:
 def credit(ledger: Ledger, new: Outlinks, due: Array) -> None:
     """Shares out what is `due` from each page among its links, and stores them."""
     urls, at = ledger.urls, ledger.urls.at(new.links)
-    new.links["authority"] = due[new.page_at] * authority.shares(new.page_at, new.external)
+    new.links["authority"] = authority.shared_out(due, new.page_at, new.external)
     likeness = semantic.likeness(new.pages["terms"][new.page_at], _terms(ledger, new, at))
     new.links["semantic"] = new.links["authority"] * likeness
     # Never before a target was born, even if the clock has been set back.

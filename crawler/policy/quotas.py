@@ -4,7 +4,7 @@ import numpy as np
 
 from crawler.policy.records import Array
 from crawler.policy.rules import PolicyRules
-from crawler.policy.trash import CONDEMNED
+from crawler.policy.trash import CONDEMNED, breeds
 
 _EQUAL_PART = 0.5
 _AHEAD = 4.0
@@ -33,6 +33,7 @@ def at_once(sources: Array, trash: Array, rules: PolicyRules) -> Array:
     if not strength:
         return np.full(len(sources), np.inf)
     earned = (1 + sources["fetched"]) * np.maximum(1 - trash / CONDEMNED, 0) ** 2
+    earned[breeds(sources) & (sources["pages"] == 1)] = 0
     return np.asarray(1 + np.floor(earned / strength))
 
 

@@ -94,9 +94,12 @@ def lineage(sources: Array, sponsors: Array, grandsponsors: Array) -> Array:
 
     One source that lists strangers is a directory. If those list more strangers in turn, the
     family is a farm, and so is a member that has not been seen and that nobody else vouches for.
+    A sponsor may be an honest site with links on its front page, so it may show a second page.
     """
+    unheard = (sources["fetched"] == 1) & (sources["urls"] > 1) & (sources["looked"] > 0)
     by_family = _family(sponsors, grandsponsors) * ((sources["vouchers"] == 0) & ~sources["seeded"])
-    return np.where(sources["pages"] > 0, _family(sources, sponsors), by_family)
+    by_itself = np.where(unheard, 0.0, _family(sources, sponsors))
+    return np.where(sources["pages"] > 0, by_itself, by_family)
 
 
 def _family(sources: Array, sponsors: Array) -> Array:

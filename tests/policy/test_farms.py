@@ -10,6 +10,8 @@ from crawler.policy.rules import PolicyRules
 from crawler.web.urls import host_of, source_of
 from tests.policy.driver import Crawl, page
 
+pytestmark = pytest.mark.slow
+
 SITES = 60
 
 
@@ -134,7 +136,6 @@ def farm_share(fetched):
 def test_nine_in_ten_sites_are_found_and_farms_get_under_a_twentieth(db, name):
     fetched = Crawl(db, ["http://site0.test/"]).run(Web(**WEBS[name]))
     sites = {source_of(host_of(url)) for url in fetched if "//site" in url}
-    print(name, len(fetched), len(sites), farm_share(fetched))
     assert len(sites) >= 0.9 * SITES
     assert farm_share(fetched) < 0.05
     assert len(set(fetched)) == len(fetched)
