@@ -3,14 +3,11 @@
 import gc
 import os
 import sys
-import tomllib
 from pathlib import Path
-from typing import Any
 
 from crawler.errors import UserError, leave
 from crawler.outcomes import Status
-
-_SETTINGS_FILE = Path("mannerly.toml")
+from crawler.own_folder import SPIDERS, own_settings
 
 
 def main() -> None:
@@ -30,29 +27,10 @@ def main() -> None:
         gc.freeze()
         gc.enable()
         settings = get_project_settings()
-        settings.set("USER_SPIDERS_DIR", "spiders", "project")
-        for name, value in _own_settings().items():
-            settings.set(
-                name, {**settings["ADDONS"], **value} if name == "ADDONS" else value, FILE_PRIORITY
-            )
+        settings.set("USER_SPIDERS_DIR", SPIDERS, "project")
+        settings.setdict(own_settings(Path(), settings["ADDONS"]), FILE_PRIORITY)
         execute(sys.argv, settings)
     except UserError as error:
         leave(error)
     except KeyboardInterrupt:
         sys.exit(Status.INTERRUPTED.exit_code)
-
-
-def _own_settings() -> dict[str, Any]:
-    """Names may be in either case, and the file as any editor saves it."""
-    if not _SETTINGS_FILE.is_file():
-        return {}
-    try:
-        data = _SETTINGS_FILE.read_bytes()
-        text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
-        values = tomllib.loads(text)
-    except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
-        raise UserError(f"{_SETTINGS_FILE}: {error}") from None
-    for heading in ("settings", "mannerly"):
-        if isinstance(values.get(heading), dict):
-            values |= values.pop(heading)
-    return {name.upper().replace("-", "_"): value for name, value in values.items()}

@@ -25,6 +25,7 @@ from crawler.extensions.ending import describe
 from crawler.extensions.run import lifecycle_of
 from crawler.fixtures.replay import OFFLINE
 from crawler.outcomes import Status
+from crawler.quality.account import Account
 from crawler.store.database import Database
 from crawler.store.folder import Folder
 from crawler.store.runs import Mode, Resume
@@ -119,6 +120,8 @@ class Reporting(Checked):
 class Running(Reporting, BaseRunSpiderCommand):
     """A command that makes a run of a job, and exits with its status."""
 
+    account: Account | None = None
+
     def run_job(self, spider: type[Spider], opts: argparse.Namespace) -> None:
         process = self.runner
         crawler = process.create_crawler(spider)
@@ -135,7 +138,7 @@ class Running(Reporting, BaseRunSpiderCommand):
             )
         if crawling.done() and not crawling.cancelled() and (error := crawling.exception()):
             _explain(error, crawler)
-        account = lifecycle_of(crawler).account
+        self.account = account = lifecycle_of(crawler).account
         # With none, a second Ctrl-C has cut the ending short.
         self.exitcode = (account.status if account else Status.INTERRUPTED).exit_code
         if opts.json and account:

@@ -25,6 +25,7 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
 
 from crawler import __version__
 from crawler.errors import UserError
+from crawler.own_folder import input_file
 from crawler.store.folder import Folder
 from crawler.store.runs import Mode, Resume
 from crawler.web.domains import Domains, domain_of, read_domains
@@ -203,6 +204,7 @@ class Config(BaseModel):
     run_mode: Mode
     run_resume: Resume
     job_arguments: dict[str, str] | None
+    scrapyd_job: str | None
     reparse_sources: tuple[str, ...]
     reparse_before: float | None
 
@@ -215,7 +217,7 @@ class Config(BaseModel):
         if (path := self.deny_domains_file) is None:
             return Domains(self.deny_domains)
         try:
-            data = path.expanduser().read_bytes()
+            data = input_file(path).read_bytes()
         except OSError as error:
             raise _wrong("DENY_DOMAINS_FILE", str(path), error.strerror or str(error)) from None
         return Domains([*self.deny_domains, *read_domains(data, str(path))])

@@ -11,6 +11,8 @@ from typing import Self
 from crawler.bases.arguments import page_limit
 from crawler.errors import UserError
 from crawler.extract.url_lists import BadLine, read_urls, start_url
+from crawler.own_folder import input_file
+from crawler.store.runs import SCRAPYD_ARGUMENTS
 from crawler.web.secrets import redact_text
 
 _NAMES = ("url", "urls", "follow", "allow", "deny", "max_pages", "render")
@@ -29,7 +31,7 @@ class WalkArguments:
     @classmethod
     def read(cls, given: Mapping[str, str], more_names: tuple[str, ...]) -> Self:
         names = _NAMES + more_names
-        for name in given.keys() - {*names, "_job"}:
+        for name in given.keys() - {*names, *SCRAPYD_ARGUMENTS}:
             near = difflib.get_close_matches(name.lower(), names, 1)
             hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(names)}"
             raise UserError(f"there is no argument -a {name}: {hint}")
@@ -43,7 +45,7 @@ class WalkArguments:
             raise UserError(f"-a url={redact_text(given['url'])!r} is not an http(s) URL{hint}")
         return cls(
             url,
-            Path(given["urls"]).expanduser() if "urls" in given else None,
+            input_file(given["urls"]) if "urls" in given else None,
             follow in _YES,
             _pattern(given, "allow"),
             _pattern(given, "deny"),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from crawler.alerts.challenges import Rise
 from crawler.extensions.logs import safe
 from crawler.quality.account import Account
+from crawler.store.runs import Job
 from crawler.terminal import printable
 
 _MOST_GATES = 20
@@ -35,6 +36,7 @@ def of_run(account: Account, summary: Sequence[str]) -> Alert | None:
         "spider": account.spider,
         "arguments": account.arguments,
         "run": account.run,
+        "scrapyd_job": account.scrapyd_job,
         "mode": account.mode,
         "status": account.status,
         "exit_code": account.status.exit_code,
@@ -52,7 +54,23 @@ def of_run(account: Account, summary: Sequence[str]) -> Alert | None:
         ],
     }
     subject = _subject(account.spider, account.run, account.status)
-    return Alert(subject, _body(summary, account.arguments), facts)
+    return Alert(subject, _body(summary, account.arguments, account.scrapyd_job), facts)
+
+
+def of_job(job: Job, scrapyd_job: str, status: str, exit_code: int, problem: str) -> Alert:
+    """For a scrapyd job that ends with no run to tell of."""
+    facts = {
+        "event": "job_ended",
+        "spider": job.spider,
+        "arguments": job.shown_arguments,
+        "run": None,
+        "scrapyd_job": scrapyd_job,
+        "status": status,
+        "exit_code": exit_code,
+        "error": safe(problem)[:_LONGEST_MESSAGE],
+    }
+    subject = printable(f"[Mannerly] {job.spider}: {status}")
+    return Alert(subject, _body([problem], job.shown_arguments, scrapyd_job), facts)
 
 
 def of_challenges(spider: str, arguments: Mapping[str, str], run: str, rise: Rise) -> Alert:
@@ -74,6 +92,9 @@ def _subject(spider: str, run: str, news: str) -> str:
     return printable(f"[Mannerly] {spider}: {news} (run {run})")
 
 
-def _body(lines: Sequence[str], arguments: Mapping[str, str]) -> str:
+def _body(
+    lines: Sequence[str], arguments: Mapping[str, str], scrapyd_job: str | None = None
+) -> str:
     given = printable(" ".join(f"-a {name}={value[:200]}" for name, value in arguments.items()))
-    return safe("\n".join([*lines, f"  Job     {given}"] if given else lines))
+    rows = {"Job": given, "scrapyd": scrapyd_job and printable(f"job {scrapyd_job}")}
+    return safe("\n".join([*lines, *(f"  {name:<8}{text}" for name, text in rows.items() if text)]))

@@ -51,11 +51,25 @@ class Outbox:
 
     @classmethod
     def of(cls, config: Config, settings: BaseSettings) -> Self:
+        return cls._to(config.alert_webhook_url, config.alert_email_to, settings)
+
+    @classmethod
+    def despite_mistakes(cls, settings: BaseSettings) -> Self:
+        """For settings that have not passed their check."""
+        webhook = str(settings["ALERT_WEBHOOK_URL"] or "")
+        try:
+            addresses = (str(each).strip() for each in settings.getlist("ALERT_EMAIL_TO"))
+            return cls._to(webhook, tuple(filter(None, addresses)), settings)
+        except (TypeError, ValueError):
+            return cls._to(webhook, (), settings)
+
+    @classmethod
+    def _to(cls, webhook: str | None, addresses: tuple[str, ...], settings: BaseSettings) -> Self:
         channels: dict[str, Channel] = {}
-        if config.alert_webhook_url:
-            channels["webhook"] = partial(post, config.alert_webhook_url)
-        if config.alert_email_to:
-            channels["e-mail"] = Mailer.of(config.alert_email_to, settings).send
+        if webhook:
+            channels["webhook"] = partial(post, webhook)
+        if addresses:
+            channels["e-mail"] = Mailer.of(addresses, settings).send
         return cls(channels)
 
     def send(self, alert: Alert) -> None:

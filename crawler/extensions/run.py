@@ -201,6 +201,7 @@ class RunLifecycle:
             worker.run, self._job.shown_arguments, ending, worker.elapsed, time.time()
         )
         account.error, account.notes = self._error, self.notes
+        account.scrapyd_job = config.scrapyd_job
         account.run_again_at = iso(self._until) if self._until else None
         await self.store.call(
             conclude,
@@ -245,5 +246,4 @@ def _job_of(crawler: Crawler) -> Job:
         attributes = vars(crawler.spider) if crawler.spider else {}
         given = getattr(crawler.spider, "arguments", attributes)
         arguments = {key: value for key, value in given.items() if isinstance(value, str)}
-    # scrapyd passes its own job id, which is new each time.
-    return Job(name, {key: value for key, value in arguments.items() if key != "_job"})
+    return Job.of(name, arguments)

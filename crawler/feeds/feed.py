@@ -1,11 +1,9 @@
 """The feeds that -O, -o and FEEDS ask for, checked before the crawl begins."""
 
 import os
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,6 +13,7 @@ from scrapy.settings import BaseSettings, default_settings
 from scrapy.utils.conf import feed_complete_default_values_from_settings
 
 from crawler.errors import UserError
+from crawler.extras import require
 from crawler.web.secrets import redact_text
 
 STDOUT = "stdout:"
@@ -130,8 +129,7 @@ def _path(name: str) -> Path | None:
 def _format(name: str, kind: str, settings: BaseSettings) -> str:
     exporter = settings.getwithbase("FEED_EXPORTERS").get(kind)
     if kind == "parquet" and exporter in (None, "parquet"):
-        if find_spec("pyarrow") is None:
-            raise UserError(f"feed {name!r} needs pyarrow: {sys.executable} -m pip install pyarrow")
+        require("parquet", f"feed {name!r}")
         return kind
     if exporter is None:
         raise UserError(f"feed {name!r}: there is no format {kind!r}; try jsonl, csv or parquet")

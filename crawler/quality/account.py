@@ -36,6 +36,7 @@ class Account:
     """Why the process stopped crawling."""
     error: str | None = None
     run_again_at: str | None = None
+    scrapyd_job: str | None = None
     workers: int = 1
     items: int = 0
     """Published, and one for each group of duplicates."""

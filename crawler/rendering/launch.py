@@ -1,14 +1,13 @@
 """Finds Chromium, and says how to start it so that it can reach nothing."""
 
-import importlib.util
 import os
 import shutil
-import sys
 from typing import Any
 
 from scrapy.settings import BaseSettings
 
 from crawler.errors import UserError
+from crawler.extras import require
 
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 # What slips past interception, such as a WebSocket, goes to a proxy whose name never resolves.
@@ -39,10 +38,7 @@ def check_handlers(settings: BaseSettings) -> None:
 
 def launch_options(settings: BaseSettings) -> dict[str, Any]:
     """Raises UserError if something is missing. Imports nothing, and downloads nothing."""
-    if not all(importlib.util.find_spec(name) for name in ("scrapy_playwright", "playwright")):
-        raise UserError(
-            f"rendering needs the render extra: {sys.executable} -m pip install scrapy-playwright"
-        )
+    require("render", "rendering")
     for name in ("PLAYWRIGHT_CDP_URL", "PLAYWRIGHT_CONNECT_URL", "PLAYWRIGHT_BROWSER_TYPE"):
         if settings.get(name) not in (None, "", "chromium"):
             raise UserError(f"remove {name}: only a Chromium that we start is kept off the network")

@@ -23,6 +23,9 @@ from crawler.web.secrets import REDACTED, is_secret_name, redact_text
 logger = logging.getLogger(__name__)
 
 ABANDONED = "abandoned"
+SCRAPYD_JOB = "_job"
+SCRAPYD_ARGUMENTS = frozenset({SCRAPYD_JOB, "_version"})
+"""scrapyd adds these to a spider's arguments. They are no part of a job's identity."""
 
 
 class Mode(StrEnum):
@@ -42,6 +45,10 @@ class Resume(StrEnum):
 class Job:
     spider: str
     arguments: Mapping[str, str]
+
+    @classmethod
+    def of(cls, spider: str, arguments: Mapping[str, str]) -> "Job":
+        return cls(spider, {k: v for k, v in arguments.items() if k not in SCRAPYD_ARGUMENTS})
 
     @property
     def id(self) -> str:

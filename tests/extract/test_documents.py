@@ -5,6 +5,7 @@ import pytest
 from scrapy import Spider
 from scrapy.settings import Settings
 
+from crawler import extras
 from crawler.bases import main_text
 from crawler.errors import UserError
 from crawler.extract.documents import Document
@@ -104,6 +105,6 @@ def test_the_choice_is_part_of_a_documents_fingerprint_only():
 
 
 def test_a_missing_extra_is_named_with_its_install_line(monkeypatch):
-    monkeypatch.setattr(main_text, "find_spec", lambda name: None)
-    with pytest.raises(UserError, match="pip install trafilatura"):
+    monkeypatch.setattr(extras, "find_spec", lambda name: None)
+    with pytest.raises(UserError, match=r"pip install .*trafilatura"):
         main_text.main_text_method(Settings({"MAIN_TEXT": "trafilatura"}))

@@ -1,0 +1,1 @@
+"""Running under scrapyd: the egg, and the verdict that scrapyd itself does not show."""

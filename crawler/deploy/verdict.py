@@ -1,0 +1,49 @@
+"""Says how a scrapyd job ended, as the last line of its log: scrapyd shows no exit status."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from scrapy.settings import BaseSettings
+
+from crawler.alerts import alert
+from crawler.alerts.outbox import Outbox
+from crawler.errors import REFUSED
+from crawler.extensions.logs import hide_secrets, safe
+from crawler.outcomes import Status
+from crawler.quality.account import Account
+from crawler.store.runs import Job
+
+_NOT_STARTED = "not started"
+
+
+@dataclass(frozen=True)
+class ScrapydJob:
+    id: str
+    job: Job
+    settings: BaseSettings
+
+    def ended(self, account: Account) -> None:
+        """The run has sent its own alert."""
+        self._log(account.status, account.status.exit_code, f"run {account.run}")
+
+    def left(self, exit_code: int, problem: str) -> None:
+        """The process ends with no run.json, so nothing else would tell of it."""
+        by_code = {status.exit_code: str(status) for status in Status}
+        status = _NOT_STARTED if exit_code == REFUSED else by_code[exit_code]
+        hide_secrets(self.settings)
+        outbox = Outbox.despite_mistakes(self.settings)
+        outbox.send(alert.of_job(self.job, self.id, status, exit_code, problem))
+        while not outbox.settle():
+            time.sleep(0.02)
+        self._log(status, exit_code, problem)
+
+    def _log(self, status: str, exit_code: int, detail: str) -> None:
+        """Past the logging module, which may be off or not yet set up."""
+        line = " ".join(safe(f"Verdict: {status} (exit status {exit_code}): {detail}").split())
+        if not (path := self.settings["LOG_FILE"]):
+            print(line)
+            return
+        with suppress(OSError), Path(path).open("a", encoding="utf-8") as log:
+            print(line, file=log)
