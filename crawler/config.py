@@ -15,6 +15,7 @@ from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
+    ByteSize,
     ConfigDict,
     Field,
     IPvAnyNetwork,
@@ -26,6 +27,7 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
 from crawler import __version__
 from crawler.errors import UserError
 from crawler.own_folder import input_file
+from crawler.policy.rules import PolicyRules
 from crawler.store.folder import Folder
 from crawler.store.runs import Mode, Resume
 from crawler.web.domains import Domains, domain_of, read_domains
@@ -59,6 +61,10 @@ def _listed(value: Any) -> Any:
 def _one_or_more(value: Any) -> Any:
     """For values that may hold a comma."""
     return [value] if value and isinstance(value, str) else value or []
+
+
+def _table(value: Any) -> Any:
+    return json.loads(value) if isinstance(value, str) else dict(value or {})
 
 
 def _token(name: str) -> str:
@@ -170,6 +176,18 @@ class Config(BaseModel):
     skip_walled_pages: bool
     mask: Annotated[frozenset[Literal["email", "phone", "ip"]], _Listed]
 
+    policy_target_rate: Annotated[_Positive | None, _Blank]
+    host_quota: Annotated[int, Field(ge=1)]
+    domain_quota: Annotated[int, Field(ge=1)]
+    policy_topic: str
+    policy_languages: Annotated[tuple[Annotated[str, Field(pattern=r"^[a-z]{2}$")], ...], _Listed]
+    policy_strengths: Annotated[dict[str, float], BeforeValidator(_table)]
+    policy_time_to_live: _Positive
+    policy_min_revisit: _Positive
+    policy_expire_after: _Positive
+    policy_max_bytes: Annotated[ByteSize, Field(ge=0)]
+    policy_drop_superseded: bool
+
     render_timeout: _Positive
     render_max_requests: _Count
 
@@ -249,6 +267,21 @@ class Config(BaseModel):
     def retry(self) -> RetryRules:
         times = self.retry_times if self.retry_enabled else 0
         return RetryRules(times, self.retry_backoff_base, self.retry_max_elapsed)
+
+    @cached_property
+    def policy(self) -> PolicyRules:
+        return PolicyRules(
+            target_rate=self.policy_target_rate,
+            host_quota=self.host_quota,
+            domain_quota=self.domain_quota,
+            topic=self.policy_topic,
+            languages=self.policy_languages,
+            max_bytes=self.policy_max_bytes,
+            time_to_live=self.policy_time_to_live,
+            min_revisit=self.policy_min_revisit,
+            expire_after=self.policy_expire_after,
+            strengths=self.policy_strengths,
+        )
 
     def pace(self, host: str) -> PaceRules:
         if (slot := self.download_slots.get(host)) is None:

@@ -46,6 +46,7 @@ class Skip(StrEnum):
     RENDERING = "needs rendering"
     MAX_PAGES = "max_pages"
     FRONTIER_FULL = "frontier full"
+    EXPIRED = "expired"
     NOT_ARCHIVED = "not archived"
     IGNORED = "ignored by a middleware"
 

@@ -34,9 +34,13 @@ class SiteSpider(Walk):
         return spider
 
     async def start(self) -> AsyncIterator[Request]:
-        asyncio.get_running_loop().run_in_executor(None, language.model)
+        self.load_language_model()
         async for request in super().start():
             yield request
+
+    def load_language_model(self) -> None:
+        """While the first requests are on their way."""
+        asyncio.get_running_loop().run_in_executor(None, language.model)
 
     def read(self, page: Page, response: Response) -> Iterator[Document]:
         if this_visit().judgement.kind is not Kind.SHELL:

@@ -90,12 +90,22 @@ class Walk(SitemapReading):
         return (inside or self._is_at_the_edge(url, scope)) and self._is_wanted(url)
 
     async def start(self) -> AsyncIterator[Request]:
-        bad = read = 0
+        read = 0
         stamp, session = self._given.stamp(), lifecycle_of(self.crawler).session
         # A request costs twenty times a line, so a resume passes over those that it has stored.
         then, stored = session.keep("list", lambda: (stamp, max(read, stored))) or (None, 0)
         stored = stored if stamp and then == stamp else 0
-        for read, line in enumerate(self._given.listed()):
+        for read, url in enumerate(self.listed_urls()):
+            if read >= stored:
+                errback = self._listed_url_failed if self._given.follow else None
+                yield self._logged_in(Request(url, errback=errback, priority=_LISTED_PRIORITY))
+            elif read % _LINES_AT_ONCE == 0:
+                await asyncio.sleep(0)
+
+    def listed_urls(self) -> Iterator[str]:
+        """Reports the bad lines, and keeps the logins."""
+        bad = 0
+        for line in self._given.listed():
             if isinstance(line, BadLine):
                 bad += 1
                 level = logging.WARNING if bad <= _MOST_BAD_LINES_TOLD else logging.DEBUG
@@ -104,28 +114,29 @@ class Walk(SitemapReading):
             url, login = split_login(line)
             if login is not None:
                 self.state.setdefault("logins", {})[origin_of(url)] = login
-            if read < stored:
-                if read % _LINES_AT_ONCE == 0:
-                    await asyncio.sleep(0)
-                continue
-            errback = self._listed_url_failed if self._given.follow else None
-            yield self._logged_in(Request(url, errback=errback, priority=_LISTED_PRIORITY))
+            yield url
         if bad:
             note = (
                 f"{count(bad, 'line')} of {self._given.urls} held no http(s) URL, as logged above."
             )
             lifecycle_of(self.crawler).notes.append(note)
 
-    def parse(self, response: Response, **kwargs: Any) -> Iterator[Any]:
+    def readable(self, response: Response) -> Page | TextFile | None:
         visit = this_visit()
         page = visit.page or self.as_text(response)
         if page is None:
             kind = visit.body.media_type if visit.body else "unknown"
             visit.skipped = visit.skipped or Skip.TYPE.because(kind)
-        elif isinstance(page, Page):
-            yield from self.read(page, response)
-        else:
-            yield from self.read_text(page, response)
+        return page
+
+    def items_of(self, page: Page | TextFile, response: Response) -> Iterable[Any]:
+        return (
+            self.read(page, response) if isinstance(page, Page) else self.read_text(page, response)
+        )
+
+    def parse(self, response: Response, **kwargs: Any) -> Iterator[Any]:
+        if (page := self.readable(response)) is not None:
+            yield from self.items_of(page, response)
         # Only a listed URL has no scope yet. Its scope is where it ended up.
         if (scope := response.meta.get(meta.SCOPE)) is None and self._given.follow:
             yield from self._enter(scope := response.url)

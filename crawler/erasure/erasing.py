@@ -1,14 +1,15 @@
 """Carries an erasure through. If it is killed, whichever command comes next finishes it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from sqlalchemy import Connection, delete, func, select, text
 
 from crawler.erasure.files import tidy_files
 from crawler.erasure.reports import redo_account, redo_profiles
-from crawler.erasure.rows import erase_rows
+from crawler.erasure.rows import NO_RUN, erase_rows, note_chores
+from crawler.erasure.superseded import drop_superseded
 from crawler.erasure.targets import Extent, older
 from crawler.errors import UserError
 from crawler.store import recovery
@@ -16,7 +17,7 @@ from crawler.store.database import Database
 from crawler.store.folder import Folder
 from crawler.store.locks import is_held, locked
 from crawler.store.publishing import write_files
-from crawler.store.runs import load_run
+from crawler.store.runs import Run, load_run
 from crawler.store.schema import chores, run_sources, runs, workers
 
 _DAY = 86_400
@@ -60,6 +61,19 @@ class Eraser:
                 erase_rows(db, target)
             self._do_chores()
         return extent
+
+    def drop_superseded(self, run: Run, sources: Sequence[str]) -> None:
+        """For the run's own worker, when it has nothing to seal. Other jobs' sources are spared."""
+        with locked(self._folder.lock("start")):
+            with self._database.write() as db:
+                others = set(self._live(db).values()) - {run.id}
+                theirs = run_sources.c.run.in_(others) & run_sources.c.source.in_(sources)
+                spared = set(db.scalars(select(run_sources.c.source).where(theirs)))
+                free = (source for source in sources if source not in spared)
+                note_chores(
+                    db, {(NO_RUN, s) for s in free if drop_superseded(db, self._folder, run, s)}
+                )
+            self._do_chores(patience=0)
 
     def finish(self) -> None:
         """What an erasure that was killed has left undone."""

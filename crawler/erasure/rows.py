@@ -9,13 +9,14 @@ from crawler.erasure.targets import Older, SomeUrls, Target, WholeSource, of_sou
 from crawler.outcomes import Outcome
 from crawler.store import schema, tagged, texts
 from crawler.store.bulk import upsert
+from crawler.store.policy_schema import has_graphs
 from crawler.store.publishing import bring_forward
 from crawler.store.queue import Queue
 from crawler.store.schema import exchanges, items, pages, run_sources, runs, urls
 from crawler.web.urls import host_of, normalise, source_of
 
 FORGOTTEN = "(forgotten)"
-_NO_RUN = 0
+NO_RUN = 0
 # These have a source, but are the record of the erasure or have a way of their own.
 _SPARED = (schema.notes, schema.chores, schema.texts, pages)
 
@@ -27,7 +28,7 @@ def erase_rows(db: Connection, target: Target) -> None:
     if isinstance(target, WholeSource | SomeUrls):
         # Later runs may quote what an earlier one fetched.
         had_it = select(run_sources.c.run).where(of_source(run_sources, target.source))
-        places = {(run, target.source) for run in (_NO_RUN, *db.scalars(had_it))}
+        places = {(run, target.source) for run in (NO_RUN, *db.scalars(had_it))}
     else:
         parts = (
             select(table.c.run, table.c.source).where(which)
@@ -44,17 +45,32 @@ def erase_rows(db: Connection, target: Target) -> None:
         upsert(db, schema.erased_rules, [{"record": record} for record in in_force])
     db.execute(delete(items).where(target.items))
     db.execute(delete(exchanges).where(target.exchanges))
+    _tell_the_policy(db, target)
     if isinstance(target, WholeSource):
         _the_rest_of(db, target.source)
     elif isinstance(target, SomeUrls):
         _the_rest_on(db, target)
     elif isinstance(target, Older):
         _what_is_left_bare(db, places, target.before)
-    last_file = db.scalar(select(func.max(schema.files.c.id))) or 0
     # An heir's old file is to be tidied, but nothing that its run says of it has to go.
-    places |= {(_NO_RUN, source) for _, source in heirs}
+    note_chores(db, places | {(NO_RUN, source) for _, source in heirs})
+
+
+def note_chores(db: Connection, places: _Places) -> None:
+    last_file = db.scalar(select(func.max(schema.files.c.id))) or 0
     chores = [{"run": run, "source": source, "last_file": last_file} for run, source in places]
     upsert(db, schema.chores, chores)
+
+
+def _tell_the_policy(db: Connection, target: Target) -> None:
+    if not has_graphs(db):
+        return
+    from crawler.policy.forgetting import forget_source, forget_urls
+
+    if isinstance(target, WholeSource):
+        forget_source(db, target.source)
+    elif isinstance(target, SomeUrls):
+        forget_urls(db, target.source, target.url_keys)
 
 
 def _the_rest_of(db: Connection, source: str) -> None:

@@ -12,6 +12,7 @@ from crawler.feeds.feed import Feed
 from crawler.outcomes import Status
 from crawler.quality.account import Account
 from crawler.quality.gating import Gating
+from crawler.quality.passes import Passes
 from crawler.quality.verdict import CRASHED, FINISHED, is_resumable
 from crawler.report.page import write_report
 from crawler.store.runs import Mode, begin_ending, close_run
@@ -35,7 +36,7 @@ def describe(error: BaseException) -> str:
 
 def conclude(
     worker: Worker,
-    gating: Gating,
+    gating: Gating | Passes,
     feeds: Sequence[Feed],
     account: Account,
     most_failed_sources: float,
@@ -50,6 +51,11 @@ def conclude(
                 return
             with worker.database.read() as db:
                 account.count(db, worker.run.id, most_failed_sources)
+            if isinstance(gating, Passes) and (excess := gating.excess()):
+                account.notes.append(
+                    f"The database is {excess / 1e6:,.1f} MB over POLICY_MAX_BYTES: published "
+                    "items and their receipts are never dropped. Raise it, or set RETENTION_DAYS."
+                )
             _write_feeds(worker, feeds, account)
             if not account.status.resumable:
                 worker.database.scrub()
@@ -65,7 +71,7 @@ def conclude(
             close_run(db, worker.run.id, account.status)
 
 
-def _publish(worker: Worker, gating: Gating, ending: str, *, started: bool) -> None:
+def _publish(worker: Worker, gating: Gating | Passes, ending: str, *, started: bool) -> None:
     worker.release_leases()
     worker.finish_sealing()
     if worker.run.mode is Mode.PROBE:

@@ -1,5 +1,6 @@
 """The CLOSESPIDER_* limits, counted across resumes."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 
@@ -27,6 +28,13 @@ class Limits:
             self.counters["itemcount"] += items
             self.counters["pagecount_no_item"] = 0
             self.counters["last_item_ms"] = int(elapsed * 1000)
+
+    @property
+    def pages_left(self) -> float:
+        """The most pages that may yet be needed, at an item a page."""
+        names = ("pagecount", "itemcount")
+        left = (self._limits[name] - self.counters[name] for name in names if self._limits[name])
+        return min(left, default=math.inf)
 
     def reached(self, elapsed: float) -> str | None:
         """Scrapy's name for the first limit that has been reached."""

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import sys
 import time
-from collections.abc import Callable
-from typing import Self
+from collections.abc import AsyncIterator, Callable
+from typing import TYPE_CHECKING, Self
 
 from scrapy import Spider, signals
 from scrapy.crawler import Crawler
@@ -27,6 +27,7 @@ from crawler.outcomes import Status
 from crawler.quality.account import Account
 from crawler.quality.gating import Gating
 from crawler.quality.judging import Standards
+from crawler.quality.passes import Passes
 from crawler.quality.summary import summary
 from crawler.quality.verdict import CRASHED
 from crawler.store.archive import Archive, Responses
@@ -38,11 +39,14 @@ from crawler.store.worker import StoreLimits, Worker
 from crawler.terminal import count
 from crawler.times import iso
 
+if TYPE_CHECKING:
+    from crawler.extensions.pilot import Pilot, Steered
+
 logger = logging.getLogger(__name__)
 
 # The store's thread lets go of the interpreter at every row, and waits this long to get it back.
 _SWITCH_INTERVAL = 0.0005
-_SEALING_TIME = 0.4
+_TIDYING_TIME = 0.4
 _SCHEDULER = "crawler.frontier.scheduler.PacingScheduler"
 
 
@@ -75,7 +79,7 @@ class RunLifecycle:
         self.store = StoreThread()
         self.archive: Responses = Archive(worker.database, folder)
         self.session = Session(worker.run.session)
-        self._gating = Gating(worker, standards)
+        self._eraser = Eraser(worker.database, folder, config.max_failed_sources, worker.name)
         self._limits = Limits(crawler.settings, worker.run.counters)
         self._monitor = Monitor(config, crawler.settings, self._job, worker.run, self.store)
         self._queued = 0
@@ -90,6 +94,8 @@ class RunLifecycle:
         """For the summary."""
         self.account: Account | None = None
         self.bans = self._erase_what_is_due()
+        self._pilot: Pilot | None = None
+        self._gating: Gating | Passes = Gating(worker, standards)
         if crawler.settings["JOBDIR"]:
             logger.warning("JOBDIR is ignored: a run resumes from DATA_DIR by itself.")
         sys.setswitchinterval(_SWITCH_INTERVAL)
@@ -107,6 +113,42 @@ class RunLifecycle:
     @property
     def crashed(self) -> bool:
         return self._ending == CRASHED
+
+    @property
+    def expects_more(self) -> bool:
+        """Whether the crawl policy may yet have something for an empty frontier."""
+        return self._pilot is not None and self._pilot.expects_more and not self.stopping
+
+    @property
+    def _frontier(self) -> Frontier:
+        # The scheduler imports this module, so its own `frontier_of` is out of reach.
+        frontier: Frontier = vars(self._crawler.engine.scheduler)["frontier"]
+        return frontier
+
+    def steer(self, spider: "Steered") -> None:
+        """Lets the crawl policy choose the pages, and publishes them pass by pass."""
+        # It loads numpy, which other crawls need not wait for.
+        from crawler.extensions.pilot import Pilot
+
+        config, worker = self._config, self._worker
+        if config.run_mode is Mode.CRAWL:
+            self._pilot = Pilot(self._crawler, spider, worker.run)
+        self._gating = Passes(
+            worker,
+            self._eraser,
+            self._pilot.steering.collect if self._pilot else None,
+            max_bytes=config.policy_max_bytes if self._pilot else 0,
+            drops_superseded=config.policy_drop_superseded,
+            historic=config.reparse_before is not None,
+        )
+
+    async def archived_urls(self) -> AsyncIterator[str]:
+        """Of the job's earlier runs. A URL comes once for each time that it was fetched."""
+        archive, after = Archive(self._worker.database, self._worker.folder), 0
+        while found := await self.store.call(archive.urls_of, self._job.id, after):
+            after = max(found)
+            for url in found.values():
+                yield url
 
     def stop(self, ending: str, *, until: float | None = None) -> None:
         if self._ending is None:
@@ -127,6 +169,8 @@ class RunLifecycle:
 
     def settled(self, visit: Visit, entry: Entry) -> None:
         self._monitor.settled(visit, entry)
+        if self._pilot is not None:
+            self._pilot.settled(visit, entry, self._frontier.buffer)
         for observe in self.observers:
             observe(visit, entry)
         self._limits.count(visit, entry, self._worker.elapsed)
@@ -136,8 +180,16 @@ class RunLifecycle:
         ask.needs_leases = self._config.replay is not Replay.ONLY
         batch.counters = dict(self._limits.counters) | self._monitor.counters
         batch.session = self.session.changes(final=ask.closing, mid_page=mid_page)
-        supply = await self.store.call(self._worker.commit, batch, ask)
+        if pilot := self._pilot:
+            stopping = ask.closing or self.stopping
+            pilot.before_commit(batch, self._queued, self._limits.pages_left, stopping=stopping)
+        then = pilot.in_commit if pilot else None
+        supply = await self.store.call(self._worker.commit, batch, ask, then)
         self._queued = supply.queued
+        if pilot:
+            pilot.after_commit(self._frontier.buffer)
+        if isinstance(self._gating, Passes):
+            self._gating.committed(batch.entries, pass_ended=pilot is None or pilot.pass_ended)
         if not ask.closing:
             self._stop_at_limits()
         return supply
@@ -145,21 +197,19 @@ class RunLifecycle:
     async def tidy(self, *, started: bool) -> None:
         """Between commits: seals a full spool, and publishes the sources that have finished."""
         self._started |= started and self._config.run_mode is not Mode.PROBE
-        until = time.time() + _SEALING_TIME
+        until = time.time() + _TIDYING_TIME
         while self._worker.has_to_seal and time.time() < until:
             await self.store.call(self._worker.seal_some)
         gates_are_due = self._started and time.time() - self._gated_at >= INTERVAL
         if gates_are_due and not self._worker.has_to_seal:
-            await self.store.call(self._gating.ripe_sources)
+            while await self.store.call(self._gating.ripe_sources) and time.time() < until:
+                pass
             self._gated_at = time.time()
-        # The scheduler imports this module, so its own `frontier_of` is out of reach.
-        frontier: Frontier = vars(self._crawler.engine.scheduler)["frontier"]
         items = self._limits.counters["itemcount"]
-        await self._monitor.tick(frontier, self._queued, items, self._worker.elapsed)
+        await self._monitor.tick(self._frontier, self._queued, items, self._worker.elapsed)
 
     def _erase_what_is_due(self) -> Bans:
-        config, worker = self._config, self._worker
-        eraser = Eraser(worker.database, worker.folder, config.max_failed_sources, worker.name)
+        config, worker, eraser = self._config, self._worker, self._eraser
         eraser.finish()
         if config.retention_days is not None and config.run_mode is not Mode.PROBE:
             gone = eraser.expire(config.retention_days, time.time())

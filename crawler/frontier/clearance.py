@@ -1,6 +1,7 @@
 """Whether a ticket may be sent at all, and whether it needs to be."""
 
 import random
+import time
 
 from scrapy import Request
 
@@ -85,6 +86,9 @@ class Clearance:
     def _dismissal(self, host: Host, ticket: Ticket) -> Dismissed | None:
         if self.at_cap(host, ticket):
             return Dismissed(Outcome.SKIPPED, Skip.MAX_PAGES)
+        pick = ticket.request and ticket.request.meta.get(meta.PICK)
+        if pick and pick.expires_at < time.time() and not (ticket.chain or ticket.fetched):
+            return Dismissed(Outcome.SKIPPED, Skip.EXPIRED)
         if ticket.page is not None and ticket.page.strikes >= _DEATHS:
             return Dismissed(Outcome.FAILED, f"the process died {_DEATHS} times on reading it")
         if why := host.patience.ran_out:

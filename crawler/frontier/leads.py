@@ -75,6 +75,8 @@ class LeadMaker:
             listed=listed,
             skipped=skipped,
         )
+        if parent is None and (pick := request.meta.get(meta.PICK)):
+            lead.again, lead.not_before = True, pick.not_before
         chain = self._descend(lead, request, parent) if parent else ()
         lead.came_by = tuple(redact_url(hop.url) for hop in chain)
         if skipped is not None:
@@ -83,7 +85,7 @@ class LeadMaker:
         elif not self._key_in_chain(lead, request, chain) and request.dont_filter:
             self._key_unfiltered(lead, parent)
         fresh = self._recent.add((lead.key, lead.handler))
-        if not (fresh or lead.start or lead.came_by):
+        if not (fresh or lead.start or lead.again or lead.came_by):
             return None
         # A forgotten URL is kept only as its hash.
         lead.url = f"{origin_of(lead.url)}/…" if skipped == Skip.FORGOTTEN else redact_url(lead.url)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable
-from typing import Self
+from typing import TYPE_CHECKING, Self, cast
 
 from scrapy import Request, Spider
 from scrapy.core.scheduler import BaseScheduler
@@ -17,6 +17,9 @@ from crawler.frontier.buffer import INTERVAL
 from crawler.frontier.engine import EngineHooks
 from crawler.frontier.frontier import Frontier
 from crawler.quality.verdict import OFFLINE, POSTPONED
+
+if TYPE_CHECKING:
+    from crawler.extensions.pilot import Steered
 
 # Early commits are this far apart at least, unless the crawl stands still without them.
 _BREATH = 0.05
@@ -47,6 +50,8 @@ class PacingScheduler(BaseScheduler):
     def open(self, spider: Spider) -> None:
         self._loop = asyncio.get_event_loop()
         self._run.keep_state(spider)
+        if hasattr(spider, "policy_rules"):
+            self._run.steer(cast("Steered", spider))
         self.frontier = Frontier(
             self._config, spider, self._run.bans, self._nudge, self._run.settled, self._run.reading
         )
@@ -66,7 +71,7 @@ class PacingScheduler(BaseScheduler):
         return self._queued
 
     def has_pending_requests(self) -> bool:
-        return self._in_store is not None or self.frontier.busy
+        return self._in_store is not None or self._run.expects_more or self.frontier.busy
 
     def enqueue_request(self, request: Request) -> bool:
         # Scrapy would log an exception from here and go on, with the request lost.
@@ -193,7 +198,7 @@ class PacingScheduler(BaseScheduler):
         if outage.since is not None and now - outage.since > longest:
             self._run.stop(OFFLINE)
         far_off = self._in_store is not None and self._in_store - now > longest
-        if far_off and self._hooks.started and not self.frontier.busy:
+        if far_off and self._hooks.started and not (self._run.expects_more or self.frontier.busy):
             self._run.stop(POSTPONED, until=self._in_store)
 
 

@@ -19,6 +19,7 @@ from crawler.extract.page import Page
 from crawler.frontier.requests import is_sitemap, variant_of
 from crawler.frontier.ticket import Shell, Ticket
 from crawler.outcomes import Outcome, Skip
+from crawler.policy.values import Content
 from crawler.rendering.choice import rendered_key
 from crawler.store.archive import archive_key
 from crawler.store.entries import Item, Known, Lead, Listing
@@ -137,6 +138,8 @@ class Visit:
     items: list[Item] = field(default_factory=list)
     leads: list[Lead] = field(default_factory=list)
     listings: list[Listing] = field(default_factory=list)
+    content: Content | None = None
+    """For the crawl policy."""
     provenance: dict[str, Any] | None = None
     awaits_downloads: bool = False
     abandoned: bool = False

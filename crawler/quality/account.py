@@ -8,6 +8,7 @@ from sqlalchemy import Connection, func, select
 from crawler import __version__
 from crawler.outcomes import BAD, LEFT_ALONE, Outcome, Status
 from crawler.quality.gates import Gate
+from crawler.quality.harvest import Harvest, harvest_of
 from crawler.quality.tallies import Problem, hosts_with_reason, problems, run_tally
 from crawler.quality.verdict import sources_gate, status_of
 from crawler.store import dataset
@@ -53,6 +54,7 @@ class Account:
     left_alone: dict[str, str] = field(default_factory=dict)
     versions: list[Version] = field(default_factory=list)
     """When the spider's schemas and extractors changed, up to this run."""
+    policy: Harvest | None = None
     notes: list[str] = field(default_factory=list)
     feeds: dict[str, int] = field(default_factory=dict)
     held_feeds: dict[str, int] = field(default_factory=dict)
@@ -92,6 +94,7 @@ class Account:
         # With no page at all, whatever became of the URLs is the explanation.
         harmless = {Outcome.DISALLOWED, Outcome.GONE, Outcome.SKIPPED} if not tally.good else set()
         self.problems = problems(db, run, BAD | harmless)
+        self.policy = harvest_of(db, run)
         self.versions = versions(db, self.spider)
         self.left_alone = hosts_with_reason(db, run, LEFT_ALONE)
 

@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, Row, select
 
 from crawler.errors import UserError
 from crawler.outcomes import Outcome, Status
+from crawler.policy.rules import PolicyRules
 from crawler.quality.evidence import (
     ExchangeEvidence,
     PageEvidence,
@@ -20,6 +21,7 @@ from crawler.store.entries import HostRecord
 from crawler.store.folder import Folder
 from crawler.store.history import ACCEPTED, PastRun, past_runs
 from crawler.store.notes import bans
+from crawler.store.policy_schema import has_graphs
 from crawler.store.queue import salted
 from crawler.store.runs import Mode
 from crawler.store.schema import exchanges, hosts, pages, robots, run_sources, runs
@@ -30,6 +32,9 @@ from crawler.web.robots import Robots
 from crawler.web.scope import Scope, looks_like_a_file
 from crawler.web.secrets import redact_text, redact_url
 from crawler.web.urls import absolute, host_of, normalise, origin_of, request_key, source_of
+
+if TYPE_CHECKING:
+    from crawler.policy import insight
 
 _MOST_RUNS = 3
 _MOST_PAGES = 5
@@ -80,6 +85,8 @@ class Explanation:
     """For a URL that was no run's page, such as robots.txt or one given to `fetch`."""
     robots: RobotsEvidence | None
     host: HostEvidence | None
+    policy: "insight.Explanation | None"
+    """How `broad` weighs it, if it knows it."""
 
 
 def checked_url(text: str) -> str:
@@ -89,9 +96,16 @@ def checked_url(text: str) -> str:
 
 
 def explain(
-    db: Connection, folder: Folder, url: str, *, token: str, pace: PaceRules, now: float
+    db: Connection,
+    folder: Folder,
+    url: str,
+    *,
+    token: str,
+    pace: PaceRules,
+    policy: PolicyRules,
+    now: float,
 ) -> Explanation:
-    """`token` and `pace` are today's settings, by which the stored rules are read."""
+    """`token`, `pace` and `policy` are today's settings, by which the stored rules are read."""
     source = source_of(host_of(url))
     last = db.scalar(_runs_on(source).order_by(runs.c.id.desc()).limit(1))
     # A request that has a body, or was never sent, may have a key that no index leads to.
@@ -104,7 +118,7 @@ def explain(
             evidence = [page_evidence(db, reader, row) for row in rows]
             found.append(RunEvidence(past.run, past.spider, past.status, evidence))
     newest = found[0].pages[-1] if found else None
-    rules = _robots(db, url, token)
+    rules, weighed = _robots(db, url, token), _weighed(db, url, policy, now)
     return Explanation(
         url=redact_url(url),
         normalised=redact_url(normalise(url)),
@@ -112,11 +126,23 @@ def explain(
         outcome=newest.outcome if newest else None,
         reason=newest.reason if newest else None,
         runs=found,
-        notes=[] if last in had else _notes(db, folder, url, last),
+        notes=[] if last in had or weighed else _notes(db, folder, url, last),
         other_exchanges=[] if found else exchange_evidence(db, _exchanges_of(url)),
         robots=rules,
         host=_host(db, url, pace, rules, now),
+        policy=weighed,
     )
+
+
+def _weighed(
+    db: Connection, url: str, rules: PolicyRules, now: float
+) -> "insight.Explanation | None":
+    if not has_graphs(db):
+        return None
+    from crawler.policy import insight
+
+    found = insight.explain(db, url, rules, now)
+    return found and replace(found, score=replace(found.score, url=redact_url(found.score.url)))
 
 
 def _runs_on(source: str) -> Any:

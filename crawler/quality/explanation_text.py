@@ -1,13 +1,17 @@
 """An explanation, for a person to read."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from crawler.quality.diff_text import glimpse
 from crawler.quality.evidence import ExchangeEvidence, ItemEvidence, PageEvidence
 from crawler.quality.explanation import Explanation, HostEvidence, RobotsEvidence
 from crawler.store.entries import ItemState
 from crawler.terminal import count
-from crawler.times import span
+from crawler.times import iso, span
+
+if TYPE_CHECKING:
+    from crawler.policy import insight
 
 _VERDICTS = {
     "allowed": "allows it",
@@ -34,10 +38,31 @@ def lines(explanation: Explanation) -> Iterator[str]:
             asked_as = "" if page.url == explanation.url else f" as {page.url}"
             yield f"  {page.outcome}{asked_as}. {page.meaning}"
             yield from (f"    {line}" for line in _page(page))
+    if explanation.policy:
+        yield ""
+        yield from _weight(explanation.policy)
     yield ""
     yield _robots(explanation.robots)
     if explanation.host:
         yield _host(explanation.host)
+
+
+def _weight(weighed: "insight.Explanation") -> Iterator[str]:
+    score, source = weighed.score, weighed.source
+    yield f"The crawl policy has it as {score.standing}, {weighed.verdict}."
+    yield f"  Its weight is {score.weight:.3g}, against a threshold of {weighed.threshold:.3g}:"
+    yield from (f"    × {factor:<10.3g}{name}" for name, factor in weighed.factors.items())
+    yield f"  {count(score.backlinks, 'backlink')}, last viewed at {iso(score.viewed_at)}"
+    if score.fetched_at:
+        rate = score.changes_a_day
+        changes = f", and changes about {rate:.2g} times a day" if rate else ""
+        yield f"  Last fetched at {iso(score.fetched_at)}{changes}"
+    if weighed.due_at:
+        yield f"  Due at {iso(weighed.due_at)}"
+    signs = ", ".join(f"{name} {value:.2f}" for name, value in source.signs.items())
+    yield f"  {source.source} has a trash score of {source.trash:.2f}" + (
+        f" ({signs})" if signs else ""
+    )
 
 
 def _page(page: PageEvidence) -> Iterator[str]:

@@ -32,6 +32,7 @@ def summary(account: Account, data_dir: Path) -> list[str]:
         ("URLs", f"{sum(account.pages.values()):,}: {pages}" if pages else "none"),
         ("Skipped", ", ".join(f"{n:,} {why}" for why, n in account.skipped.items())),
         ("Items", ", ".join(items)),
+        ("Policy", str(account.policy or "")),
         *(
             ("Gate", gate)
             for gate in _few([g.message for g in account.gates if not g.passed and g.source])

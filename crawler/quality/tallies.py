@@ -1,5 +1,6 @@
 """Counts a run's outcomes and items in the store."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from sqlalchemy import Connection, case, func, literal, select
 from crawler.outcomes import BAD, Outcome
 from crawler.quality.gates import BANS, Tally
 from crawler.store.entries import ItemState
-from crawler.store.schema import items, pages
+from crawler.store.schema import items, pages, runs
 
 _MOST_OBJECTIONS = 3
 _SKIP_REASON = case((pages.c.outcome == Outcome.SKIPPED, pages.c.reason))
@@ -27,7 +28,10 @@ class Problem:
 
 
 def run_tally(db: Connection, run: int) -> Tally:
-    return source_tallies(db, run, None)[""]
+    tally = source_tallies(db, run, None)[""]
+    swept = json.loads(db.execute(select(runs.c.swept).filter_by(id=run)).scalar_one())
+    tally.pages.update({Outcome(outcome): number for outcome, number in swept.items()})
+    return tally
 
 
 def source_tallies(db: Connection, run: int, sources: Sequence[str] | None) -> dict[str, Tally]:

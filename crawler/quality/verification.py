@@ -10,7 +10,7 @@ from sqlalchemy import Row, func, select
 
 from crawler.store.archive import Archive, Archived
 from crawler.store.database import Database
-from crawler.store.entries import ItemState, line_digest
+from crawler.store.entries import RELEASED, line_digest
 from crawler.store.folder import Folder
 from crawler.store.schema import files, items, run_sources
 from crawler.store.shelves import Reader, Unreadable, placed, reading, unpack
@@ -58,7 +58,7 @@ class Verifier:
             path.relative_to(self._folder.root).as_posix(): path.stat().st_size
             for path in self._folder.root.glob("items/**/*.jsonl.gz")
         }
-        published = items.c.state.in_([ItemState.PUBLISHED, ItemState.COPY])
+        published = items.c.state.in_(RELEASED)
         query = placed(items, items.c.digest)
         with self._database.read() as db, reading(self._folder) as reader:
             for row in db.execute(query.where(published).order_by(items.c.file, items.c.position)):

@@ -12,6 +12,7 @@ from crawler.outcomes import BAD, GOOD, Status
 from crawler.quality.account import Account
 from crawler.quality.summary import accept_command, headline, notes, report_file
 from crawler.report import charts, excerpts, sources, traffic, trends
+from crawler.report.domains import leading_domains
 from crawler.store.durable import replacing
 from crawler.store.folder import Folder
 from crawler.store.runs import Run
@@ -66,6 +67,7 @@ def render(db: Connection, folder: Folder, run: Run, account: Account) -> str:
         bodies=sizes.total(),
         bodies_before=sizes_before.total(),
         trends=trends.trends(db, folder, run, account),
+        domains=leading_domains(db, run) if account.policy else {},
         hosts=hosts,
         host_count=host_count,
         faults=faults,

@@ -11,7 +11,7 @@ from crawler.store import warc
 from crawler.store.database import Database
 from crawler.store.folder import Folder
 from crawler.store.permission import Permission
-from crawler.store.schema import exchanges, pages
+from crawler.store.schema import exchanges, pages, runs
 from crawler.store.shelves import Unreadable, placed, reading
 from crawler.web.secrets import REDACTED, redact_body, redact_url
 from crawler.web.urls import request_key
@@ -82,6 +82,17 @@ class Archive:
         with self._database.read() as db:
             row = _best(db, {"source": source, "key": key, "before": before}, variant, url, page)
         return None if row is None else self.read(row.refers_to or row.record, row)
+
+    def urls_of(self, job: str, after: int, most: int = 1000) -> dict[int, str]:
+        """Some of the pages that the job's runs have archived, by a number to go on from."""
+        query = (
+            select(exchanges.c.id, exchanges.c.url)
+            .join(pages, pages.c.id == exchanges.c.page)
+            .where((exchanges.c.run + 0).in_(select(runs.c.id).where(runs.c.job == job)))
+            .where(exchanges.c.id > after, pages.c.counted)
+        )
+        with self._database.read() as db:
+            return dict(db.execute(query.order_by(exchanges.c.id).limit(most)).tuples().all())
 
     def _read(self, record: str, check: Row[Any] | None) -> Archived:
         with self._database.read() as db:

@@ -70,6 +70,15 @@ def _prepare(connection: sqlite3.Connection, _record: object) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
+def used_bytes(db: Connection) -> int:
+    """The file does not shrink, but its free pages are used again."""
+    total, free, size = (
+        db.exec_driver_sql(f"PRAGMA {name}").scalar_one()
+        for name in ("page_count", "freelist_count", "page_size")
+    )
+    return int((total - free) * size)
+
+
 def chunks(values: Sequence[_T], size: int = 500) -> Iterator[Sequence[_T]]:
     """Slices that stay under the limit on a statement's parameters."""
     for start in range(0, len(values), size):

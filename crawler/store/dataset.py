@@ -7,12 +7,12 @@ from typing import Any
 from sqlalchemy import Connection, Select, exists, func, select, text
 
 from crawler.store.database import Database
-from crawler.store.entries import ItemState
+from crawler.store.entries import RELEASED, ItemState
 from crawler.store.folder import Folder
 from crawler.store.schema import IS_CURRENT, items
 from crawler.store.shelves import placed, reading, unpack
 
-_IS_PUBLISHED = items.c.state.in_([ItemState.PUBLISHED, ItemState.COPY])
+_IS_PUBLISHED = items.c.state.in_(RELEASED)
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Scope:
         if self.history:
             return _versions(query.where(_IS_PUBLISHED))
         if self.run is not None:
-            return query.where(_IS_PUBLISHED)
+            return query.where(_IS_PUBLISHED, items.c.state != ItemState.SUPERSEDED)
         return _of_newest_run(query.where(text(IS_CURRENT)))
 
     def best(self, members: Select[Any]) -> Select[Any]:

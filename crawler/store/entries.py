@@ -72,6 +72,9 @@ class Lead:
     came_by: tuple[str, ...] = ()
     """The URLs that redirected to it."""
     skipped: str | None = None
+    again: bool = False
+    """It is to be fetched though the run has had it, unless it is still queued."""
+    not_before: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,6 +107,11 @@ class ItemState(StrEnum):
     PUBLISHED = "published"
     COPY = "copy"
     """Published, but another member of its group is the one exported."""
+    SUPERSEDED = "superseded"
+    """Published, but its own run has since fetched the page again."""
+
+
+RELEASED = (ItemState.PUBLISHED, ItemState.COPY, ItemState.SUPERSEDED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -234,3 +242,5 @@ class Batch:
     extractors: list[Extractor] = field(default_factory=list)
     counters: dict[str, int] = field(default_factory=dict)
     session: str | None = None
+    recrawls: bool = False
+    """The run may fetch a page many times."""

@@ -39,8 +39,13 @@ class Membership:
     duplicate: bool = False
 
 
-def join_groups(db: Connection, run: Run, batch: Sequence[tuple[Entry, Item]]) -> list[Membership]:
-    """Judges a batch of items against all that the store has, and against each other."""
+def join_groups(
+    db: Connection, run: Run, batch: Sequence[tuple[Entry, Item]], *, recrawls: bool = False
+) -> list[Membership]:
+    """Judges a batch of items against all that the store has, and against each other.
+
+    Where a run `recrawls`, its having had a group says nothing: it may have had this very page.
+    """
     documents = {
         number: _text_of(entry, item, item.sketch)
         for number, (entry, item) in enumerate(batch)
@@ -55,8 +60,10 @@ def join_groups(db: Connection, run: Run, batch: Sequence[tuple[Entry, Item]]) -
             member.rank += _LATECOMER * (elder.source != document.source)
             where = {"spider": run.spider, "source": elder.source, "url_key": elder.url_key}
             kept = db.execute(_KEPT_BY_ANOTHER_JOB, {**where, "job": run.job, "rank": member.rank})
-            member.duplicate = kept.first() is not None
+            member.duplicate = recrawls or kept.first() is not None
     index.save()
+    if recrawls:
+        return joined
     seen = {
         group
         for part in chunks([member.group for member in joined])

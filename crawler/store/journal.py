@@ -62,7 +62,7 @@ class Commit:
     def _add_items(self, db: Connection) -> None:
         entries = [entry for entry in self._batch.entries if entry.items]
         batch = [(entry, item) for entry in entries for item in entry.items]
-        members = join_groups(db, self._run, batch)
+        members = join_groups(db, self._run, batch, recrawls=self._batch.recrawls)
         rows = zip(batch, members, self._places, strict=True)
         insert_rows(db, items, [self._item_row(*pair, member, at) for pair, member, at in rows])
         duplicates = (member.duplicate for member in members)

@@ -6,7 +6,17 @@ reads thousands. `source`, `host` and `key` are hashes, and a source's also hold
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, Double, Index, LargeBinary, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Connection,
+    Double,
+    Index,
+    LargeBinary,
+    Table,
+    Text,
+    select,
+)
 
 from crawler.store.schema import metadata
 
@@ -84,3 +94,8 @@ referrals = Table(
     Index("policy_referrals_by_target", "target"),
     sqlite_with_rowid=False,
 )
+
+
+def has_graphs(db: Connection) -> bool:
+    """The policy loads numpy, which a folder without a broad crawl need not wait for."""
+    return db.scalar(select(graphs.c.id).limit(1)) is not None

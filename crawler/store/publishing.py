@@ -103,14 +103,43 @@ def publish(db: Connection, run: Run, source: str, *, complete: bool, historic: 
         db.execute(_RETIRE_ALL if complete else _RETIRE_SEEN, whose)
         db.execute(_RETIRE_KEYLESS, whose)
         db.execute(_RETIRE_GONE, {**which, "of_spider": run.spider})
-    number = db.execute(_NEXT_NUMBER, {"of_run": run.id}).scalar_one()
+    number = _number_for(db, run.id, source)
     changes = {**which, "publication": number, "in_dataset": not historic}
     if db.execute(_EXPORT_FIRSTS, changes).rowcount + db.execute(_KEEP_COPIES, changes).rowcount:
         db.execute(_MARK_UNFILED, {**which, "unfiled": number})
 
 
+def supersede(db: Connection, run: Run, source: str) -> None:
+    """Before publishing, in a run that fetches pages again: only a page's last word stands."""
+    mine = (items.c.run == run.id) & (items.c.source == source)
+    last_word = select(pages.c.url_key, func.max(pages.c.id).label("page")).where(
+        pages.c.run == run.id, pages.c.source == source, _CONCLUSIVE | PAGE_IS_WITHDRAWN
+    )
+    last = {row[0]: row[1] for row in db.execute(last_word.group_by(pages.c.url_key))}
+    standing = items.c.state.in_([ItemState.HELD, ItemState.PUBLISHED, ItemState.COPY])
+    columns = items.c["id", "url_key", "page", "state", "group_key"]
+    rows = db.execute(select(*columns).where(mine, standing)).all()
+    old = [row for row in rows if row.page < last.get(row.url_key, 0)]
+    ids = {row.id for row in old}
+    refilled = {row.group_key for row in rows if row.state == ItemState.HELD and row.id not in ids}
+    for part in chunks([row.id for row in old if row.group_key not in refilled]):
+        bring_forward(db, items.c.id.in_(part))
+    changes = {"state": ItemState.SUPERSEDED, "in_dataset": False}
+    update_rows(db, items, [{"id": id, **changes} for id in ids])
+    if never_filed := [row.id for row in old if row.state == ItemState.HELD]:
+        number = _number_for(db, run.id, source)
+        update_rows(db, items, [{"id": id, "publication": number} for id in never_filed])
+        db.execute(_MARK_UNFILED, {"of_run": run.id, "of_source": source, "unfiled": number})
+
+
+def _number_for(db: Connection, run: int, source: str) -> int:
+    """A publication whose files are still to be written takes in more."""
+    unfiled = db.scalar(select(run_sources.c.unfiled).filter_by(run=run, source=source))
+    return int(unfiled or db.execute(_NEXT_NUMBER, {"of_run": run}).scalar_one())
+
+
 def bring_forward(db: Connection, leaving: ColumnElement[bool]) -> set[tuple[int, str]]:
-    """For exported items that are about to be erased: another member takes each one's place.
+    """For exported items that are about to go: another member takes each one's place.
 
     Returns the runs and sources of those members.
     """
@@ -133,10 +162,7 @@ def bring_forward(db: Connection, leaving: ColumnElement[bool]) -> set[tuple[int
     for id, run, source, _ in db.execute(select(copies).where(copies.c.place == 1)):
         heirs[run, source].append(id)
     for (run, source), ids in heirs.items():
-        which = {"of_run": run, "of_source": source}
-        # An earlier erasure may have left a publication whose files are still to be written.
-        unfiled = db.scalar(select(run_sources.c.unfiled).filter_by(run=run, source=source))
-        number = unfiled or db.execute(_NEXT_NUMBER, {"of_run": run}).scalar_one()
+        which, number = {"of_run": run, "of_source": source}, _number_for(db, run, source)
         changes = {"state": ItemState.PUBLISHED, "publication": number}
         update_rows(db, items, [{"id": id, **changes} for id in ids])
         db.execute(_MARK_UNFILED, {**which, "unfiled": number})
@@ -154,6 +180,7 @@ def write_files(database: Database, folder: Folder, run: Run, scratch: Path) -> 
             for state, shelf, stem in (
                 (ItemState.PUBLISHED, "items", name),
                 (ItemState.COPY, "aside", f"copies-{name}"),
+                (ItemState.SUPERSEDED, "aside", f"superseded-{name}"),
             ):
                 which = {"of_run": run.id, "of_source": source, "state": state, "number": number}
                 rows = db.execute(_PUBLICATION, which)

@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from crawler.outcomes import TO, Outcome, Skip
 from crawler.store.baselines import had_record
-from crawler.store.bulk import insert_rows, matching, upsert
+from crawler.store.bulk import insert_rows, matching, update_rows, upsert
 from crawler.store.database import chunks, storable
 from crawler.store.entries import HostId, ItemState, Known, Lead, Queued
 from crawler.store.schema import (
@@ -92,6 +92,7 @@ class Queue:
         """Stores the leads that are new to the run, and returns the others."""
         new: list[Lead] = []
         known: list[Lead] = []
+        self._make_way([lead for lead in leads if lead.again])
         self._sort_out([lead for lead in leads if not lead.reopens], new, known, first_try=True)
         insert_rows(self._db, pages, [self._row(lead) for lead in new])
         back = [lead for lead in leads if lead.reopens and self._reopen(lead)]
@@ -194,6 +195,16 @@ class Queue:
         )
         self._db.execute(update(runs).where(runs.c.id == self._run).values(queued=size - excess))
 
+    def _make_way(self, leads: Sequence[Lead]) -> None:
+        """The latest page of a URL has its key, so earlier ones get keys of their own."""
+        wanted = [{"run": self._run, "source": lead.host.source, "key": lead.key} for lead in leads]
+        done = [
+            {"id": id, "key": salted(key, id), "request": None}
+            for id, key, outcome in set(matching(self._db, pages, wanted, "id", "key", "outcome"))
+            if outcome != Outcome.PENDING
+        ]
+        update_rows(self._db, pages, done)
+
     def _reopen(self, lead: Lead, *conditions: ColumnElement[bool]) -> bool:
         page = (pages.c.source == lead.host.source) & (pages.c.key == lead.key)
         pending = {"outcome": Outcome.PENDING, "reason": None, "attempts": 0}
@@ -250,6 +261,7 @@ class Queue:
             "forced": lead.forced,
             "volatile": lead.volatile,
             "parent": lead.parent,
+            "not_before": lead.not_before,
             "outcome": Outcome.PENDING if lead.skipped is None else Outcome.SKIPPED,
             "reason": lead.skipped and storable(lead.skipped),
         }

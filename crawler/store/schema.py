@@ -72,6 +72,7 @@ runs = Table(
     _count("queued"),
     _count("publications"),
     _required("counters", Text, "'{}'"),
+    _required("swept", Text, "'{}'"),  # by outcome, the pages whose rows have been dropped
     Column("session", Text),  # cookies and spider.state, until the run ends
     Column("ending", Text),  # why the crawl stopped, once only publishing is left
     Column("status", Text),  # null while it can be resumed

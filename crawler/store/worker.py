@@ -4,16 +4,16 @@ import os
 import secrets
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from sqlalchemy import insert, select
+from sqlalchemy import Connection, insert, select
 
 from crawler.errors import UserError
 from crawler.store import recovery
 from crawler.store.database import Database
 from crawler.store.durable import make_folder
-from crawler.store.entries import Batch
+from crawler.store.entries import Batch, Lead
 from crawler.store.folder import Folder
 from crawler.store.journal import Commit, record_progress
 from crawler.store.leases import Leases
@@ -27,6 +27,9 @@ from crawler.store.spool import Spool
 from crawler.store.supply import Ask, Supplier, Supply
 
 _RELEASE_MEMORY_EVERY = 5.0
+
+Then = Callable[[Connection, list[Lead], float], None]
+"""More work for a commit's transaction. It gets the leads that were known, and the time."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,7 @@ class Worker:
         if self._lock is not None:
             os.pwrite(self._lock, " ".join(map(str, pages)).encode() + b"\n", 0)
 
-    def commit(self, batch: Batch, ask: Ask) -> Supply:
+    def commit(self, batch: Batch, ask: Ask, then: Then | None = None) -> Supply:
         commit = Commit(batch, self.run, self._spool, time.time())
         with self.database.write() as db:
             now = time.time()
@@ -104,6 +107,8 @@ class Worker:
             supplier = Supplier(db, self.folder, self.run.id, self.name, now)
             supplier.save_hosts(batch.hosts)
             supply = supplier.answer(ask)
+            if then is not None:
+                then(db, known, now)
         supply.known_leads = known
         if now - self._released_at > _RELEASE_MEMORY_EVERY:
             self._released_at = now

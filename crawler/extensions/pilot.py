@@ -1,0 +1,108 @@
+"""Feeds the frontier with what the crawl policy picks, for a spider that goes by it."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Protocol
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from sqlalchemy import Connection
+
+from crawler import meta
+from crawler.config import config_of
+from crawler.frontier.buffer import INTERVAL, Buffer
+from crawler.frontier.visit import Visit
+from crawler.outcomes import Outcome, Skip
+from crawler.policy.rules import PolicyRules
+from crawler.policy.steering import News, Steering
+from crawler.policy.values import Fetch, Pick, Selection
+from crawler.quality.harvest import EXPIRED, NEW, PASSES, RECRAWLED, REQUESTS, TARGET
+from crawler.store.entries import Batch, Entry, Lead
+from crawler.store.runs import Run
+
+_MOST_QUEUED = 20_000
+# Pages that are stuck at their hosts must not use up the last of a budget.
+_LEAST_ROOM = 8
+
+
+class Steered(Protocol):
+    policy_rules: PolicyRules
+
+    def seeds(self) -> Sequence[str]: ...
+    def request_for(self, pick: Pick) -> Request: ...
+
+
+class Pilot:
+    def __init__(self, crawler: Crawler, spider: Steered, run: Run) -> None:
+        self._crawler, self._spider, config = crawler, spider, config_of(crawler)
+        self._rate = spider.policy_rules.target_rate
+        self._most_queued = min(config.frontier_max_urls or _MOST_QUEUED, _MOST_QUEUED)
+        self.steering = Steering(spider.policy_rules, run, spider.seeds(), config.pace)
+        names = (NEW, RECRAWLED, REQUESTS, EXPIRED, PASSES)
+        self.counters = Counter({name: run.counters.get(name, 0) for name in names})
+        self.counters[TARGET] = round(1000 * (self._rate or 0))
+        self.expects_more = True
+        self.pass_ended = False
+        self._news, self._committing = News(), News()
+        self._selection: Selection | None = None
+        self._outstanding = self._unreported = 0
+        self._asked_at = 0.0
+
+    @property
+    def _runs_low(self) -> bool:
+        return not self._rate and 2 * len(self._news.fetches) >= self._outstanding
+
+    def settled(self, visit: Visit, entry: Entry, buffer: Buffer) -> None:
+        # Retries and robots.txt are requests too. The next page to end brings them to account.
+        self._unreported += visit.online
+        self.counters[REQUESTS] += visit.online
+        if not visit.ticket.counted or entry.outcome is Outcome.PENDING:
+            return
+        pick = None if visit.ticket.chain else visit.request.meta.get(meta.PICK)
+        url = pick.url if pick else visit.request.url
+        if entry.reason == Skip.EXPIRED:
+            self._news.expired.append(url)
+            self.counters[EXPIRED] += 1
+            return
+        if pick and visit.online:
+            self.counters[NEW if pick.new else RECRAWLED] += 1
+        address = None if visit.proxied else visit.host.record.address
+        fetch = Fetch(url, entry.outcome, entry.status, visit.content, address=address, requests=0)
+        if visit.follow_up is not None and any(lead.skipped is None for lead in entry.leads):
+            fetch = replace(fetch, redirect=visit.follow_up.url)
+        if visit.online:
+            fetch, self._unreported = replace(fetch, requests=self._unreported), 0
+        self._news.fetches.append((fetch, entry))
+        if self._runs_low:
+            buffer.hurry()
+
+    def before_commit(self, batch: Batch, queued: int, budget: float, *, stopping: bool) -> None:
+        """To be called as the batch is taken, so that the two hold the same pages."""
+        now = time.time()
+        batch.recrawls = True
+        batch.counters |= self.counters
+        # Each selection hurries the next commit, which must not bring on another at once.
+        if not stopping and (self._runs_low or now - self._asked_at >= INTERVAL / 2):
+            self._asked_at = now
+            within_budget = max(budget - queued, min(budget, _LEAST_ROOM))
+            self._news.room = int(max(min(self._most_queued - queued, within_budget), 0))
+        self._committing, self._news = self._news, News()
+
+    def in_commit(self, db: Connection, known: list[Lead], now: float) -> None:
+        self._selection = self.steering.step(db, self._committing, known, now)
+
+    def after_commit(self, buffer: Buffer) -> None:
+        self.pass_ended = False
+        if (selection := self._selection) is None:
+            self.expects_more |= bool(self._committing.fetches or self._committing.expired)
+            return
+        self._outstanding = selection.outstanding
+        self.expects_more = bool(self._rate) or not selection.exhausted
+        self.pass_ended = selection.pass_ended
+        self.counters[PASSES] += selection.pass_ended
+        for pick in selection.picks:
+            self._crawler.engine.crawl(self._spider.request_for(pick))
+        if self.expects_more and self._runs_low:
+            buffer.hurry()

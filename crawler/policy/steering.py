@@ -1,0 +1,82 @@
+"""Joins the policy to a crawl's commits: tells it how pages ended, and asks it for more."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from sqlalchemy import Connection, select
+
+from crawler.policy.policy import Policy
+from crawler.policy.rules import PolicyRules
+from crawler.policy.values import Fetch, Paces, Selection
+from crawler.store.database import used_bytes
+from crawler.store.entries import Entry, HostRecord, Lead
+from crawler.store.runs import Run
+from crawler.store.schema import complaints, hosts
+from crawler.web.pace import Pace, PaceRules
+from crawler.web.urls import source_of
+
+_COLLECT_EVERY = 1.0
+
+
+@dataclass
+class News:
+    """What goes into one commit for the policy."""
+
+    fetches: list[tuple[Fetch, Entry]] = field(default_factory=list)
+    expired: list[str] = field(default_factory=list)
+    room: int | None = None
+    """How many URLs are wanted. With None, the policy is not asked."""
+
+
+class Steering:
+    """Runs on the store's thread, within the crawl's own transactions."""
+
+    def __init__(
+        self, rules: PolicyRules, run: Run, seeds: Sequence[str], pace: Callable[[str], PaceRules]
+    ) -> None:
+        self._policy = Policy(rules, run.job, run.started_at)
+        self._seeds, self._pace = seeds, pace
+        self._collected_at = 0.0
+
+    def step(self, db: Connection, news: News, known: list[Lead], now: float) -> Selection | None:
+        """`known`: the batch's leads that the run had already, and so will not fetch."""
+        policy = self._policy
+        if not policy.graph:
+            policy.seed(db, self._seeds, now)
+            # What an earlier process had queued is reported all the same, if it is still queued.
+            policy.recall(db)
+        dropped = set(map(id, known))
+        fetches = [
+            # Only the commit has found out which pages are duplicates.
+            replace(fetch, outcome=entry.outcome, followed=_goes_on(entry, dropped))
+            for fetch, entry in news.fetches
+        ]
+        policy.observe(db, fetches, now)
+        if news.expired:
+            policy.expired(db, news.expired)
+        if news.room is None:
+            return None
+        if now - self._collected_at >= _COLLECT_EVERY:
+            self._collected_at = now
+            self.collect(db, now)
+        return policy.select(db, now, news.room, self._paces(db, now))
+
+    def collect(self, db: Connection, now: float) -> int:
+        return self._policy.collect(db, now, used_bytes(db)) if self._policy.graph else 0
+
+    def _paces(self, db: Connection, now: float) -> Paces:
+        @cache
+        def of_host(name: str) -> float:
+            stored = db.scalar(select(hosts.c.record).filter_by(source=source_of(name), host=name))
+            pace = HostRecord.from_json(stored).pace if stored else Pace()
+            return max(pace.gap(self._pace(name)), pace.paused_until - now)
+
+        # An address has no pace of its own until a host on it has asked for less.
+        live = select(complaints.c.address, complaints.c.wait).where(complaints.c.expires_at > now)
+        waits: dict[str, float] = {row[0]: row[1] for row in db.execute(live.order_by("wait"))}
+        return Paces(of_host, lambda address: waits.get(address, 0.0))
+
+
+def _goes_on(entry: Entry, dropped: set[int]) -> bool:
+    return any(lead.skipped is None and id(lead) not in dropped for lead in entry.leads)

@@ -1,0 +1,94 @@
+"""`broad`: documents from any domain that the seeds lead to, as the crawl policy chooses."""
+
+import math
+from collections.abc import AsyncIterator, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from crawler import meta
+from crawler.config import config_of
+from crawler.errors import UserError
+from crawler.extensions.run import lifecycle_of
+from crawler.extract.documents import Document
+from crawler.frontier.leads import host_id
+from crawler.frontier.visit import this_visit
+from crawler.policy.rules import PolicyRules
+from crawler.policy.values import Pick
+from crawler.store.runs import Mode
+from crawler.web.secrets import redact_url
+from spiders.site import SiteSpider
+
+_PRIORITY_STEPS = 100
+
+
+class BroadSpider(SiteSpider):
+    """It yields no request: its links go to the policy, whose picks come through `request_for`."""
+
+    name = "broad"
+    own_arguments = ("topic",)
+    policy_rules: PolicyRules
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        config = config_of(crawler)
+        if config.contact_url is None and config.run_mode is Mode.CRAWL:
+            raise UserError(
+                "`broad` visits sites that have never heard of you, so it needs "
+                "-s CONTACT_URL=... for their owners to reach you"
+            )
+        spider = super().from_crawler(crawler, *args, **kwargs)
+        topic = spider.arguments.get("topic", config.policy.topic)
+        spider.policy_rules = replace(config.policy, topic=topic)
+        return spider
+
+    def seeds(self) -> Sequence[str]:
+        return [url for url in self.listed_urls() if self._is_not_ruled_out(url)]
+
+    def request_for(self, pick: Pick) -> Request:
+        flags: dict[str, Any] = {meta.PICK: pick, meta.START: pick.seed}
+        if pick.new and not pick.seed:
+            # Only these are watched for traps: a page that is fetched again brings no new text.
+            flags[meta.SCOPE] = pick.url
+        priority = round(_PRIORITY_STEPS * math.log(max(pick.weight, 1e-300)))
+        return self._logged_in(Request(pick.url, meta=flags, priority=priority))
+
+    async def start(self) -> AsyncIterator[Request]:
+        self.load_language_model()
+        if config_of(self.crawler).run_mode is Mode.REPARSE:
+            async for url in lifecycle_of(self.crawler).archived_urls():
+                yield Request(url)
+
+    def follows_redirect(self, request: Request) -> bool:
+        return self._is_wanted(request.url)
+
+    def parse(self, response: Response, **kwargs: Any) -> Iterator[Any]:
+        # It loads numpy, which other spiders need not wait for.
+        from crawler.policy.content import read_content
+
+        visit = this_visit()
+        if (page := self.readable(response)) is None:
+            return
+        items = list(self.items_of(page, response))
+        document = next((item for item in items if isinstance(item, Document)), None)
+        closed = "nofollow" in visit.directives and config_of(self.crawler).robotstxt_obey
+        links = page.links if self._given.follow and not closed else ()
+        visit.content = read_content(
+            document.text if document and not visit.withheld else "",
+            [url for url in links if self._may_be_picked(url)],
+            document.language if document else None,
+            self.policy_rules.topic,
+        )
+        yield from items
+
+    def _may_be_picked(self, url: str) -> bool:
+        # What the policy knows outlives the run, so it holds no secret of a site's.
+        return self._is_wanted(url) and redact_url(url) == url and self._is_not_ruled_out(url)
+
+    def _is_not_ruled_out(self, url: str) -> bool:
+        host = host_id(url)
+        denied = config_of(self.crawler).denied.covering(host.name)
+        return not (denied or lifecycle_of(self.crawler).bans.cover(host.source, url))
