@@ -13,6 +13,7 @@ import pytest
 from tests.harness import wait_until
 
 PYTHON_DOCS = Path("/usr/share/doc/python3.11/html")
+POSTGRESQL_DOCS = Path("/usr/share/doc/postgresql-doc-15/html")
 PROGRAM = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
 
 # One process, so that it keeps our user's rights, and every path under its own prefix.
@@ -31,7 +32,7 @@ http {{
     access_log access.log brief;
     client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;
     uwsgi_temp_path temp; scgi_temp_path temp;
-    server {{ listen 127.0.0.1:{port}; root "{root}"; }}
+    server {{ listen {address}:{port}; root "{root}"; }}
 }}
 """
 
@@ -57,12 +58,12 @@ class Nginx:
 
 
 @contextmanager
-def nginx(root):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
+def nginx(root, address="127.0.0.1"):
+    with socket.create_server((address, 0)) as probe:
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as folder:
         prefix = Path(folder)
-        (prefix / "nginx.conf").write_text(_CONFIG.format(port=port, root=root))
+        (prefix / "nginx.conf").write_text(_CONFIG.format(address=address, port=port, root=root))
         command = [PROGRAM, "-p", prefix, "-c", "nginx.conf", "-e", "error.log"]
         with subprocess.Popen(command) as process:
             try:
@@ -72,7 +73,7 @@ def nginx(root):
                 )
                 if process.poll() is not None:
                     raise RuntimeError(f"nginx stopped: {(prefix / 'error.log').read_text()}")
-                yield Nginx(f"http://127.0.0.1:{port}", root, prefix)
+                yield Nginx(f"http://{address}:{port}", root, prefix)
             finally:
                 process.terminate()
 

@@ -13,6 +13,7 @@ from crawler.frontier.ticket import Ticket
 from crawler.frontier.visit import Dismissed, Visit
 from crawler.outcomes import LEFT_ALONE, Outcome, Skip
 from crawler.rendering.choice import request_renders
+from crawler.store.notes import Bans
 from crawler.web.spot_checks import vouches
 from crawler.web.usage import Usage, reservation
 
@@ -25,6 +26,7 @@ class Clearance:
         self,
         config: Config,
         permits: Permits,
+        bans: Bans,
         *,
         max_pages: int | None,
         trusts_lastmod: bool,
@@ -32,6 +34,7 @@ class Clearance:
     ) -> None:
         self._config = config
         self._permits = permits
+        self._bans = bans
         self._max_pages = max_pages
         self._trusts_lastmod = trusts_lastmod
         self._renders = renders
@@ -76,6 +79,8 @@ class Clearance:
         """What the user has ruled out. Every request passes here before anything is asked for."""
         if domain := self._config.denied.covering(host.id.name):
             return Dismissed(Outcome.SKIPPED, Skip.DENIED.because(domain))
+        if self._bans.cover(host.id.source, request.url):
+            return Dismissed(Outcome.SKIPPED, Skip.FORGOTTEN)
         return None
 
     def _tries_archive_first(self, ticket: Ticket, request: Request) -> bool:

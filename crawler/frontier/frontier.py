@@ -61,6 +61,7 @@ class Frontier:
         self._clearance = Clearance(
             config,
             self._permits,
+            bans,
             max_pages=getattr(spider, "pages_per_source", None),
             trusts_lastmod=getattr(spider, "trust_lastmod", False),
             renders=spider_renders(spider),

@@ -12,7 +12,7 @@ from crawler.store.archive import Archive, Archived
 from crawler.store.database import Database
 from crawler.store.entries import RELEASED, line_digest
 from crawler.store.folder import Folder
-from crawler.store.schema import files, items, run_sources
+from crawler.store.schema import erased_rules, files, items, run_sources
 from crawler.store.shelves import Reader, Unreadable, placed, reading, unpack
 from crawler.times import iso
 from crawler.web import robots
@@ -49,6 +49,7 @@ class Verifier:
         self._database, self._folder = database, folder
         self._archive = Archive(database, folder)
         self._result = Verification()
+        self._erased: set[str] = set()
         self._facts = lru_cache(maxsize=16)(self._read_facts)
         self._rules = lru_cache(maxsize=64)(self._read_rules)
 
@@ -61,6 +62,7 @@ class Verifier:
         published = items.c.state.in_(RELEASED)
         query = placed(items, items.c.digest)
         with self._database.read() as db, reading(self._folder) as reader:
+            self._erased = set(db.scalars(select(erased_rules.c.record)))
             for row in db.execute(query.where(published).order_by(items.c.file, items.c.position)):
                 self._check_item(reader, row)
             sizes = select(files.c.path, func.sum(items.c.length)).join_from(
@@ -99,7 +101,8 @@ class Verifier:
 
     def _robots_problem(self, provenance: dict[str, Any]) -> str | None:
         verdict, url = provenance["robots_verdict"], provenance["final_url"]
-        if verdict == "ignored":
+        # A robots.txt may redirect to another source, which may have been forgotten since.
+        if verdict == "ignored" or provenance["robots_record"] in self._erased:
             return None
         rules = self._rules(provenance["robots_record"], provenance["robots_token"])
         if (rules is None) != (verdict == "no_rules"):

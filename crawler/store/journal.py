@@ -97,13 +97,13 @@ class Commit:
         }
 
     def _renew_receipts(self, db: Connection) -> None:
-        """A body and a robots.txt are kept as long as the latest exchange that leans on them."""
+        """A body, robots.txt or tdmrep.json is kept as long as any exchange that leans on it."""
         used = {
             record: each.at
             for each in sorted(
                 (e.exchange for e in self._batch.entries if e.exchange), key=attrgetter("at")
             )
-            for record in (each.refers_to, each.permission.record)
+            for record in (each.refers_to, each.permission.record, each.permission.tdmrep_record)
             if record
         }
         rows = [{"record": record, "checked_at": at} for record, at in used.items()]

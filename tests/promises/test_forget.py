@@ -15,7 +15,7 @@ from crawler.times import iso
 from tests import killer
 from tests.harness import wait_until
 from tests.killer import Plan
-from tests.sites import hub, numbered, page, page_hits, prose, slowly
+from tests.sites import hub, numbered, page, page_hits, plain, prose, redirect, slowly
 
 PATHS = ["/story-a", "/story-b", "/story-c"]
 
@@ -226,3 +226,62 @@ def test_a_wrong_request_gets_one_line(copy, arguments, told):
     result = copy.run("forget", *arguments, "--yes")
     assert (result.code, result.stderr.count("\n")) == (2, 1)
     assert told in result.stderr
+
+
+PICTURED = """
+    import scrapy
+    from scrapy.exceptions import IgnoreRequest
+
+    class Pictured(scrapy.Spider):
+        name = "pictured"
+        custom_settings = {"ITEM_PIPELINES": {"scrapy.pipelines.files.FilesPipeline": 1}}
+
+        async def start(self):
+            yield scrapy.Request(self.url)
+
+        async def parse(self, response):
+            try:
+                await self.crawler.engine.download_async(scrapy.Request(self.picture))
+            except IgnoreRequest as error:
+                yield {"error": str(error), "file_urls": [self.picture]}
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("by_url", [False, True], ids=["domain", "url"])
+def test_a_ban_binds_a_spiders_own_downloads_and_its_media(copy, corpus, by_url):
+    picture = f"{corpus.original.url}/story-a"
+    copy.run("forget", f"--url={picture}" if by_url else corpus.source, "--yes")
+    copy.spider(PICTURED)
+    asked = len(corpus.original.log)
+    result = copy.crawl(
+        "pictured",
+        url=corpus.mirror.url,
+        picture=picture,
+        FILES_STORE="files",
+        ALLOWED_NETWORKS="127.0.0.0/8",
+    )
+    assert [(row["error"], row["files"]) for row in result.rows] == [("forgotten", [])]
+    assert len(corpus.original.log) == asked
+
+
+@pytest.mark.slow
+def test_items_still_verify_when_their_robots_txt_lay_with_a_forgotten_source(serve, mannerly):
+    keeper = serve({"/robots.txt": plain("User-agent: *\nDisallow: /quince")}, "127.0.0.2")
+    server = serve(hub("Tenant") | {"/robots.txt": redirect(f"{keeper.url}/robots.txt")})
+    assert mannerly.crawl("site", url=server.url, ALLOWED_NETWORKS="127.0.0.0/8").code == 0
+    assert mannerly.run("forget", "127.0.0.2", "--yes").code == 0
+    assert traces(mannerly.data, "quince") == []
+    assert mannerly.run("verify").code == 0
+
+
+@pytest.mark.slow
+def test_an_old_tdmrep_json_stays_for_as_long_as_the_pages_that_went_by_it(serve, mannerly):
+    rules = plain('[{"location": "/", "tdm-reservation": 0}]')
+    server = serve(hub("Open") | {"/.well-known/tdmrep.json": rules})
+    mannerly.crawl("site", url=server.url, PURPOSE="ai-train")
+    line = time.time()
+    [row] = mannerly.crawl("site", url=server.url, PURPOSE="ai-train").rows
+    assert len(server.hits("/.well-known/tdmrep.json")) == 1
+    result = mannerly.run("forget", "--before", iso(line), "--yes")
+    assert row["provenance"]["tdmrep_record"] in {record.id for record in result.warc}
