@@ -46,7 +46,7 @@ class Eraser:
                         "forget, and resume it"
                     )
                 yield db
-            if not self._do_chores(_WAIT_FOR_READERS):
+            if not self._do_chores(_WAIT_FOR_READERS, wipe=True):
                 raise OSError(
                     "another program is reading state.sqlite, so erased rows may linger in its "
                     "log: close that program and run this again"
@@ -59,7 +59,7 @@ class Eraser:
                 target = older(now - days * _DAY, set(self._live(db).values()))
                 extent.add(db, target)
                 erase_rows(db, target)
-            self._do_chores()
+            self._do_chores(wipe=True)
         return extent
 
     def drop_superseded(self, run: Run, sources: Sequence[str]) -> None:
@@ -81,13 +81,13 @@ class Eraser:
             if db.execute(select(chores).limit(1)).first() is None:
                 return
         with locked(self._folder.lock("start")):
-            self._do_chores()
+            self._do_chores(wipe=True)
 
     def _live(self, db: Connection) -> dict[str, int]:
         rows = db.execute(select(workers))
         return {row.name: row.run for row in rows if is_held(self._folder.lock(row.name))}
 
-    def _do_chores(self, patience: float = 2.0) -> bool:
+    def _do_chores(self, patience: float = 2.0, *, wipe: bool = False) -> bool:
         """Says whether they are all done."""
         database, folder = self._database, self._folder
         by_run = defaultdict(set)
@@ -111,8 +111,9 @@ class Eraser:
             with database.read() as db:
                 redo_account(db, folder, load_run(db, id), names, self._most_failed_sources)
         self._scratch.unlink(missing_ok=True)
-        # A running job empties the log when it ends.
-        if not database.scrub(patience) and not others:
+        # A running job empties the log when it ends, and must not be held up by a wipe.
+        clean = database.wipe if wipe and not others else database.scrub
+        if not clean(patience) and not others:
             return False
         with database.write() as db:
             db.execute(delete(chores))

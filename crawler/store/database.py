@@ -10,6 +10,7 @@ from typing import TypeVar
 from sqlalchemy import URL, Connection, create_engine, event
 
 from crawler.store.migrations import migrate
+from crawler.store.slack import MOST_PAGES, wipe_slack
 
 _T = TypeVar("_T")
 
@@ -28,6 +29,7 @@ class Database:
         # It holds cookies and request headers during a run. SQLite's side files copy this mode.
         if not path.exists():
             os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
+        self._path = path
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)),
             connect_args={"timeout": _BUSY_SECONDS, "cached_statements": 256},
@@ -59,6 +61,25 @@ class Database:
             busy = db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
             db.exec_driver_sql(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
         return not busy
+
+    def wipe(self, patience: float = 2.0) -> bool:
+        """`scrub`, and then the stale copies of rows within pages. It reads the whole file."""
+        if not self.scrub(patience):
+            return False
+        with self.write() as db:
+            if Path(f"{self._path}-wal").stat().st_size:
+                return False
+            pages, size = (
+                db.exec_driver_sql(f"PRAGMA page_{name}").scalar_one() for name in ("count", "size")
+            )
+            if pages <= MOST_PAGES:
+                wipe_slack(self._path, size)
+        # The pages that our connections have cached would bring those copies back.
+        self._engine.dispose()
+        if pages > MOST_PAGES:
+            with self._engine.connect() as db:
+                db.exec_driver_sql("VACUUM")
+        return self.scrub(patience)
 
     def close(self) -> None:
         self._engine.dispose()

@@ -1,4 +1,4 @@
-"""A corpus of Debian's Python and PostgreSQL manuals, with a lightly edited mirror of the second."""
+"""A corpus of Debian's Python and PostgreSQL manuals, with an edited mirror of the second."""
 
 import gzip
 import json
@@ -17,6 +17,8 @@ pytestmark = [pytest.mark.servers, pytest.mark.timeout(1200)]
 ORIGINAL, MIRROR = "127.0.0.2", "127.0.0.3"
 # In each of the original's pages, and in none of the mirror's.
 MARK = b"pgsql-docs@lists.postgresql.org"
+# The spider and the source, as they lie side by side in the row of each of its items.
+IN_A_ROW = f"site{ORIGINAL}".encode()
 
 
 def mirrored(html):
@@ -67,7 +69,7 @@ def corpus(python_docs, new_mannerly, tmp_path_factory):
         return SimpleNamespace(
             texts=exported(mannerly),
             verified=mannerly.run("verify", "--json"),
-            traces=traces(mannerly.data, MARK, f"{original.url}/".encode()),
+            traces=traces(mannerly.data, MARK, f"{original.url}/".encode(), IN_A_ROW),
         )
 
     before = state()
