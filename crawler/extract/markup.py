@@ -6,9 +6,10 @@ _UNREAD = re.compile(
     r"<(?:(script|style|svg|template|iframe|noembed|noframes|select|textarea|title|video|audio"
     r"|canvas)[ >]|!--)"
 )
-# Tags that change no text.
+# Tags that change no text, and the signs by which a heading links to itself.
 _PLAIN = re.compile(
     r"""<(?:span\ class="(?:[a-z][a-z0-9]?|pre|sig-[a-z -]++)">([^<]*+)</span
+    |a(?=[^>]*?\ href="\#)\ [^>]*+>[\#¶🔗\u200b]</a
     |/?(?:code|em|strong|b|img|picture|source|input|meta|link|tbody)(?:\ [^>]*+)?)>""",
     re.VERBOSE,
 )

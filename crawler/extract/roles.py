@@ -51,8 +51,8 @@ _ANYWHERE = {
         breadcrumbs consent gdpr cookiebanner cookienotice cookieconsent cookiebar cookielaw
         cookiepopup cookiemessage cookiewarning cookienotification cookiesbanner cookiebot""",
     EXTRA: """nav topnav mainnav subnav sidenav menu topmenu mainmenu submenu navigation sidebar
-        sphinxsidebar rail masthead topbar toolbar cookie cookies pagination pager paging search
-        login modal popup share sharing sharedaddy social related relatedposts recommended
+        navigate sphinxsidebar rail masthead topbar toolbar cookie cookies pagination pager paging
+        search login modal popup share sharing sharedaddy social related relatedposts recommended
         recommendations recirculation trending popular readmore readalso readnext morestories
         morefrom morenews newsletter subscribe subscription signup promo cta sponsored ad ads advert
         advertisement advertising banner widget tags copyright disclaimer authorbio authorbox bio
@@ -61,7 +61,7 @@ _ANYWHERE = {
         slideshow carousel categories""",
     COMMENT: "comment comments commentlist",
     POSTER: """signature signaturecontainer postprofile userinfo userdetails userextras authorinfo
-        reactions""",
+        reactions poster authorstatistics authorinformation""",
     FORUM: "forum forums viewtopic viewthread showtopic showthread",
 }
 _AT_THE_END = {

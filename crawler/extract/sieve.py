@@ -1,6 +1,7 @@
 """Weighs a page's lines, and strikes out those that surround its content."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import accumulate
 
@@ -95,8 +96,11 @@ class Sieve:
 
         firsts = {box.start for box in self.having(roles.POST)}
         posts = Sums([number in firsts for number in range(len(self.lines))])
+        editable = self._editable_texts()
 
         def is_content(box: Box) -> bool:
+            if box in editable:
+                return True
             if box.role & roles.HEADER and not landmarks(box) and kept(box) < _TEASER:
                 only_heading = 0 < self.h1(box) == self.h1(self.page)
                 return only_heading and self.lines[box.start].text.casefold() in title
@@ -112,6 +116,19 @@ class Sieve:
         for number, line in enumerate(self.lines):
             if line.role & (roles.FRAME | roles.EXTRA):
                 self.out[number] = True
+
+    def _editable_texts(self) -> set[Box]:
+        """Forms that are alike, but each around other paragraphs, as posts edited in place are."""
+        alike = defaultdict(list)
+        for box in self.named:
+            if box.tag == "form" and self.lines[box.start].tag == "p":
+                alike[box.kind].append(box)
+        return {
+            box
+            for (_, name), forms in alike.items()
+            if name and len({self.lines[form.start].text for form in forms}) > 2
+            for box in forms
+        }
 
     def drop_cookie_notices(self) -> None:
         """Those that bear no name are known by their words, before or after all the prose."""

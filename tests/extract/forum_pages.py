@@ -114,6 +114,12 @@ ENGINES = {
         """<div class=comment><a href=/u>user{n}</a>
         <div class=comment-body><p>{text}</p></div></div>""",
     ),
+    "MyBB": (
+        "",
+        """<div class=navigate_section>{menu}</div><h2>{title}</h2><div id=posts>{posts}</div>""",
+        """<div class=post><div class=author_information><a href=/u>user{n}</a><br>JUNK rank</div>
+        <div class=author_statistics>JUNK posts: 12</div><div class=post_body>{text}</div></div>""",
+    ),
     "no names at all": (
         "",
         """<div><a href=/>JUNK home</a> | <a href=/f>JUNK boards</a></div>

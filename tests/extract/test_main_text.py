@@ -37,6 +37,18 @@ def test_every_post_of_a_thread_stays(engine, posts):
     assert "JUNK" not in text
 
 
+def test_posts_that_are_edited_in_place_stay_though_each_is_in_a_form():
+    texts = THREADS["long reply"]
+    posts = "".join(f"<div class=comment><form class=own><p>{t}</form></div>" for t in texts)
+    other = "<form class=cart><p>JUNK add to the basket</form>" * 3
+    assert text_of(f"<main><h1>Trees</h1>{posts}{other}</main>") == "\n\n".join(["Trees", *texts])
+
+
+def test_a_headings_sign_for_its_own_address_goes_but_a_link_on_such_a_sign_stays():
+    page = f"<h1>Trees<a class=mark href=#t>#</a></h1><p>{ONE} See <a href=/hash>#</a>."
+    assert text_of(page) == f"Trees\n\n{ONE} See #."
+
+
 @pytest.mark.parametrize("head", ["", OG])
 @pytest.mark.parametrize(
     "junk",
