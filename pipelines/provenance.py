@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from scrapy.crawler import Crawler
 
+from crawler.config import config_of
 from crawler.extensions.run import lifecycle_of
 from crawler.extract.fingerprint import describe_code, fingerprint
 from crawler.frontier.leads import NOWHERE
@@ -73,10 +74,11 @@ class ProvenancePipeline:
 
     def _extractor(self, kind: type) -> Extractor:
         if kind not in self._extractors:
-            parts = describe_code(self._crawler.spidercls, kind)
+            crawler = self._crawler
+            parts = describe_code(crawler.spidercls, kind, config_of(crawler).main_text)
             version = str(getattr(kind, "schema_version", 1))
             self._extractors[kind] = Extractor(kind.__name__, version, fingerprint(parts), parts)
-            frontier_of(self._crawler).buffer.batch.extractors.append(self._extractors[kind])
+            frontier_of(crawler).buffer.batch.extractors.append(self._extractors[kind])
         return self._extractors[kind]
 
 

@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from crawler.feeds.card import FACTS
+from tests.harness import wait_until
 from tests.sites import page, plain
 
 pytestmark = pytest.mark.slow
@@ -14,6 +15,11 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def crawled(serve, new_mannerly):
     """Two nights of a site that refuses training, and of one with a copy of its essay."""
+
+    def after_the_original(_):
+        wait_until(lambda: hosts.original.hits("/essay"))
+        return page("Mirror", links=["/a-copy-of-the-essay"])
+
     hosts = serve.hosts(
         original={
             "/robots.txt": plain("User-agent: *\nContent-Signal: ai-train=no\nDisallow: /shut\n"),
@@ -21,7 +27,7 @@ def crawled(serve, new_mannerly):
             "/essay": page("Essay"),
         },
         mirror={
-            "/": page("Mirror", links=["/a-copy-of-the-essay"]),
+            "/": after_the_original,
             "/a-copy-of-the-essay": page("Essay"),
         },
     )
