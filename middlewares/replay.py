@@ -97,7 +97,7 @@ class ReplayMiddleware:
         if chosen and source not in chosen and not leads_on:
             raise Dismissed(Outcome.SKIPPED, Skip.SCOPE.because("outside --source"))
         if archived is None:
-            raise visit.never_asked or Dismissed(Outcome.SKIPPED, Skip.NOT_ARCHIVED)
+            raise Dismissed(Outcome.SKIPPED, Skip.NOT_ARCHIVED)
         visit.permission = permission = archived.permission
         if archived.ended is not None and not permission.links:
             raise Dismissed(*archived.ended)

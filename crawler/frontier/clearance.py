@@ -58,7 +58,7 @@ class Clearance:
         if self._config.replay is Replay.ONLY or self._tries_archive_first(ticket, request):
             visit.on_record = visit.replayed = True
             if self._config.purpose and visit.is_content:
-                visit.never_asked = self._stored_refusal(visit)
+                visit.dismissal = self._stored_refusal(visit)
             return visit
         is_robots_txt = visit.for_robots and meta.TDMREP not in request.meta
         exempt = is_robots_txt or request.meta.get("dont_obey_robotstxt")

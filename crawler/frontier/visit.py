@@ -90,8 +90,6 @@ class Visit:
     """The archive answers, and no request is sent."""
     replayed: bool = False
     """It answers with the site's last word, whatever the site may say today."""
-    never_asked: Dismissed | None = None
-    """Why the archive would have no such word."""
     renders: bool = False
     """The page is to be rendered, which takes two visits: one to fetch it, and one to draw it."""
     shell: Shell | None = field(init=False)

@@ -191,6 +191,16 @@ def test_with_no_purpose_all_is_kept_and_a_304_may_bring_a_refusal(serve, manner
     assert again.run["skipped"] == {"usage": 2}
 
 
+@pytest.mark.slow
+def test_reparse_does_not_bring_back_what_the_site_has_refused_since(serve, mannerly):
+    server = serve(hub("Reserved", ["/later"]) | {TDMREP: tdmrep(("/later", 1))})
+    assert mannerly.crawl("site", url=server.url).pages == {"ok": 2}
+    refused = {"ok": 1, "skipped": 1}
+    assert mannerly.crawl("site", url=server.url, PURPOSE="ai-train").pages == refused
+    again = mannerly.run("reparse", "site", "-a", f"url={server.url}", PURPOSE="ai-train")
+    assert again.pages == refused
+
+
 DOWNLOADS = """
     import scrapy
     from scrapy.exceptions import IgnoreRequest
