@@ -19,6 +19,7 @@ from crawler.store.schema import exchanges
 from crawler.terminal import count
 from crawler.times import iso
 from crawler.web.addresses import literal
+from crawler.web.domains import is_host
 from crawler.web.secrets import redact_text
 from crawler.web.urls import absolute, host_of, is_public_suffix, source_of, split
 
@@ -92,9 +93,11 @@ class Command(Reporting):
 
 
 def _host(text: str) -> str:
-    url = start_url(text) or absolute(text) or absolute(f"http://{text}")
-    url = url or absolute(f"http://[{text}]")
-    if url is None or (parts := split(url)) is None or "*" in parts.authority:
+    name = text.strip().removeprefix("*.").removeprefix(".")
+    url = start_url(name) or absolute(name) or absolute(f"http://{name}")
+    url = url or absolute(f"http://[{name}]")
+    is_email = "@" in name and "/" not in name
+    if url is None or is_email or (parts := split(url)) is None or not is_host(host_of(url)):
         raise UserError(f"{redact_text(text)!r} is not a domain or an IP address")
     if parts.path != "/" or parts.query:
         raise UserError(
@@ -146,11 +149,15 @@ def _told(extent: Extent, wanted: _Wanted, before: float | None, *, done: bool) 
         f"{count(extent.items, 'item')} and {count(extent.exchanges, 'archived exchange')} "
         f"({extent.bytes / 1e6:,.1f} MB)"
     )
+    unknown = ["Nothing of it is stored here: check the spelling."] * (
+        bool(wanted) and not (extent.items or extent.exchanges)
+    )
     if not done:
         ban = " and keep it from being crawled again" if wanted else ""
-        return [f"This would erase {what}: {amounts}.", f"Add --yes to erase it{ban}."]
+        return [f"This would erase {what}: {amounts}.", *unknown, f"Add --yes to erase it{ban}."]
     return [
         f"Erased {what}: {amounts}.",
+        *unknown,
         *(["It will not be crawled again, unless you give --lift for it."] if wanted else []),
         "Feeds, exports and fixtures are your own files, and are left as they are.",
     ]

@@ -162,6 +162,8 @@ def _missed(page: Answer) -> Finding:
         advice = "If that network is yours, add it to ALLOWED_NETWORKS."
     elif page.reason.startswith(Skip.DENIED):
         advice = "It is in DENY_DOMAINS or DENY_DOMAINS_FILE."
+    elif page.reason.startswith(Skip.FORGOTTEN):
+        advice = "It is not crawled until `mannerly forget --lift`."
     elif page.outcome is Outcome.SKIPPED:
         advice = "A crawl would skip it too. Try another page."
     elif page.status == 429:

@@ -31,7 +31,7 @@ def check_setup(
         *setup.check_pace(config),
         *setup.check_caps(config),
         *setup.check_fixtures({name: len(folders(config.fixtures_dir, name)) for name in own}),
-        *setup.check_disk(measure(config.folder)),
+        *setup.check_disk(measure(config.folder), config.retention_days),
     ]
 
 

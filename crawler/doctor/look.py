@@ -10,10 +10,10 @@ from scrapy.settings import SETTINGS_PRIORITIES
 from sqlalchemy import select
 
 from crawler.config import Config
-from crawler.doctor.evidence import Evidence, RobotsFile
+from crawler.doctor.evidence import Answer, Evidence, RobotsFile
 from crawler.doctor.spider import DoctorSpider
 from crawler.extensions.run import lifecycle_of
-from crawler.outcomes import Status
+from crawler.outcomes import Outcome, Skip, Status
 from crawler.store.entries import HostRecord
 from crawler.store.runs import Mode
 from crawler.store.schema import hosts, robots
@@ -60,6 +60,9 @@ async def look(runner: AsyncCrawlerRunner, config: Config, url: str) -> Evidence
         return Status.CRASHED
     if crawler.stats.get_value("finish_reason") == "shutdown":
         return Status.INTERRUPTED
+    # A banned URL is never queued, so no visit tells of it.
+    if lifecycle_of(crawler).bans.cover(source_of(host_of(seen.final_url)), seen.final_url):
+        seen.page = Answer(seen.final_url, Outcome.SKIPPED, Skip.FORGOTTEN)
     _add_stored(seen, config)
     return seen
 

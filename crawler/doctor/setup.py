@@ -101,7 +101,7 @@ def check_fixtures(fixtures: Mapping[str, int]) -> Iterator[Finding]:
         yield Finding("fixtures", Level.OK, "You have no spider of your own that needs one.")
 
 
-def check_disk(disk: Disk) -> Iterator[Finding]:
+def check_disk(disk: Disk, retention_days: float | None = None) -> Iterator[Finding]:
     path, advice = quoted(disk.path), "Point DATA_DIR at another folder."
     if not disk.writable:
         yield Finding("data-dir", Level.PROBLEM, f"{path} is no folder we can write to.", advice)
@@ -117,9 +117,12 @@ def check_disk(disk: Disk) -> Iterator[Finding]:
     held = "is empty"
     if disk.oldest is not None:
         held = f"holds {_size(disk.size)}, the oldest file from {day(disk.oldest)}"
-    message = f"The data folder {held}. Nothing expires: there is no retention setting."
-    advice = "Decide how long you may keep what you crawl, and delete the folder then."
-    yield Finding("retention", Level.NOTE, message, advice)
+    if retention_days is None:
+        advice = "Decide how long you may keep what you crawl, and set RETENTION_DAYS."
+        yield Finding("retention", Level.NOTE, f"The data folder {held}. Nothing expires.", advice)
+    else:
+        expiry = f"Each run erases what was last checked over {retention_days:g} days ago."
+        yield Finding("retention", Level.OK, f"The data folder {held}. {expiry}")
 
 
 def _size(size: int) -> str:

@@ -44,6 +44,11 @@ class Domains:
         return host or None
 
 
+def is_host(host: str) -> bool:
+    """A URL's host may also hold commas, stars and the like, which no real name does."""
+    return _HOST.fullmatch(host) is not None
+
+
 def domain_of(text: str) -> str:
     """From a name in any script, `*.name`, an address or a URL. ValueError for anything else."""
     name = text.strip().removeprefix("*").removeprefix(".")
@@ -51,7 +56,7 @@ def domain_of(text: str) -> str:
         name = f"[{name.strip('[]')}]"
     host = host_of(name if "://" in name else f"http://{name}")
     is_network = "://" not in name and literal(host) and name.partition("/")[2].isdigit()
-    if not _HOST.fullmatch(host) or is_network:
+    if not is_host(host) or is_network:
         raise ValueError(f"{text.rpartition('@')[2][:80]!r} is not a domain")
     return host
 

@@ -67,13 +67,14 @@ def test_only_the_users_spiders_without_a_fixture_are_named(findings, tmp_path):
     assert message(findings(SiteSpider, *own), "fixtures") == "No fixture for bare."
 
 
-def test_retention_tells_the_size_and_age_and_that_nothing_expires(findings, tmp_path):
+def test_retention_tells_the_size_and_age_and_what_expires(findings, tmp_path):
     file = tmp_path / "data" / "warc" / "old"
     file.parent.mkdir(parents=True)
     file.write_bytes(bytes(2048))
     os.utime(file, (86400, 86400))
     text = message(findings(), "retention")
     assert "2.0 KiB, the oldest file from 1970-01-02. Nothing expires" in text
+    assert "over 30 days ago" in message(findings(RETENTION_DAYS=30), "retention")
 
 
 def test_a_data_dir_below_a_file_is_not_writable(findings, tmp_path):

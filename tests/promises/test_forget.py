@@ -104,12 +104,20 @@ def test_without_yes_it_only_says_what_would_go(copy, corpus):
 
 
 @pytest.mark.slow
+def test_a_name_of_which_nothing_is_stored_is_banned_with_a_word_of_warning(copy):
+    told = copy.run("forget", "*.mistyped.test", "--yes").stdout
+    assert "Erased mistyped.test: 0 items" in told
+    assert "check the spelling" in told
+
+
+@pytest.mark.slow
 def test_a_forgotten_source_is_not_asked_for_anything_until_the_ban_is_lifted(copy, corpus):
     copy.run("forget", corpus.source, "--yes")
     asked = len(corpus.original.log)
     result = copy.crawl("site", urls=corpus.hosts.urls)
     assert (result.code, result.run["skipped"]) == (0, {"forgotten": 1})
     copy.run("fetch", corpus.original.url)
+    assert "forget --lift" in copy.run("doctor", corpus.original.url).stdout
     assert len(corpus.original.log) == asked
     assert "forgotten" in copy.run("explain", f"{corpus.original.url}/story-a").stdout
     assert copy.run("forget", corpus.source, "--lift").code == 0
@@ -218,6 +226,8 @@ def test_what_is_old_goes_but_a_body_that_a_304_confirmed_stays(serve, mannerly,
         (["https://a.test/page"], "give it with --url"),
         (["co.uk"], "shared by many sites"),
         (["not a domain"], "is not a domain"),
+        (["a.test,b.test"], "is not a domain"),
+        (["ann@a.test"], "is not a domain"),
         (["--before", "yesterday"], "should be like"),
         (["a.test", "--lift"], "no such ban"),
     ],
