@@ -61,6 +61,14 @@ def months_named(word: str, language: str | None) -> set[int]:
 
 
 @cache
+def month_words() -> frozenset[str]:
+    """Every name, and its first three or four letters, with and without accents."""
+    names = " ".join(_MONTHS.values())
+    forms = re.split("[ /]", f"{names} {folded(names)}")
+    return frozenset(form[:length] for form in forms for length in (3, 4, None))
+
+
+@cache
 def _table(language: str, whole: bool) -> dict[str, set[int]]:
     table: dict[str, set[int]] = {}
     for month, forms in enumerate(folded(_MONTHS[language]).split(), 1):

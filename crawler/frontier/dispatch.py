@@ -12,6 +12,7 @@ from crawler.frontier.host import Host
 from crawler.frontier.permits import IGNORED, Postponed
 from crawler.frontier.requests import Freezer
 from crawler.frontier.ticket import Ticket
+from crawler.frontier.trap_watch import TrapWatch
 from crawler.frontier.visit import Dismissed, Visit
 from crawler.store.tagged import Unstorable
 from crawler.web.neighbours import Neighbours
@@ -31,10 +32,11 @@ class Dispatcher:
         clearance: Clearance,
         neighbours: Neighbours,
         outage: Outage,
+        traps: TrapWatch,
         unfit: Callable[[Host, Ticket, str], None],
     ) -> None:
         self._freezer, self._clearance, self._unfit = freezer, clearance, unfit
-        self._neighbours, self._outage = neighbours, outage
+        self._neighbours, self._outage, self._traps = neighbours, outage, traps
         self._longest_wait = config.retry_max_elapsed
         self._most_silent = config.concurrent_requests * _SHARE_OF_THE_SILENT or float("inf")
         self._ready: OrderedDict[Host, None] = OrderedDict()
@@ -95,9 +97,12 @@ class Dispatcher:
         while (ticket := host.tickets.take(now, errands_only=errands_only)) is not None:
             if (visit := self._clear(host, ticket, now)) is None:
                 continue
-            if self._must_wait(visit, now):
+            case = self._traps.consider(visit)
+            if (case is not None and case.waits) or self._must_wait(visit, now):
                 host.tickets.put(ticket)
                 return None
+            if case is not None:
+                self._traps.opened(visit, case)
             return self._open(visit, now)
         if (at := host.tickets.next_time(errands_only=errands_only)) is not None:
             self._sleep(host, at, now)
@@ -122,6 +127,7 @@ class Dispatcher:
     def finished(self, visit: Visit) -> None:
         host = visit.host
         host.open -= 1
+        self._traps.finished(visit)
         self.wake(host)
         if visit.ticket.page is None:
             return

@@ -19,6 +19,7 @@ from crawler.frontier.requests import Freezer
 from crawler.frontier.roster import Roster
 from crawler.frontier.settle import entry_for, spot_check, try_patience
 from crawler.frontier.ticket import Ticket
+from crawler.frontier.trap_watch import TrapWatch
 from crawler.frontier.visit import OPEN, Retry, Visit, current_visit
 from crawler.outcomes import Outcome
 from crawler.rendering.choice import spider_renders
@@ -66,8 +67,15 @@ class Frontier:
             trusts_lastmod=getattr(spider, "trust_lastmod", False),
             renders=spider_renders(spider),
         )
+        self._traps = TrapWatch(config, spider)
         self._dispatcher = Dispatcher(
-            config, self._freezer, self._clearance, self.neighbours, self.outage, self._unfit
+            config,
+            self._freezer,
+            self._clearance,
+            self.neighbours,
+            self.outage,
+            self._traps,
+            self._unfit,
         )
         self.open: set[Visit] = set()
         self._left_mid_page = False
@@ -262,6 +270,7 @@ class Frontier:
         entry.fetched = visit in self._counting and ticket.fetched
         self._counting.discard(visit)
         spot_check(visit, entry, time.time())
+        self._traps.settle(visit, entry)
         if self._stops_early and try_patience(visit, entry):
             self.buffer.hurry()
         if retry is None:

@@ -16,6 +16,7 @@ from crawler.web.challenge import SiteMemory
 from crawler.web.pace import PaceRules
 from crawler.web.patience import Patience
 from crawler.web.spot_checks import SpotChecks
+from crawler.web.traps import Ledger
 
 if TYPE_CHECKING:
     from crawler.frontier.permits import Permit
@@ -37,6 +38,7 @@ class Source:
     fetched: int | None = None
     undecided: int = 0
     """Pages counted in `fetched` that may yet turn out to be redirects."""
+    ledger: Ledger = field(default_factory=Ledger)
 
 
 class Tickets:

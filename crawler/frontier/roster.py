@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable
 
 from crawler.frontier.host import Host, Source
 from crawler.frontier.permits import Permit
+from crawler.frontier.recent import Recent
 from crawler.frontier.ticket import Ticket
 from crawler.store.entries import Batch, HostId, RobotsCopy
 from crawler.store.leases import LEASE_SECONDS, Grant
 from crawler.store.supply import Arrival, Ask, Supply, Want
 from crawler.web.pace import PaceRules
 from crawler.web.patience import Patience
+from crawler.web.traps import Ledger
 
 MOST_HOSTS = 4096
 _MOST_NEW_HOSTS = 512
@@ -38,6 +40,7 @@ class Roster:
         self._troubles: OrderedDict[HostId, tuple[Patience, dict[str, Permit | None]]] = (
             OrderedDict()
         )
+        self._met: Recent[str] = Recent()
         self._swept_at = 0.0
         self.leases_good_until = 0.0
         self.awaits_lease = False
@@ -153,6 +156,8 @@ class Roster:
         if host.dirty and host.arrived:
             batch.hosts[host.id] = host.stored_record()
         host.dirty = False
+        if (ledger := host.source.ledger).changed:
+            batch.ledgers[host.source.name], ledger.changed = ledger.to_json(), False
 
     def _leaves_until(self, host: Host, now: float) -> float | None:
         """When the host will be of use again, if it is to leave memory now."""
@@ -200,7 +205,9 @@ class Roster:
             source.leased_at, source.served = now, False
             source.taken_over = arrival.grant is Grant.TAKEN_OVER
         if source.fetched is None:
-            source.fetched = arrival.fetched
+            source.fetched, source.ledger = arrival.fetched, Ledger.from_json(arrival.ledger)
+            if self._met.add(source.name):
+                source.ledger.grow_wary()
         if not host.arrived:
             host.arrive(arrival.record)
             pace = host.record.pace

@@ -6,10 +6,11 @@ from dataclasses import asdict, dataclass, field
 from sqlalchemy import Connection, func, select
 
 from crawler import __version__
-from crawler.outcomes import BAD, LEFT_ALONE, Outcome, Status
+from crawler.outcomes import BAD, LEFT_ALONE, Outcome, Skip, Status
 from crawler.quality.gates import Gate
 from crawler.quality.harvest import Harvest, harvest_of
 from crawler.quality.tallies import Problem, hosts_with_reason, problems, run_tally
+from crawler.quality.trap_cuts import Trap, traps
 from crawler.quality.verdict import sources_gate, status_of
 from crawler.store import dataset
 from crawler.store.durable import replacing
@@ -51,6 +52,7 @@ class Account:
     accepted: list[str] = field(default_factory=list)
     """The failed sources that `accept` has since published."""
     problems: list[Problem] = field(default_factory=list)
+    traps: list[Trap] = field(default_factory=list)
     left_alone: dict[str, str] = field(default_factory=dict)
     versions: list[Version] = field(default_factory=list)
     """When the spider's schemas and extractors changed, up to this run."""
@@ -95,6 +97,7 @@ class Account:
         harmless = {Outcome.DISALLOWED, Outcome.GONE, Outcome.SKIPPED} if not tally.good else set()
         self.problems = problems(db, run, BAD | harmless)
         self.policy = harvest_of(db, run)
+        self.traps = traps(db, run) if self.skipped.get(Skip.TRAP) else []
         self.versions = versions(db, self.spider)
         self.left_alone = hosts_with_reason(db, run, LEFT_ALONE)
 

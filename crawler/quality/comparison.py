@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from crawler.outcomes import GOOD
 from crawler.quality.gate_rules import GateRules
 from crawler.quality.profile import FieldProfile, Profile, Spread
 from crawler.quality.shifts import Shift, shift
@@ -51,10 +52,19 @@ class Comparison:
     is_latest: bool
     rules: GateRules
     whole: bool
+    cut_pages: int = 0
+    cut_items: int = 0
+    """How much of `before` has since been cut as a trap."""
+
+    @property
+    def _like_for_like(self) -> bool:
+        read = sum(self.before.outcomes.get(outcome, 0) for outcome in GOOD)
+        return self.whole and self.cut_pages <= _CHURN * read
 
     def checks(self) -> Iterator[Check]:
         if self.whole:
             yield from self._items()
+        if self._like_for_like:
             yield from self._sizes()
         if not self.now.sampled:
             return
@@ -84,13 +94,15 @@ class Comparison:
 
     def _items(self) -> Iterator[Check]:
         limit = self.rules.threshold("items")
-        old, new = self.before.items, self.now.items
-        if limit is None or not old:
+        old, new = self.before.items - self.cut_items, self.now.items
+        if limit is None or old <= 0:
             return
         if new >= old or (old - new) / old < limit:
             yield Check("items")
             return
         change = f"items fell from {old:,} to {new:,}"
+        if self.cut_items:
+            change += f", not counting {self.cut_items:,} cut as a trap"
         if self.now.invalid:
             change += f", with {self.now.invalid:,} invalid"
         chance = count_fell(old, new, _CHURN) if new else 0
@@ -117,7 +129,7 @@ class Comparison:
         limit = self.rules.threshold("fill", name)
         was_of, is_of = self.before.sampled, self.now.sampled
         # A part of a site may well be the part where an optional field is empty.
-        if limit is None or (not self.whole and old.filled < was_of):
+        if limit is None or (not self._like_for_like and old.filled < was_of):
             return
         filled = new.filled if new else self.now.unlisted
         was, now = old.filled / was_of, filled / is_of
@@ -157,7 +169,7 @@ class Comparison:
             old.seen - old.numbers.count,
             new.seen - (new.numbers.count if new.numbers else 0),
         )
-        if (self.whole or not was) and now / new.seen - was / old.seen >= _NOT_NUMBERS:
+        if (self._like_for_like or not was) and now / new.seen - was / old.seen >= _NOT_NUMBERS:
             change = (
                 f"{name} was a number in {_share(1 - was / old.seen)} of its values, "
                 f"now {_share(1 - now / new.seen)}"
@@ -178,7 +190,7 @@ class Comparison:
             moved = shift(old.numbers, new.numbers, factor, up=up, clustering=alike)
             if moved and up and may_count and moved.part:
                 continue
-            if moved and (self.whole or _beyond(old.numbers, new.numbers, factor)):
+            if moved and (self._like_for_like or _beyond(old.numbers, new.numbers, factor)):
                 change = f"{name} {'rose' if up else 'fell'}: "
                 change += _moved(old.numbers, new.numbers, moved, up)
                 examples = new.numbers.high if up else new.numbers.low
@@ -189,7 +201,7 @@ class Comparison:
     def _values(self, name: str, old: FieldProfile, new: FieldProfile) -> Iterator[Check]:
         gate, rule = ("text", "sameness") if old.is_free_text else ("categories", "categories")
         limit, words = self.rules.threshold(rule, name), _words(name)
-        if limit is None or not (self.whole or old.is_free_text):
+        if limit is None or not (self._like_for_like or old.is_free_text):
             return
         is_time = old.is_date or (words and words[-1] in _TIMES)
         if is_time and not self.rules.names(rule, name):
@@ -228,7 +240,7 @@ class Comparison:
             return
         factor, alike = 1 / (1 - limit), self._clustering(name, "lengths", plain=True)
         moved = shift(old.lengths, new.lengths, factor, up=False, clustering=alike)
-        if moved and (self.whole or _beyond(old.lengths, new.lengths, factor)):
+        if moved and (self._like_for_like or _beyond(old.lengths, new.lengths, factor)):
             change = (
                 f"{name} shrank: {_moved(old.lengths, new.lengths, moved, False, ' characters')}"
             )
@@ -238,7 +250,7 @@ class Comparison:
 
     def _mojibake(self, name: str, old: FieldProfile, new: FieldProfile) -> Iterator[Check]:
         limit = self.rules.threshold("mojibake", name)
-        if limit is None or not new.lengths or (old.mojibake and not self.whole):
+        if limit is None or not new.lengths or (old.mojibake and not self._like_for_like):
             return
         was, now = old.mojibake / old.seen, new.mojibake / new.seen
         if now - was <= limit:

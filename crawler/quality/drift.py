@@ -46,7 +46,10 @@ def drift_gates(
     failed: dict[str, dict[str | None, str]] = {gate: {} for gate in _ALLOWANCE}
     checked: dict[str, list[Check]] = {}
     for age in sorted({0, len(history) // 2, len(history) - 1}) if history else ():
-        checks = list(Comparison(history[age], now, history[age:], not age, rules, whole).checks())
+        since = [now, *history[:age]]
+        cut = sum(one.cut_pages for one in since), sum(one.cut_items for one in since)
+        comparison = Comparison(history[age], now, history[age:], not age, rules, whole, *cut)
+        checks = list(comparison.checks())
         tests = Counter(check.gate for check in checks if check.could_fail)
         for check in checks:
             if not age:

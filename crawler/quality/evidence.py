@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, Table, and_, select
 
 from crawler.outcomes import LEFT_ALONE, TO, Outcome
+from crawler.quality.trap_cuts import override, pattern_in
 from crawler.store.entries import ItemState
 from crawler.store.permission import Permission
 from crawler.store.schema import exchanges, files, items, pages, run_sources
@@ -80,7 +81,12 @@ def page_evidence(db: Connection, reader: Reader, page: Row[Any]) -> PageEvidenc
     reason = page.reason or ""
     goes_on = page.outcome == Outcome.REDIRECT and reason.startswith(TO)
     meaning = _MEANINGS[page.outcome]
-    if reason:
+    if page.outcome == Outcome.SKIPPED and (pattern := pattern_in(reason)):
+        meaning = (
+            f"It was cut as a trap, since pages like {pattern} had stopped bringing new text. "
+            f"To fetch it, crawl with {override(pattern)}"
+        )
+    elif reason:
         meaning += f" {reason}" if goes_on else f": {reason}"
     waits = page.outcome == Outcome.PENDING and page.not_before
     its_items = _of_page(items, page)

@@ -15,6 +15,7 @@ from crawler.quality.evidence import (
     exchange_evidence,
     page_evidence,
 )
+from crawler.quality.trap_cuts import traps
 from crawler.store.archive import archive_key
 from crawler.store.database import storable
 from crawler.store.entries import HostRecord
@@ -199,6 +200,11 @@ def _notes(db: Connection, folder: Folder, url: str, last: int | None) -> list[s
         notes += _left_by_the_walk(url, run, scope)
     if run.status not in (Status.PASSED, Status.FAILED, ACCEPTED):
         notes.append(f"That run may not have come to it: its status is {run.status}.")
+    notes += [
+        f"That run cut {trap.pattern} as a trap, and saw nothing that only those pages link to."
+        for trap in traps(db, last, source)
+        if _matches(trap.allow, url)
+    ]
     notes += [
         f"A run had {redact_url(other)}, which counts as another URL."
         for other in _near_spellings(url)

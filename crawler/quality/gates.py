@@ -8,7 +8,14 @@ from crawler.outcomes import BAD, GOOD, Outcome, Skip
 PAGES = "pages"
 
 # A source that was cut short by one of these may have pages that the run never heard of.
-_CUT_SHORT = (Skip.MAX_PAGES, Skip.FRONTIER_FULL, Skip.NOT_ARCHIVED, Skip.SIZE, Skip.RENDERING)
+_CUT_SHORT = (
+    Skip.MAX_PAGES,
+    Skip.FRONTIER_FULL,
+    Skip.NOT_ARCHIVED,
+    Skip.SIZE,
+    Skip.RENDERING,
+    Skip.TRAP,
+)
 BANS = (Skip.DENIED, Skip.FORGOTTEN)
 _CLOSED_TO_US = (Skip.USAGE, Skip.LOGIN, Skip.PAYWALL)
 

@@ -9,13 +9,14 @@ from sqlalchemy import Connection, Row, func, select
 
 from crawler.config import config_of
 from crawler.errors import UserError
-from crawler.outcomes import LEFT_ALONE, Outcome
+from crawler.outcomes import LEFT_ALONE, Outcome, Skip
 from crawler.quality.drift import drift_gates
 from crawler.quality.gate_rules import GateRules
 from crawler.quality.gates import Gate, Tally, gates_for, vanished_gate, with_loss
 from crawler.quality.profile import Profile
 from crawler.quality.profiling import missing_pages, profiles_of
 from crawler.quality.tallies import has_items, source_tallies, sources_with_reason
+from crawler.quality.trap_cuts import passed_over
 from crawler.store.baselines import stored_profiles
 from crawler.store.folder import Folder
 from crawler.store.runs import Run
@@ -142,6 +143,8 @@ class Judge:
         if history and tally.gave_a_page and (sound or tally.items):
             if profile.items < history[0].items:
                 profile.missing_examples = missing_pages(self.db, self.run.id, source)
+            if tally.skipped[Skip.TRAP]:
+                profile.cut_pages, profile.cut_items = passed_over(self.db, self.run.id, source)
             # How much of a source that is only linked to gets seen depends on the other sources.
             comparable = whole and (row.seeded or not row.entangled or self.run_is_complete)
             gates += drift_gates(

@@ -29,6 +29,10 @@ class Profile:
     redirect_examples: list[str] = field(default_factory=list)
     missing_examples: list[str] = field(default_factory=list)
     """URLs that gave items in the baseline and none now."""
+    cut_pages: int = 0
+    """The baseline's pages that this run passed over as a trap."""
+    cut_items: int = 0
+    """The baseline's items that only those pages gave."""
     sizes: Spread | None = None
     latency: Spread | None = None
     delay: Spread | None = None

@@ -8,6 +8,7 @@ from crawler.outcomes import LEFT_ALONE, Skip, Status
 from crawler.quality.account import Account
 from crawler.quality.gates import PAGES
 from crawler.quality.tallies import Problem
+from crawler.quality.trap_cuts import Trap, override
 from crawler.quality.verdict import OFFLINE, POSTPONED
 from crawler.store.folder import Folder
 from crawler.terminal import count, printable
@@ -38,6 +39,7 @@ def summary(account: Account, data_dir: Path) -> list[str]:
             for gate in _few([g.message for g in account.gates if not g.passed and g.source])
         ),
         *(("Problem", line) for line in _few([_problem(problem) for problem in account.problems])),
+        *(("Trap", line) for line in _few([_trap(trap) for trap in account.traps])),
         *(("Changed", change[:300]) for change in _few(changed)),
         *(("Note", note) for note in notes(account)),
         *(("Feed", f"{path} ({count(n, 'item')})") for path, n in account.feeds.items()),
@@ -104,6 +106,12 @@ def _problem(problem: Problem) -> str:
     return f"{problem.count:,} {problem.outcome}: {reason[:260]} ({example}{problem.example[:200]})"
 
 
+def _trap(trap: Trap) -> str:
+    after = f" after {count(trap.fetched, 'page')} with no new text" if trap.fetched else ""
+    example = "such as " if trap.cut > 1 else ""
+    return f"{trap.pattern}: {count(trap.cut, 'URL')} cut{after} ({example}{trap.example[:200]})"
+
+
 def notes(account: Account) -> list[str]:
     found = _few(
         [
@@ -117,6 +125,11 @@ def notes(account: Account) -> list[str]:
         found.append(
             f"{count(shells, 'page')} came as an empty app shell, which needs rendering: "
             "add -a render=1, or `render = True` to the spider."
+        )
+    if account.traps:
+        found.append(
+            "To fetch what was cut as a trap, match its URLs with a regular expression, as in "
+            f"{override(account.traps[0].pattern)}, or set TRAPS_ENABLED=0."
         )
     if account.skipped.get(Skip.PRIVATE):
         found.append(

@@ -11,6 +11,9 @@ from crawler.store.permission import Permission
 from crawler.web.neighbours import Complaint
 from crawler.web.pace import Pace
 
+TRAP_DOUBT = "trap "
+"""How the doubt begins of a page that was cut, and so never fetched."""
+
 
 class HostId(NamedTuple):
     source: str
@@ -75,6 +78,7 @@ class Lead:
     again: bool = False
     """It is to be fetched though the run has had it, unless it is still queued."""
     not_before: float = 0.0
+    lineage: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -187,6 +191,8 @@ class Queued:
     listed_lastmod: str | None
     had_record: bool = False
     """It gave a record in its source's baseline."""
+    parent: int | None = None
+    lineage: str | None = None
 
 
 @dataclass(slots=True)
@@ -237,6 +243,8 @@ class Batch:
     entries: list[Entry] = field(default_factory=list)
     leads: list[Lead] = field(default_factory=list)
     hosts: dict[HostId, str] = field(default_factory=dict)
+    ledgers: dict[str, str] = field(default_factory=dict)
+    """By source."""
     robots: list[RobotsCopy] = field(default_factory=list)
     complaints: list[Complaint] = field(default_factory=list)
     extractors: list[Extractor] = field(default_factory=list)

@@ -132,6 +132,10 @@ class Commit:
         fetched = Counter(entry.host.source for entry in entries if entry.fetched)
         counts = [{"run": self._run.id, "source": s, "fetched": n} for s, n in fetched.items()]
         update_rows(db, run_sources, counts, add=True)
+        ledgers = self._batch.ledgers.items()
+        update_rows(
+            db, run_sources, [{"run": self._run.id, "source": s, "ledger": t} for s, t in ledgers]
+        )
 
     def _update_urls(self, db: Connection) -> None:
         checked, spoiled, listed = [], [], []

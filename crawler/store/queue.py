@@ -21,7 +21,7 @@ from crawler.outcomes import TO, Outcome, Skip
 from crawler.store.baselines import had_record
 from crawler.store.bulk import insert_rows, matching, update_rows, upsert
 from crawler.store.database import chunks, storable
-from crawler.store.entries import HostId, ItemState, Known, Lead, Queued
+from crawler.store.entries import TRAP_DOUBT, HostId, ItemState, Known, Lead, Queued
 from crawler.store.schema import (
     IS_PENDING,
     exchanges,
@@ -124,12 +124,14 @@ class Queue:
         doubted = (
             (pages.c.run == self._run) & (pages.c.host == host.name) & (pages.c.doubt == doubt)
         )
-        self.redo(doubted & (pages.c.redone < _MOST_REDONE))
+        self.redo(
+            doubted & (pages.c.redone < _MOST_REDONE), fetched=not doubt.startswith(TRAP_DOUBT)
+        )
         reason = "it keeps being sent round through another URL"
         circling = update(pages).where(doubted, pages.c.outcome == Outcome.REDIRECT)
         self._db.execute(circling.values(outcome=Outcome.FAILED, reason=reason, doubt=None))
 
-    def redo(self, which: ColumnElement[bool]) -> None:
+    def redo(self, which: ColumnElement[bool], *, fetched: bool = True) -> None:
         """Makes finished pages pending again, and takes back their unpublished items."""
         done = (pages.c.outcome != Outcome.PENDING) & pages.c.request.is_not(None)
         rows = self._db.execute(
@@ -147,7 +149,7 @@ class Queue:
         by_source = defaultdict(list)
         for row in rows:
             by_source[row.source].append(row.id)
-        for source, ids in by_source.items():
+        for source, ids in by_source.items() if fetched else ():
             self.withdraw_items(source, ids)
             self._db.execute(
                 update(run_sources)
@@ -262,6 +264,7 @@ class Queue:
             "volatile": lead.volatile,
             "parent": lead.parent,
             "not_before": lead.not_before,
+            "lineage": lead.lineage,
             "outcome": Outcome.PENDING if lead.skipped is None else Outcome.SKIPPED,
             "reason": lead.skipped and storable(lead.skipped),
         }

@@ -145,6 +145,7 @@ run_sources = Table(
     _flag("entangled"),  # it shares links with another source, so may get more work later
     _flag("ripe"),  # nothing is left to fetch, and it is not yet gated
     _count("fetched"),
+    Column("ledger", Text),  # the budgets of its URL patterns
     Column("passed", Boolean),
     Column("gates", Text),
     Column("profile", Text),
@@ -192,6 +193,7 @@ pages = Table(
     _flag("forced"),
     _flag("volatile"),  # the request could not be stored, and lives in memory
     Column("parent", BigInteger),
+    Column("lineage", Text),  # set where the pages that led here brought no new text
     _required("outcome"),
     Column("reason", Text),
     _count("attempts"),

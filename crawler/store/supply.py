@@ -58,6 +58,7 @@ class Arrival:
     record: HostRecord = field(default_factory=HostRecord)
     robots: list[RobotsCopy] = field(default_factory=list)
     fetched: int = 0
+    ledger: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -181,9 +182,10 @@ class Supplier:
         sources = [
             {"run": self._run, "source": name} for name in {host.source for host in arrivals}
         ]
-        fetched = dict(matching(self._db, run_sources, sources, "source", "fetched"))
+        found = matching(self._db, run_sources, sources, "source", "fetched", "ledger")
+        so_far = {source: (fetched, ledger) for source, fetched, ledger in found}
         for host, arrival in arrivals.items():
-            arrival.fetched = fetched.get(host.source, 0)
+            arrival.fetched, arrival.ledger = so_far.get(host.source, (0, None))
         return arrivals
 
     def _listed(self, hosts: set[HostId]) -> set[HostId]:

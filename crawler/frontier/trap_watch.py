@@ -1,0 +1,156 @@
+"""Applies the trap rule to visits: cuts them before they are sent, and weighs what they bring."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from scrapy import Spider, signals
+
+from crawler import meta
+from crawler.config import Config, Replay
+from crawler.extract.documents import Document
+from crawler.frontier.host import Host
+from crawler.frontier.visit import Dismissed, Visit, current_visit
+from crawler.outcomes import GOOD, TO, Outcome, Skip
+from crawler.store.entries import TRAP_DOUBT, Entry
+from crawler.store.runs import Mode
+from crawler.web.challenge import Kind
+from crawler.web.novelty import Content, Finding, Reading
+from crawler.web.secrets import redact_url
+from crawler.web.seen import Seen
+from crawler.web.traps import Candidate, Lineage, Ruling, heritage
+from crawler.web.url_shapes import shape_of
+
+
+@dataclass(slots=True)
+class Case:
+    """A visit that the rule applies to."""
+
+    url: Candidate
+    ruling: Ruling | None = None
+    waits: bool = False
+    """Pages that are under way will decide."""
+    sent: bool = False
+    documents: list[Document] = field(default_factory=list)
+
+
+class TrapWatch:
+    """It watches the links that a walk follows by itself, and any spider with `cut_traps`."""
+
+    def __init__(self, config: Config, spider: Spider) -> None:
+        self._wanted: bool | None = getattr(spider, "cut_traps", None)
+        if not config.traps_enabled or config.run_mode is Mode.PROBE:
+            self._wanted = False
+        self._allowed = config.traps_allow
+        self._offline = config.replay is Replay.ONLY
+        self._seen = Seen()
+        self._cases: dict[Visit, Case] = {}
+        self._under_way: Counter[tuple[Host, str]] = Counter()
+        if self._wanted is not False:
+            spider.crawler.signals.connect(self._scraped, signals.item_scraped)
+
+    def consider(self, visit: Visit) -> Case | None:
+        """Dismisses the visit if it is to be cut. Nothing is counted until it is `opened`."""
+        page, request = visit.ticket.page, visit.request
+        if page is None or visit.dismissal is not None or not self._watches(visit):
+            return None
+        ledger, lineage = visit.host.source.ledger, Lineage.from_json(page.lineage)
+        case = Case(ledger.candidate(redact_url(request.url), lineage, page.parent))
+        if self._offline or self._is_exempt(visit):
+            return case
+        under_way = self._under_way[visit.host, case.url.section]
+        case.ruling = ledger.rule(case.url, under_way)
+        case.waits = case.ruling is not None and under_way > 0
+        if case.ruling is not None and not case.ruling.probe:
+            visit.on_record = visit.replayed = False
+            visit.dismissal = Dismissed(Outcome.SKIPPED, Skip.TRAP.because(case.ruling.budget.name))
+        return case
+
+    def opened(self, visit: Visit, case: Case) -> None:
+        self._cases[visit] = case
+        if case.ruling is not None:
+            visit.host.source.ledger.enforce(case.url, case.ruling)
+        if visit.dismissal is None:
+            case.sent = True
+            self._under_way[visit.host, case.url.section] += 1
+
+    def finished(self, visit: Visit) -> None:
+        if (case := self._cases.pop(visit, None)) and case.sent:
+            key = (visit.host, case.url.section)
+            self._under_way[key] -= 1
+            if not self._under_way[key]:
+                del self._under_way[key]
+
+    def settle(self, visit: Visit, entry: Entry) -> None:
+        """Charges or credits the page's budgets, and hands its lineage down to its leads."""
+        if (case := self._cases.get(visit)) is None or visit.ticket.page is None:
+            return
+        ledger, ruling, lineage = visit.host.source.ledger, case.ruling, None
+        if ruling is not None and not ruling.probe:
+            entry.doubt = TRAP_DOUBT + ruling.tag
+        elif entry.reason == Skip.NOT_ARCHIVED and (ruling := ledger.rule(case.url)):
+            # A reparse reads all that the crawl fetched, and only names what that had cut.
+            entry.reason = Skip.TRAP.because(ruling.budget.name)
+        elif entry.outcome is Outcome.REDIRECT:
+            lineage = visit.ticket.page.lineage
+            self._redirected(visit, case, entry)
+        elif finding := self._finding(visit, case, entry):
+            # A page that is redone is no repeat of itself.
+            again = not self._seen.is_new("page", entry.page)
+            tag = None if again else ledger.record(case.url, finding, ruling)
+            if tag and entry.bears_out is None:
+                entry.bears_out = TRAP_DOUBT + tag
+            handed_down = None if again else heritage(case.url, finding)
+            lineage = handed_down.to_json() if handed_down else None
+        for lead in entry.leads if lineage else ():
+            if lead.host.source == entry.host.source:
+                lead.lineage = lineage
+
+    def _redirected(self, visit: Visit, case: Case, entry: Entry) -> None:
+        """Many URLs that lead to one page are as much a trap as if each had served it."""
+        source, target = visit.host.source, (entry.reason or "").removeprefix(TO)
+        if self._seen.is_new("redirect", entry.page):
+            again = not self._seen.is_new(source.name, "target", target)
+            elsewhere = shape_of(target).pattern != case.url.shape.pattern
+            source.ledger.redirected(case.url, again=again, elsewhere=elsewhere)
+
+    def _watches(self, visit: Visit) -> bool:
+        request = visit.request
+        wanted = meta.SCOPE in request.meta if self._wanted is None else self._wanted
+        return (
+            wanted
+            and visit.ticket.counted
+            and request.method == "GET"
+            and not any(allowed.search(request.url) for allowed in self._allowed)
+        )
+
+    def _is_exempt(self, visit: Visit) -> bool:
+        ticket = visit.ticket
+        assert ticket.page is not None
+        begun = ticket.fetched or any(hop.url_key == ticket.page.url_key for hop in ticket.chain)
+        return ticket.page.start or visit.request.dont_filter or begun
+
+    def _scraped(self, item: object) -> None:
+        if isinstance(item, Document) and (visit := current_visit()) in self._cases:
+            self._cases[visit].documents.append(item)
+
+    def _finding(self, visit: Visit, case: Case, entry: Entry) -> Finding | None:
+        """None for a page that says nothing either way, such as an error or an app shell."""
+        source, page = visit.host.source, visit.page
+        read = entry.outcome in GOOD or (entry.outcome is Outcome.SKIPPED and bool(entry.leads))
+        if not read or visit.judgement.kind is Kind.SHELL:
+            return None
+        if len(entry.items) > len(case.documents):
+            keys = self._seen.new_lines(source.name, [item.identity.hex() for item in entry.items])
+            fields = self._seen.new_lines(source.name, [i.fields_hash.hex() for i in entry.items])
+            if keys and fields:
+                return Finding.NEWS
+        if case.documents:
+            title, text = case.documents[0].title, "\n".join(d.text for d in case.documents)
+        elif page is not None:
+            title, text = page.title, page.visible_text
+        else:
+            return None
+        leads = [lead.url for lead in entry.leads if lead.skipped is None]
+        content = Content(redact_url(visit.request.url), title or "", text, leads, page)
+        reading = Reading(self._seen, source.name, content, source.ledger.fruitful)
+        return reading.finding(case.url.steps)
