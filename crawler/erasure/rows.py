@@ -6,13 +6,14 @@ from collections.abc import Callable
 from sqlalchemy import ColumnElement, Connection, Table, Text, delete, func, select, union, update
 
 from crawler.erasure.targets import Older, SomeUrls, Target, WholeSource, of_source
-from crawler.outcomes import Outcome
+from crawler.outcomes import Outcome, Skip
 from crawler.store import schema, tagged, texts
-from crawler.store.bulk import upsert
+from crawler.store.bulk import update_rows, upsert
 from crawler.store.policy_schema import has_graphs
 from crawler.store.publishing import bring_forward
 from crawler.store.queue import Queue
 from crawler.store.schema import exchanges, items, pages, run_sources, runs, urls
+from crawler.web.url_shapes import shape_of
 from crawler.web.urls import host_of, normalise, source_of
 
 FORGOTTEN = "(forgotten)"
@@ -95,6 +96,18 @@ def _the_rest_on(db: Connection, target: SomeUrls) -> None:
         return of_source(table, target.source) & table.c.url_key.in_(target.url_keys)
 
     _delete_pages(db, on_them(pages))
+    _forget_patterns(db, target.source)
+    # A trap may be named after the page that led into it.
+    cut = of_source(pages, target.source) & (pages.c.outcome == Outcome.SKIPPED)
+    for section in {shape_of(url).section for url in target.urls}:
+        named = select(pages.c.id, pages.c.url).where(
+            cut, pages.c.reason == Skip.TRAP.because(section)
+        )
+        renamed = [
+            {"id": id, "reason": Skip.TRAP.because(shape_of(url).section)}
+            for id, url in db.execute(named)
+        ]
+        update_rows(db, pages, renamed)
     texts.erase(db, on_them(schema.texts))
     db.execute(delete(urls).where(on_them(urls)))
     gone = set(map(normalise, target.urls))
@@ -111,11 +124,23 @@ def _what_is_left_bare(db: Connection, places: _Places, before: float) -> None:
                 left = select(table.c.page).filter_by(run=run, source=source)
                 bare &= pages.c.id.not_in(left.where(table.c.page.is_not(None)))
             db.execute(delete(pages).where(bare, pages.c.outcome != Outcome.PENDING))
+            _forget_patterns(db, source, run)
     for source in {source for _, source in places}:
         unchecked = urls.c.checked_at.is_(None) | (urls.c.checked_at < before)
         db.execute(delete(urls).where(urls.c.source == source, unchecked))
         left = select(items.c.url_key).where(of_source(items, source))
         texts.erase(db, (schema.texts.c.source == source) & schema.texts.c.url_key.not_in(left))
+
+
+def _forget_patterns(db: Connection, source: str, run: int | None = None) -> None:
+    """The trap rule's notes spell out parts of URLs. A resumed run starts its budgets afresh."""
+    for table, column in ((run_sources, "ledger"), (pages, "lineage")):
+        which = (
+            of_source(table, source)
+            if run is None
+            else (table.c.run == run) & (table.c.source == source)
+        )
+        db.execute(update(table).where(which, table.c[column].is_not(None)).values({column: None}))
 
 
 def _delete_pages(db: Connection, which: ColumnElement[bool]) -> None:
