@@ -1,6 +1,6 @@
 """Applies the trap rule to visits: cuts them before they are sent, and weighs what they bring."""
 
-from collections import Counter
+from collections import Counter, OrderedDict
 from dataclasses import dataclass, field
 
 from scrapy import Spider, signals
@@ -19,6 +19,9 @@ from crawler.web.secrets import redact_url
 from crawler.web.seen import Seen
 from crawler.web.traps import Candidate, Lineage, Ruling, heritage
 from crawler.web.url_shapes import shape_of
+from crawler.web.urls import origin_of
+
+_MOST_LINKS, _MOST_LINEAGES = 500, 50_000
 
 
 @dataclass(slots=True)
@@ -31,6 +34,8 @@ class Case:
     """Pages that are under way will decide."""
     sent: bool = False
     documents: list[Document] = field(default_factory=list)
+    offers: list[str] = field(default_factory=list)
+    """Its new links, where those go to the crawl policy and not to the queue."""
 
 
 class TrapWatch:
@@ -43,6 +48,7 @@ class TrapWatch:
         self._allowed = config.traps_allow
         self._offline = config.replay is Replay.ONLY
         self._seen = Seen()
+        self._lineages: OrderedDict[int, str] = OrderedDict()
         self._cases: dict[Visit, Case] = {}
         self._under_way: Counter[tuple[Host, str]] = Counter()
         if self._wanted is not False:
@@ -53,7 +59,8 @@ class TrapWatch:
         page, request = visit.ticket.page, visit.request
         if page is None or visit.dismissal is not None or not self._watches(visit):
             return None
-        ledger, lineage = visit.host.source.ledger, Lineage.from_json(page.lineage)
+        ledger = visit.host.source.ledger
+        lineage = Lineage.from_json(page.lineage or self._lineages.get(hash(request.url)))
         case = Case(ledger.candidate(redact_url(request.url), lineage, page.parent))
         if self._offline or self._is_exempt(visit):
             return case
@@ -104,6 +111,10 @@ class TrapWatch:
         for lead in entry.leads if lineage else ():
             if lead.host.source == entry.host.source:
                 lead.lineage = lineage
+        if lineage:
+            self._lineages.update(dict.fromkeys(map(hash, case.offers), lineage))
+            while len(self._lineages) > _MOST_LINEAGES:
+                self._lineages.popitem(last=False)
 
     def _redirected(self, visit: Visit, case: Case, entry: Entry) -> None:
         """Many URLs that lead to one page are as much a trap as if each had served it."""
@@ -150,7 +161,11 @@ class TrapWatch:
             title, text = page.title, page.visible_text
         else:
             return None
-        leads = [lead.url for lead in entry.leads if lead.skipped is None]
+        if visit.content is not None:
+            origin = f"{origin_of(visit.request.url)}/"
+            own = (url for url in visit.content.links[:_MOST_LINKS] if url.startswith(origin))
+            case.offers = self._seen.new_lines((source.name, "link"), own)
+        leads = [lead.url for lead in entry.leads if lead.skipped is None] + case.offers
         content = Content(redact_url(visit.request.url), title or "", text, leads, page)
         reading = Reading(self._seen, source.name, content, source.ledger.fruitful)
         return reading.finding(case.url.steps)

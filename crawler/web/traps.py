@@ -187,6 +187,8 @@ class Ledger:
         if again:
             self._charge(url)
         elif elsewhere and own and own.spent:
+            if section := self._budgets.get((Kind.SECTION, url.section)):
+                section.spent = max(section.spent - own.spent, 0)
             own.renew()
             self.changed = True
 

@@ -3,6 +3,7 @@
 import calendar
 import json
 import shlex
+from collections import Counter
 from dataclasses import replace
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
@@ -167,6 +168,18 @@ def test_redirects_are_a_trap_only_if_they_lead_to_one_page(serve, mannerly):
     result = mannerly.crawl("site", urls=hosts.urls)
     assert len(hosts.trap.log) < 150
     assert len(result.rows_from(hosts.moved)) == 201
+
+
+@pytest.mark.slow
+def test_broad_cuts_a_trap_though_its_links_go_by_way_of_the_policy(serve, mannerly):
+    trap, honest = site(TRAPS["endless list"]), site(hub("Honest", numbered(200)).get)
+    proxy = serve(lambda hit: (trap if hit.host == "trap.test" else honest)(hit))
+    seeds, env = ["http://trap.test/", "http://honest.test/"], {"http_proxy": proxy.url}
+    result = mannerly.crawl("broad", urls=seeds, env=env, CLOSESPIDER_PAGECOUNT=400, timeout=170)
+    costs = Counter(hit.host for hit in page_hits(proxy))
+    assert [trap["source"] for trap in result.run["traps"]] == ["trap.test"]
+    assert costs["trap.test"] < 150
+    assert costs["honest.test"] == 201
 
 
 def months_then_a_story(path):
