@@ -14,7 +14,9 @@ _DRIFT = 0.3
 _NEGLIGIBLE = 0.02
 _FLOOR = 0.01
 _TRACE = 1e-20
-_FEW_INSIDE, _FEW_OUTSIDE = 20, 3
+_FLOW = 0.15
+_FEW, _MOST_INSIDE = 3, 20
+_LEAST_STANDING = 0.003
 
 
 def held(urls: Array) -> Array:
@@ -54,13 +56,16 @@ def drift(urls: Array, trash: Array, usual: float) -> Array:
     return np.where(matters, error, 0.0)
 
 
-def factor(urls: Array, vouchers: Array, usual: float) -> Array:
+def factor(urls: Array, sources: Array, source_at: Array, usual: float) -> Array:
     """Early on, authority says mostly how near the seeds are, so backlinks are counted too.
 
-    A source can make any number of those, so they count only up to a few, or up to a few for
-    each source in good standing that links to it.
+    A source can make any number of those, and of URLs. So backlinks count only up to a few for
+    each source in good standing that links to it, and its standing is spread over its URLs.
     """
-    outside = np.minimum(urls["outside"], _FEW_OUTSIDE * vouchers)
-    inside = np.minimum(urls["backlinks"] - urls["outside"], _FEW_INSIDE)
-    backlinks = (1.0 + outside) * (1.0 + outside + inside)
-    return np.asarray(np.sqrt(np.sqrt(_FLOOR + held(urls) / usual) * backlinks))
+    vouchers = sources["vouchers"] + sources["seeded"]
+    standing = np.clip((1 + vouchers) / (3.0 + sources["urls"]), _LEAST_STANDING, 1)[source_at]
+    most = _FEW * vouchers[source_at]
+    outside = np.minimum(urls["outside"], most)
+    inside = np.minimum(urls["backlinks"] - urls["outside"], np.minimum(most, _MOST_INSIDE))
+    flow = (_FLOOR + held(urls) / usual) ** _FLOW
+    return np.asarray(flow * np.sqrt((1 + outside) * standing) * (1 + outside + inside))

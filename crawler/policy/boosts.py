@@ -100,7 +100,7 @@ def first_look(seen: Evidence) -> Array:
     fetched = sources["fetched"][seen.source_at]
     brought = (sources["authority"].astype(float) + sources["seeded"])[seen.source_at]
     nearness = np.where(fetched == 0, 1.0, np.sqrt(authority.share_of_source(seen.urls, brought)))
-    return np.where(seen.new, 1 + 4 * nearness / (1 + fetched / 8), 1.0)
+    return np.where(seen.new, 1 + 3 * nearness / (1 + fetched / 8), 1.0)
 
 
 def seed(seen: Evidence) -> Array:

@@ -10,9 +10,11 @@ from crawler.policy.boosts import Evidence
 from crawler.policy.progress import Progress
 from crawler.policy.records import PLACE, SOURCE, Array, sources_of
 from crawler.policy.rules import PolicyRules
-from crawler.policy.sheets import SOURCES, URLS, Kind, Sheet
+from crawler.policy.sheets import HOSTS, SOURCES, URLS, Kind, Sheet
 
 BLOCK = 4096
+
+_SAMPLES, _SAMPLE = 24, 128
 
 
 def next_block(
@@ -32,6 +34,29 @@ def blocks(db: Connection, graph: int, kind: Kind = URLS) -> Iterator[Array]:
             yield block
         if cursor is None:
             return
+
+
+def samples(db: Connection, progress: Progress, now: float) -> Array:
+    """Short stretches from other places, mostly in large sources that are no farms.
+
+    While the scan is inside one huge source, that source's pace would otherwise set the crawl's.
+    """
+    chance = np.random.default_rng(int(now * 1000))
+    sources, progress.sample_cursor = next_block(
+        db, progress.graph, progress.sample_cursor, SOURCES
+    )
+    odds = np.sqrt(sources["urls"]) * trash.factor(trash.score(sources, np.zeros(len(sources))))
+    drawn = np.argsort(-odds / chance.exponential(size=len(sources)))[:_SAMPLES]
+    parts = []
+    for source in sources["source"][drawn].tolist():
+        host, key = chance.integers(2**63, size=2).tolist()
+        hosts = sheets.read_range(db, HOSTS, (source, host), source, 1)
+        if not len(hosts):
+            hosts = sheets.read_range(db, HOSTS, sheets.before(source), source, 1)
+        host = int(hosts["host"][0])
+        start = -1 if hosts["urls"][0] <= _SAMPLE else key
+        parts.append(sheets.read_range(db, URLS, (source, host, start), source, _SAMPLE))
+    return sheets.join(parts, URLS.record)
 
 
 def gather(

@@ -59,6 +59,8 @@ class Lending:
         """The picks, and their positions."""
         progress = self._progress
         allowed = np.array(self._reserve(int(want * rate.RESERVE)), int)
+        if want:
+            progress.cramped = len(allowed) < int(want * rate.RESERVE)
         weights = self._candidates.weights[allowed]
         # With no rate to keep up, a batch is not filled with what is far worse than the last.
         needed = want if self._seen.rules.target_rate else 1

@@ -22,7 +22,7 @@ _UNPACED = Paces()
 class Policy:
     def __init__(self, rules: PolicyRules, job: str, started_at: float) -> None:
         """`started_at` is the run's first start: seeds not fetched since then come first."""
-        self._rules, self._job = rules, job
+        self._rules, self._job, self._started_at = rules, job, started_at
         self._selector = Selector(rules, started_at)
         self.graph = 0
 
@@ -31,7 +31,9 @@ class Policy:
         self.graph = seeding.graph_for(db, self._job, urls, now)
         with self._progress(db) as progress:
             self._selector.notice(seeding.plant(db, progress, urls, now))
-            progress.meter = Meter()
+            # A worker that joins a run shares its meter.
+            if (progress.meter.at or 0.0) < self._started_at:
+                progress.meter = Meter()
             progress.stir()
 
     def observe(self, db: Connection, fetches: Iterable[Fetch], now: float) -> None:

@@ -16,6 +16,9 @@ class Progress:
     cursor: list[int] | None = None
     """The last key that the iterator gave; None between passes."""
     sweep_cursor: list[int] | None = None
+    sample_cursor: list[int] | None = None
+    cramped: bool = False
+    """Quotas, paces or a lack of URLs left the last step with less than it wanted."""
     pass_number: int = 1
     threshold: float = 0.0
     worth_keeping: float = 0.0

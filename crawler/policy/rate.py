@@ -14,7 +14,6 @@ RESERVE = 3.0
 _LONGEST_STEP = 3.0
 _QUEUE = 1.5
 _MEMORY = 2.0
-_HIGHEST = 10.0
 _LEAST_COST = 0.1
 
 
@@ -70,5 +69,5 @@ def next_threshold(threshold: float, weights: Sequence[float], needed: int) -> f
     if not weights:
         return threshold
     aim = weights[-1]
-    moved = math.sqrt(min(threshold, _HIGHEST) * aim) if threshold else aim
+    moved = math.sqrt(min(threshold, weights[0]) * aim) if threshold else aim
     return min(moved, weights[:needed][-1])

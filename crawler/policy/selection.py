@@ -40,7 +40,7 @@ class Selector:
     ) -> Selection:
         loans = _live_loans(db, progress, now)
         want = max(0, min(room, self._allowance(progress, loans, now)))
-        urls, scanned = self._read(db, progress, want)
+        urls, scanned = self._read(db, progress, want, now)
         seen = iterator.gather(db, urls, self._rules, progress, now, self._started_at)
         due = weights.due_at(seen)
         rows = np.flatnonzero((due <= now) & ~np.isin(urls["key"], loans["key"]))
@@ -90,7 +90,7 @@ class Selector:
         window = quotas.while_exploring(progress.fetched, int(unseen))
         return max(window - _unanswered(progress, loans, seen.now), 0)
 
-    def _read(self, db: Connection, progress: Progress, want: int) -> tuple[Array, int]:
+    def _read(self, db: Connection, progress: Progress, want: int, now: float) -> tuple[Array, int]:
         """The next blocks of this pass and the URLs remembered; and how many the blocks held."""
         parts = []
         for _ in range(min(_BLOCKS + want // 256, _MOST_BLOCKS)):
@@ -99,10 +99,14 @@ class Selector:
             if progress.cursor is None:
                 break
         scanned = sheets.join(parts, URL)
+        found = scanned
+        if want and progress.cramped and len(scanned) < progress.urls:
+            samples = iterator.samples(db, progress, now)
+            found = sheets.join([scanned, samples[~np.isin(samples["key"], scanned["key"])]], URL)
         remembered = sheets.distinct(sheets.join([self._shortlist, self._news], PLACE), "key")
         self._news = self._news[:0]
-        others = sheets.read(db, URLS, remembered[~np.isin(remembered["key"], scanned["key"])])
-        return sheets.join([scanned, others], URL), len(scanned)
+        others = sheets.read(db, URLS, remembered[~np.isin(remembered["key"], found["key"])])
+        return sheets.join([found, others], URL), len(scanned)
 
     def _remember(self, urls: Array, best_first: Array, want: int) -> None:
         size = max(_SHORTLIST, 8 * want)

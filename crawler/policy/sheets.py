@@ -15,7 +15,7 @@ from sqlalchemy import Connection, Table
 from crawler.policy import records
 from crawler.policy.records import Array
 from crawler.store import policy_schema as tables
-from crawler.store.bulk import insert_rows, update_rows, upsert
+from crawler.store.bulk import execute, insert_rows, update_rows, upsert
 
 _MOST_KEYS = 256
 
@@ -51,7 +51,7 @@ REFERRALS = Kind(tables.referrals, records.REFERRAL)
 def read(db: Connection, kind: Kind, wanted: Array) -> Array:
     """The records with these keys, which are distinct, in no order."""
     query = f"SELECT {_joined_states(db)} FROM {_given(kind)}"
-    parts = [db.exec_driver_sql(*part).scalar() for part in _parts(query, kind, wanted)]
+    parts = [execute(db, *part).scalar() for part in _parts(query, kind, wanted)]
     return _unpack(kind, "".join(filter(None, parts)))
 
 
@@ -66,7 +66,7 @@ def read_range(
         f"WHERE ({keys}) > ({marks}) AND source <= ? ORDER BY {keys} LIMIT ?) AS block"
     )
     values = (*after[: len(kind.keys)], last_source, most)
-    return _unpack(kind, db.exec_driver_sql(query, values).scalar() or "")
+    return _unpack(kind, execute(db, query, values).scalar() or "")
 
 
 def before(source: int) -> tuple[int, int, int]:
@@ -83,7 +83,7 @@ def read_text(db: Connection, kind: Kind, wanted: Array, column: str) -> dict[in
     """A column of text without line breaks, by the last part of the key. Nulls are left out."""
     line = f"""CAST("{kind.keys[-1]}" AS TEXT) || ' ' || {column}"""
     query = f"SELECT {_joiner(db)}({line}, '\n') FROM {_given(kind)}"
-    parts = [db.exec_driver_sql(*part).scalar() for part in _parts(query, kind, wanted)]
+    parts = [execute(db, *part).scalar() for part in _parts(query, kind, wanted)]
     lines = (line.partition(" ") for part in parts if part for line in part.split("\n"))
     return {int(key): text for key, _, text in lines}
 
@@ -97,7 +97,7 @@ def erase(db: Connection, kind: Kind, doomed: Array) -> None:
     keys = ", ".join(f'"{key}"' for key in kind.keys)
     query = f"DELETE FROM {kind.table.name} WHERE ({keys}) IN (SELECT * FROM ({{}}) AS given)"
     for part in _parts(query, kind, doomed):
-        db.exec_driver_sql(*part)
+        execute(db, *part)
 
 
 def distinct(some: Array, by: str) -> Array:

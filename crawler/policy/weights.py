@@ -14,9 +14,10 @@ _WAIT_IF_FAILING = 600.0
 
 def base(seen: Evidence) -> dict[str, Array]:
     """The factors that say what a page is worth, whenever it was fetched."""
-    vouchers = seen.sources["vouchers"][seen.source_at]
     factors = {
-        "authority": authority.factor(seen.urls, vouchers, seen.usual_authority),
+        "authority": authority.factor(
+            seen.urls, seen.sources, seen.source_at, seen.usual_authority
+        ),
         "semantic": semantic.factor(seen.urls),
     }
     if seen.rules.topic:

@@ -7,7 +7,7 @@ a busy reactor. A statement for each row would make a commit tens of times slowe
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Table
+from sqlalchemy import Connection, CursorResult, Table
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -62,7 +62,7 @@ def matching(db: Connection, table: Table, rows: Rows, *columns: str) -> list[An
 def joined(db: Connection, query: str, rows: Rows) -> list[Any]:
     """Runs a query that has `{}` where the rows go."""
     parts = _parts(query, rows) if rows else ()
-    return [found for sql, values in parts for found in db.exec_driver_sql(sql, values)]
+    return [found for sql, values in parts for found in execute(db, sql, values)]
 
 
 def delete_rows(db: Connection, table: Table, rows: Rows) -> None:
@@ -72,9 +72,16 @@ def delete_rows(db: Connection, table: Table, rows: Rows) -> None:
         _run(db, f"DELETE FROM {table.name} WHERE ({_names(rows[0])}) IN ({given})", rows)
 
 
+def execute(db: Connection, sql: str, values: tuple[Any, ...]) -> CursorResult[Any]:
+    """Runs SQL that has a `?` for each value, whichever mark the driver wants."""
+    if db.dialect.paramstyle != "qmark":
+        sql = sql.replace("%", "%%").replace("?", "%s")
+    return db.exec_driver_sql(sql, values)
+
+
 def _run(db: Connection, template: str, rows: Rows) -> None:
     for sql, values in _parts(template, rows):
-        db.exec_driver_sql(sql, values)
+        execute(db, sql, values)
 
 
 def _parts(template: str, rows: Rows) -> Iterator[tuple[str, tuple[Any, ...]]]:
