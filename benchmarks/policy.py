@@ -21,6 +21,7 @@ from crawler.policy.rules import STRENGTHS
 # The policy's constants were chosen on seeds 1 to 9. No figure is reported from those.
 REPORTING_SEEDS = [101, 102, 103]
 BUDGET = 0.1
+HEAVY_SPAM = 0.2
 DAYS, UNJUDGED_DAYS, TURNS_A_DAY = 40, 10, 4
 DAILY_IF_CLOSED, DAILY_IF_OPEN = 0.1, 0.05
 NUTCH_FIRST_INTERVALS = [2 * DAY, 5 * DAY, 10 * DAY, 30 * DAY]
@@ -82,20 +83,41 @@ def best_nutch(web: Web) -> Figures:
     return {name: (max if name == "value" else min)(t[name] for t in tries) for name in tries[0]}
 
 
+def ceiling(web: Web, merit: np.ndarray) -> float:
+    """The value of the best live pages by `merit`, with no fetch spent on finding them."""
+    live = web.dies_at > 0
+    best = np.argsort(-merit[live])[: int(web.size * BUDGET)]
+    return web.value[live][best].sum() / web.value[live].sum()
+
+
+def on_topic(web: Web, topic: str) -> float:
+    """The share of the pages fetched that are about the first topic."""
+    copies = Copies(web)
+    crawler = Mannerly(copies, topic=topic)
+    crawler.start(web.seeds)
+    crawler.spend(int(web.size * BUDGET), 0.0)
+    return float(np.mean(web.topic[copies.held] == 0))
+
+
 def compare(pages: int, seeds: list[int]) -> None:
-    results = defaultdict(list)
+    results, bounds = defaultdict(list), defaultdict(list)
     for seed in seeds:
-        web, clean = Web(pages, seed), Web(pages, seed, farms=False)
+        web, clean, spammed = Web(pages, seed), Web(pages, seed, 0), Web(pages, seed, HEAVY_SPAM)
+        bounds["every link"].append(ceiling(web, web.backlinks()))
+        bounds["every value"].append(ceiling(web, web.value))
         makers = {"breadth-first": BreadthFirst, "random": RandomSample, "Nutch": Nutch}
         for name, make in {**makers, "Mannerly": Mannerly}.items():
             figures = best_nutch(web) if make is Nutch else both(web, make)
             figures["value, no farms"] = explore(clean, make, go_on=False)["value"]
+            for figure, x in explore(spammed, make, go_on=False).items():
+                figures[f"{figure}, heavy spam"] = x
             results[name].append(figures)
-            print(seed, name, {key: round(float(x), 4) for key, x in figures.items()}, flush=True)
+            _print_step(seed, name, figures)
     _print_table(results, lambda name, figure: f"{mean(r[figure] for r in results[name]):.1%}")
     for figure, other in (
         ("value", "breadth-first"),
         ("value, no farms", "breadth-first"),
+        ("value, heavy spam", "breadth-first"),
         ("stale, collection", "Nutch"),
         ("stale, whole web", "Nutch"),
     ):
@@ -103,6 +125,8 @@ def compare(pages: int, seeds: list[int]) -> None:
         ratios = [ours[figure] / theirs[figure] for ours, theirs in pairs]
         each = ", ".join(f"{ratio:.2f}" for ratio in ratios)
         print(f"{figure}: {mean(ratios):.2f} of {other}'s ({each})")
+    for known, values in bounds.items():
+        print(f"value for a crawler that knew {known} beforehand: {mean(values):.1%}")
 
 
 def ablate(pages: int, seeds: list[int]) -> None:
@@ -111,11 +135,13 @@ def ablate(pages: int, seeds: list[int]) -> None:
         "nothing": {},
         **{rule: {"strengths": {rule: 0}} for rule in STRENGTHS if rule != "topic"},
     }
-    results = defaultdict(list)
+    results, topical = defaultdict(list), []
     for seed in seeds:
         web = Web(pages, seed)
+        topical.append((on_topic(web, web.words_of(0)), on_topic(web, "")))
         for name, settings in variants.items():
             results[name].append(both(web, partial(Mannerly, **settings)))
+            _print_step(seed, name, results[name][-1])
 
     def cell(name: str, figure: str) -> str:
         full, off = (np.array([r[figure] for r in results[n]]) * 100 for n in ("nothing", name))
@@ -125,6 +151,11 @@ def ablate(pages: int, seeds: list[int]) -> None:
         return f"{(off - full).mean():+.1f} ± {error:.1f}"
 
     _print_table(results, cell)
+    print("on topic: {:.1%} with five of its words, {:.1%} without".format(*np.mean(topical, 0)))
+
+
+def _print_step(seed: int, name: str, figures: Figures) -> None:
+    print(seed, name, {key: round(float(x), 4) for key, x in figures.items()}, flush=True)
 
 
 def _print_table(results: dict[str, list[Figures]], cell: Callable[[str, str], str]) -> None:

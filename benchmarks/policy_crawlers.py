@@ -157,6 +157,6 @@ class Mannerly:
             page = web.page_of(url)
             text = web.text(url, 0 if page is None else self.copies.versions[page])
             links = [link for link in answer.links if self._only is None or link in self._only]
-            content = read_content(text, links, "en")
+            content = read_content(text, links, "en", self._settings.get("topic", ""))
             outcome = Outcome.DUPLICATE if web.is_copy(url) else outcome
         return Fetch(url, outcome, answer.status, content, address=web.address(url))

@@ -3,6 +3,7 @@
 import math
 import random
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class Answer:
 class Web:
     """Its structure, which no crawl changes. Farms are endless, and made up as they are asked."""
 
-    def __init__(self, pages: int, seed: int, farms: bool = True) -> None:
+    def __init__(self, pages: int, seed: int, spammed: float = SPAMMED_SHARE) -> None:
         self.size, self.seed = pages, seed
         chance = np.random.default_rng(seed)
         self._make_sites(chance)
@@ -33,7 +34,6 @@ class Web:
         # Links follow appeal. Value is appeal times as much again that no link shows.
         appeal = chance.lognormal(0, 1, sites)[self.site] * (1 + chance.pareto(1.5, pages))
         appeal[is_home] *= 5
-        self.appeal = appeal
         self.value = appeal * chance.lognormal(0, 1, pages)
         self.topic = _mostly(chance, self.site, 0.8, lambda n: chance.integers(TOPICS, size=n))
         periods, shares = list(CHANGES), list(CHANGES.values())
@@ -43,7 +43,7 @@ class Web:
         self.dies_at[chance.random(pages) < DEAD_AT_START] = -1
         self.dies_at[is_home] = math.inf
         self._make_links(chance, appeal)
-        self.spammed = (chance.random(pages) < SPAMMED_SHARE) & farms
+        self.spammed = chance.random(pages) < spammed
         best_known = self.homes[np.argsort(-appeal[self.homes])[: max(sites // 10, SEEDS)]]
         self.seeds = [self.urls[page] for page in chance.choice(best_known, SEEDS, replace=False)]
         words = random.Random(seed)
@@ -90,6 +90,12 @@ class Web:
         self._targets = target[np.argsort(origin + chance.random(len(origin)))]
         self._ends = np.concatenate([[0], np.cumsum(np.bincount(origin))])
 
+    def backlinks(self) -> np.ndarray:
+        return np.bincount(self._targets)
+
+    def words_of(self, topic: int) -> str:
+        return " ".join(self._vocabulary[topic][:5])
+
     def page_of(self, url: str) -> int | None:
         """None for a farm's page."""
         return None if "farm" in url else int(url.rpartition("/")[2])
@@ -111,6 +117,20 @@ class Web:
             _farm_url((farm + 1) % FARMS, 0),
             chance.choice(self.seeds),
         ]
+
+    def next_change(self, page: int, now: float) -> float:
+        """A Poisson process, drawn a period at a time so that every crawler meets the same one."""
+        period = float(self.period[page])
+        if period == math.inf:
+            return math.inf
+        for number in count(int(now // period)):
+            chance, at = random.Random(hash((self.seed, page, number))), number
+            while (at := at + chance.expovariate(1)) < number + 1:
+                if at * period > now:
+                    return at * period
+
+    def is_down(self, page: int, attempt: int) -> bool:
+        return random.Random(hash((self.seed, page, -int(attempt), 0))).random() < OUTAGES
 
     def is_copy(self, url: str) -> bool:
         """Half of the pages of a farm on one host repeat another."""
@@ -153,7 +173,7 @@ class Copies:
 
     def __init__(self, web: Web, judged_from: float = 0.0) -> None:
         self.web, self._judged_from = web, judged_from
-        self._chance = random.Random(web.seed)
+        self._tries = np.zeros(web.size, int)
         self.fetches = self.on_farms = 0
         self.held = np.zeros(web.size, bool)
         self.versions = np.zeros(web.size, int)
@@ -166,16 +186,15 @@ class Copies:
         if page is None:
             self.on_farms += 1
             return Answer(200, web.links(url))
-        if may_fail and self._chance.random() < OUTAGES:
+        self._tries[page] += 1
+        if may_fail and web.is_down(page, self._tries[page]):
             return Answer(503, [])
         changed = bool(self._stale_from[page] <= now)
         self._stale_for[page] += max(now - max(self._stale_from[page], self._judged_from), 0)
         if web.dies_at[page] <= now:
             self._stale_from[page] = math.inf
             return Answer(404, [])
-        # Changes are a Poisson process, so the next one may be drawn afresh at each fetch.
-        change = now + web.period[page] * self._chance.expovariate(1)
-        self._stale_from[page] = min(change, web.dies_at[page])
+        self._stale_from[page] = min(web.next_change(page, now), web.dies_at[page])
         self.held[page] = True
         self.versions[page] += changed
         return Answer(200, web.links(url), changed)

@@ -100,7 +100,7 @@ def first_look(seen: Evidence) -> Array:
     fetched = sources["fetched"][seen.source_at]
     brought = (sources["authority"].astype(float) + sources["seeded"])[seen.source_at]
     nearness = np.where(fetched == 0, 1.0, np.sqrt(authority.share_of_source(seen.urls, brought)))
-    return np.where(seen.new, 1 + 3 * nearness / (1 + fetched / 8), 1.0)
+    return np.where(seen.new, 1 + 4 * nearness / (1 + fetched / 32), 1.0)
 
 
 def seed(seen: Evidence) -> Array:
@@ -130,7 +130,7 @@ def known_viewed(seen: Evidence) -> Array:
 
 def long_unfetched(seen: Evidence) -> Array:
     """Grows without bound, so that every page has its turn in the end."""
-    return np.asarray(1 + (seen.age / (60 * DAY)) ** 2)
+    return np.asarray(1 + (seen.age / (120 * DAY)) ** 2)
 
 
 def change(seen: Evidence) -> Array:
