@@ -13,7 +13,8 @@ from crawler.policy.rules import PolicyRules
 from crawler.policy.sheets import HOSTS, LOANS, PAGES, REFERRALS, SEEDS, SOURCES, URLS, Sheet
 
 _BLOCKS = 4
-_HEADROOM = 0.9
+# Shares of the bound. A sweep takes many steps, so it begins before the bound is reached.
+_AIM_AT, _BEGIN_AT, _URGENT_AT = 0.8, 0.85, 0.9
 _MOST_AT_ONCE = 4096
 _STEP = 1.5
 _FETCHED_WORTH = 10.0
@@ -23,7 +24,7 @@ def collect(
     db: Connection, rules: PolicyRules, progress: Progress, now: float, allowed: int | None
 ) -> int:
     """One step of the sweep. Returns how many URLs went."""
-    over = allowed is not None and progress.size > allowed
+    over = allowed is not None and progress.size > _BEGIN_AT * allowed
     parts = []
     for _ in range(_BLOCKS if over else 1):
         block, progress.sweep_cursor = iterator.next_block(
@@ -43,28 +44,29 @@ def collect(
         worth = worth_keeping(iterator.gather(db, urls, rules, progress, now))
         order = np.argsort(np.where(doomed, 0, worth), kind="stable")
         order = order[~spared[order]]
-        excess = progress.size - _HEADROOM * allowed
-        doomed[order[: _how_many(progress, urls["size"][order], worth[order], excess)]] = True
+        doomed[order[: _how_many(progress, urls["size"][order], worth[order], allowed)]] = True
     gone = urls[doomed & ~spared]
     remove(db, progress, gone, now)
     progress.collected += len(gone)
     return len(gone)
 
 
-def _how_many(progress: Progress, sizes: Array, worth: Array, excess: float) -> int:
+def _how_many(progress: Progress, sizes: Array, worth: Array, allowed: int) -> int:
     """How many of a stretch's URLs go, the least valuable first.
 
     The bar moves slowly from stretch to stretch, so that a poor one gives up more than a rich one.
+    Close to the bound there is no time for that, and it rises at once.
     """
     if not len(sizes):
         return 0
-    freed = np.cumsum(sizes) - sizes
+    excess, freed = progress.size - _AIM_AT * allowed, np.cumsum(sizes) - sizes
     most = min(int(np.searchsorted(freed, excess)), _MOST_AT_ONCE)
     if progress.urls > _BLOCKS * iterator.BLOCK:
         share = min(2 * excess / progress.size, 1.0)
-        local = float(worth[int(share * (len(worth) - 1))])
+        local = float(worth[np.searchsorted(freed, share * freed[-1])])
         bar = progress.worth_keeping or local
-        progress.worth_keeping = min(max(local, bar / _STEP), bar * _STEP)
+        highest = np.inf if progress.size > _URGENT_AT * allowed else bar * _STEP
+        progress.worth_keeping = min(max(local, bar / _STEP), highest)
         most = min(most, int(np.searchsorted(worth, progress.worth_keeping, "right")))
     return max(most, 1)
 

@@ -46,7 +46,8 @@ class Policy:
             sent = self._places(fetch.url for fetch in ended if fetch.requests)
             lent_at = loans["lent_at"][np.isin(loans["key"], sent["key"])]
             latest = float(lent_at.max()) if len(lent_at) else None
-            progress.answered = max(progress.answered, latest or 0.0)
+            if latest and latest > progress.answered:
+                progress.answered, progress.answered_at = latest, now
             lent = int((loans["lent_at"] > 0).sum())
             requests = sum(fetch.requests for fetch in ended)
             progress.meter.came_back(lent, requests, max(now - latest, 0) if latest else None)

@@ -26,6 +26,8 @@ class Progress:
     meter: Meter = field(default_factory=Meter)
     answered: float = 0.0
     """When the latest loan that has come back was made."""
+    answered_at: float = 0.0
+    """When that one came back."""
     barren: int = 0
     """URLs scanned since anything was learned, or seen to be worth fetching."""
     next_at: float | None = None

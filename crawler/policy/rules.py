@@ -60,6 +60,10 @@ class PolicyRules:
             if value is not None and not 0 < value < math.inf:
                 what = name.replace("_", " ")
                 raise UserError(f"the policy's {what} is {value!r}: give a number above 0")
+        for name in ("expire_after", "max_bytes"):
+            if not (value := getattr(self, name)) >= 0:
+                what = name.replace("_", " ")
+                raise UserError(f"the policy's {what} is {value!r}: give a number from 0 up")
 
     def strength(self, rule: str) -> float:
         return self.strengths.get(rule, 1.0)

@@ -134,8 +134,11 @@ def _rank_within(groups: Array) -> Array:
 
 
 def _unanswered(progress: Progress, loans: Array, now: float) -> int:
-    """A loan that is old or has been overtaken is stuck at its host, and no sign of a queue."""
-    since = max(progress.answered, now - _STUCK_AFTER - (progress.meter.quickest or 0.0))
+    """The length of the queue. A loan that has been overtaken is stuck at its host instead, and
+    so is an old one once the queue has stopped moving."""
+    since, old = progress.answered, now - _STUCK_AFTER - (progress.meter.quickest or 0.0)
+    if progress.answered_at < old:
+        since = max(since, old)
     return int((loans["lent_at"] >= since).sum())
 
 
