@@ -3,7 +3,6 @@
 import math
 import random
 from dataclasses import dataclass
-from itertools import count
 
 import numpy as np
 
@@ -123,11 +122,13 @@ class Web:
         period = float(self.period[page])
         if period == math.inf:
             return math.inf
-        for number in count(int(now // period)):
+        number = int(now // period)
+        while True:
             chance, at = random.Random(hash((self.seed, page, number))), number
             while (at := at + chance.expovariate(1)) < number + 1:
                 if at * period > now:
                     return at * period
+            number += 1
 
     def is_down(self, page: int, attempt: int) -> bool:
         return random.Random(hash((self.seed, page, -int(attempt), 0))).random() < OUTAGES

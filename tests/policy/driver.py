@@ -1,16 +1,18 @@
 """Drives the policy over a web that is a function, on a virtual clock."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from crawler.outcomes import Outcome
 from crawler.policy import insight
 from crawler.policy.content import read_content
 from crawler.policy.policy import Policy
+from crawler.policy.progress import Progress
 from crawler.policy.rules import PolicyRules
 from crawler.policy.values import Fetch, Paces
 
 START = 1_800_000_000.0
+SEED = "http://seed.test/"
 
 
 def prose(seed, words=80, vocabulary="general"):
@@ -23,6 +25,17 @@ def prose(seed, words=80, vocabulary="general"):
 def page(url, links=(), text=None, outcome=Outcome.OK, topic="", language="en", **more):
     text = f"{url} {url[::-1]}" if text is None else text
     return Fetch(url, outcome, 200, read_content(text, list(links), language, topic), **more)
+
+
+def site(name, pages, first=0):
+    return [f"http://{name}.test/{number}" for number in range(first, first + pages)]
+
+
+def started(db, links, **rules):
+    """A crawl that has fetched its one seed, which has these links."""
+    crawl = Crawl(db, [SEED], PolicyRules(**rules))
+    crawl.observe(page(SEED, links))
+    return crawl
 
 
 @dataclass
@@ -60,3 +73,20 @@ class Crawl:
 
     def explain(self, url):
         return insight.explain(self.db, url, self.rules, self.now)
+
+    def factor(self, url, rule):
+        return self.explain(url).factors[rule]
+
+    def weight(self, url):
+        return self.explain(url).score.weight
+
+    def knows(self, url):
+        return self.explain(url) is not None
+
+    def again(self, rules=None, after=0.0):
+        """Another run, or another worker, on the same database."""
+        return replace(self, rules=rules or self.rules, now=self.now + after)
+
+    @property
+    def progress(self):
+        return Progress.load(self.db, self.policy.graph)
