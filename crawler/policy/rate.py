@@ -11,7 +11,8 @@ from dataclasses import dataclass
 RESERVE = 3.0
 """How many batches the threshold aims to keep above it."""
 
-_LONGEST_STEP = 3.0
+_LONGEST_STEP, _STEP_MEMORY = 3.0, 20.0
+_SKEW = 30.0
 _QUEUE = 1.5
 _MEMORY = 2.0
 _LEAST_COST = 0.1
@@ -23,7 +24,7 @@ class Meter:
     paid_until: float = 0.0
     """The time up to which requests have been handed out."""
     step: float = 1.0
-    """The usual time between calls."""
+    """The longest time between calls, of late."""
     settled: float = 0.0
     requests: float = 0.0
     """This and `settled` fade, and give the recent cost of a URL in requests."""
@@ -38,15 +39,19 @@ class Meter:
 
     def allowance(self, rate: float, now: float, unanswered: int) -> int:
         """How many URLs to hand out now. Time that went unused is not made up for."""
+        if self.at is not None and now < self.at - _SKEW:  # the clock has been set back
+            self.at, self.paid_until = None, now
         if self.at is not None:
-            elapsed = min(max(now - self.at, 0.0), _LONGEST_STEP)
-            self.step += (elapsed - self.step) / 4
+            # A worker may have read its clock before another's turn.
+            now = max(now, self.at)
+            elapsed = min(now - self.at, _LONGEST_STEP)
+            self.step = max(elapsed, self.step * math.exp(-elapsed / _STEP_MEMORY))
             # At a low rate it takes longer to see enough URLs.
             fade = math.exp(-elapsed / max(_MEMORY, 50 / rate))
             self.settled, self.requests = self.settled * fade, self.requests * fade
         self.at = now
         gap, ahead = self.gap(rate), max(1.0, self.step) * 1.25
-        self.paid_until = min(max(self.paid_until, now), now + ahead + gap)
+        self.paid_until = max(self.paid_until, now)
         due = (now + ahead - self.paid_until) / gap
         queue = (ahead + _QUEUE + (self.quickest or 0.0)) / gap - unanswered
         return max(0, math.ceil(min(due, queue) - 1e-9))

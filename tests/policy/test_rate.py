@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from crawler.policy.rate import next_threshold
+from crawler.policy.rate import Meter, next_threshold
 from crawler.policy.rules import PolicyRules
 from crawler.policy.values import Paces
 from tests.policy.driver import START, Crawl, page, site
@@ -82,6 +82,21 @@ def test_workers_share_one_rate_and_one_that_joins_adds_no_burst(db):
     joining = Crawl(db, first.seeds, first.rules)
     downloader.workers.append(joining)
     assert steady(rates + downloader.run(4), 10)
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        [at + late for at in range(60) for late in (0, -0.8)],
+        [at + late for at in range(0, 60, 2) for late in (0, 0.01, 0.02)],
+        [*range(30), *range(-3600, -3570)],
+    ],
+    ids=["clocks that differ", "calls in bursts", "a clock that is set back"],
+)
+def test_the_meter_keeps_the_rate_however_it_is_called(calls):
+    meter = Meter()
+    slots = [meter.spend(10) for at in calls for _ in range(meter.allowance(10, START + at, 0))]
+    assert len(slots) == pytest.approx(600, rel=0.03)
 
 
 def test_the_threshold_comes_to_rest_without_overshooting_and_falls_with_supply():
