@@ -22,7 +22,7 @@ test: setup
 test-slow: setup
 	$(PYTEST) -m slow
 
-# Needs nginx, chromium and python3.11-doc.
+# Needs the Debian packages that .ci/run installs.
 test-servers: setup
 	$(PYTEST) -m servers
 

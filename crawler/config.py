@@ -44,6 +44,9 @@ FILE_PRIORITY = 25
 
 # Read by Scrapy or by scrapy-zyte-smartproxy, but absent from Scrapy's list of defaults.
 _ALSO_KNOWN = {"CONCURRENT_REQUESTS_PER_IP", "META_COPY_WARN_SKIP_KEYS", "SETTINGS_MODULE", "GATES"}
+# Read in crawler.proxying, as a message about one must not show its value.
+_ALSO_KNOWN |= {"PROXIES", "PROXIES_FILE"}
+_ZYTE = [f"ZYTE_SMARTPROXY_{name}" for name in ("APIKEY", "ENABLED", "URL")]
 _WHOLE = {"CONCURRENT_ITEMS", "DEPTH_LIMIT", "DEPTH_PRIORITY", "REDIRECT_MAX_TIMES"}
 _OTHERS_PREFIXES = ("ZYTE_", "FILES_", "IMAGES_", "MEDIA_", "PLAYWRIGHT_", "AWS_")
 # What is typed for one run is more likely a slip than a name in a project's own code.
@@ -320,7 +323,7 @@ def check(settings: BaseSettings) -> Config:
     """Raises UserError for the first wrong value or near-miss name."""
     _check_names(settings)
     _check_scrapys_types(settings)
-    _check_proxy(settings)
+    _check_zyte(settings)
     values = {name: settings[name.upper()] for name in Config.model_fields}
     try:
         return Config.model_validate(
@@ -341,16 +344,17 @@ def _wrong(name: str, value: object, problem: str) -> UserError:
     return UserError(f"setting {name}={redact_text(repr(value))}: {problem}")
 
 
-def _check_proxy(settings: BaseSettings) -> None:
-    """A crawl that was meant to go through a proxy must not quietly go direct."""
-    if settings["ZYTE_SMARTPROXY_ENABLED"] in (None, False, 0, "0", "False", "false"):
-        return
-    if "ZyteSmartProxy" not in str(list(settings["DOWNLOADER_MIDDLEWARES"])):
-        raise UserError(
-            "ZYTE_SMARTPROXY_ENABLED does nothing until its middleware is in DOWNLOADER_MIDDLEWARES"
+def _check_zyte(settings: BaseSettings) -> None:
+    """A slip in one of these would make a crawl go direct."""
+    for name in settings:
+        spelling = name.upper().replace("-", "_")
+        near = (
+            difflib.get_close_matches(spelling, _ZYTE, 1, _NEAR_IN_CODE)
+            if "ZYTE" in spelling
+            else []
         )
-    if not settings["ZYTE_SMARTPROXY_APIKEY"]:
-        raise UserError("ZYTE_SMARTPROXY_ENABLED needs ZYTE_SMARTPROXY_APIKEY")
+        if near and name not in _ZYTE:
+            raise UserError(f"there is no setting {name!r}: did you mean {near[0]}?")
 
 
 def _check_names(settings: BaseSettings) -> None:

@@ -47,8 +47,6 @@ class RetryMiddleware:
             return self._retry_or_end(visit, Outcome.CHALLENGE, CHALLENGED + visit.judgement.reason)
         if visit.trouble is not None:
             return self._retry_or_end(visit, Outcome.FAILED, visit.trouble.reason)
-        if status == 407:
-            raise Dismissed(Outcome.FAILED, "the proxy refused our credentials")
         # RFC 9309 section 2.3.1.4: until robots.txt is had, the site is closed.
         if status in self._statuses or (visit.for_robots and (status == 429 or status >= 500)):
             return self._retry(visit, f"HTTP {status}") or response

@@ -99,13 +99,7 @@ class ThrottleMiddleware:
         outage = frontier_of(self._crawler).outage
         if fault not in _NOT_REACHED:
             return outage.since is not None and visit.request.method in ("GET", "HEAD")
-        # A tunnel that the proxy refuses is about the site. Plain http has no tunnel to refuse.
-        proxy_is_gone = (
-            fault is Fault.PROXY
-            and (outage.has_been_online or visit.host.record.answered)
-            and "tunnel" not in str(visit.trouble)
-        )
-        plainly = proxy_is_gone or (fault in _SOUNDS_LIKE_US and visit.host.record.answered)
+        plainly = fault in _SOUNDS_LIKE_US and visit.host.record.answered
         was_online = outage.since is None
         ours = outage.is_ours(visit.host.id.name, now, plainly_ours=plainly)
         if ours and was_online:

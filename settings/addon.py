@@ -3,6 +3,7 @@
 from scrapy.settings import BaseSettings
 
 from crawler.extensions.logs import guard_logs
+from crawler.proxying.zyte import take_out_of_chain
 from settings import components, defaults
 
 
@@ -24,6 +25,7 @@ class Mannerly:
         guard_logs(settings)
 
     def update_settings(self, settings: BaseSettings) -> None:
+        take_out_of_chain(settings)
         for switch, console in components.consoles.items():
             if settings.getbool(switch):
                 settings["EXTENSIONS_BASE"][console] = 0

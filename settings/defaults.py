@@ -36,6 +36,10 @@ DOWNLOAD_WARNSIZE = 0
 DNS_TIMEOUT = 10.0
 DNSCACHE_TTL = 300.0
 
+# Proxies. Zyte has settings of its own.
+PROXIES = None
+PROXIES_FILE = None
+
 # Documents
 MAIN_TEXT = "fast"
 

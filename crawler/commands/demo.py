@@ -34,6 +34,9 @@ _SETTINGS = {
     "RETRY_BACKOFF_BASE": 0.1,
     "RUN_RESUME": "never",
     "HTTPPROXY_ENABLED": False,
+    "PROXIES": None,
+    "PROXIES_FILE": None,
+    "ZYTE_SMARTPROXY_ENABLED": False,
     # The broken night is staged, so the project's own alerts and metrics must not hear of it,
     # and its own gates must not spoil it.
     "ALERT_WEBHOOK_URL": "",

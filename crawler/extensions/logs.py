@@ -40,8 +40,13 @@ def guard_logs(settings: BaseSettings) -> None:
 def hide_secrets(settings: BaseSettings) -> None:
     for name, value in settings.items():
         secret = is_secret_name(name) or name.endswith(_SECRET_ENDINGS)
-        if secret and isinstance(value, str) and len(value) >= _SHORTEST_SECRET:
-            _secrets.add(value)
+        if secret and isinstance(value, str):
+            hide(value)
+
+
+def hide(secret: str) -> None:
+    if len(secret) >= _SHORTEST_SECRET:
+        _secrets.add(secret)
 
 
 def _is_serious(record: logging.LogRecord) -> bool:

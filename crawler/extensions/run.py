@@ -87,6 +87,7 @@ class RunLifecycle:
         self._started = False
         self._ending: str | None = None
         self._error: str | None = None
+        self._why: str | None = None
         self._until: float | None = None
         self._closing: asyncio.Task[None] | None = None
         self.observers: list[Callable[[Visit, Entry], None]] = []
@@ -150,9 +151,9 @@ class RunLifecycle:
             for url in found.values():
                 yield url
 
-    def stop(self, ending: str, *, until: float | None = None) -> None:
+    def stop(self, ending: str, *, until: float | None = None, error: str | None = None) -> None:
         if self._ending is None:
-            self._ending, self._until = ending, until
+            self._ending, self._until, self._why = ending, until, error
             self._closing = asyncio.ensure_future(self._close_spider(ending))
 
     def crash(self, error: Exception) -> None:
@@ -250,7 +251,7 @@ class RunLifecycle:
         account = Account.begin(
             worker.run, self._job.shown_arguments, ending, worker.elapsed, time.time()
         )
-        account.error, account.notes = self._error, self.notes
+        account.error, account.notes = self._error or self._why, self.notes
         account.scrapyd_job = config.scrapyd_job
         account.run_again_at = iso(self._until) if self._until else None
         await self.store.call(

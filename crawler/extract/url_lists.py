@@ -15,7 +15,7 @@ from crawler.extract.encoding import guess_legacy_codec
 from crawler.extract.table_layout import SEPARATORS, Layout, find_layout, split
 from crawler.extract.typed_urls import has_scheme, start_url, trim
 
-__all__ = ["BadLine", "read_urls", "start_url"]
+__all__ = ["BadLine", "read_urls", "start_url", "text_lines"]
 
 MAX_LINE = 2**16
 
@@ -59,7 +59,7 @@ class BadLine:
 
 def read_urls(stream: BinaryIO, name: str) -> Iterator[str | BadLine]:
     """Each URL or bad line in order. Raises UserError before the first if the file is unusable."""
-    lines: Iterator[_Line] = enumerate(_lines(stream, name), 1)
+    lines: Iterator[_Line] = enumerate(text_lines(stream, name), 1)
     first = next((line for line in lines if not _is_blank(line[1])), (1, ""))
     stated = _SEPARATOR_LINE.fullmatch(first[1])
     if not stated:
@@ -146,7 +146,7 @@ def _rows(lines: Iterator[_Line], separators: str) -> Iterator[_Line]:
         yield row
 
 
-def _lines(stream: BinaryIO, name: str) -> Iterator[str]:
+def text_lines(stream: BinaryIO, name: str) -> Iterator[str]:
     """Every line, cut soon after MAX_LINE. A file may mix UTF-8 lines with older ones."""
     origin = stream.tell()
     codec = _unicode_codec(stream.read(_BLOCK), name)

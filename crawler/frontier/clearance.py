@@ -63,12 +63,12 @@ class Clearance:
         is_robots_txt = visit.for_robots and meta.TDMREP not in request.meta
         exempt = is_robots_txt or request.meta.get("dont_obey_robotstxt")
         if self._config.robotstxt_obey and not exempt:
-            if (permit := self._permits.of(host, request.url, now)) is None:
+            if (permit := self._permits.of(host, request, now)) is None:
                 return None
             visit.permission = permit.ask(request.url, self._config.bot_name)
             visit.dismissal = Dismissed(*permit.closed) if permit.closed else self._forbidden(visit)
         if self._config.purpose and visit.dismissal is None and visit.is_content:
-            if (permit := self._permits.tdmrep_of(host, request.url, now)) is None:
+            if (permit := self._permits.tdmrep_of(host, request, now)) is None:
                 return None
             visit.permission = permit.add_reservation(visit.permission, request.url)
             visit.dismissal = self._refusal("tdmrep.json", reservation(visit.permission.reserved))

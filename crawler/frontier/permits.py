@@ -77,18 +77,19 @@ class Permits:
         self._fetch, self._keep, self._wake = fetch, keep, wake
         self._tasks: set[asyncio.Task[None]] = set()
 
-    def of(self, host: Host, url: str, now: float) -> Permit | None:
+    def of(self, host: Host, request: Request, now: float) -> Permit | None:
         """None until the robots.txt is in. The host is woken then."""
-        origin = origin_of(url)
+        origin = origin_of(request.url)
         if _is_due(host, origin, now):
-            self._begin(host, origin, self._renew(host, origin))
+            self._begin(host, origin, self._renew(host, origin, request))
         return host.permits[origin]
 
-    def tdmrep_of(self, host: Host, url: str, now: float) -> Permit | None:
+    def tdmrep_of(self, host: Host, request: Request, now: float) -> Permit | None:
         """The same for tdmrep.json."""
-        place = origin_of(url) + tdmrep.PATH
+        place = origin_of(request.url) + tdmrep.PATH
         if _is_due(host, place, now):
-            self._begin(host, place, self._renew_tdmrep(host, place, host.permits.get(place)))
+            old = host.permits.get(place)
+            self._begin(host, place, self._renew_tdmrep(host, place, old, request))
         return host.permits[place]
 
     def adopt(self, host: Host, copy: RobotsCopy) -> None:
@@ -114,9 +115,9 @@ class Permits:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _renew(self, host: Host, origin: str) -> None:
+    async def _renew(self, host: Host, origin: str, cause: Request) -> None:
         try:
-            visit = await self._follow(f"{origin}/robots.txt", "text/plain", _ROBOTS)
+            visit = await self._follow(f"{origin}/robots.txt", "text/plain", _ROBOTS, cause)
         except Exception as error:
             logger.exception("Could not read %s/robots.txt", origin)
             self._close(host, origin, Outcome.FAILED, f"robots.txt is unreadable: {error!r}")
@@ -125,9 +126,9 @@ class Permits:
         host.tickets.unpark()
         self._wake(host)
 
-    async def _renew_tdmrep(self, host: Host, url: str, old: Permit | None) -> None:
+    async def _renew_tdmrep(self, host: Host, url: str, old: Permit | None, cause: Request) -> None:
         try:
-            visit = await self._follow(url, "application/json", _TDMREP)
+            visit = await self._follow(url, "application/json", _TDMREP, cause)
         except Exception as error:
             _do_without(host, url, old, repr(error))
         else:
@@ -135,13 +136,19 @@ class Permits:
         host.tickets.unpark()
         self._wake(host)
 
-    async def _follow(self, url: str, media_type: str, own: dict[str, Any]) -> Visit:
+    async def _follow(
+        self, url: str, media_type: str, own: dict[str, Any], cause: Request
+    ) -> Visit:
         """Redirects are followed here, so that no spider's settings can stop them."""
+        headers: dict[str, Any] = {"Accept": f"{media_type}, */*;q=0.8"}
+        # A site that is asked through a request's own proxy must not hear from us directly.
+        if proxy := cause.meta.get("proxy"):
+            own = own | {"proxy": proxy}
+            if login := cause.headers.get("Proxy-Authorization"):
+                headers["Proxy-Authorization"] = login
         for _ in range(robots.MAX_REDIRECTS + 1):
             flags = own | {"dont_redirect": True, "download_timeout": self._timeout}
-            visit = await self._fetch(
-                Request(url, headers={"Accept": f"{media_type}, */*;q=0.8"}, meta=flags)
-            )
+            visit = await self._fetch(Request(url, headers=headers, meta=flags))
             response = visit.response
             if response is None or response.status not in (301, 302, 303, 307, 308):
                 break

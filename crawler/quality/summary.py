@@ -87,9 +87,11 @@ def _why(account: Account) -> str:
             total = count(sum(account.sources.values()), "source")
             return f": {account.sources['failed']:,} of {total} did not pass the gates."
         case Status.BLOCKED:
-            return ": no source gave a page."
+            return f": {account.error or 'no source gave a page'}."
         case Status.CRASHED:
             return f": {account.error or 'the spider raised in start()'}. {resume}"
+    if account.error:
+        return f": {account.error}. {resume}"
     if account.ending == POSTPONED:
         asked = "a host asked for a longer wait than RETRY_MAX_ELAPSED"
         return f": {asked}. Run the same command again after {account.run_again_at}."

@@ -7,6 +7,7 @@ FINISHED = "finished"
 CRASHED = "crashed"
 POSTPONED = "postponed"
 OFFLINE = "offline"
+NO_PROXY = "no proxy"
 SHUTDOWN = "shutdown"
 
 _RESUMABLE = {
@@ -14,6 +15,7 @@ _RESUMABLE = {
     "start_error": Status.CRASHED,
     POSTPONED: Status.INTERRUPTED,
     OFFLINE: Status.INTERRUPTED,
+    NO_PROXY: Status.INTERRUPTED,
     SHUTDOWN: Status.INTERRUPTED,
     "memusage_exceeded": Status.INTERRUPTED,
 }
@@ -33,6 +35,8 @@ def sources_gate(passed: int, failed: int, most_failed: float) -> Gate:
 
 
 def status_of(ending: str, tally: Tally, sources: Gate) -> Status:
+    if ending == NO_PROXY and not tally.gave_a_page:
+        return Status.BLOCKED
     if ending in _RESUMABLE:
         return _RESUMABLE[ending]
     if not tally.gave_a_page and (ending == FINISHED or tally.bad):

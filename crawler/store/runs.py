@@ -135,6 +135,9 @@ def erase_secrets(db: Connection, run: int) -> None:
 
 def close_run(db: Connection, run: int, status: str) -> None:
     db.execute(update(runs).where(runs.c.id == run).values(status=status))
+    if status == Status.BLOCKED:
+        # One that was stopped for want of a proxy has not been through `begin_ending`.
+        erase_secrets(db, run)
     for table in (run_hosts, feeds):
         db.execute(delete(table).where(table.c.run == run))
 

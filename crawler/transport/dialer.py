@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from itertools import zip_longest
 from typing import Any
 
@@ -17,6 +18,8 @@ from crawler.transport.faults import Fault, Trouble, trouble_of, trouble_of_errn
 from crawler.transport.parser import HeadParser
 from crawler.transport.route import Origin, Route, tunnel_head
 from crawler.transport.tls import TlsPolicy
+from crawler.transport.wire import Head
+from crawler.web.proxy_errors import Leg, Problem, ProxyError, proxy_error
 
 # Long enough for one lost SYN to be sent again.
 _FAIR_ATTEMPT = 2.0
@@ -46,8 +49,8 @@ class Dialer:
             trouble = trouble_of(error)
             if trouble is None or trouble.fault is Fault.LOCAL:
                 raise
-            reason = f"cannot reach the proxy: {trouble}"
-            raise Trouble(Fault.PROXY, reason).error(type(error)) from None
+            gone = ProxyError(Problem.UNREACHABLE, f"cannot reach the proxy: {trouble}")
+            raise Trouble.by_proxy(gone).error(type(error)) from None
         if route.tunnelled:
             await self._secure(connection, route.site, seconds, tunnel_head(route))
         return connection
@@ -154,18 +157,18 @@ class _Tunnel:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._parser = HeadParser(None)
-        self._status: asyncio.Future[int | None] = asyncio.get_running_loop().create_future()
+        self._answer: asyncio.Future[Head | None] = asyncio.get_running_loop().create_future()
 
     async def open(self, head: bytes) -> None:
-        status = None
+        answer = None
         if self._connection.open:
             self._connection.listener = self
             self._connection.write(head)
-            status = await self._status
-        if status is None:
+            answer = await self._answer
+        if answer is None:
             raise Trouble(Fault.PROXY, "the proxy gave no HTTP answer for the tunnel").error()
-        if status >= 300:
-            raise Trouble(Fault.PROXY, f"the proxy refused the tunnel with HTTP {status}").error()
+        if refusal := proxy_error(Leg.CONNECT, answer.status, answer.headers, time.time()):
+            raise Trouble.by_proxy(refusal).error()
 
     def received(self, data: bytes) -> None:
         try:
@@ -174,12 +177,12 @@ class _Tunnel:
             self._end(None)
         else:
             if parsed:
-                self._end(parsed[0].status)
+                self._end(parsed[0])
 
     def closed(self, orderly: bool) -> None:
         self._end(None)
 
-    def _end(self, status: int | None) -> None:
+    def _end(self, answer: Head | None) -> None:
         self._connection.listener = None
-        if not self._status.done():
-            self._status.set_result(status)
+        if not self._answer.done():
+            self._answer.set_result(answer)

@@ -21,6 +21,7 @@ from crawler.transport.faults import Fault, Trouble
 from crawler.transport.parser import Framing, HeadParser, framing_of
 from crawler.transport.watchdog import Watchdog
 from crawler.transport.wire import Head, Wire
+from crawler.web.proxy_errors import Leg, proxy_error
 from crawler.web.text_types import meant_type
 
 # These describe the connection, and Scrapy keeps them out of a response's headers.
@@ -48,9 +49,9 @@ class Exchange:
         connection: Connection,
         limits: Limits,
         budget: Budget,
-        *,
-        direct: bool,
+        leg: Leg | None,
     ) -> None:
+        """`leg` is None where there is no proxy."""
         self.reusable: Framing | None = None
         """The response's framing, if it left the connection fit for another request."""
         self._crawler = crawler
@@ -59,7 +60,8 @@ class Exchange:
         self._connection = connection
         self._limits = limits
         self._budget = budget
-        self._parser = HeadParser(connection.address if direct else None)
+        self._leg = leg
+        self._parser = HeadParser(None if leg else connection.address)
         self._headers = Headers()
         self._body: BodyReader | None = None
         self._flags: list[str] = []
@@ -142,6 +144,8 @@ class Exchange:
     def _begin_body(self, head: Head) -> BodyReader | None:
         """None if a signal handler stopped the download."""
         request = self._request
+        if self._leg and (error := proxy_error(self._leg, head.status, head.headers, time.time())):
+            raise Trouble.by_proxy(error).error()
         self._wire.head = head
         request.meta["download_latency"] = self._ended.get_loop().time() - self._limits.started
         framing = framing_of(head, request.method)

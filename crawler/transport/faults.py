@@ -17,6 +17,8 @@ from scrapy.exceptions import (
     ResponseDataLossError,
 )
 
+from crawler.web.proxy_errors import Problem, ProxyError
+
 
 class Fault(StrEnum):
     DNS = auto()
@@ -25,6 +27,8 @@ class Fault(StrEnum):
     NO_CONNECTION = auto()
     LOCAL = auto()
     PROXY = auto()
+    BANNED = auto()
+    """By the proxy's word."""
     CERTIFICATE = auto()
     TIMEOUT = auto()
     DROPPED = auto()
@@ -42,6 +46,7 @@ _EXCEPTIONS: dict[Fault, type[Exception]] = {
     Fault.NO_CONNECTION: DownloadConnectionRefusedError,
     Fault.LOCAL: DownloadFailedError,
     Fault.PROXY: TunnelError,
+    Fault.BANNED: TunnelError,
     Fault.CERTIFICATE: DownloadFailedError,
     Fault.TIMEOUT: DownloadTimeoutError,
     Fault.DROPPED: DownloadFailedError,
@@ -58,6 +63,12 @@ class Trouble:
     fault: Fault
     reason: str
     """A short plain phrase for a user, with no URL or secret in it."""
+    of_proxy: ProxyError | None = None
+
+    @classmethod
+    def by_proxy(cls, error: ProxyError) -> Trouble:
+        fault = Fault.BANNED if error.problem is Problem.BANNED else Fault.PROXY
+        return cls(fault, error.reason, error)
 
     def __str__(self) -> str:
         return self.reason

@@ -79,7 +79,7 @@ class BoundedHandler(HTTP11DownloadHandler):
         head = request_head(request, route)
         connection = await self._connect(route, wire, limits.timeout)
         exchange = Exchange(
-            self.crawler, request, wire, connection, limits, self._budget, direct=not route.proxy
+            self.crawler, request, wire, connection, limits, self._budget, route.leg
         )
         response = await exchange.run(head)
         if exchange.reusable and connection.open:

@@ -12,6 +12,7 @@ from scrapy.utils.httpobj import urlparse_cached
 
 from crawler.transport.faults import Fault, Trouble
 from crawler.transport.parser import TOKEN
+from crawler.web.proxy_errors import Leg
 
 _PORTS = {"http": 80, "https": 443}
 _AFTER_AUTHORITY = re.compile(r"[^/]*//[^/?#]*([^#]*)")
@@ -49,6 +50,12 @@ class Route:
     @property
     def tunnelled(self) -> bool:
         return self.proxy is not None and self.site.secure
+
+    @property
+    def leg(self) -> Leg | None:
+        if self.proxy is None:
+            return None
+        return Leg.TUNNELLED if self.tunnelled else Leg.FORWARDED
 
 
 def route_of(request: Request, default_bind: str | tuple[str, int] | None) -> Route:

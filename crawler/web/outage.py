@@ -21,10 +21,6 @@ class Outage:
         self.paused_until = 0.0
 
     @property
-    def has_been_online(self) -> bool:
-        return bool(self._witnesses)
-
-    @property
     def witnesses(self) -> list[str]:
         return [host for host in self._witnesses if host not in self._suspects]
 

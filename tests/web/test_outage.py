@@ -44,9 +44,9 @@ def test_the_pause_grows_with_the_outage_up_to_a_cap():
 def test_any_answer_ends_the_outage():
     outage = Outage()
     outage.is_ours("a", 100, plainly_ours=True)
-    assert not outage.has_been_online
+    assert not outage.witnesses
     outage.answered("b")
-    assert (outage.since, outage.paused_until, outage.has_been_online) == (None, 0, True)
+    assert (outage.since, outage.paused_until, bool(outage.witnesses)) == (None, 0, True)
 
 
 def test_a_host_that_stays_silent_while_others_answer_is_blamed_until_it_answers():

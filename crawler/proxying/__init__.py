@@ -1,0 +1,1 @@
+"""The proxies that the user asks for: a list, Zyte, or those of the environment."""

@@ -1,0 +1,144 @@
+"""Sends each request through its proxy, and keeps a proxy's failures from being the site's."""
+
+import logging
+import random
+import time
+from typing import Any, NamedTuple, Self
+from weakref import WeakKeyDictionary
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.http import Headers, Response
+
+from crawler.config import Replay, config_of
+from crawler.extensions.run import lifecycle_of
+from crawler.frontier.visit import Dismissed, Retry, Visit, visit_of
+from crawler.outcomes import Outcome
+from crawler.proxying.choices import Choices
+from crawler.quality.verdict import NO_PROXY
+from crawler.store.entries import Entry
+from crawler.store.runs import Mode
+from crawler.transport.faults import Fault
+from crawler.web.proxies import Proxy
+from crawler.web.proxy_errors import Problem, ProxyError
+from crawler.web.retry import IDEMPOTENT, with_jitter
+from crawler.web.rotation import Blame, Rotation
+
+logger = logging.getLogger(__name__)
+
+_REFUSALS = (403, 429, 503)
+_LOOK_AGAIN = 15.0
+_CHANGED = ("proxy", "download_timeout")
+
+
+class _Sent(NamedTuple):
+    rotation: Rotation
+    proxy: Proxy
+    headers: Headers
+    meta: dict[str, Any]
+    """Both as they were before."""
+
+
+class ProxyMiddleware:
+    """What it adds to a request it takes away again, so no key reaches a spider or the state."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        config = config_of(crawler)
+        if config.replay is Replay.ONLY:
+            raise NotConfigured
+        self._rules, self._probing = config.retry, config.run_mode is Mode.PROBE
+        self._stats, self._run = crawler.stats, lifecycle_of(crawler)
+        self._choices = Choices(crawler, config.retry)
+        self._sent: WeakKeyDictionary[Visit, _Sent] = WeakKeyDictionary()
+        self._answered: WeakKeyDictionary[Visit, _Sent] = WeakKeyDictionary()
+        self._run.observers.append(self._settled)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def process_request(self, request: Request) -> Request | None:
+        if (rotation := self._choices.rotation_for(request)) is None:
+            request.headers.pop("Proxy-Authorization", None)
+            return None
+        visit, now = visit_of(request), time.time()
+        if (proxy := rotation.choose(visit.host.id.name, now)) is None:
+            self._stop_if_hopeless(rotation, now)
+            return _later(visit, min(max(rotation.next_ready, now + 0.05), now + _LOOK_AGAIN))
+        before = {key: request.meta[key] for key in _CHANGED if key in request.meta}
+        self._sent[visit] = _Sent(rotation, proxy, request.headers.copy(), before)
+        self._choices.address(request, rotation, proxy)
+        return None
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        visit = visit_of(request)
+        if (sent := self._take_back(visit)) is not None:
+            self._note_answer(visit, sent, response.status)
+        return response
+
+    def process_exception(self, request: Request, exception: Exception) -> Request | None:
+        visit, now = visit_of(request), time.time()
+        sent, trouble, wire = self._take_back(visit), visit.trouble, visit.wire
+        if sent is None or trouble is None or wire is None or trouble.fault is Fault.LOCAL:
+            return None
+        if wire.head is not None:
+            self._note_answer(visit, sent, wire.head.status)
+            return None
+        rotation, proxy = sent.rotation, sent.proxy
+        error = trouble.of_proxy or ProxyError(Problem.FAILED, trouble.reason)
+        was_failing = rotation.is_failing(proxy)
+        blame = rotation.failed(visit.host.id.name, proxy, error, visit.began_at, now)
+        self._stats.inc_value(f"proxy/{error.problem.name.lower()}")
+        if blame is Blame.PROXY:
+            if not was_failing:
+                logger.warning("The proxy %s is rested: %s.", proxy, error.reason)
+            self._stop_if_hopeless(rotation, now)
+            return visit.again(Retry(now, None, charged=False))
+        if blame is Blame.LIMIT:
+            wait = error.wait or self._rules.backoff(2, random.random())
+            return _later(visit, now + min(max(wait, 0.05), self._rules.max_elapsed))
+        if error.wait:
+            visit.asked = error.wait
+            until = now + with_jitter(error.wait, random.random())
+            visit.host.record.pace.pause(until, asked_until=now + error.wait)
+        harmless = wire.sent_at is None or request.method in IDEMPOTENT
+        if blame is Blame.UNKNOWN and harmless and not request.meta.get("dont_retry"):
+            return visit.again(Retry(now, None, charged=False))
+        return None
+
+    def _take_back(self, visit: Visit) -> _Sent | None:
+        if (sent := self._sent.pop(visit, None)) is not None:
+            request = visit.request
+            request.headers = sent.headers
+            for key in _CHANGED:
+                request.meta.pop(key, None)
+            request.meta.update(sent.meta)
+        return sent
+
+    def _note_answer(self, visit: Visit, sent: _Sent, status: int) -> None:
+        host, now = visit.host.id.name, time.time()
+        if sent.rotation.is_failing(sent.proxy):
+            logger.info("The proxy %s is back.", sent.proxy)
+        for other in sent.rotation.answered(host, sent.proxy, visit.began_at, now):
+            logger.warning("The proxy %s is rested: it failed where another did not.", other)
+        if status in _REFUSALS:
+            sent.rotation.refused(host, sent.proxy, now)
+        self._answered[visit] = sent
+
+    def _settled(self, visit: Visit, entry: Entry) -> None:
+        if (sent := self._answered.pop(visit, None)) is not None and visit.challenged:
+            sent.rotation.refused(visit.host.id.name, sent.proxy, time.time())
+
+    def _stop_if_hopeless(self, rotation: Rotation, now: float) -> None:
+        if (why := rotation.hopeless(now)) is None:
+            return
+        # A spider's own proxy is a matter for the requests that name it.
+        if self._probing or not self._choices.is_for_the_run(rotation):
+            raise Dismissed(Outcome.FAILED, f"no proxy can be used ({why})")
+        self._run.stop(NO_PROXY, error=f"no proxy can be used ({why})")
+
+
+def _later(visit: Visit, until: float) -> Request:
+    visit.host.record.pace.pause(until)
+    return visit.again(Retry(time.time(), None, charged=False))
