@@ -13,7 +13,8 @@ RESERVE = 3.0
 
 _LONGEST_STEP, _STEP_MEMORY = 3.0, 20.0
 _SKEW = 30.0
-_QUEUE = 1.5
+# Seconds: for a batch to reach the frontier, and of requests that may wait there overdue.
+_LEAD, _QUEUE = 0.75, 1.0
 _MEMORY = 2.0
 _LEAST_COST = 0.1
 
@@ -50,7 +51,7 @@ class Meter:
             fade = math.exp(-elapsed / max(_MEMORY, 50 / rate))
             self.settled, self.requests = self.settled * fade, self.requests * fade
         self.at = now
-        gap, ahead = self.gap(rate), max(1.0, self.step) * 1.25
+        gap, ahead = self.gap(rate), max(1.0, self.step) + _LEAD
         self.paid_until = max(self.paid_until, now)
         due = (now + ahead - self.paid_until) / gap
         queue = (ahead + _QUEUE + (self.quickest or 0.0)) / gap - unanswered
