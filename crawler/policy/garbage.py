@@ -1,16 +1,17 @@
 """Removes URLs: the dead, the orphaned and, past the size bound, the least valuable."""
 
 import numpy as np
-from sqlalchemy import Connection, delete
+from sqlalchemy import Connection, delete, select
 
 from crawler.policy import iterator, links, sheets, weights
 from crawler.policy.boosts import Evidence, status
 from crawler.policy.ledger import HOST_BYTES, REFERRAL_BYTES, SOURCE_BYTES, Ledger
 from crawler.policy.links import Outlinks
 from crawler.policy.progress import Progress
-from crawler.policy.records import PLACE, REFERRAL, Array, Standing, as_kind
-from crawler.policy.rules import PolicyRules
+from crawler.policy.records import PLACE, REFERRAL, Array, Standing, as_kind, sources_of
+from crawler.policy.rules import DAY, PolicyRules
 from crawler.policy.sheets import HOSTS, LOANS, PAGES, REFERRALS, SEEDS, SOURCES, URLS, Sheet
+from crawler.store.policy_schema import graphs
 
 _BLOCKS = 4
 # Shares of the bound. A sweep takes many steps, so it begins before the bound is reached.
@@ -49,6 +50,25 @@ def collect(
     remove(db, progress, gone, now)
     progress.collected += len(gone)
     return len(gone)
+
+
+def drop_abandoned(db: Connection, rules: PolicyRules, now: float, used_bytes: int) -> int:
+    """Near the bound, drops the graph that has been out of use the longest, if it has expired.
+
+    No sweep would ever reach it. Returns about how many bytes that frees.
+    """
+    if not 0 < _BEGIN_AT * rules.max_bytes < used_bytes:
+        return 0
+    # However short the expiry, another job that is running now keeps its graph.
+    idle = select(graphs.c.id).where(graphs.c.used_at < now - max(rules.expire_after, DAY))
+    graph = db.scalar(idle.order_by(graphs.c.used_at).limit(1))
+    if graph is None:
+        return 0
+    size = Progress.load(db, graph).size
+    for kind in (URLS, PAGES, HOSTS, SOURCES, SEEDS, LOANS, REFERRALS):
+        db.execute(delete(kind.table).where(kind.table.c.source.between(*sources_of(graph))))
+    db.execute(delete(graphs).where(graphs.c.id == graph))
+    return size
 
 
 def _how_many(progress: Progress, sizes: Array, worth: Array, allowed: int) -> int:

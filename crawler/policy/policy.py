@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
-from sqlalchemy import Connection
+from sqlalchemy import Connection, update
 
 from crawler.outcomes import Outcome
 from crawler.policy import garbage, learning, seeding, sheets
@@ -15,6 +15,7 @@ from crawler.policy.rules import PolicyRules
 from crawler.policy.selection import Selector
 from crawler.policy.sheets import LOANS
 from crawler.policy.values import Fetch, Paces, Selection
+from crawler.store.policy_schema import graphs
 
 _UNPACED = Paces()
 
@@ -77,6 +78,8 @@ class Policy:
         `used_bytes` is what the whole database holds. The policy makes do with what the rest
         leaves of the bound, but keeps a quarter of the bound in any case.
         """
+        db.execute(update(graphs).where(graphs.c.id == self.graph), {"used_at": now})
+        used_bytes -= garbage.drop_abandoned(db, self._rules, now, used_bytes)
         with self._progress(db) as progress:
             bound, others = self._rules.max_bytes, max(used_bytes - progress.size, 0)
             allowed = max(bound - others, bound // 4) if bound else None

@@ -74,6 +74,19 @@ def test_the_policy_makes_room_for_the_rest_of_the_database_but_keeps_a_quarter(
     assert 18_000 < crawl.progress.size <= 25_000
 
 
+def test_near_the_bound_what_was_learned_from_abandoned_seeds_goes_first(db):
+    first = started(db, site("a", 100))
+    crawl = Crawl(db, [B], PolicyRules(max_bytes=100_000), first.now + DAY, job="other")
+    crawl.observe(page(B, site("c", 100)))
+    collect(crawl, 85_001)
+    crawl.now += 30 * DAY
+    collect(crawl, 50_000)
+    assert crawl.knows(A)
+    assert collect(crawl, 100_000) == 0
+    assert [crawl.knows(url) for url in (SEED, A, B)] == [False, False, True]
+    assert "a.test" not in names(db)
+
+
 def test_a_collected_url_that_is_found_again_starts_afresh(db):
     crawl = started(db, [A], max_bytes=1)
     assert collect(crawl) == 1
