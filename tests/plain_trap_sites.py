@@ -246,7 +246,8 @@ TRAPS = {
         lambda n: f"/{letters(random.Random(n))}/{WORDS[n % 400]}/index.html", lambda n: ("Hi", "")
     ),
     "one page with a session in its path": listed(
-        lambda n: f"/home;visit={token(n).hex.upper()}", lambda n: ("Hi", token(n))
+        lambda n: f"/home;visit={token(n).hex.upper()}",
+        lambda n: ("Hi", f"{prose(3, 80)} {token(n)}"),
     ),
     "one page that says its number": listed(
         lambda n: f"/copy/{n}", lambda n: ("Hi", f"{prose(1)} (copy {n})")
@@ -256,6 +257,10 @@ TRAPS = {
     ),
     "one page that counts": listed(
         lambda n: f"/p/{n}", lambda n: ("Hi", f"This page was served {n * 3 + 7001} times.")
+    ),
+    "one long page with a token": listed(
+        lambda n: f"/l/{n}",
+        lambda n: ("Hi", "".join(f"<p>{prose(k, 1)}</p>" for k in range(200)) + str(token(n))),
     ),
     "one page, shuffled": listed(
         lambda n: f"/v/{n}",
@@ -280,6 +285,9 @@ HONEST = {
     ),
     "numbered words": chain(
         paged, lambda n: ("Archive", " ".join(f"word{n * 50 + k}" for k in range(50)))
+    ),
+    "news at the foot of a long page": chain(
+        paged, lambda n: ("Log", "".join(f"<p>{prose(k, 1)}</p>" for k in [*range(90), n + 99]))
     ),
     "hashes": chain(paged, lambda n: ("Log", " ".join(token(n * 9 + k).hex for k in range(9)))),
     "three headings a page": chain(lambda n: f"/?paged={n}", lambda n: ("Blog", posts(n))),

@@ -123,7 +123,7 @@ def soft_404(spell, told="Sorry, we could not find {}."):
     return answer
 
 
-def one_page(spell, noise, *, listed=3000, breeds=0):
+def one_page(spell, noise, *, listed=1000, breeds=0):
     def answer(path):
         chance = random.Random(path)
         if path == "/":
@@ -189,7 +189,8 @@ TRAPS = {
         lambda c, p: f"Made {time.ctime(c.random() * 2e9)} in {c.random():.3f}s at {time.time()}",
     ),
     "one page with a token": one_page(
-        lambda c, n: f"/home?u={hex_id(c)}", lambda c, p: f"Hello {p[8:]}, code {hex_id(c)}"
+        lambda c, n: f"/home?u={hex_id(c)}",
+        lambda c, p: f"{prose(3, 80)} Hello {p[8:]}, code {hex_id(c)}",
     ),
     "one page with a short token": one_page(
         lambda c, n: f"/x/{n}", lambda c, p: f"{prose(3, 80)} Code {hex_id(c)[:8]}."

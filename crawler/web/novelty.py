@@ -14,7 +14,7 @@ from crawler.web.clauses import clauses, codes_in, says_not_found, steady_words,
 from crawler.web.seen import Seen
 from crawler.web.url_shapes import shape_of
 
-_MOST_LINES = 5000
+_FIRST_LINES, _MOST_LINES = 80, 5000
 # A page with more clauses to weigh than this is given the benefit of the doubt.
 _MOST_CLAUSES = 2000
 _MOST_LINKS = 500
@@ -30,6 +30,7 @@ _MOST_HTML = 300_000
 _INLINE = re.compile(r">([^<>]{1,200}+)</(?:a|span|option|button|b|strong|em)>", re.IGNORECASE)
 _CURRENCY = re.compile(r"[$€£¥₹]|\b(?:USD|EUR|GBP|CHF)\b")
 _SEARCHES = ("q", "query", "search", "keyword", "keywords", "term")
+_LINE = re.compile(r".+")
 _YEAR = re.compile(r"(?:19|20|21)\d\d")
 _PLACE_IN_LIST = re.compile(r"\b(\d{1,4}) ?(?:of|/|von|de|sur|di|van) ?(\d{1,4})\b")
 
@@ -67,17 +68,29 @@ class Reading:
         self._echoes = set(words_of(" ".join(f"{p.slot} {p.value}" for p in self._shape.pieces)))
         if page.leads:
             self._echoes |= self._shape.counts
-        self._lines = [page.title, *filter(None, page.text.split("\n", _MOST_LINES))]
+        self._head = [
+            page.title,
+            *(line[0] for line in islice(_LINE.finditer(page.text), _FIRST_LINES)),
+        ]
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return [self._page.title, *filter(None, self._page.text.split("\n", _MOST_LINES))]
 
     def finding(self, steps: int) -> Finding:
         """`steps` is how many pages of its pattern led to it, each linking to the next."""
         shape, page = self._shape, self._page
         names = self._new_names()
-        lines = self._seen.new_lines(self._source, self._lines)
         is_a_copy = not self._is_new("text", page.title, page.text)
         weigh = self._weigh_combination if shape.combines and not names else self._weigh
+        lines = [] if is_a_copy else self._seen.new_lines(self._source, self._head)
         worded, numbers = weigh(lines)
-        missing = len(page.text) < _SHORT_PAGE and says_not_found(self._lines[:3])
+        # Most pages show their news early, and need not be read to the end.
+        if not (worded or is_a_copy) and len(self._head) > _FIRST_LINES:
+            rest = self._seen.new_lines(self._source, self._lines[len(self._head) :])
+            worded, more = weigh(rest)
+            lines, numbers = lines + rest, numbers | more
+        missing = len(page.text) < _SHORT_PAGE and says_not_found(self._head[:3])
         if worded and not (missing and self._is_an_error_page()):
             return Finding.NEWS
         if missing or shape.session or shape.loops:

@@ -77,7 +77,7 @@ def test_the_summary_the_report_and_explain_name_what_was_cut(crawled):
     mannerly, hosts, result = crawled
     server, trap = hosts["one page with the time"], result.run["traps"][0]
     assert trap["pattern"] == f"{server.url.removeprefix('http://')}/view?x=*"
-    assert trap["cut"] == 3001 - len(page_hits(server))
+    assert trap["cut"] == 1001 - len(page_hits(server))
     assert f"{trap['pattern']}: {trap['cut']:,} URLs cut after {trap['fetched']} " in result.output
     assert shlex.quote(f"TRAPS_ALLOW={trap['allow']}") in result.output
     report = (result.data / "runs" / result.run_id / "report.html").read_text("utf-8")
