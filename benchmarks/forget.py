@@ -6,6 +6,7 @@ The store is filled through its own code, with the source's pages spread among a
 """
 
 import argparse
+import os
 import random
 import subprocess
 import sys
@@ -78,10 +79,11 @@ def fill(folder: Folder, documents: int) -> None:
 
 
 def seconds(folder: Folder, *arguments: str) -> float:
-    began = time.monotonic()
+    """Of CPU time."""
+    began = os.times()
     command = [MANNERLY, "forget", *arguments, "-s", f"DATA_DIR={folder.root}"]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return time.monotonic() - began
+    return sum(os.times()[2:4]) - sum(began[2:4])
 
 
 def main() -> None:
@@ -91,10 +93,10 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as path:
             fill(folder := Folder(Path(path)), documents)
             idle, busy = seconds(folder, "--list"), seconds(folder, "site0.test", "--yes")
-            left = folder.state.read_bytes().count(MARK.encode())
+            left = (state := folder.state.read_bytes()).count(MARK.encode())
             print(
-                f"{documents:,} documents: {busy:.2f} s, where the command starts in {idle:.2f} s; "
-                f"{left} of its URLs are left in state.sqlite"
+                f"{documents:,} documents: {busy:.2f} CPU s, of which {idle:.2f} to start; "
+                f"{left} of its URLs are left in {len(state) / 1e6:.0f} MB of state.sqlite"
             )
 
 
