@@ -49,9 +49,9 @@ class Policy:
             latest = float(lent_at.max()) if len(lent_at) else None
             if latest and latest > progress.answered:
                 progress.answered, progress.answered_at = latest, now
-            lent = int((loans["lent_at"] > 0).sum())
+            expected = int(loans["cost"].sum())
             requests = sum(fetch.requests for fetch in ended)
-            progress.meter.came_back(lent, requests, max(now - latest, 0) if latest else None)
+            progress.meter.came_back(expected, requests, max(now - latest, 0) if latest else None)
             self._selector.notice(learning.learn(db, ended, self._rules, progress, now))
             self._await_redirects(db, ended, now)
             progress.stir()

@@ -11,6 +11,9 @@ from dataclasses import dataclass
 RESERVE = 3.0
 """How many batches the threshold aims to keep above it."""
 
+FIRST_COST = 2
+"""The requests that a host's first URL is expected to cost, since its robots.txt comes too."""
+
 _LONGEST_STEP, _STEP_MEMORY = 3.0, 20.0
 _SKEW = 30.0
 # Seconds: for a batch to reach the frontier, and of requests that may wait there overdue.
@@ -26,14 +29,14 @@ class Meter:
     """The time up to which requests have been handed out."""
     step: float = 1.0
     """The longest time between calls, of late."""
-    settled: float = 0.0
+    expected: float = 0.0
     requests: float = 0.0
-    """This and `settled` fade, and give the recent cost of a URL in requests."""
+    """What URLs have cost, against what was `expected` of them. Both fade."""
     quickest: float | None = None
     """The least time in which a URL has come back, which is no sign of a queue."""
 
-    def came_back(self, urls: int, requests: int, quickest: float | None) -> None:
-        self.settled += urls
+    def came_back(self, expected: int, requests: int, quickest: float | None) -> None:
+        self.expected += expected
         self.requests += requests
         if quickest is not None:
             self.quickest = quickest if self.quickest is None else min(self.quickest, quickest)
@@ -49,7 +52,7 @@ class Meter:
             self.step = max(elapsed, self.step * math.exp(-elapsed / _STEP_MEMORY))
             # At a low rate it takes longer to see enough URLs.
             fade = math.exp(-elapsed / max(_MEMORY, 50 / rate))
-            self.settled, self.requests = self.settled * fade, self.requests * fade
+            self.expected, self.requests = self.expected * fade, self.requests * fade
         self.at = now
         gap, ahead = self.gap(rate), max(1.0, self.step) + _LEAD
         self.paid_until = max(self.paid_until, now)
@@ -58,11 +61,11 @@ class Meter:
         return max(0, math.ceil(min(due, queue) - 1e-9))
 
     def gap(self, rate: float) -> float:
-        return max(_LEAST_COST, (self.requests + 3) / (self.settled + 3)) / rate
+        return max(_LEAST_COST, (self.requests + 3) / (self.expected + 3)) / rate
 
-    def spend(self, rate: float) -> float:
+    def spend(self, rate: float, cost: int = 1) -> float:
         """The time at which the next URL should leave."""
-        slot, self.paid_until = self.paid_until, self.paid_until + self.gap(rate)
+        slot, self.paid_until = self.paid_until, self.paid_until + cost * self.gap(rate)
         return slot
 
 
