@@ -1,0 +1,108 @@
+"""Installed from a wheel or a git URL, far from the checkout, it works on each Python at hand."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests import harness
+from tests.sites import hub, numbered
+
+pytestmark = [pytest.mark.servers, pytest.mark.timeout(900)]
+
+ROOT = Path(__file__).parents[2]
+OURS = f"3.{sys.version_info.minor}"
+_UNTRACKED = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "data", "demo-data")
+
+
+def run(*command, cwd=None):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def find_python(version):
+    if version == OURS:
+        return sys.executable
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
+    for path in [shutil.which(f"python{version}"), *pyenv.glob(f"versions/{version}.*/bin/python")]:
+        # A shim may be on the path with no Python behind it.
+        probe = [path, "-c", "import ensurepip"]
+        if path and subprocess.run(probe, capture_output=True, check=False).returncode == 0:
+            return path
+    return pytest.skip(f"there is no Python {version} here")
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The files as they are now, committed or not."""
+    if shutil.which("git") is None:
+        pytest.skip("needs git")
+    folder = shutil.copytree(ROOT, tmp_path_factory.mktemp("git") / "mannerly", ignore=_UNTRACKED)
+    git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.org"]
+    for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "All"]):
+        run(*git, *step, cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wheel(repository, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    python = new_environment(sys.executable, folder / "env")
+    run(python, "-m", "pip", "wheel", "--no-deps", "-w", folder, repository)
+    [built] = folder.glob("*.whl")
+    return built
+
+
+def new_environment(python, folder):
+    run(python, "-m", "venv", folder)
+    return folder / "bin" / "python"
+
+
+def install(python, what):
+    run(python, "-m", "pip", "install", "--no-compile", "-c", ROOT / "constraints.txt", what)
+
+
+@pytest.mark.parametrize("version", sorted({"3.11", "3.12", "3.13", OURS}))
+def test_it_works_from_a_wheel_and_from_a_git_url(
+    version, request, repository, serve, mannerly, tmp_path_factory, monkeypatch
+):
+    python = new_environment(find_python(version), tmp_path_factory.mktemp("env"))
+    monkeypatch.setattr(harness, "BIN", python.parent)
+    site = serve(hub("Installed", numbered(2)))
+
+    install(python, request.getfixturevalue("wheel"))
+    assert mannerly.run("demo", DATA_DIR=None).code == 0
+    assert len(list(mannerly.folder.glob("demo-data/runs/*/report.html"))) == 2
+    assert mannerly.crawl("site", url=site.url).pages == {"ok": 3}
+
+    run(python, "-m", "pip", "uninstall", "--yes", "mannerly")
+    install(python, f"git+{repository.as_uri()}")
+    result = mannerly.crawl("site", url=site.url)
+    assert (result.code, len(result.rows)) == (0, 3)
+    if version == OURS:
+        assert mannerly.run("demo", DATA_DIR=None).code == 0
+        assert mannerly.run("genspider", "-t", "listing", "shop", site.url).code == 0
+        check_extras(mannerly, python, site)
+    shutil.rmtree(python.parents[1])
+
+
+def check_extras(mannerly, python, site):
+    refusals = {
+        "parquet": mannerly.crawl("site", url=site.url, feed="out.parquet"),
+        "render": mannerly.crawl("site", url=site.url, render=1),
+        "trafilatura": mannerly.crawl("site", url=site.url, MAIN_TEXT="trafilatura"),
+        "scrapyd": mannerly.run("pack"),
+    }
+    for extra, result in refusals.items():
+        [line] = result.stderr.splitlines()
+        assert result.code == 2
+        assert f"needs the {extra} extra: {python} -m pip install " in line
+    # The lightest stands for all.
+    run(*shlex.split(refusals["scrapyd"].stderr.partition("extra: ")[2]))
+    assert mannerly.run("pack").code == 0
+    run(python.with_name("scrapyd-deploy"), "--build-egg", "mine.egg", cwd=mannerly.folder)
