@@ -8,6 +8,7 @@ import json
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, ClassVar
 
 from scrapy import Spider
@@ -28,8 +29,8 @@ from crawler.outcomes import Status
 from crawler.quality.account import Account
 from crawler.store.database import Database
 from crawler.store.folder import Folder
+from crawler.store.opening import open_database
 from crawler.store.runs import Mode, Resume
-from crawler.store.worker import open_database
 from crawler.terminal import printable
 from crawler.times import moment_of
 from crawler.web.urls import host_of, source_of
@@ -110,7 +111,7 @@ class Reporting(Checked):
 
     def existing_store(self) -> tuple[Database, Folder]:
         folder = self.config.folder
-        if not folder.state.exists():
+        if isinstance(folder.state, Path) and not folder.state.exists():
             raise UserError(f"there is no crawl in {folder.root}: say where with -s DATA_DIR=...")
         database = open_database(folder)
         Eraser(database, folder, self.config.max_failed_sources).finish()
@@ -141,7 +142,7 @@ class Running(Reporting, BaseRunSpiderCommand):
         self.account = account = lifecycle_of(crawler).account
         # With none, a second Ctrl-C has cut the ending short.
         self.exitcode = (account.status if account else Status.INTERRUPTED).exit_code
-        if opts.json and account:
+        if opts.json and account and not self.config.run_mate:
             print(account.to_json(), end="")
 
 
@@ -153,11 +154,16 @@ class Resumable(Running):
             "--resume", action="store_true", help="resume the job's unfinished run, however old"
         )
         choice.add_argument(
+            "--join", action="store_true", help="be one more worker of the job, if it is running"
+        )
+        choice.add_argument(
             "--fresh", action="store_true", help="start a new run, even if one is unfinished"
         )
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         super().process_options(args, opts)
+        if opts.join:
+            self.settings.set("RUN_JOIN", True, "cmdline")
         if opts.resume or opts.fresh:
             self.settings.set(
                 "RUN_RESUME", Resume.ALWAYS if opts.resume else Resume.NEVER, "cmdline"

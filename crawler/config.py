@@ -28,7 +28,7 @@ from crawler import __version__
 from crawler.errors import UserError
 from crawler.own_folder import input_file
 from crawler.policy.rules import PolicyRules
-from crawler.store.folder import Folder
+from crawler.store.folder import BucketAddress, Folder
 from crawler.store.runs import Mode, Resume
 from crawler.web.domains import Domains, domain_of, read_domains
 from crawler.web.pace import PaceRules
@@ -41,6 +41,9 @@ if TYPE_CHECKING:
 
 FILE_PRIORITY = 25
 """Of mannerly.toml: above the project's settings, and below a spider's own."""
+
+ON_ITS_OWN = {"WORKERS": 1, "STATE_URL": None, "STORE_URL": None}
+"""For a crawl that must stay out of the user's own data."""
 
 # Read by Scrapy or by scrapy-zyte-smartproxy, but absent from Scrapy's list of defaults.
 _ALSO_KNOWN = {"CONCURRENT_REQUESTS_PER_IP", "META_COPY_WARN_SKIP_KEYS", "SETTINGS_MODULE", "GATES"}
@@ -102,10 +105,17 @@ def _log_level(level: str | int) -> str | int:
     return level
 
 
-def _not_yet(value: Any) -> Any:
-    if value not in (None, "", 1, "1"):
-        raise ValueError("is not supported by this version, which runs one worker on DATA_DIR")
-    return None
+def _database(url: str) -> str:
+    scheme, _, rest = url.strip().partition("://")
+    if not re.fullmatch(r"postgres(ql)?(\+\w+)?", scheme.lower()) or not rest:
+        raise ValueError("should be like postgresql://user@host/database")
+    return f"postgresql://{rest}"
+
+
+def _bucket(url: str) -> str:
+    if not re.fullmatch(r"s3://[a-z0-9][a-z0-9._-]+(/[^?#]*)?", url := url.strip(), re.IGNORECASE):
+        raise ValueError("should be like s3://bucket/folder, with the rest in AWS_* settings")
+    return url
 
 
 _Blank = BeforeValidator(lambda value: None if value == "" else value)
@@ -216,14 +226,25 @@ class Config(BaseModel):
     closespider_itemcount: _Count
     closespider_errorcount: _Count
 
-    workers: Annotated[None, BeforeValidator(_not_yet)]
-    state_url: Annotated[None, BeforeValidator(_not_yet)]
-    store_url: Annotated[None, BeforeValidator(_not_yet)]
+    workers: Annotated[int, Field(ge=1, le=256)]
+    lease_seconds: Annotated[float, Field(ge=4, allow_inf_nan=False)]
+    state_url: Annotated[Annotated[str, AfterValidator(_database)] | None, _Blank]
+    store_url: Annotated[Annotated[str, AfterValidator(_bucket)] | None, _Blank]
+    aws_endpoint_url: str | None
+    aws_region_name: str | None
+    aws_access_key_id: str | None
+    aws_secret_access_key: str | None
+    aws_session_token: str | None
+    aws_verify: bool | str | None = Field(union_mode="left_to_right")
 
     # The commands set these.
     user_spiders_dir: Path | None
     run_mode: Mode
     run_resume: Resume
+    run_join: bool
+    run_crew: str | None
+    run_crew_size: _Count
+    run_mate: bool
     job_arguments: dict[str, str] | None
     scrapyd_job: str | None
     reparse_sources: tuple[str, ...]
@@ -231,7 +252,28 @@ class Config(BaseModel):
 
     @cached_property
     def folder(self) -> Folder:
-        return Folder(self.data_dir.expanduser().absolute())
+        return Folder(self.data_dir.expanduser().absolute(), self.state_url, self._bucket_address)
+
+    @property
+    def _bucket_address(self) -> BucketAddress | None:
+        if self.store_url is None:
+            return None
+        bucket, *parts = filter(None, self.store_url.split("/")[1:])
+        options = {
+            "endpoint_url": self.aws_endpoint_url,
+            "region_name": self.aws_region_name,
+            "aws_access_key_id": self.aws_access_key_id,
+            "aws_secret_access_key": self.aws_secret_access_key,
+            "aws_session_token": self.aws_session_token,
+            "verify": self.aws_verify,
+        }
+        given = {name: value for name, value in options.items() if value not in (None, "")}
+        return BucketAddress(bucket, "".join(f"{part}/" for part in parts), given)
+
+    @property
+    def crew_size(self) -> int:
+        """How many workers are being started for the run, on all machines."""
+        return self.run_crew_size or self.workers
 
     @cached_property
     def denied(self) -> Domains:
@@ -341,6 +383,7 @@ def _wrong(name: str, value: object, problem: str) -> UserError:
         value = json.dumps(value.copy_to_dict(), default=repr)
     # A webhook's URL is its key.
     value = "..." if name == "ALERT_WEBHOOK_URL" else value
+    value = "..." if name == "STATE_URL" else value
     return UserError(f"setting {name}={redact_text(repr(value))}: {problem}")
 
 

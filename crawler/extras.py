@@ -17,6 +17,8 @@ class Extra:
 
 
 EXTRAS = {
+    "cluster": Extra(("boto3", "psycopg"), ("boto3>=1.36", "psycopg[binary]>=3.2")),
+    "dask": Extra(("distributed",), ("dask[distributed]",)),
     "parquet": Extra(("pyarrow",), ("pyarrow",)),
     "render": Extra(("scrapy_playwright", "playwright"), ("scrapy-playwright>=0.0.48,<0.1",)),
     "scrapyd": Extra(("scrapyd", "scrapyd_client"), ("scrapyd>=1.6", "scrapyd-client>=2")),

@@ -1,6 +1,7 @@
 """Resolves a host, and lets the connection go only to addresses that may be fetched."""
 
 import time
+from functools import partial
 from ipaddress import ip_address
 from typing import Self
 
@@ -8,6 +9,8 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 
 from crawler.config import config_of
+from crawler.frontier.host import Host
+from crawler.frontier.roster import Roster
 from crawler.frontier.scheduler import frontier_of
 from crawler.frontier.visit import Dismissed, Retry, Visit, visit_of
 from crawler.outcomes import Outcome, Skip
@@ -33,7 +36,8 @@ class AddressMiddleware:
         visit = visit_of(request)
         name = visit.host.id.name
         wants = getattr(self._crawler.spider, "wants_type", None) if visit.ticket.counted else None
-        wire = Wire(wants=wants)
+        roster = frontier_of(self._crawler).roster
+        wire = Wire(wants=wants, may_send=partial(_may_send, roster, visit.host))
         visit.proxied = bool(request.meta.get("proxy"))
         if visit.proxied:
             # The proxy resolves names. Only what is private on its face can be judged here.
@@ -59,3 +63,7 @@ class AddressMiddleware:
     def _is_open(self, text: str) -> bool:
         address = ip_address(text)
         return not is_private(address) or any(address in network for network in self._networks)
+
+
+def _may_send(roster: Roster, host: Host) -> bool:
+    return roster.may_send(host, time.time())

@@ -17,12 +17,22 @@ class CookiesMiddleware(cookies.CookiesMiddleware):
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         middleware = super().from_crawler(crawler)
-        for key, values in lifecycle_of(crawler).session.keep("cookies", middleware._saved) or ():
-            middleware.jars[key].set_cookie(Cookie(rest=values.pop("_rest"), **values))
+        session = lifecycle_of(crawler).session
+        middleware._restore(session.keep("cookies", middleware._saved, middleware._restore) or {})
         return middleware
 
-    def _saved(self) -> list[list[Any]]:
-        return [[key, vars(cookie)] for key, jar in self.jars.items() for cookie in jar]
+    def _saved(self) -> dict[str, list[Any]]:
+        """By name, so that the cookies of several workers can be merged."""
+        return {
+            ascii((key, cookie.domain, cookie.path, cookie.name)): [key, vars(cookie)]
+            for key, jar in self.jars.items()
+            for cookie in jar
+        }
+
+    def _restore(self, saved: dict[str, list[Any]]) -> None:
+        self.jars.clear()
+        for key, values in saved.values():
+            self.jars[key].set_cookie(Cookie(**{name.lstrip("_"): v for name, v in values.items()}))
 
     def _process_cookies(
         self, cookies: Iterable[Cookie], *, jar: CookieJar, request: Request

@@ -2,8 +2,9 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -15,6 +16,7 @@ from crawler.extensions.run import lifecycle_of
 from crawler.frontier.visit import Dismissed, Receipt, Retry, Visit, visit_of
 from crawler.outcomes import Outcome, Skip
 from crawler.store.archive import Archived
+from crawler.store.outages import Outage
 from crawler.store.shelves import Unreadable
 
 _VALIDATORS = ("If-None-Match", "If-Modified-Since")
@@ -72,9 +74,19 @@ class ReplayMiddleware:
 
     async def _read(self, record: str) -> Archived | None:
         try:
-            return await self._run.store.call(self._run.archive.read, record)
+            return await self._from_archive(self._run.archive.read, record)
         except Unreadable:
             return None
+
+    async def _from_archive(
+        self, read: Callable[..., Archived | None], *where: Any
+    ) -> Archived | None:
+        try:
+            return await self._run.in_store(read, *where)
+        except Outage as outage:
+            # It is no fault of the page's, which must stay pending.
+            self._run.crash(outage)
+            raise
 
     async def _replay(self, visit: Visit) -> Request | Response:
         request, source = visit.request, visit.host.id.source
@@ -82,7 +94,7 @@ class ReplayMiddleware:
         before = self._config.reparse_before or math.inf
         page = visit.ticket.page.key if visit.ticket.page else b""
         try:
-            archived = await self._run.store.call(
+            archived = await self._from_archive(
                 self._run.archive.latest, source, key, visit.variant, request.url, before, page
             )
         except Unreadable as error:

@@ -64,6 +64,8 @@ class ThrottleMiddleware:
         if visit.trouble is None:
             return None
         host, fault = visit.host, visit.trouble.fault
+        if fault is Fault.LAPSED:
+            return visit.again(Retry(now, None, charged=False))
         if (head := visit.wire.head if visit.wire else None) is not None:
             # The body failed, but what the head asked of us still holds.
             self._reached(visit)

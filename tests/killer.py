@@ -106,7 +106,7 @@ STAGES = (
 
 def _tear(append, spool, data):
     append(spool, data[: len(data) // 2])
-    spool._file.flush()
+    spool._file._file.flush()
 
 
 def _install(plan):

@@ -27,7 +27,7 @@ class Command(Resumable):
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         arguments = _pairs(opts.spargs)
-        if (id := arguments.get(SCRAPYD_JOB)) is None:
+        if (id := arguments.get(SCRAPYD_JOB)) is None or "RUN_MATE" in _pairs(opts.set):
             super().process_options(args, opts)
             return
         # Now, so that the job's log and the receivers of alerts are known if one is refused.

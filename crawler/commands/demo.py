@@ -14,13 +14,14 @@ from pathlib import Path
 from scrapy.utils.misc import load_object
 
 from crawler.command_line import Running
+from crawler.config import ON_ITS_OWN
 from crawler.demo.server import Server
 from crawler.demo.site import PracticeSite
 from crawler.errors import UserError
 from crawler.extensions.run import lifecycle_of
 from crawler.outcomes import Status
 from crawler.quality.account import Account
-from crawler.quality.summary import report_file
+from crawler.store.folder import report_path
 from crawler.terminal import count
 
 _PORT = 8047
@@ -64,7 +65,7 @@ class Command(Running):
         )
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        self.settings.setdict({**_SETTINGS, "DATA_DIR": "demo-data"}, "spider")
+        self.settings.setdict({**_SETTINGS, **ON_ITS_OWN, "DATA_DIR": "demo-data"}, "spider")
         super().process_options(args, opts)
         self._feed = self.config.data_dir / "demo.jsonl"
         feeds = {str(self._feed): {"format": "jsonl", "overwrite": True}}
@@ -111,7 +112,7 @@ class Command(Running):
         broken = await self._night(arguments)
         if broken is None:
             return Status.INTERRUPTED.exit_code
-        report = report_file(self.config.folder.root, broken.run)
+        report = self.config.folder.root / report_path(broken.run)
         if opts.json:
             more = {"broken_night": asdict(broken), "report": str(report)}
             print(json.dumps(asdict(good) | more, indent=2))

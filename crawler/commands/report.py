@@ -23,4 +23,4 @@ class Command(Reporting):
         with database.read() as db:
             run = find_run(db, name)
             path, status = rewrite_report(db, folder, run, self.config.max_failed_sources)
-        self.show(opts, {"run": run.name, "status": status, "report": str(path)}, [str(path)])
+        self.show(opts, {"run": run.name, "status": status, "report": path}, [path])

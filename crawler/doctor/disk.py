@@ -14,7 +14,7 @@ def measure(folder: Folder) -> Disk:
     # Unlike Path.exists, these do not raise below a folder that we may not enter.
     nearest = next(path for path in (root, *root.parents) if os.path.lexists(path))
     writable = os.access(nearest, os.W_OK | os.X_OK) and nearest.is_dir()
-    if os.path.lexists(folder.state):
+    if isinstance(folder.state, Path) and os.path.lexists(folder.state):
         writable &= os.access(folder.state, os.W_OK)
     free, size, oldest = None, 0, None
     with suppress(OSError):

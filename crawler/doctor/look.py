@@ -15,9 +15,9 @@ from crawler.doctor.spider import DoctorSpider
 from crawler.extensions.run import lifecycle_of
 from crawler.outcomes import Outcome, Skip, Status
 from crawler.store.entries import HostRecord
+from crawler.store.opening import open_database
 from crawler.store.runs import Mode
 from crawler.store.schema import hosts, robots
-from crawler.store.worker import open_database
 from crawler.web.robots import MAX_AGE
 from crawler.web.urls import host_of, origin_of, source_of
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from sqlalchemy import Connection, delete, func, select, text
+from sqlalchemy import ColumnElement, Connection, delete, func, select, text
 
 from crawler.erasure.files import tidy_files
 from crawler.erasure.reports import redo_account, redo_profiles
@@ -15,10 +15,10 @@ from crawler.errors import UserError
 from crawler.store import recovery
 from crawler.store.database import Database
 from crawler.store.folder import Folder
-from crawler.store.locks import is_held, locked
 from crawler.store.publishing import write_files
+from crawler.store.roll import living
 from crawler.store.runs import Run, load_run
-from crawler.store.schema import chores, run_sources, runs, workers
+from crawler.store.schema import chores, run_sources, runs
 
 _DAY = 86_400
 _WAIT_FOR_READERS = 30.0
@@ -36,13 +36,13 @@ class Eraser:
     @contextmanager
     def alone(self) -> Iterator[Connection]:
         """A transaction to erase rows in. No job runs or starts until the files have followed."""
-        with locked(self._folder.lock("start")):
+        with self._database.locked("start"):
             recovery.recover(self._database, self._folder)
             with self._database.write() as db:
                 if running := self._live(db):
                     name = load_run(db, min(running.values())).name
                     raise UserError(
-                        f"run {name} is still going in {self._folder.root}: stop it with Ctrl-C, "
+                        f"run {name} is still going in {self._folder.shown}: stop it with Ctrl-C, "
                         "forget, and resume it"
                     )
                 yield db
@@ -54,7 +54,7 @@ class Eraser:
 
     def expire(self, days: float, now: float) -> Extent:
         extent = Extent()
-        with locked(self._folder.lock("start")):
+        with self._database.locked("start"):
             with self._database.write() as db:
                 target = older(now - days * _DAY, set(self._live(db).values()))
                 extent.add(db, target)
@@ -63,11 +63,15 @@ class Eraser:
         return extent
 
     def drop_superseded(self, run: Run, sources: Sequence[str]) -> None:
-        """For the run's own worker, when it has nothing to seal. Other jobs' sources are spared."""
-        with locked(self._folder.lock("start")):
+        """For the run's own worker, when it has nothing to seal. Others' sources are spared."""
+        with self._database.locked("start"):
             with self._database.write() as db:
-                others = set(self._live(db).values()) - {run.id}
-                theirs = run_sources.c.run.in_(others) & run_sources.c.source.in_(sources)
+                live = self._live(db)
+                theirs: ColumnElement[bool] = run_sources.c.run.in_(set(live.values()) - {run.id})
+                if any(id == run.id and name != self._worker for name, id in live.items()):
+                    crewmates = run_sources.c.worker.is_distinct_from(self._worker)
+                    theirs |= (run_sources.c.run == run.id) & crewmates
+                theirs &= run_sources.c.source.in_(sources)
                 spared = set(db.scalars(select(run_sources.c.source).where(theirs)))
                 free = (source for source in sources if source not in spared)
                 note_chores(
@@ -80,12 +84,11 @@ class Eraser:
         with self._database.read() as db:
             if db.execute(select(chores).limit(1)).first() is None:
                 return
-        with locked(self._folder.lock("start")):
+        with self._database.locked("start"):
             self._do_chores(wipe=True)
 
     def _live(self, db: Connection) -> dict[str, int]:
-        rows = db.execute(select(workers))
-        return {row.name: row.run for row in rows if is_held(self._folder.lock(row.name))}
+        return {row.name: row.run for row in living(db, self._folder)}
 
     def _do_chores(self, patience: float = 2.0, *, wipe: bool = False) -> bool:
         """Says whether they are all done."""

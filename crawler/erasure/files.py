@@ -1,14 +1,13 @@
 """Brings a source's files in line with the index, once rows have been erased from it."""
 
 import re
-from contextlib import suppress
-from pathlib import Path, PurePosixPath
+import time
+from pathlib import Path
 
 from sqlalchemy import func, select, update
 
 from crawler.store import warc
 from crawler.store.database import Database
-from crawler.store.durable import sync_folder
 from crawler.store.folder import Folder
 from crawler.store.schema import exchanges, files, items
 from crawler.store.shelves import copy, placed, sweep
@@ -23,11 +22,11 @@ def tidy_files(
     shelves = folder.shelves_of(source)
     moves, obsolete, strays = [], [], []
     with database.read() as db:
-        for path in sorted(file for shelf in shelves for file in shelf.glob("*/*.gz")):
-            name = path.relative_to(folder.root).as_posix()
+        found = (name for shelf in shelves for name, _ in folder.files.under(shelf))
+        for name in sorted(name for name in found if name.endswith(".gz")):
             file = db.execute(select(files).where(files.c.path == name)).first()
             if file is None:
-                strays.append(path)
+                strays.append(name)
             if file is None or file.id > last_file:
                 continue
             table = exchanges if name.startswith("warc/") else items
@@ -38,9 +37,9 @@ def tidy_files(
             obsolete.append(file.id)
             if length:
                 new = _next_name(name, file.id)
-                head = warc.file_head(new.name) if table is exchanges else b""
+                head = warc.file_head(new, time.time()) if table is exchanges else b""
                 rows = db.execute(placed(table).where(in_it).order_by(table.c.position))
-                moves.append(copy(folder, scratch, table, rows, str(new), head))
+                moves.append(copy(folder, scratch, table, rows, new, head))
     with database.write() as db:
         for move in moves:
             move.record(db)
@@ -48,17 +47,12 @@ def tidy_files(
             db.execute(update(files).where(files.c.id == id).values(obsolete=True))
     sweep(database, folder)
     if alone:
-        for path in set(strays) - {folder.root / move.path for move in moves}:
-            path.unlink()
+        for name in set(strays) - {move.path for move in moves}:
+            folder.files.delete(name)
     for shelf in shelves:
-        for place in (*filter(Path.is_dir, shelf.iterdir()), shelf):
-            # A deletion that a power cut undid would never be noticed.
-            sync_folder(place)
-            with suppress(OSError):
-                if alone:
-                    place.rmdir()
+        folder.files.settle(shelf, prune=alone)
 
 
-def _next_name(old: str, file: int) -> PurePosixPath:
+def _next_name(old: str, file: int) -> str:
     """Never the old name: until the index has moved, that file must stay as it is."""
-    return PurePosixPath(_NAME.sub(rf"\1.{file}\2", old, count=1))
+    return _NAME.sub(rf"\1.{file}\2", old, count=1)

@@ -8,11 +8,9 @@ from typing import Any
 from sqlalchemy import Connection, select, update
 
 from crawler.quality.profiling import profiles_of
-from crawler.quality.summary import report_file
 from crawler.quality.tallies import source_tallies
 from crawler.report.rewriting import rewrite_report
-from crawler.store.durable import replacing
-from crawler.store.folder import Folder
+from crawler.store.folder import Folder, report_path, run_path
 from crawler.store.runs import Run
 from crawler.store.schema import run_sources, runs
 from crawler.web.urls import host_of, source_of
@@ -46,27 +44,29 @@ def redo_account(
     db: Connection, folder: Folder, run: Run, sources: Collection[str], most_failed_sources: float
 ) -> None:
     """The counts in run.json stay, as history."""
-    path, report = folder.run_file(run.name), report_file(folder.root, run.name)
-    for leftover in path.parent.glob(".*.part"):
-        leftover.unlink()
+    files, path, report = folder.files, run_path(run.name), report_path(run.name)
+    there = dict(files.under(path.rpartition("/")[0]))
+    for name in there:
+        if name.endswith(".part"):
+            files.delete(name)
     urls = None
-    if path.exists():
+    if path in there:
         try:
-            account = json.loads(path.read_bytes())
+            account = json.loads(files.read(path))
             urls = sum(account["pages"].values())
         except (ValueError, KeyError, TypeError):
-            path.unlink()
+            files.delete(path)
         else:
             stored = db.execute(select(runs.c.arguments).where(runs.c.id == run.id)).scalar_one()
             account = _scrubbed(account, sources) | {"arguments": json.loads(stored)}
-            with replacing(path, path.with_name(".run.json.part")) as file:
+            with files.replacing(path) as file:
                 file.write(json.dumps(account, indent=2).encode() + b"\n")
-    if not report.exists():
+    if report not in there:
         return
     if urls is not None and urls <= _MOST_URLS_REPORTED:
         rewrite_report(db, folder, run, most_failed_sources)
     else:
-        with replacing(report, report.with_name(".report.html.part")) as file:
+        with files.replacing(report) as file:
             file.write(_PLACEHOLDER.format(run.name).encode())
 
 

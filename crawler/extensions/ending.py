@@ -7,6 +7,8 @@ from contextlib import suppress
 from sqlalchemy.exc import DBAPIError
 
 from crawler.errors import UserError
+from crawler.extensions.mates import Mates
+from crawler.extensions.winding_down import Part, ending_of_all, wind_down
 from crawler.feeds.delivery import deliver_held, deliver_published
 from crawler.feeds.feed import Feed
 from crawler.outcomes import Status
@@ -15,7 +17,11 @@ from crawler.quality.gating import Gating
 from crawler.quality.passes import Passes
 from crawler.quality.verdict import CRASHED, FINISHED, is_resumable
 from crawler.report.page import write_report
-from crawler.store.runs import Mode, begin_ending, close_run
+from crawler.store.crew import Evicted
+from crawler.store.outages import Outage
+from crawler.store.publishing import write_files
+from crawler.store.roll import Stage, living
+from crawler.store.runs import Mode, begin_ending, close_run, has_ended, load_run
 from crawler.store.worker import Worker
 from crawler.web.secrets import redact_text
 
@@ -26,6 +32,8 @@ def describe(error: BaseException) -> str:
     """One line for a crash. Only a bug is worth a traceback as well."""
     if isinstance(error, DBAPIError):
         return f"the state database failed ({error.orig})"
+    if isinstance(error, Outage):
+        return str(error)
     if isinstance(error, OSError):
         return f"the disk failed ({error})"
     if isinstance(error, UserError):
@@ -40,40 +48,52 @@ def conclude(
     feeds: Sequence[Feed],
     account: Account,
     most_failed_sources: float,
+    mates: Mates | None,
     *,
     started: bool,
-) -> None:
+) -> Part:
     """Fills in the account. Every step can be repeated, so the process may die at any of them."""
-    try:
-        if account.ending != CRASHED:
+
+    def end() -> Part:
+        part = wind_down(worker, gating, account.ending, mates, started=started)
+        if part is Part.CLOSES:
+            account.ending = ending_of_all(worker, account.ending)
             _publish(worker, gating, account.ending, started=started)
-            if worker.run.mode is Mode.PROBE:
-                return
+            if worker.run.mode is not Mode.PROBE:
+                _close(worker, gating, feeds, account, most_failed_sources)
+            return part
+        worker.hand_in(Stage.DONE)
+        if part is Part.HEARS:
+            vars(account).update(vars(Account.read(worker.folder, worker.run.name)))
+        elif mates is not None:
             with worker.database.read() as db:
                 account.count(db, worker.run.id, most_failed_sources)
-            if isinstance(gating, Passes) and (excess := gating.excess()):
-                account.notes.append(
-                    f"The database is {excess / 1e6:,.1f} MB over POLICY_MAX_BYTES: published "
-                    "items and their receipts are never dropped. Raise it, or set RETENTION_DAYS."
-                )
-            _write_feeds(worker, feeds, account)
-            if not account.status.resumable:
-                worker.database.scrub()
-            _write_report(worker, account)
-            account.write(worker.folder)
+            account.notes.append("Only this worker has stopped. The run goes on with the others.")
+        return part
+
+    part = Part.CLOSES
+    try:
+        if account.ending != CRASHED:
+            part = worker.patiently(end)
     except Exception as error:
         account.ending, account.error = CRASHED, describe(error)
+    if mates is not None:
+        mates.kill()
     if account.ending == CRASHED:
-        _record_crash(worker, account, most_failed_sources)
-    elif not account.status.resumable:
-        # run.json has ended the run already, and the job's next start would see to this.
-        with suppress(DBAPIError), worker.database.write() as db:
-            close_run(db, worker.run.id, account.status)
+        return _record_crash(worker, account, most_failed_sources) if mates else Part.LEAVES
+    # run.json has ended the run already, and the next start would see to the rest.
+    with suppress(DBAPIError, OSError, Evicted):
+        if part is not Part.LEAVES and not account.status.resumable:
+            with worker.database.write() as db:
+                close_run(db, worker.run.id, account.status)
+        worker.leave()
+    return part
 
 
 def _publish(worker: Worker, gating: Gating | Passes, ending: str, *, started: bool) -> None:
-    worker.release_leases()
     worker.finish_sealing()
+    # Some that no worker has now may be owed their files.
+    write_files(worker.database, worker.folder, worker.run, worker.scratch)
     if worker.run.mode is Mode.PROBE:
         pass
     elif not is_resumable(ending):
@@ -83,7 +103,31 @@ def _publish(worker: Worker, gating: Gating | Passes, ending: str, *, started: b
     elif started:
         while gating.ripe_sources():
             pass
-    worker.retire()
+    write_files(worker.database, worker.folder, worker.run, worker.scratch)
+    worker.hand_in(Stage.CLOSING)
+
+
+def _close(
+    worker: Worker,
+    gating: Gating | Passes,
+    feeds: Sequence[Feed],
+    account: Account,
+    most_failed_sources: float,
+) -> None:
+    with worker.database.read() as db:
+        account.count(db, worker.run.id, most_failed_sources)
+        account.elapsed = round(max(account.elapsed, load_run(db, worker.run.id).elapsed), 3)
+    if isinstance(gating, Passes) and (excess := gating.excess()):
+        account.notes.append(
+            f"The database is {excess / 1e6:,.1f} MB over POLICY_MAX_BYTES: published "
+            "items and their receipts are never dropped. Raise it, or set RETENTION_DAYS."
+        )
+    _write_feeds(worker, feeds, account)
+    account.notes[:] = dict.fromkeys(account.notes)
+    if not account.status.resumable:
+        worker.database.scrub()
+    _write_report(worker, account)
+    account.write(worker.folder)
 
 
 def _write_feeds(worker: Worker, feeds: Sequence[Feed], account: Account) -> None:
@@ -103,19 +147,27 @@ def _write_report(worker: Worker, account: Account) -> None:
         with worker.database.read() as db:
             write_report(db, worker.folder, worker.run, account)
     except Exception as error:
+        if isinstance(error, Outage) and account.ending != CRASHED:
+            raise
         why = describe(error)
         # The summary is about to name what crashed the run.
         cause = "" if why == account.error else f": {why}"
         logger.warning("The report could not be written%s.", cause)
 
 
-def _record_crash(worker: Worker, account: Account, most_failed_sources: float) -> None:
-    """Does what it still can: the disk may be full."""
+def _record_crash(worker: Worker, account: Account, most_failed_sources: float) -> Part:
+    """Does what it still can: the disk may be full. The run's other workers may go on."""
     if worker.run.mode is Mode.PROBE:
-        return
+        return Part.CLOSES
+    alone = not worker.joined
     with suppress(DBAPIError, OSError), worker.database.read() as db:
         account.count(db, worker.run.id, most_failed_sources)
+        on_it = {row.name for row in living(db, worker.folder) if row.run == worker.run.id}
+        alone = on_it == {worker.name} and not has_ended(db, worker.folder, worker.run)
     account.status = Status.CRASHED
+    if not alone:
+        return Part.LEAVES
     _write_report(worker, account)
     with suppress(OSError):
         account.write(worker.folder)
+    return Part.CLOSES

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from scrapy.settings import BaseSettings
 
@@ -20,6 +20,7 @@ from crawler.frontier.frontier import Frontier
 from crawler.frontier.visit import Visit
 from crawler.quality.account import Account
 from crawler.store.entries import Entry
+from crawler.store.folder import run_path
 from crawler.store.runs import Job, Mode, Run
 
 logger = logging.getLogger(__name__)
@@ -39,6 +40,7 @@ class Monitor:
         now = time.time()
         self._job, self._run, self._store = job, run, store
         self._probing = run.mode is Mode.PROBE
+        self._measures = not (self._probing or config.run_mate)
         self._progress = Progress(run.counters, now, probing=self._probing)
         self._counters = {name: run.counters.get(name, 0) for name in (_CHALLENGES, _ALERTED)}
         self._watch = ChallengeWatch(
@@ -47,7 +49,7 @@ class Monitor:
         self._outbox = Outbox.of(config, settings)
         # A reparse says nothing of the sites, and must not pass for the job's last crawl.
         chosen = config.metrics_file if run.mode is Mode.CRAWL else None
-        beside = config.folder.run_file(run.name).with_name("metrics.prom")
+        beside = (config.folder.root / run_path(run.name)).with_name("metrics.prom")
         self._metrics = metrics.MetricsFile(chosen, beside, job)
         self._line_every = settings.getfloat("LOGSTATS_INTERVAL")
         level = logging.getLevelNamesMapping().get(str(config.log_level), config.log_level)
@@ -63,6 +65,10 @@ class Monitor:
     def counters(self) -> dict[str, int]:
         """To be stored with the run."""
         return self._progress.counters | self._counters
+
+    def hear(self, ours: Mapping[str, int], of_all: Mapping[str, int]) -> None:
+        """Learns from a commit what the run's other workers have done."""
+        self._progress.hear(ours, of_all)
 
     def settled(self, visit: Visit, entry: Entry) -> None:
         self._progress.settled(visit, entry)
@@ -99,7 +105,7 @@ class Monitor:
                 self._screen = Screen()
                 self._keep_restoring(self._screen)
             self._screen.draw(standing.lines())
-        if not self._probing and now - self._measured_at >= _METRICS_EVERY:
+        if self._measures and now - self._measured_at >= _METRICS_EVERY:
             self._measured_at = now
             await self._measure(metrics.while_running(standing, items), elapsed)
 
@@ -108,13 +114,14 @@ class Monitor:
         if self._screen is not None:
             self._screen.close()
 
-    async def ended(self, account: Account, summary: Sequence[str]) -> None:
+    async def ended(self, account: Account, summary: Sequence[str], *, alerts: bool) -> None:
         """Returns when the alerts are delivered, or given up."""
         if self._probing:
             return
-        if (news := alert.of_run(account, summary)) is not None:
+        if alerts and (news := alert.of_run(account, summary)) is not None:
             self._outbox.send(news)
-        await self._measure(metrics.at_the_end(account), account.elapsed)
+        if self._measures:
+            await self._measure(metrics.at_the_end(account), account.elapsed)
         while not self._outbox.settle():
             await asyncio.sleep(0.02)
 

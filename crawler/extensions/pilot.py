@@ -35,11 +35,13 @@ class Steered(Protocol):
 
 
 class Pilot:
-    def __init__(self, crawler: Crawler, spider: Steered, run: Run) -> None:
+    def __init__(self, crawler: Crawler, spider: Steered, run: Run, *, joined: bool) -> None:
         self._crawler, self._spider, config = crawler, spider, config_of(crawler)
         self._rate = spider.policy_rules.target_rate
         self._most_queued = min(config.frontier_max_urls or _MOST_QUEUED, _MOST_QUEUED)
-        self.steering = Steering(spider.policy_rules, run, spider.seeds(), config.pace)
+        self.steering = Steering(
+            spider.policy_rules, run, spider.seeds(), config.pace, joined=joined
+        )
         names = (NEW, RECRAWLED, REQUESTS, EXPIRED, PASSES)
         self.counters = Counter({name: run.counters.get(name, 0) for name in names})
         self.counters[TARGET] = round(1000 * (self._rate or 0))
@@ -83,6 +85,7 @@ class Pilot:
         now = time.time()
         batch.recrawls = True
         batch.counters |= self.counters
+        batch.levels.add(TARGET)
         # Each selection hurries the next commit, which must not bring on another at once.
         if not stopping and (self._runs_low or now - self._asked_at >= INTERVAL / 2):
             self._asked_at = now
@@ -94,7 +97,7 @@ class Pilot:
         self._selection = self.steering.step(db, self._committing, known, now)
 
     def after_commit(self, buffer: Buffer) -> None:
-        self.pass_ended = False
+        self.pass_ended, self.steering.seeded = False, True
         if (selection := self._selection) is None:
             self.expects_more |= bool(self._committing.fetches or self._committing.expired)
             return

@@ -26,6 +26,7 @@ class Progress:
         self._told = frozenset(Outcome) - GOOD - {Outcome.REDIRECT} if probing else BAD
         self._before = {str(outcome): counters.get(_DONE + outcome, 0) for outcome in Outcome}
         self._seen: Counter[str] = Counter()
+        self._by_others: Counter[str] = Counter()
         self._samples = deque([(now, 0)])
         self._waits = Waits()
 
@@ -37,6 +38,10 @@ class Progress:
     @property
     def _pages(self) -> Counter[str]:
         return self._seen + Counter(self._before)
+
+    def hear(self, ours: Mapping[str, int], of_all: Mapping[str, int]) -> None:
+        names = {str(outcome): _DONE + outcome for outcome in Outcome}
+        self._by_others = Counter({o: of_all.get(n, 0) - ours.get(n, 0) for o, n in names.items()})
 
     def settled(self, visit: Visit, entry: Entry) -> None:
         if visit.asked and visit.asked >= _LONG_WAIT:
@@ -62,10 +67,10 @@ class Progress:
         waits = self._waits.among(
             frontier.roster.hosts, frontier.neighbours, frontier.outage.since, now
         )
-        return Standing(self._pages, queued, self._rate(now), waits)
+        return Standing(self._pages + self._by_others, queued, self._rate(now), waits)
 
     def _rate(self, now: float) -> float:
-        samples, done = self._samples, self._seen.total()
+        samples, done = self._samples, (self._seen + self._by_others).total()
         while len(samples) > 1 and now - samples[1][0] >= _RATE_WINDOW:
             samples.popleft()
         then, done_then = samples[0]

@@ -5,7 +5,9 @@ import logging
 import sys
 import time
 from collections.abc import AsyncIterator, Callable
-from typing import TYPE_CHECKING, Self
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, ParamSpec, Self, TypeVar
 
 from scrapy import Spider, signals
 from scrapy.crawler import Crawler
@@ -15,10 +17,12 @@ from crawler.config import Replay, config_of
 from crawler.erasure.erasing import Eraser
 from crawler.errors import UserError
 from crawler.extensions.ending import conclude, describe
-from crawler.extensions.limits import Limits
+from crawler.extensions.limits import LEVELS, Limits
 from crawler.extensions.logs import hide_secrets
+from crawler.extensions.mates import Mates, follow_the_first
 from crawler.extensions.monitor import Monitor
 from crawler.extensions.session import Session
+from crawler.extensions.winding_down import Part
 from crawler.feeds.feed import feeds_in
 from crawler.frontier.buffer import INTERVAL, StoreThread
 from crawler.frontier.frontier import Frontier
@@ -29,8 +33,9 @@ from crawler.quality.gating import Gating
 from crawler.quality.judging import Standards
 from crawler.quality.passes import Passes
 from crawler.quality.summary import summary
-from crawler.quality.verdict import CRASHED
+from crawler.quality.verdict import CRASHED, SHUTDOWN, is_resumable
 from crawler.store.archive import Archive, Responses
+from crawler.store.crew import Berth, new_crew
 from crawler.store.entries import Batch, Entry
 from crawler.store.notes import Bans, bans
 from crawler.store.runs import Job, Mode
@@ -44,9 +49,13 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
 # The store's thread lets go of the interpreter at every row, and waits this long to get it back.
 _SWITCH_INTERVAL = 0.0005
 _TIDYING_TIME = 0.4
+_OUTAGE_WHEN_STOPPING = 3.0
 _SCHEDULER = "crawler.frontier.scheduler.PacingScheduler"
 
 
@@ -70,10 +79,22 @@ class RunLifecycle:
             config.frontier_max_urls,
             config.spool_max_bytes,
             config.spool_max_age,
+            config.lease_seconds,
+            config.retry_max_elapsed,
         )
         folder = config.folder
+        mates = 0 if config.run_mode is Mode.PROBE else config.workers - 1
+        if mates and config.job_arguments is None:
+            raise UserError("WORKERS needs the `crawl`, `runspider` or `reparse` command")
+        if config.run_mate:
+            follow_the_first(lambda: self.stop(SHUTDOWN))
+        berth = Berth(
+            config.run_crew or new_crew(),
+            config.crew_size if mates or config.run_crew else 1,
+            config.run_join,
+        )
         self._worker = worker = Worker(
-            folder, self._job, config.run_mode, config.run_resume, limits
+            folder, self._job, config.run_mode, config.run_resume, limits, berth
         )
         self.name = worker.run.name
         self.store = StoreThread()
@@ -94,10 +115,11 @@ class RunLifecycle:
         self.notes: list[str] = []
         """For the summary."""
         self.account: Account | None = None
-        self.bans = self._erase_what_is_due()
+        self.bans = worker.patiently(self._erase_what_is_due)
+        self._mates = None if config.run_mate else Mates(config, worker.crew, mates)
         self._pilot: Pilot | None = None
         self._gating: Gating | Passes = Gating(worker, standards)
-        if crawler.settings["JOBDIR"]:
+        if crawler.settings["JOBDIR"] and not config.run_mate:
             logger.warning("JOBDIR is ignored: a run resumes from DATA_DIR by itself.")
         sys.setswitchinterval(_SWITCH_INTERVAL)
         crawler.signals.connect(self._opened, signals.spider_opened)
@@ -133,7 +155,7 @@ class RunLifecycle:
 
         config, worker = self._config, self._worker
         if config.run_mode is Mode.CRAWL:
-            self._pilot = Pilot(self._crawler, spider, worker.run)
+            self._pilot = Pilot(self._crawler, spider, worker.run, joined=worker.joined)
         self._gating = Passes(
             worker,
             self._eraser,
@@ -143,10 +165,14 @@ class RunLifecycle:
             historic=config.reparse_before is not None,
         )
 
+    async def in_store(self, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        """For work that can be repeated, as it is after an outage."""
+        return await self.store.call(self._worker.patiently, partial(work, *args, **kwargs))
+
     async def archived_urls(self) -> AsyncIterator[str]:
         """Of the job's earlier runs. A URL comes once for each time that it was fetched."""
         archive, after = Archive(self._worker.database, self._worker.folder), 0
-        while found := await self.store.call(archive.urls_of, self._job.id, after):
+        while found := await self.in_store(archive.urls_of, self._job.id, after):
             after = max(found)
             for url in found.values():
                 yield url
@@ -155,6 +181,12 @@ class RunLifecycle:
         if self._ending is None:
             self._ending, self._until, self._why = ending, until, error
             self._closing = asyncio.ensure_future(self._close_spider(ending))
+
+    def closing(self, reason: str) -> None:
+        if is_resumable(reason):
+            self._worker.waiting.longest = min(self._worker.waiting.longest, _OUTAGE_WHEN_STOPPING)
+            if self._mates is not None:
+                self._mates.stop()
 
     def crash(self, error: Exception) -> None:
         """Nothing more is committed, so the run resumes from its last good commit."""
@@ -175,11 +207,14 @@ class RunLifecycle:
         for observe in self.observers:
             observe(visit, entry)
         self._limits.count(visit, entry, self._worker.elapsed)
+        if self._limits.others_should_know(self._config.crew_size):
+            self._frontier.buffer.hurry()
         self._stop_at_limits()
 
     async def commit(self, batch: Batch, ask: Ask, *, mid_page: bool) -> Supply:
         ask.needs_leases = self._config.replay is not Replay.ONLY
         batch.counters = dict(self._limits.counters) | self._monitor.counters
+        batch.levels, batch.session_before = set(LEVELS), self.session.text
         batch.session = self.session.changes(final=ask.closing, mid_page=mid_page)
         if pilot := self._pilot:
             stopping = ask.closing or self.stopping
@@ -187,11 +222,17 @@ class RunLifecycle:
         then = pilot.in_commit if pilot else None
         supply = await self.store.call(self._worker.commit, batch, ask, then)
         self._queued = supply.queued
+        self._limits.hear(batch.counters, supply.counters, self._worker.elapsed)
+        self._monitor.hear(batch.counters, supply.counters)
+        if supply.session is not None:
+            self.session.take_in(supply.session)
         if pilot:
             pilot.after_commit(self._frontier.buffer)
         if isinstance(self._gating, Passes):
             self._gating.committed(batch.entries, pass_ended=pilot is None or pilot.pass_ended)
         if not ask.closing:
+            if supply.ending is not None:
+                self.stop(supply.ending)
             self._stop_at_limits()
         return supply
 
@@ -200,19 +241,23 @@ class RunLifecycle:
         self._started |= started and self._config.run_mode is not Mode.PROBE
         until = time.time() + _TIDYING_TIME
         while self._worker.has_to_seal and time.time() < until:
-            await self.store.call(self._worker.seal_some)
+            await self.in_store(self._worker.seal_some)
         gates_are_due = self._started and time.time() - self._gated_at >= INTERVAL
         if gates_are_due and not self._worker.has_to_seal:
-            while await self.store.call(self._gating.ripe_sources) and time.time() < until:
+            while await self.in_store(self._gating.ripe_sources) and time.time() < until:
                 pass
             self._gated_at = time.time()
-        items = self._limits.counters["itemcount"]
+        items = self._limits.total("itemcount")
         await self._monitor.tick(self._frontier, self._queued, items, self._worker.elapsed)
 
     def _erase_what_is_due(self) -> Bans:
         config, worker, eraser = self._config, self._worker, self._eraser
         eraser.finish()
-        if config.retention_days is not None and config.run_mode is not Mode.PROBE:
+        if (
+            config.retention_days is not None
+            and config.run_mode is not Mode.PROBE
+            and not worker.joined
+        ):
             gone = eraser.expire(config.retention_days, time.time())
             if gone.items or gone.exchanges:
                 self.notes.append(
@@ -237,7 +282,9 @@ class RunLifecycle:
     def keep_state(self, spider: Spider) -> None:
         state = vars(spider).setdefault("state", getattr(spider, "state", {}))
         if isinstance(state, dict):
-            state.update(self.session.keep("spider.state", lambda: vars(spider)["state"]) or {})
+            # Other workers' changes are merged into it in place.
+            saved = self.session.keep("spider.state", lambda: vars(spider)["state"], lambda _: None)
+            state.update(saved or {})
 
     def _opened(self, spider: Spider) -> None:
         if ending := self._worker.run.ending or self._limits.reached(self._worker.elapsed):
@@ -254,24 +301,28 @@ class RunLifecycle:
         account.error, account.notes = self._error or self._why, self.notes
         account.scrapyd_job = config.scrapyd_job
         account.run_again_at = iso(self._until) if self._until else None
-        await self.store.call(
+        part = await self.store.call(
             conclude,
             worker,
             self._gating,
             self._feeds,
             account,
             config.max_failed_sources,
+            self._mates,
             started=self._started,
         )
-        lines = summary(account, config.data_dir)
+        lines = summary(account, replace(config.folder, root=config.data_dir))
         try:
             await self.store.call(worker.close)
             if config.run_mode is not Mode.PROBE or account.error:
                 self.account = account
-                self._tell(account, "\n".join(lines))
+                if not config.run_mate:
+                    self._tell(account, "\n".join(lines))
+                elif account.error:
+                    logger.warning("A worker has crashed: %s.", account.error)
         finally:
             # A full disk or a closed terminal fails those steps too, when an alert matters most.
-            await self._monitor.ended(account, lines)
+            await self._monitor.ended(account, lines, alerts=part is Part.CLOSES)
             self.store.close()
 
     def _tell(self, account: Account, text: str) -> None:

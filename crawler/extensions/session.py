@@ -4,9 +4,11 @@ import json
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from crawler.store import tagged
+from crawler.store.sessions import merged
 
 logger = logging.getLogger(__name__)
 
@@ -19,12 +21,22 @@ class Session:
     def __init__(self, stored: str | None) -> None:
         self._saved: dict[str, str] = json.loads(stored or "{}")
         self._parts: dict[str, Callable[[], object]] = {}
+        self._adopters: dict[str, Callable[[Any], object]] = {}
         self._not_before = 0.0
         self._told: set[str] = set()
+        self.text = stored or "{}"
+        """As it was last saved or taken in."""
 
-    def keep(self, name: str, current: Callable[[], object]) -> Any:
-        """Saves what `current` gives from now on. Returns what was saved before, or None."""
+    def keep(
+        self, name: str, current: Callable[[], object], adopt: Callable[[Any], object] | None = None
+    ) -> Any:
+        """Saves what `current` gives from now on. Returns what was saved before, or None.
+
+        `adopt` is given that again, with what the run's other workers have added.
+        """
         self._parts[name] = current
+        if adopt is not None:
+            self._adopters[name] = adopt
         try:
             return tagged.loads(self._saved[name]) if name in self._saved else None
         except tagged.Unstorable as error:
@@ -51,4 +63,17 @@ class Session:
         large = sum(map(len, self._saved.values())) > _LARGE
         cost = time.monotonic() - began
         self._not_before = began + cost / _MOST_OF_THE_TIME if large else 0.0
-        return json.dumps(self._saved) if self._saved != before else None
+        if self._saved == before:
+            return None
+        self.text = json.dumps(self._saved)
+        return self.text
+
+    def take_in(self, stored: str) -> None:
+        """Before we go on with sources that another worker may have begun."""
+        for name, text in json.loads(stored).items():
+            if name in self._adopters and text != self._saved.get(name):
+                with suppress(tagged.Unstorable):
+                    before = tagged.loads(self._saved.get(name, "null"))
+                    self._adopters[name](merged(before, self._parts[name](), tagged.loads(text)))
+                    self._saved[name] = text
+        self.text = json.dumps(self._saved)

@@ -70,7 +70,7 @@ class EngineHooks:
         self,
         engine: ExecutionEngine,
         watcher: Watcher,
-        closing: Callable[[], None],
+        closing: Callable[[str], None],
         crashed: Callable[[Exception], None],
     ) -> None:
         self._engine, self._watcher = engine, watcher
@@ -145,7 +145,7 @@ class EngineHooks:
         return visit.response
 
     async def _on_close(self, *, reason: str = "cancelled") -> None:
-        self._closing()
+        self._closing(reason)
         await self._close(reason=reason)
 
     async def _guarded_callback(

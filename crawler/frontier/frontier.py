@@ -58,7 +58,7 @@ class Frontier:
         self._permits = Permits(
             config.bot_name, config.download_timeout, self.fetch, self._keep, self._wake
         )
-        self.roster = Roster(config.pace, self._permits.adopt, self._wake)
+        self.roster = Roster(config.pace, self._permits.adopt, self._wake, config.lease_seconds)
         self._clearance = Clearance(
             config,
             self._permits,

@@ -5,6 +5,7 @@ import inspect
 import itertools
 import json
 import logging
+import secrets
 from collections.abc import Callable
 from typing import Any
 
@@ -55,7 +56,7 @@ class Freezer:
         self._spider = spider
         self._in_memory = in_memory
         self._kept: dict[int, Request] = {}
-        self._numbers = itertools.count()
+        self._numbers = itertools.count(secrets.randbits(48))
         self._names: dict[Any, str] = {}
         self._told = False
         self.shared = SharedObjects()
@@ -80,9 +81,11 @@ class Freezer:
         fields = tagged.loads(text)
         chain = tuple(Hop(*hop) for hop in fields.pop("chain", ()))
         references = fields.pop("shared", [])
+        if "memory" in fields:
+            if fields["memory"] not in self._kept:
+                raise Unstorable("it lives only in the memory of another process")
+            return self._kept[fields["memory"]], chain
         try:
-            if "memory" in fields:
-                return self._kept[fields["memory"]], chain
             for name in fields.keys() & {"callback", "errback"}:
                 fields[name] = getattr(self._spider, fields[name])
             if "headers" in fields:

@@ -8,7 +8,7 @@ from crawler.frontier.permits import Permit
 from crawler.frontier.recent import Recent
 from crawler.frontier.ticket import Ticket
 from crawler.store.entries import Batch, HostId, RobotsCopy
-from crawler.store.leases import LEASE_SECONDS, Grant
+from crawler.store.leases import Grant
 from crawler.store.supply import Arrival, Ask, Supply, Want
 from crawler.web.pace import PaceRules
 from crawler.web.patience import Patience
@@ -31,7 +31,9 @@ class Roster:
         rules: Callable[[str], PaceRules],
         adopt_robots: Callable[[Host, RobotsCopy], None],
         wake: Callable[[Host], None],
+        lease: float,
     ) -> None:
+        self._lease = lease
         self._rules, self._adopt_robots, self._wake = rules, adopt_robots, wake
         self.hosts: dict[HostId, Host] = {}
         self._sources: dict[str, Source] = {}
@@ -65,6 +67,9 @@ class Roster:
         """Has the host looked at for the next commit."""
         self._touched.add(host)
 
+    def may_send(self, host: Host, now: float) -> bool:
+        return host.arrived and now <= self.leases_good_until
+
     def is_hungry(self, host: Host) -> bool:
         low = host.tickets.fresh <= self.head_size // 2 and len(host.held) < 4 * self.head_size
         drawn_on = host.tickets.fresh < max(host.stocked, 1)
@@ -89,14 +94,14 @@ class Roster:
         for host in hosts:
             if self.hosts.get(host.id) is host:
                 self._review(host, batch, ask, now, closing)
-        self.awaits_lease = bool(ask.enter)
+        self.awaits_lease, ask.load = bool(ask.enter), len(self._sources)
         if not closing:
             ask.vacancies = max(0, min(MOST_HOSTS - len(self.hosts), _MOST_NEW_HOSTS - backlog))
         self.wants_hosts = ask.vacancies > 0
         return ask
 
     def receive(self, supply: Supply, asked_at: float, now: float) -> None:
-        self.leases_good_until = asked_at + LEASE_SECONDS / 2
+        self.leases_good_until = asked_at + self._lease / 2
         for id in supply.claimed:
             self.host(id)
         for id in supply.listed:
@@ -112,6 +117,9 @@ class Roster:
                     host.tickets.put(Ticket.of(page, now))
             host.stocked = host.tickets.fresh
             self._wake(host)
+        for id in supply.stirred:
+            if id in self.hosts:
+                self.host(id).more = True
         if supply.held is not None:
             self._audit(supply.held, now)
 

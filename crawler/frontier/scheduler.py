@@ -126,8 +126,9 @@ class PacingScheduler(BaseScheduler):
         self._timer = None
         self._nudge()
 
-    def _begin_closing(self) -> None:
+    def _begin_closing(self, reason: str) -> None:
         if not self._closing:
+            self._run.closing(reason)
             self._closing = True
             self._loop.call_later(0 if self._run.crashed else _GRACE, self.frontier.abandon)
             self._nudge()

@@ -7,7 +7,9 @@ from functools import cache
 from sqlalchemy import Connection, select
 
 from crawler.policy.policy import Policy
+from crawler.policy.progress import Progress
 from crawler.policy.rules import PolicyRules
+from crawler.policy.seeding import graph_for
 from crawler.policy.values import Fetch, Paces, Selection
 from crawler.store.database import used_bytes
 from crawler.store.entries import Entry, HostRecord, Lead
@@ -33,16 +35,30 @@ class Steering:
     """Runs on the store's thread, within the crawl's own transactions."""
 
     def __init__(
-        self, rules: PolicyRules, run: Run, seeds: Sequence[str], pace: Callable[[str], PaceRules]
+        self,
+        rules: PolicyRules,
+        run: Run,
+        seeds: Sequence[str],
+        pace: Callable[[str], PaceRules],
+        *,
+        joined: bool,
     ) -> None:
         self._policy = Policy(rules, run.job, run.started_at)
         self._seeds, self._pace = seeds, pace
+        self._job, self._joined = run.job, joined
         self._collected_at = 0.0
+        self.seeded = False
+        """To be set once a step has been committed."""
 
     def step(self, db: Connection, news: News, known: list[Lead], now: float) -> Selection | None:
         """`known`: the batch's leads that the run had already, and so will not fetch."""
         policy = self._policy
-        if not policy.graph:
+        if not self.seeded and self._joined:
+            # The loans that are out are the other workers'.
+            policy.graph = graph_for(db, self._job, self._seeds, now)
+            if not Progress.load(db, policy.graph).seeds:
+                policy.seed(db, self._seeds, now)
+        elif not self.seeded:
             policy.seed(db, self._seeds, now)
             # What an earlier process had queued is reported all the same, if it is still queued.
             policy.recall(db)

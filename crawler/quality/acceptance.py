@@ -16,10 +16,12 @@ from crawler.quality.verdict import FINISHED
 from crawler.store import dataset, recovery
 from crawler.store.baselines import CAN_BE_BASELINE
 from crawler.store.database import Database, chunks
-from crawler.store.durable import replacing
-from crawler.store.folder import Folder
-from crawler.store.locks import locked, try_lock
+from crawler.store.folder import Folder, run_path
+from crawler.store.leases import LEASE_SECONDS
+from crawler.store.locks import try_lock
 from crawler.store.publishing import publish, write_files
+from crawler.store.pulse import Pulse
+from crawler.store.roll import Stage
 from crawler.store.runs import Run, has_ended
 from crawler.store.schema import run_sources, runs, workers
 
@@ -43,7 +45,7 @@ class Acceptance:
 def accept(database: Database, folder: Folder, run: Run, sources: Sequence[str]) -> Acceptance:
     """With no sources, all that failed. Safe to kill and to repeat."""
     result = Acceptance(run.name)
-    with locked(folder.lock("accept")):
+    with database.locked("accept"):
         with database.read() as db:
             failed = _failed(db, folder, run, sources)
             published_before = dataset.counts(db, run.id)[0]
@@ -112,17 +114,21 @@ def _later_publications(db: Connection, run: Run, sources: Sequence[str]) -> dic
 def _as_worker(database: Database, folder: Folder, run: Run) -> Iterator[str]:
     """If this process dies, whichever command comes next writes the files that it owes."""
     name = f"{run.name}-accept-{secrets.token_hex(3)}"
-    with locked(folder.lock("start")):
+    with database.locked("start"):
         # Another `accept` may have died while this one waited its turn.
         recovery.recover(database, folder)
         with database.write() as db:
-            db.execute(insert(workers), {"name": name, "run": run.id, "heartbeat": time.time()})
-        lock = try_lock(folder.lock(name))
+            lock = try_lock(folder.lock(name))
+            row = {"name": name, "run": run.id, "heartbeat": time.time()}
+            db.execute(insert(workers).values(stage=Stage.ACCEPTING, **row))
+    pulse = Pulse(database, name, LEASE_SECONDS)
     try:
-        yield name
-        with locked(folder.lock("start")):
+        with pulse.beating():
+            yield name
+        with database.locked("start"):
             recovery.retire(database, folder, name, run.id)
     finally:
+        pulse.stop()
         if lock is not None:
             os.close(lock)
 
@@ -130,14 +136,14 @@ def _as_worker(database: Database, folder: Folder, run: Run) -> Iterator[str]:
 def _amend_account(db: Connection, folder: Folder, run: Run) -> int:
     """The verdict stays, as history. Returns how many items the run has now published."""
     published, held, _ = dataset.counts(db, run.id)
-    path = folder.run_file(run.name)
-    if path.exists():
+    path = run_path(run.name)
+    if folder.files.size_of(path):
         accepted = select(run_sources.c.source).where(
             run_sources.c.run == run.id, run_sources.c.accepted
         )
-        account = json.loads(path.read_bytes())
+        account = json.loads(folder.files.read(path))
         account |= {"items": published, "items_held": held}
         account["accepted"] = sorted(db.scalars(accepted))
-        with replacing(path, path.with_name(".run.json.part")) as file:
+        with folder.files.replacing(path) as file:
             file.write(json.dumps(account, indent=2).encode() + b"\n")
     return published

@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, dataclass, field
 
+from pydantic import TypeAdapter
 from sqlalchemy import Connection, func, select
 
 from crawler import __version__
@@ -13,10 +14,9 @@ from crawler.quality.tallies import Problem, hosts_with_reason, problems, run_ta
 from crawler.quality.trap_cuts import Trap, traps
 from crawler.quality.verdict import sources_gate, status_of
 from crawler.store import dataset
-from crawler.store.durable import replacing
-from crawler.store.folder import Folder
+from crawler.store.folder import Folder, run_path
 from crawler.store.runs import Run
-from crawler.store.schema import run_sources
+from crawler.store.schema import run_sources, runs
 from crawler.store.versions import Version, versions
 from crawler.times import iso
 
@@ -71,8 +71,13 @@ class Account:
         times = (iso(run.started_at), iso(now), round(elapsed, 3))
         return cls(Status.CRASHED, run.name, run.spider, arguments, run.mode, *times, ending)
 
+    @classmethod
+    def read(cls, folder: Folder, run: str) -> "Account":
+        return TypeAdapter(cls).validate_json(folder.files.read(run_path(run)))
+
     def count(self, db: Connection, run: int, most_failed_sources: float) -> None:
         tally = run_tally(db, run)
+        self.workers = db.execute(select(runs.c.workers).where(runs.c.id == run)).scalar_one()
         self.pages |= {str(outcome): number for outcome, number in tally.pages.items()}
         self.skipped = dict(+tally.skipped)
         self.unread_sitemaps = tally.unread_sitemaps
@@ -105,6 +110,5 @@ class Account:
         return json.dumps(asdict(self), indent=2) + "\n"
 
     def write(self, folder: Folder) -> None:
-        path = folder.run_file(self.run)
-        with replacing(path, path.with_name(".run.json.part")) as file:
+        with folder.files.replacing(run_path(self.run)) as file:
             file.write(self.to_json().encode())

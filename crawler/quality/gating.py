@@ -11,7 +11,7 @@ from crawler.quality.judging import Judge, Judgement, Standards
 from crawler.quality.tallies import has_items, run_tally
 from crawler.store.baselines import make_baselines
 from crawler.store.bulk import update_rows
-from crawler.store.publishing import publish, write_files
+from crawler.store.publishing import publish
 from crawler.store.schema import run_sources
 from crawler.store.worker import Worker
 
@@ -51,9 +51,9 @@ class Gating:
         """Returns the last source, if there may be more."""
         worker, run, standards = self.worker, self.worker.run, self.standards
         query = query.where(run_sources.c.run == run.id).limit(_AT_ONCE)
-        # Only this worker writes the run's rows, so they can be counted outside the write lock.
+        # Only this worker writes its sources' rows, so they can be counted outside the write lock.
         with worker.database.read() as db:
-            if not (rows := db.execute(query).all()):
+            if not (rows := db.execute(query.where(worker.ownership(db).to_publish())).all()):
                 return None
             # Whether the whole run has no items is known only at its end.
             if not at_the_end and standards.counts_items and not has_items(db, run.id):
@@ -61,15 +61,18 @@ class Gating:
             judge = Judge(db, worker.folder, run, standards, finished, run_is_complete)
             judgements = judge.judge(rows)
         verdicts = [self._row(judgement) for judgement in judgements]
+        # But another may have found a link to one just now.
+        still = () if at_the_end else (run_sources.c.ripe, ~run_sources.c.entangled)
         with worker.database.write() as db:
-            for each in judgements:
+            ours = worker.ownership(db).take_to_publish([row.source for row in rows], *still)
+            for each in (each for each in judgements if each.source in ours):
                 settled = each.tally.pages.total() > each.tally.pages[Outcome.PENDING]
                 if each.passed and (each.tally.items or settled):
                     publish(
                         db, run, each.source, complete=each.complete, historic=standards.historic
                     )
-            update_rows(db, run_sources, verdicts)
-        write_files(worker.database, worker.folder, run, worker.scratch)
+            update_rows(db, run_sources, [row for row in verdicts if row["source"] in ours])
+        worker.write_files()
         return str(rows[-1].source) if len(rows) == _AT_ONCE else None
 
     def _row(self, judgement: Judgement) -> dict[str, Any]:

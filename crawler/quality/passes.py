@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from itertools import islice
 
 from sqlalchemy import Connection, select, update
 
@@ -10,8 +11,8 @@ from crawler.erasure.erasing import Eraser
 from crawler.store.bulk import update_rows
 from crawler.store.database import used_bytes
 from crawler.store.entries import Entry
-from crawler.store.publishing import publish, supersede, write_files
-from crawler.store.schema import hosts, run_sources
+from crawler.store.publishing import publish, supersede
+from crawler.store.schema import hosts, run_sources, runs
 from crawler.store.worker import Worker
 
 _AT_ONCE = 50
@@ -35,7 +36,7 @@ class Passes:
     ) -> None:
         self._worker, self._eraser, self._collect = worker, eraser, collect
         self._max_bytes, self._drops, self._historic = max_bytes, drops_superseded, historic
-        self._touched = set(self._sources()) if worker.resumed else set()
+        self._touched = set(self._sources()) if worker.resumed and not worker.joined else set()
         self._to_publish: deque[str] = deque()
         self._to_sweep: deque[str] = deque()
         self._published_at = time.time()
@@ -51,7 +52,8 @@ class Passes:
     def ripe_sources(self) -> bool:
         """Publishes or sweeps a few. Says whether there may be more."""
         if self._to_publish:
-            self._publish(_some(self._to_publish))
+            self._publish(list(islice(self._to_publish, _AT_ONCE)))
+            _some(self._to_publish)
             if not self._to_publish and not self._to_sweep:
                 self._plan_sweep()
         elif self._to_sweep:
@@ -59,7 +61,12 @@ class Passes:
         return bool(self._to_publish or self._to_sweep)
 
     def all_sources(self, *, finished: bool) -> None:
-        self._to_publish = deque(sorted({*self._to_publish, *self._touched}))
+        with self._worker.database.read() as db:
+            workers = db.execute(
+                select(runs.c.workers).filter_by(id=self._worker.run.id)
+            ).scalar_one()
+        of_others = self._sources() if workers > 1 else ()
+        self._to_publish = deque(sorted({*self._to_publish, *self._touched, *of_others}))
         self._to_sweep.clear()
         if not self._to_publish:
             self._plan_sweep()
@@ -85,12 +92,18 @@ class Passes:
     def _publish(self, sources: list[str]) -> None:
         worker, run = self._worker, self._worker.run
         with worker.database.write() as db:
-            for source in sources:
+            owners = worker.ownership(db).owners(sources)
+            ours = worker.ownership(db).take_to_publish(sources)
+            for source in sorted(ours):
                 supersede(db, run, source)
                 publish(db, run, source, complete=False, historic=self._historic)
-            verdicts = [{"run": run.id, "source": source, "passed": True} for source in sources]
+            verdicts = [{"run": run.id, "source": source, "passed": True} for source in ours]
             update_rows(db, run_sources, verdicts)
-        write_files(worker.database, worker.folder, run, worker.scratch)
+        self._touched |= {s for s in owners.keys() - ours if owners[s] in (None, worker.name)}
+        worker.write_files()
+        if borrowed := [source for source in ours if owners[source] is None]:
+            with worker.database.write() as db:
+                worker.ownership(db).give_back(borrowed)
 
     def _plan_sweep(self) -> None:
         with self._worker.database.read() as db:

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from pathlib import Path
 
 from crawler.outcomes import LEFT_ALONE, Skip, Status
 from crawler.quality.account import Account
@@ -10,25 +9,28 @@ from crawler.quality.gates import PAGES
 from crawler.quality.tallies import Problem
 from crawler.quality.trap_cuts import Trap, override
 from crawler.quality.verdict import OFFLINE, POSTPONED
-from crawler.store.folder import Folder
+from crawler.store.folder import Folder, report_path, run_path
 from crawler.terminal import count, printable
 from crawler.times import span
+from crawler.web.secrets import without_password
 
 _MOST = 3
 
 
-def summary(account: Account, data_dir: Path) -> list[str]:
+def summary(account: Account, folder: Folder) -> list[str]:
+    """`folder` has DATA_DIR as the user gave it."""
     pages = ", ".join(f"{n:,} {outcome}" for outcome, n in account.pages.items() if n)
     items = [f"{account.items:,} published"]
     items += [f"{account.items_held:,} held back"] if account.items_held else []
     items += (
-        [f"{account.items_invalid:,} invalid (kept in {data_dir / 'aside'})"]
+        [f"{account.items_invalid:,} invalid (kept in {folder.shown}/aside)"]
         if account.items_invalid
         else []
     )
     changed = [change for v in account.versions if v.run == account.run for change in v.changes]
-    report = report_file(data_dir, account.run)
-    accept = f"if the data is right after all: {accept_command(account.run, data_dir)}"
+    report = os.path.expanduser(f"{folder.shown}/{report_path(account.run)}")  # noqa: PTH111
+    reported = folder.bucket or os.path.isfile(report)  # noqa: PTH113 (never raises)
+    accept = f"if the data is right after all: {accept_command(account.run, folder)}"
     rows = [
         ("URLs", f"{sum(account.pages.values()):,}: {pages}" if pages else "none"),
         ("Skipped", ", ".join(f"{n:,} {why}" for why, n in account.skipped.items())),
@@ -47,9 +49,9 @@ def summary(account: Account, data_dir: Path) -> list[str]:
             ("Held", f"{path} ({count(n, 'item')}, not published)")
             for path, n in account.held_feeds.items()
         ),
-        ("Data", f"{data_dir}, with this run in runs/{account.run}/run.json"),
+        ("Data", f"{folder.shown}, with this run in {run_path(account.run)}"),
         ("Accept", accept if account.status is Status.FAILED else ""),
-        ("Report", str(report) if os.path.isfile(report) else ""),  # noqa: PTH113 (never raises)
+        ("Report", report if reported else ""),
     ]
     lines = [headline(account)]
     return [
@@ -61,18 +63,16 @@ def headline(account: Account) -> str:
     return f"Run {account.status} after {span(account.elapsed)}{_why(account)}"
 
 
-def report_file(data_dir: Path, run: str) -> Path:
-    return Folder(data_dir.expanduser()).run_file(run).with_name("report.html")
-
-
-def accept_command(run: str, data_dir: Path) -> str:
+def accept_command(run: str, folder: Folder) -> str:
     """To be pasted in the folder from which the crawl was started."""
-    data_dir = data_dir.expanduser()
-    where = os.path.relpath(data_dir)
-    if where == "data":
-        return f"mannerly accept {run}"
-    setting = f"DATA_DIR={data_dir if where.startswith(os.pardir) else where}"
-    return f"mannerly accept {run} -s {shlex.quote(setting)}"
+    data_dir, settings = folder.root.expanduser(), []
+    if (where := os.path.relpath(data_dir)) != "data" and not (folder.state_url and folder.bucket):
+        settings.append(f"DATA_DIR={data_dir if where.startswith(os.pardir) else where}")
+    if folder.state_url:
+        settings.append(f"STATE_URL={without_password(folder.state_url)}")
+    if folder.bucket:
+        settings.append(f"STORE_URL={folder.bucket.url}")
+    return " -s ".join([f"mannerly accept {run}", *map(shlex.quote, settings)])
 
 
 def _why(account: Account) -> str:

@@ -55,10 +55,8 @@ class Verifier:
 
     def verify(self) -> Verification:
         # Listed first: a file that a running crawl adds after this is simply not looked at.
-        on_disk = {
-            path.relative_to(self._folder.root).as_posix(): path.stat().st_size
-            for path in self._folder.root.glob("items/**/*.jsonl.gz")
-        }
+        found = self._folder.files.under("items")
+        on_disk = {path: size for path, size in found if path.endswith(".jsonl.gz")}
         published = items.c.state.in_(RELEASED)
         query = placed(items, items.c.digest)
         with self._database.read() as db, reading(self._folder) as reader:

@@ -3,18 +3,16 @@
 import re
 from functools import cache
 from importlib.resources import files
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
 from crawler.outcomes import BAD, GOOD, Status
 from crawler.quality.account import Account
-from crawler.quality.summary import accept_command, headline, notes, report_file
+from crawler.quality.summary import accept_command, headline, notes
 from crawler.report import charts, excerpts, sources, traffic, trends
 from crawler.report.domains import leading_domains
-from crawler.store.durable import replacing
-from crawler.store.folder import Folder
+from crawler.store.folder import Folder, report_path
 from crawler.store.runs import Run
 from crawler.terminal import count, printable
 from crawler.times import span
@@ -30,12 +28,12 @@ _LINKABLE = re.compile(r"https?://[^\s<>\"]{1,1400}", re.IGNORECASE)
 _URL_IN_TEXT = re.compile(r"(https?://[^\s<>\"]*[^\s<>\".,;:)'])")
 
 
-def write_report(db: Connection, folder: Folder, run: Run, account: Account) -> Path:
+def write_report(db: Connection, folder: Folder, run: Run, account: Account) -> str:
+    """Returns where a user finds it."""
     html = render(db, folder, run, account)
-    path = report_file(folder.root, run.name)
-    with replacing(path, path.with_name(".report.html.part")) as file:
+    with folder.files.replacing(report_path(run.name)) as file:
         file.write(html.encode())
-    return path
+    return folder.files.shown(report_path(run.name))
 
 
 def render(db: Connection, folder: Folder, run: Run, account: Account) -> str:
@@ -53,7 +51,7 @@ def render(db: Connection, folder: Folder, run: Run, account: Account) -> str:
         headline=headline(account),
         tone=_tone(account.status, len(failed), len(accepted)),
         notes=notes(account),
-        accept=accept_command(run.name, folder.root) if can_accept else None,
+        accept=accept_command(run.name, folder) if can_accept else None,
         failed=len(failed),
         accepted=len(accepted),
         gated=(failed + accepted)[:_MOST_IN_DETAIL],

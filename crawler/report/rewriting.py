@@ -2,7 +2,6 @@
 
 import json
 from contextlib import suppress
-from pathlib import Path
 
 from sqlalchemy import Connection, select
 
@@ -10,7 +9,7 @@ from crawler.outcomes import Status
 from crawler.quality.account import Account
 from crawler.quality.verdict import SHUTDOWN
 from crawler.report.page import write_report
-from crawler.store.folder import Folder
+from crawler.store.folder import Folder, run_path
 from crawler.store.runs import ABANDONED, Run
 from crawler.store.schema import runs
 
@@ -20,7 +19,7 @@ _FROM_RUN_FILE = ("ending", "ended_at", "elapsed", "error", "run_again_at", "not
 
 def rewrite_report(
     db: Connection, folder: Folder, run: Run, most_failed_sources: float
-) -> tuple[Path, Status]:
+) -> tuple[str, Status]:
     """Counts are the store's, since `accept` changes them. The verdict stays as it was."""
     row = db.execute(select(runs).where(runs.c.id == run.id)).one()
     ending = (row.status and run.ending) or SHUTDOWN
@@ -29,7 +28,7 @@ def rewrite_report(
     if row.status in set(Status):
         account.status = Status(row.status)
     with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
-        told = json.loads(folder.run_file(run.name).read_bytes())
+        told = json.loads(folder.files.read(run_path(run.name)))
         known = {name: told[name] for name in _FROM_RUN_FILE}
         vars(account).update(known, status=Status(told["status"]))
     if row.status == ABANDONED:

@@ -9,15 +9,19 @@ from typing import Any
 
 from sqlalchemy import Connection, CursorResult, Table
 
+from crawler.store.database import is_server
+
 Rows = Sequence[Mapping[str, Any]]
 
 # The driver keeps each statement that it has prepared, and a long one takes megabytes.
 _MOST_ROWS = 128
+_MOST_ROWS_ON_A_SERVER = 10_000
+_ARRAYS = {int: "bigint", float: "float8", bool: "boolean", str: "text", bytes: "bytea"}
 
 
 def insert_rows(db: Connection, table: Table, rows: Rows) -> None:
     if rows:
-        _run(db, f"INSERT INTO {table.name} ({_names(rows[0])}) {{}}", rows)
+        _run(db, table, f"INSERT INTO {table.name} ({_names(rows[0])}) {{}}", rows)
 
 
 def upsert(db: Connection, table: Table, rows: Rows) -> None:
@@ -30,7 +34,7 @@ def upsert(db: Connection, table: Table, rows: Rows) -> None:
     conflict = (
         f"ON CONFLICT ({_names(keys)}) DO {f'UPDATE SET {changes}' if changes else 'NOTHING'}"
     )
-    _run(db, f"INSERT INTO {table.name} ({_names(rows[0])}) {{}} {conflict}", rows)
+    _run(db, table, f"INSERT INTO {table.name} ({_names(rows[0])}) {{}} {conflict}", rows)
 
 
 def update_rows(
@@ -47,7 +51,7 @@ def update_rows(
         if name not in keys
     )
     match = " AND ".join(f'{table.name}."{key}" = {given[key]}' for key in keys)
-    _run(db, f"UPDATE {table.name} SET {changes} FROM ({{}}) AS given WHERE {match}", rows)
+    _run(db, table, f"UPDATE {table.name} SET {changes} FROM ({{}}) AS given WHERE {match}", rows)
 
 
 def matching(db: Connection, table: Table, rows: Rows, *columns: str) -> list[Any]:
@@ -56,20 +60,20 @@ def matching(db: Connection, table: Table, rows: Rows, *columns: str) -> list[An
         return []
     match = " AND ".join(f'{table.name}."{name}" = {value}' for name, value in _given(rows).items())
     query = f"SELECT {_names(columns)} FROM ({{}}) AS given CROSS JOIN {table.name} WHERE {match}"
-    return joined(db, query, rows)
+    return joined(db, table, query, rows)
 
 
-def joined(db: Connection, query: str, rows: Rows) -> list[Any]:
-    """Runs a query that has `{}` where the rows go."""
-    parts = _parts(query, rows) if rows else ()
-    return [found for sql, values in parts for found in execute(db, sql, values)]
+def joined(db: Connection, table: Table, query: str, rows: Rows) -> list[Any]:
+    """Runs a query that has `{}` where the rows go. Their columns are the table's."""
+    parts = _statements(db, table, query, rows) if rows else ()
+    return [found for sql, values in parts for found in db.exec_driver_sql(sql, values)]
 
 
 def delete_rows(db: Connection, table: Table, rows: Rows) -> None:
     """Those that equal any of these in the columns that these name."""
     if rows:
         given = f"SELECT {', '.join(_given(rows).values())} FROM ({{}}) AS given"
-        _run(db, f"DELETE FROM {table.name} WHERE ({_names(rows[0])}) IN ({given})", rows)
+        _run(db, table, f"DELETE FROM {table.name} WHERE ({_names(rows[0])}) IN ({given})", rows)
 
 
 def execute(db: Connection, sql: str, values: tuple[Any, ...]) -> CursorResult[Any]:
@@ -79,12 +83,35 @@ def execute(db: Connection, sql: str, values: tuple[Any, ...]) -> CursorResult[A
     return db.exec_driver_sql(sql, values)
 
 
-def _run(db: Connection, template: str, rows: Rows) -> None:
-    for sql, values in _parts(template, rows):
-        execute(db, sql, values)
+def _run(db: Connection, table: Table, template: str, rows: Rows) -> None:
+    for sql, values in _statements(db, table, template, rows):
+        db.exec_driver_sql(sql, values)
 
 
-def _parts(template: str, rows: Rows) -> Iterator[tuple[str, tuple[Any, ...]]]:
+def _statements(
+    db: Connection, table: Table, template: str, rows: Rows
+) -> Iterator[tuple[str, tuple[Any, ...]]]:
+    return _as_arrays(table, template, rows) if is_server(db) else _as_values(template, rows)
+
+
+def _as_arrays(table: Table, template: str, rows: Rows) -> Iterator[tuple[str, tuple[Any, ...]]]:
+    """An array for each column: one statement for any number of rows, with types for nulls too."""
+    kinds = {name: table.c[name].type.python_type for name in rows[0]}
+    arrays = ", ".join(f"%b::{_ARRAYS[kind]}[]" for kind in kinds.values())
+    names = ", ".join(f"column{number}" for number in range(1, len(kinds) + 1))
+    sql = template.format(f"SELECT * FROM unnest({arrays}) AS arrays({names})")
+    for start in range(0, len(rows), _MOST_ROWS_ON_A_SERVER):
+        part = rows[start : start + _MOST_ROWS_ON_A_SERVER]
+        yield (
+            sql,
+            tuple(
+                [None if row[name] is None else kind(row[name]) for row in part]
+                for name, kind in kinds.items()
+            ),
+        )
+
+
+def _as_values(template: str, rows: Rows) -> Iterator[tuple[str, tuple[Any, ...]]]:
     """In powers of two, so that there are few distinct statements for the driver to prepare."""
     names = list(rows[0])
     marks = f"({', '.join('?' * len(names))})"

@@ -1,98 +1,96 @@
-"""Connections and transactions on the state database."""
+"""Transactions and locks on the state database, whichever kind it is."""
 
-import os
-import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import Connection, Executable, Result
 
-from crawler.store.migrations import migrate
-from crawler.store.slack import MOST_PAGES, wipe_slack
+from crawler.extras import require
+from crawler.store.migrations import is_current, migrate
+from crawler.store.sqlite import Sqlite
+
+if TYPE_CHECKING:
+    from crawler.store.postgres import Postgres
 
 _T = TypeVar("_T")
 
-_PRAGMAS = (
-    "journal_mode = WAL",
-    "synchronous = FULL",
-    "secure_delete = ON",
-    "cache_size = -16000",
-    "journal_size_limit = 33554432",
-)
-_BUSY_SECONDS = 300
+_IDLE_LIMIT = 600.0
+_ROWS_AT_ONCE = 1000
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
-        # It holds cookies and request headers during a run. SQLite's side files copy this mode.
-        if not path.exists():
-            os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
-        self._path = path
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(path)),
-            connect_args={"timeout": _BUSY_SECONDS, "cached_statements": 256},
-            hide_parameters=True,
-        )
-        event.listen(self._engine, "connect", _prepare)
-        with self.write() as db:
-            migrate(db)
+    def __init__(self, where: Path | str, idle_limit: float | None = None) -> None:
+        """A file, or a server's URL. A server takes its locks back after `idle_limit` seconds."""
+        self._backend = Sqlite(where) if isinstance(where, Path) else _server(where, idle_limit)
+        self.fence: Callable[[Connection], None] | None = None
+        """Raises if this process may no longer write."""
+        with self.read() as db:
+            current = is_current(db)
+        if not current:
+            with self.write() as db:
+                migrate(db)
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """One transaction. It takes the write lock at once, so that what it reads stays true."""
-        with self._engine.connect() as db:
-            db.exec_driver_sql("BEGIN IMMEDIATE")
+        with self._backend.write() as db:
+            if self.fence is not None:
+                self.fence(db)
             yield db
-            db.commit()
 
-    @contextmanager
-    def read(self) -> Iterator[Connection]:
+    def read(self) -> AbstractContextManager[Connection]:
         """One snapshot, which holds up no writer."""
-        with self._engine.connect() as db:
-            db.exec_driver_sql("BEGIN")
-            yield db
+        return self._backend.read()
+
+    def touch(self, statement: Executable) -> None:
+        """One statement that depends on nothing, so that it need not wait its turn on a server."""
+        self._backend.touch(statement)
+
+    def locked(self, name: str) -> AbstractContextManager[None]:
+        """Waits for a lock that all users of this state share, and that lasts over transactions."""
+        return self._backend.locked(name)
 
     def scrub(self, patience: float = 2.0) -> bool:
-        """Empties the write-ahead log, where erased values linger, unless a reader holds it."""
-        with self._engine.connect() as db:
-            db.exec_driver_sql(f"PRAGMA busy_timeout = {int(patience * 1000)}")
-            busy = db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-            db.exec_driver_sql(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
-        return not busy
+        """Clears the log of erased values. False if a reader stood in the way."""
+        return self._backend.scrub(patience)
 
     def wipe(self, patience: float = 2.0) -> bool:
-        """`scrub`, and then the stale copies of rows within pages. It reads the whole file."""
-        if not self.scrub(patience):
-            return False
-        with self.write() as db:
-            if Path(f"{self._path}-wal").stat().st_size:
-                return False
-            pages, size = (
-                db.exec_driver_sql(f"PRAGMA page_{name}").scalar_one() for name in ("count", "size")
-            )
-            if pages <= MOST_PAGES:
-                wipe_slack(self._path, size)
-        # The pages that our connections have cached would bring those copies back.
-        self._engine.dispose()
-        if pages > MOST_PAGES:
-            with self._engine.connect() as db:
-                db.exec_driver_sql("VACUUM")
-        return self.scrub(patience)
+        """As `scrub`, and the free space in the tables too."""
+        return self._backend.wipe(patience)
 
     def close(self) -> None:
-        self._engine.dispose()
+        self._backend.close()
 
 
-def _prepare(connection: sqlite3.Connection, _record: object) -> None:
-    connection.isolation_level = None  # transactions are begun above, not by the driver
-    for pragma in _PRAGMAS:
-        connection.execute(f"PRAGMA {pragma}")
+def _server(url: str, idle_limit: float | None) -> "Postgres":
+    require("cluster", "STATE_URL")
+    from crawler.store.postgres import Postgres
+
+    return Postgres(url, idle_limit or _IDLE_LIMIT)
+
+
+def is_server(db: Connection) -> bool:
+    return db.dialect.name != "sqlite"
+
+
+def streamed(db: Connection, query: Executable) -> Result[Any]:
+    """For many rows, which a server would otherwise send all at once."""
+    return db.execute(
+        query, execution_options={"yield_per": _ROWS_AT_ONCE} if is_server(db) else {}
+    )
 
 
 def used_bytes(db: Connection) -> int:
-    """The file does not shrink, but its free pages are used again."""
+    """SQLite's file does not shrink, but its free pages are used again."""
+    if is_server(db):
+        tables = "pg_class WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace"
+        return int(
+            db.exec_driver_sql(
+                f"SELECT sum(pg_total_relation_size(oid)) FROM {tables}"
+            ).scalar_one()
+        )
     total, free, size = (
         db.exec_driver_sql(f"PRAGMA {name}").scalar_one()
         for name in ("page_count", "freelist_count", "page_size")

@@ -249,6 +249,9 @@ class Batch:
     complaints: list[Complaint] = field(default_factory=list)
     extractors: list[Extractor] = field(default_factory=list)
     counters: dict[str, int] = field(default_factory=dict)
+    levels: set[str] = field(default_factory=set)
+    """The counters that are not summed over a run's workers."""
     session: str | None = None
+    session_before: str = "{}"
     recrawls: bool = False
     """The run may fetch a page many times."""

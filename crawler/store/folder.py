@@ -1,49 +1,81 @@
-"""Where things are in the data folder."""
+"""Where things are: in the data folder, or in the database and bucket that stand in for it."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
+
+from crawler.extras import require
+from crawler.store.disk import Disk
+from crawler.store.files import Files
 
 _LONGEST_NAME = 200
 
 
 @dataclass(frozen=True)
-class Folder:
-    root: Path
+class BucketAddress:
+    bucket: str
+    prefix: str
+    """Empty, or with a slash at its end."""
+    options: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
+    """For boto3's client."""
 
     @property
-    def state(self) -> Path:
-        return self.root / "state.sqlite"
+    def url(self) -> str:
+        return f"s3://{self.bucket}/{self.prefix}".rstrip("/")
+
+
+@dataclass(frozen=True)
+class Folder:
+    root: Path
+    state_url: str | None = field(default=None, repr=False)
+    bucket: BucketAddress | None = None
+
+    @property
+    def state(self) -> Path | str:
+        return self.state_url or self.root / "state.sqlite"
 
     @property
     def spool(self) -> Path:
         return self.root / "spool"
 
+    @cached_property
+    def files(self) -> Files:
+        if self.bucket is None:
+            return Disk(self.root)
+        require("cluster", "STORE_URL")
+        from crawler.store.bucket import Bucket
+
+        return Bucket(self.bucket)
+
+    @property
+    def shown(self) -> str:
+        return self.bucket.url if self.bucket else str(self.root)
+
     def lock(self, name: str) -> Path:
+        """It is on this machine, wherever the data is."""
         return self.root / "locks" / name
 
-    def size_of(self, path: str) -> int:
-        """Of a file in the folder; 0 if it is missing."""
-        try:
-            return (self.root / path).stat().st_size
-        except FileNotFoundError:
-            return 0
+    def shelves_of(self, source: str) -> list[str]:
+        """The folders that may hold a source's archive and items."""
+        shelves = ("items", "held", "aside")
+        spiders = [spider for shelf in shelves for spider in self.files.folders_in(shelf)]
+        return [f"{parent}/source={_segment(source)}" for parent in ("warc", *spiders)]
 
-    def shelves_of(self, source: str) -> list[Path]:
-        """The folders that hold a source's archive and items."""
-        spiders = [
-            spider
-            for shelf in ("items", "held", "aside")
-            for spider in (self.root / shelf).glob("*")
-        ]
-        places = (
-            parent / f"source={_segment(source)}" for parent in (self.root / "warc", *spiders)
-        )
-        return [place for place in places if place.is_dir()]
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process makes its own connections."""
+        return {name: value for name, value in vars(self).items() if name != "files"}
 
-    def run_file(self, run: str) -> Path:
-        return self.root / "runs" / run / "run.json"
+
+def run_path(run: str) -> str:
+    return f"runs/{run}/run.json"
+
+
+def report_path(run: str) -> str:
+    return f"runs/{run}/report.html"
 
 
 def warc_path(source: str, day: str, name: str) -> str:

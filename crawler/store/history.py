@@ -11,10 +11,10 @@ from crawler.errors import UserError
 from crawler.outcomes import Outcome, Status
 from crawler.store import dataset
 from crawler.store.database import storable
-from crawler.store.folder import Folder
-from crawler.store.locks import is_held
+from crawler.store.folder import Folder, run_path
+from crawler.store.roll import living
 from crawler.store.runs import ABANDONED, Mode, Run, load_run
-from crawler.store.schema import extractors, pages, run_sources, runs, workers
+from crawler.store.schema import extractors, pages, run_sources, runs
 from crawler.times import iso, moment_of
 
 LAST = "last"
@@ -105,7 +105,7 @@ def past_runs(
         which &= runs.c.spider == storable(spider)
     if run is not None:
         which &= runs.c.id == run
-    alive = {row.run for row in db.execute(select(workers)) if is_held(folder.lock(row.name))}
+    alive = {row.run for row in living(db, folder)}
     refused = ~run_sources.c.passed & ~run_sources.c.accepted
     verdicts = (
         select(
@@ -152,7 +152,7 @@ def _account(folder: Folder, run: Row[Any]) -> dict[str, Any] | None:
     """Its run.json, unless that is missing or damaged, or the run has gone on since."""
     wanted = ("status", "elapsed", "items", "items_held", "items_invalid", "pages")
     try:
-        account = json.loads(folder.run_file(run.name).read_bytes())
+        account = json.loads(folder.files.read(run_path(run.name)))
         if moment_of(account["ended_at"]) + _LAST_COMMIT_SECONDS < run.active_at:
             return None
         return {name: account[name] for name in wanted}

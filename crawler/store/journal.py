@@ -2,12 +2,13 @@
 
 import json
 from collections import Counter
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from itertools import islice
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import Connection, delete, update
+from sqlalchemy import Connection, delete, select, update
 
 from crawler.outcomes import Outcome
 from crawler.store import schema
@@ -15,15 +16,17 @@ from crawler.store.bulk import insert_rows, update_rows, upsert
 from crawler.store.database import storable
 from crawler.store.entries import Batch, Entry, Exchange, Item, ItemState, Lead
 from crawler.store.groups import Membership, join_groups
+from crawler.store.ownership import Ownership
 from crawler.store.queue import Queue
 from crawler.store.runs import Mode, Run
 from crawler.store.schema import exchanges, items, pages, run_sources, urls
+from crawler.store.sessions import save_session
 from crawler.store.spool import Place, Spool
 from crawler.store.versions import note_versions
 
 
 class Commit:
-    """Creating it writes and syncs the spool. `record` then makes that count."""
+    """Creating it writes the spool. Once that is synced, `record` makes it count."""
 
     def __init__(self, batch: Batch, run: Run, spool: Spool, now: float) -> None:
         self._batch, self._run, self._spool, self._now = batch, run, spool, now
@@ -33,9 +36,8 @@ class Commit:
             if entry.exchange
         ]
         self._places = [spool.append(item.data) for e in batch.entries for item in e.items]
-        spool.sync()
 
-    def record(self, db: Connection) -> list[Lead]:
+    def record(self, db: Connection, ownership: Ownership, *, crewed: bool) -> list[Lead]:
         """Returns the leads that the run knew already."""
         batch = self._batch
         queue = Queue(db, self._run.id)
@@ -47,7 +49,7 @@ class Commit:
         self._settle_pages(db, queue)
         self._update_urls(db)
         self._update_hosts(db)
-        known = queue.add([*batch.leads, *(lead for e in batch.entries for lead in e.leads)])
+        known = self._add_leads(queue, ownership, crewed)
         for entry in batch.entries:
             # One that sends a visitor back may have set a cookie, which others came for too.
             sent_back = entry.bounces or any(lead.reopens for lead in entry.leads)
@@ -58,6 +60,20 @@ class Commit:
         spool = schema.files.c.id == self._spool.id
         db.execute(update(schema.files).where(spool).values(length=self._spool.length))
         return known
+
+    def _add_leads(self, queue: Queue, ownership: Ownership, crewed: bool) -> list[Lead]:
+        leads = [*self._batch.leads, *(lead for e in self._batch.entries for lead in e.leads)]
+        # Only this process can fetch what lives in its memory. Every worker runs start(), so
+        # another one's source gets those requests from that worker.
+        ours = ownership.take({lead.host.source for lead in leads if lead.volatile})
+        theirs = [x for x in leads if x.volatile and x.listed and x.host.source not in ours]
+        left_out = set(map(id, theirs))
+        leads = [lead for lead in leads if id(lead) not in left_out] if theirs else leads
+        known = queue.add(leads)
+        if crewed:
+            dropped = set(map(id, known))
+            ownership.stir({x.host for x in leads if x.skipped is None and id(x) not in dropped})
+        return known + theirs
 
     def _add_items(self, db: Connection) -> None:
         entries = [entry for entry in self._batch.entries if entry.items]
@@ -177,11 +193,32 @@ class Commit:
             upsert(db, table, [{**asdict(c), "expires_at": c.expires_at} for c in batch.complaints])
 
 
-def record_progress(db: Connection, run: Run, batch: Batch, elapsed: float, now: float) -> None:
-    values = {"active_at": now, "elapsed": elapsed, "counters": json.dumps(batch.counters)}
+@dataclass(frozen=True)
+class RunProgress:
+    """Of all the run's workers."""
+
+    counters: dict[str, int]
+    ending: str | None
+    workers: int
+
+
+def record_progress(
+    db: Connection, run: Run, batch: Batch, before: Mapping[str, int], elapsed: float, now: float
+) -> RunProgress:
+    """`before`: the counters as this worker last gave them. Others may have added to them since."""
+    this = schema.runs.c.id == run.id
+    row = db.execute(
+        select(*schema.runs.c["counters", "elapsed", "ending", "workers"]).where(this)
+    ).one()
+    counters = json.loads(row.counters)
+    for name, value in batch.counters.items():
+        by_others = 0 if name in batch.levels else counters.get(name, 0) - before.get(name, 0)
+        counters[name] = value + by_others
+    values = {"elapsed": max(elapsed, row.elapsed), "counters": json.dumps(counters)}
+    db.execute(update(schema.runs).where(this), {"active_at": now, **values})
     if batch.session is not None:
-        values["session"] = batch.session
-    db.execute(update(schema.runs).where(schema.runs.c.id == run.id), values)
+        save_session(db, run.id, batch.session_before, batch.session)
+    return RunProgress(counters, row.ending, row.workers)
 
 
 def _exchange_row(run: int, entry: Entry, exchange: Exchange, place: Place) -> dict[str, Any]:

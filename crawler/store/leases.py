@@ -8,10 +8,11 @@ from sqlalchemy import Connection, delete, select, update
 from crawler.store.bulk import update_rows, upsert
 from crawler.store.database import chunks
 from crawler.store.folder import Folder
-from crawler.store.locks import is_held
+from crawler.store.roll import Roll
 from crawler.store.schema import leases, workers
 
-# A worker that is silent for this long loses its leases. It stops fetching after half of it.
+# The default. A worker that commits nothing for this long loses its leases.
+# It stops fetching after half of it.
 LEASE_SECONDS = 60.0
 
 
@@ -27,12 +28,11 @@ class Leases:
     def __init__(self, db: Connection, folder: Folder, worker: str, now: float) -> None:
         self._db = db
         self._worker = worker
-        heartbeats = {row.name: row.heartbeat for row in db.execute(select(workers))}
-        self._overslept = now - heartbeats.pop(worker, 0.0) > LEASE_SECONDS / 2
+        roll = Roll(db, folder, now)
+        own = [row for row in roll.rows if row.name == worker]
+        self._overslept = not own or now - own[0].heartbeat > own[0].lease / 2
         self.others = {
-            name
-            for name, heartbeat in heartbeats.items()
-            if now - heartbeat < LEASE_SECONDS and is_held(folder.lock(name))
+            row.name for row in roll.rows if row.name != worker and roll.keeps_leases(row)
         }
         db.execute(update(workers).where(workers.c.name == worker).values(heartbeat=now))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import Connection, func, insert, inspect, select
 
 from crawler.errors import UserError
 from crawler.store import policy_schema, schema  # noqa: F401 (it adds its tables to the metadata)
@@ -11,9 +11,20 @@ from crawler.store import policy_schema, schema  # noqa: F401 (it adds its table
 STEPS: list[Callable[[Connection], None]] = [schema.metadata.create_all]
 
 
+def format_of(db: Connection) -> int:
+    """0 for an empty database."""
+    if not inspect(db).has_table(schema.migrations.name):
+        return 0
+    return db.scalar(select(func.max(schema.migrations.c.number))) or 0
+
+
+def is_current(db: Connection) -> bool:
+    return format_of(db) == len(STEPS)
+
+
 def migrate(db: Connection) -> None:
     schema.migrations.create(db, checkfirst=True)
-    found = db.scalar(select(func.max(schema.migrations.c.number))) or 0
+    found = format_of(db)
     if found > len(STEPS):
         raise UserError(
             f"the data folder is in format {found}, and this Mannerly reads up to "

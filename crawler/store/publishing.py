@@ -89,6 +89,9 @@ _PUBLICATION = (
     .where(items.c.state == bindparam("state"), items.c.publication == bindparam("number"))
     .order_by(items.c.at, items.c.id)
 )
+_IN_PUBLICATION = select(func.count()).where(
+    items.c.run == _RUN, items.c.source == _SOURCE, items.c.publication == bindparam("number")
+)
 
 
 def publish(db: Connection, run: Run, source: str, *, complete: bool, historic: bool) -> None:
@@ -169,10 +172,17 @@ def bring_forward(db: Connection, leaving: ColumnElement[bool]) -> set[tuple[int
     return set(heirs)
 
 
-def write_files(database: Database, folder: Folder, run: Run, scratch: Path) -> None:
-    """Writes the files of the run's publications that have none yet. Safe to repeat."""
+def write_files(
+    database: Database, folder: Folder, run: Run, scratch: Path, worker: str | None = None
+) -> None:
+    """Writes the files of the run's publications that have none yet. Safe to repeat.
+
+    With a `worker`, only for its own sources.
+    """
     unfiled = (run_sources.c.run == run.id) & run_sources.c.unfiled.is_not(None)
-    moves: list[Move] = []
+    if worker is not None:
+        unfiled &= run_sources.c.worker == worker
+    by_source: dict[str, list[Move]] = defaultdict(list)
     with database.read() as db:
         todo = db.execute(select(run_sources.c.source, run_sources.c.unfiled).where(unfiled)).all()
         for source, number in todo:
@@ -186,13 +196,21 @@ def write_files(database: Database, folder: Folder, run: Run, scratch: Path) -> 
                 rows = db.execute(_PUBLICATION, which)
                 for date, group in groupby(rows, lambda row: day(row.at)):
                     path = items_path(shelf, run.spider, source, date, stem)
-                    moves.append(copy(folder, scratch, items, group, path, b""))
+                    by_source[source].append(copy(folder, scratch, items, group, path, b""))
     if not todo:
         return
     with database.write() as db:
+        # Another worker may have brought a copy forward meanwhile. Then it is all written again.
+        done = [
+            source
+            for source, number in todo
+            if db.scalar(_IN_PUBLICATION, {"of_run": run.id, "of_source": source, "number": number})
+            == sum(len(move.ids) for move in by_source[source])
+        ]
+        moves = [move for source in done for move in by_source[source]]
         for move in moves:
             move.record(db)
-        for part in chunks([row.source for row in todo]):
+        for part in chunks(done):
             db.execute(
                 update(run_sources)
                 .where(unfiled, run_sources.c.source.in_(part))

@@ -1,65 +1,91 @@
 """Clears up after workers that died."""
 
 import logging
+import time
 from pathlib import Path
 
 from sqlalchemy import Connection, delete, select, text, update
 
 from crawler.outcomes import Outcome
+from crawler.store.crew import set_stage
 from crawler.store.database import Database, chunks
 from crawler.store.folder import Folder
 from crawler.store.locks import is_held
+from crawler.store.ownership import Ownership
 from crawler.store.publishing import write_files
 from crawler.store.queue import Queue
-from crawler.store.runs import Mode, discard_run, load_run
-from crawler.store.schema import exchanges, files, items, pages, robots, run_hosts, workers
+from crawler.store.roll import Roll, Stage
+from crawler.store.runs import Mode, Run, discard_run, load_run
+from crawler.store.schema import exchanges, files, items, pages, robots, runs, workers
 from crawler.store.sealing import Sealing
 from crawler.store.shelves import sweep
 
 logger = logging.getLogger(__name__)
 
+_WORKERS_LOCKS = "[0-9]*Z-*"
+
 
 def recover(database: Database, folder: Folder, *, heir: tuple[int, str] | None = None) -> None:
-    """Call it with the folder's start-up lock held. Dying in here does no harm.
+    """Call it with the start-up lock held. Dying in here does no harm.
 
     `heir` is a run and its new worker, which takes over that run's spools and seals them later.
     """
     with database.read() as db:
-        rows = db.execute(select(workers)).all()
-    for row in rows:
-        if not is_held(folder.lock(row.name)):
-            _blame(database, folder.lock(row.name))
-            successor = heir[1] if heir and heir[0] == row.run else None
-            retire(database, folder, row.name, row.run, successor)
+        roll = Roll(db, folder, time.time())
+    alive = list(filter(roll.is_alive, roll.rows))
+    # A run's own workers take over from each other.
+    manned = {row.run for row in alive if row.stage != Stage.ACCEPTING}
+    for row in roll.rows:
+        if row in alive:
+            continue
+        if heir and heir[0] == row.run:
+            with database.write() as db:
+                hand_over(db, folder, row.name, row.run, heir[1])
+            clear_away(folder, row.name)
+        elif row.run not in manned:
+            retire(database, folder, row.name, row.run)
+    _clear_strays(database, folder)
     sweep(database, folder)
 
 
-def retire(
-    database: Database, folder: Folder, worker: str, run_id: int, heir: str | None = None
-) -> None:
-    """Seals what the worker committed, gives its hosts back, and forgets it.
+def hand_over(db: Connection, folder: Folder, worker: str, run: int, heir: str) -> None:
+    """Frees a dead worker's sources. The heir is to seal its spools and write the files it owes.
 
-    Any leases that it still has are left, so that the next holder knows to take care.
+    Its leases are left, so that the next holder knows to take care.
     """
+    _check_remains(db, folder, worker, run)
+    Ownership(db, run, worker).give_up(heir)
+    db.execute(update(files).where(files.c.worker == worker).values(worker=heir))
+    db.execute(delete(workers).where(workers.c.name == worker))
+
+
+def retire(database: Database, folder: Folder, worker: str, run_id: int) -> None:
+    """For a worker with no heir: seals what it committed, and forgets it."""
     with database.write() as db:
         run = load_run(db, run_id)
-        spools = db.execute(select(files).where(files.c.worker == worker)).all()
-        for spool in spools:
-            if (size := folder.size_of(spool.path)) < spool.length:
-                _forget_past(db, run_id, spool.id, size)
-        db.execute(update(run_hosts).where(run_hosts.c.worker == worker).values(worker=None))
-    scratch = scratch_file(folder, worker)
+        set_stage(db, worker, Stage.EVICTED)
+        spools = _check_remains(db, folder, worker, run_id)
+    scratch = scratch_file(folder, "recovery")
     write_files(database, folder, run, scratch)
-    for spool in spools if heir is None else ():
-        Sealing(database, folder, spool.id, scratch).finish()
+    for spool in spools:
+        Sealing(database, folder, spool, scratch).finish()
     scratch.unlink(missing_ok=True)
-    folder.lock(worker).unlink(missing_ok=True)
     with database.write() as db:
-        if heir is not None:
-            db.execute(update(files).where(files.c.worker == worker).values(worker=heir))
-        db.execute(delete(workers).where(workers.c.name == worker))
-        if run.mode is Mode.PROBE:
-            discard_run(db, run_id)
+        strike_off(db, worker, run)
+    clear_away(folder, worker)
+
+
+def strike_off(db: Connection, worker: str, run: Run) -> None:
+    """For a worker that has no spool left."""
+    Ownership(db, run.id, worker).give_up()
+    db.execute(delete(workers).where(workers.c.name == worker))
+    if run.mode is Mode.PROBE:
+        discard_run(db, run.id)
+
+
+def clear_away(folder: Folder, worker: str) -> None:
+    scratch_file(folder, worker).unlink(missing_ok=True)
+    folder.lock(worker).unlink(missing_ok=True)
 
 
 def scratch_file(folder: Folder, worker: str) -> Path:
@@ -98,20 +124,47 @@ def redo_parents_of_lost_requests(db: Connection, run: int) -> None:
         queue.redo(pages.c.id.in_(part))
 
 
-def _blame(database: Database, lock: Path) -> None:
+def _check_remains(db: Connection, folder: Folder, worker: str, run: int) -> list[int]:
+    """Returns its spools."""
+    _blame(db, folder, worker)
+    spools = db.execute(select(files).where(files.c.worker == worker)).all()
+    for spool in spools:
+        if (size := folder.files.size_of(spool.path)) < spool.length:
+            _forget_past(db, run, spool.id, size)
+    return [spool.id for spool in spools]
+
+
+def _clear_strays(database: Database, folder: Folder) -> None:
+    """What was left here by workers that another machine has cleared up after."""
+    with database.read() as db:
+        known = set(db.scalars(select(workers.c.name)))
+        spools = set(db.scalars(select(files.c.path).where(text("worker IS NOT NULL"))))
+    for lock in folder.lock("").glob(_WORKERS_LOCKS):
+        if lock.name not in known and not is_held(lock):
+            with database.write() as db:
+                _blame(db, folder, lock.name)
+            clear_away(folder, lock.name)
+    if folder.files.is_remote and not (known or spools):
+        # One that woke after its eviction may have uploaded a last piece.
+        for path, _ in list(folder.files.under("spool")):
+            folder.files.delete(path)
+
+
+def _blame(db: Connection, folder: Folder, worker: str) -> None:
     """The lock file names the pages that were being read when the worker died."""
+    lock = folder.lock(worker)
     try:
-        first_line = lock.read_bytes().partition(b"\n")[0]
+        first_line = b"" if is_held(lock) else lock.read_bytes().partition(b"\n")[0]
     except FileNotFoundError:
+        return
+    if not (ids := [int(word) for word in first_line.split() if word.isdigit() and len(word) < 19]):
         return
     # Emptied first: a strike that is lost costs less than one that is counted twice.
     lock.write_bytes(b"")
-    ids = [int(word) for word in first_line.split() if word.isdigit() and len(word) < 19]
-    with database.write() as db:
-        for part in chunks(ids):
-            db.execute(
-                update(pages).where(pages.c.id.in_(part)).values(strikes=pages.c.strikes + 1)
-            )
+    run = select(runs.c.id).where(runs.c.name == worker.rpartition("-")[0]).scalar_subquery()
+    for part in chunks(ids):
+        read = update(pages).where(pages.c.id.in_(part), pages.c.run + 0 == run)
+        db.execute(read.values(strikes=pages.c.strikes + 1))
 
 
 def _forget_past(db: Connection, run: int, spool: int, size: int) -> None:

@@ -15,7 +15,7 @@ from sqlalchemy import Connection, Row, delete, insert, select, update
 from crawler.errors import UserError
 from crawler.outcomes import Status
 from crawler.store.database import storable
-from crawler.store.folder import Folder
+from crawler.store.folder import Folder, run_path
 from crawler.store.schema import feeds, pages, run_hosts, run_sources, runs
 from crawler.times import span
 from crawler.web.secrets import REDACTED, is_secret_name, redact_text
@@ -127,6 +127,12 @@ def begin_ending(db: Connection, run: int, reason: str) -> None:
     erase_secrets(db, run)
 
 
+def halt(db: Connection, run: int, reason: str) -> None:
+    """Has all the run's workers stop. The first reason stands."""
+    unended = (runs.c.id == run) & runs.c.ending.is_(None)
+    db.execute(update(runs).where(unended).values(ending=storable(reason)))
+
+
 def erase_secrets(db: Connection, run: int) -> None:
     db.execute(update(runs).where(runs.c.id == run).values(session=None))
     stored = (pages.c.run == run) & pages.c.request.is_not(None)
@@ -167,7 +173,7 @@ def _unfinished(db: Connection, folder: Folder, job: Job, mode: Mode) -> Row[Any
 
 def _final_status(folder: Folder, run: str) -> Status | None:
     try:
-        status = Status(json.loads(folder.run_file(run).read_bytes())["status"])
+        status = Status(json.loads(folder.files.read(run_path(run)))["status"])
     except (FileNotFoundError, ValueError, KeyError):
         return None
     return None if status.resumable else status

@@ -12,14 +12,16 @@ from sqlalchemy import (
     LargeBinary,
     MetaData,
     Table,
-    Text,
     text,
+    types,
 )
 
 metadata = MetaData()
 
 # SQLite numbers rows by itself only for a column of exactly this type.
 _Id = BigInteger().with_variant(Integer, "sqlite")
+# Ordered by code point on any server, as in SQLite and in Python.
+Text = types.Text().with_variant(types.Text(collation="C"), "postgresql")
 
 
 def _id() -> Column[int]:
@@ -76,13 +78,26 @@ runs = Table(
     Column("session", Text),  # cookies and spider.state, until the run ends
     Column("ending", Text),  # why the crawl stopped, once only publishing is left
     Column("status", Text),  # null while it can be resumed
+    Column("crew", Text),  # the workers that last ran it
+    _required("workers", Integer, "1"),  # how many of those have come
     Index("runs_by_job", "job"),
     sqlite_autoincrement=True,
 )
 
 workers = Table(
-    "workers", metadata, _key("name"), _required("run", BigInteger), _required("heartbeat", Double)
+    "workers",
+    metadata,
+    _key("name"),
+    _required("run", BigInteger),
+    _required("heartbeat", Double),  # its last commit, which renews its leases
+    _required("pulse", Double, "0"),  # its last sign of life amid other work
+    _required("lease", Double, "60"),  # how long it may be silent
+    _required("stage", Text, "'crawling'"),
+    _count("load"),  # the sources that it has in hand
 )
+
+# The mark that this state's files bear, if the two are kept apart.
+pairing = Table("pairing", metadata, _key("mark"))
 
 leases = Table(
     "leases",
@@ -141,6 +156,7 @@ run_sources = Table(
     metadata,
     _key("run", BigInteger),
     _key("source"),
+    Column("worker", Text),  # only this one fetches, gates and files it
     _flag("seeded"),  # a start URL leads here
     _flag("entangled"),  # it shares links with another source, so may get more work later
     _flag("ripe"),  # nothing is left to fetch, and it is not yet gated
@@ -167,6 +183,7 @@ run_hosts = Table(
     _key("host"),
     _flag("listed"),  # the user gave it as a start URL
     _flag("waiting"),  # it may have pending pages
+    _flag("stirred"),  # another worker has queued pages since its own last looked
     _required("wake_at", Double, "0"),
     Column("worker", Text),
     _partial("unclaimed_hosts", IS_UNCLAIMED, "run", "wake_at"),

@@ -1,6 +1,8 @@
 """Seals a spool into immutable files, one for each source and day."""
 
+import time
 from collections import defaultdict, deque
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -12,9 +14,10 @@ from crawler.store.entries import ItemState
 from crawler.store.folder import Folder, items_path, warc_path
 from crawler.store.schema import exchanges, files, items
 from crawler.store.shelves import copy, placed, sweep
+from crawler.store.spool import Spool
 from crawler.times import day
 
-_FILES_A_STEP = 64
+_FILES_A_STEP, _SECONDS_A_STEP = 64, 0.4
 
 
 class Sealing:
@@ -36,14 +39,19 @@ class Sealing:
         """Says whether there is more to do."""
         if (todo := self._files) is None:
             todo = self._files = self._plan()
-        part = [todo.popleft() for _ in range(min(_FILES_A_STEP, len(todo)))]
-        moves = [copy(self._folder, self._scratch, *file) for file in part]
+        moves, until = [], time.time() + _SECONDS_A_STEP
+        for file in islice(todo, _FILES_A_STEP):
+            moves.append(copy(self._folder, self._scratch, *file))
+            if time.time() > until:
+                break
         with self._database.write() as db:
             for move in moves:
                 move.record(db)
-            if not todo:
+            if len(moves) == len(todo):
                 done = update(files).where(files.c.id == self._spool)
                 db.execute(done.values(worker=None, obsolete=True))
+        for _ in moves:
+            todo.popleft()
         if not todo:
             sweep(self._database, self._folder)
         return bool(todo)
@@ -64,8 +72,80 @@ class Sealing:
                 shelf, stem = ("aside", f"invalid-{name}") if invalid else ("held", name)
                 path = items_path(shelf, row.spider, row.source, day(row.at), stem)
                 unpublished[path].append(row)
-        head = warc.file_head(f"{name}.warc.gz")
         return deque(
-            [(exchanges, rows, path, head) for path, rows in warcs.items()]
+            [
+                (exchanges, rows, path, warc.file_head(path, rows[0].at))
+                for path, rows in warcs.items()
+            ]
             + [(items, rows, path, b"") for path, rows in unpublished.items()]
+        )
+
+
+class Sealer:
+    """One worker's spools: the one that it writes, and those that it has yet to seal."""
+
+    def __init__(
+        self,
+        database: Database,
+        folder: Folder,
+        worker: str,
+        scratch: Path,
+        most_bytes: int,
+        most_age: float,
+    ) -> None:
+        self._database, self._folder, self._worker, self._scratch = (
+            database,
+            folder,
+            worker,
+            scratch,
+        )
+        self._most_bytes, self._most_age = most_bytes, most_age
+        self._sealings: dict[int, Sealing] = {}
+        self._spool: Spool | None = None
+        self._opened = 0
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self._sealings)
+
+    @property
+    def has_work(self) -> bool:
+        if self._sealings or (spool := self._spool) is None:
+            return self.has_begun
+        too_old = time.time() - spool.opened_at >= self._most_age
+        return spool.length >= (1 if too_old else self._most_bytes)
+
+    def spool(self) -> Spool:
+        if self._spool is None:
+            self._spool = Spool(
+                self._database, self._folder, self._worker, self._opened + 1, time.time()
+            )
+            self._opened += 1
+        return self._spool
+
+    def adopt(self) -> None:
+        """The spools that have been handed over to this worker."""
+        with self._database.read() as db:
+            for id in db.scalars(select(files.c.id).where(files.c.worker == self._worker)):
+                if self._spool is None or id != self._spool.id:
+                    self._begin(id)
+
+    def step(self) -> None:
+        if not self._sealings:
+            self.close()
+        for id, sealing in islice(self._sealings.items(), 1):
+            if not sealing.step():
+                del self._sealings[id]
+                return
+
+    def close(self) -> None:
+        """The spool that is being written is to be sealed next."""
+        if (spool := self._spool) is not None:
+            spool.close()
+            self._spool = None
+            self._begin(spool.id)
+
+    def _begin(self, spool: int) -> None:
+        self._sealings.setdefault(
+            spool, Sealing(self._database, self._folder, spool, self._scratch)
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from isal import igzip, isal_zlib
 from sqlalchemy import (
@@ -22,7 +22,7 @@ from sqlalchemy import (
 
 from crawler.store.bulk import update_rows
 from crawler.store.database import Database, chunks
-from crawler.store.durable import replacing
+from crawler.store.files import Opened
 from crawler.store.folder import Folder
 from crawler.store.schema import files
 
@@ -55,19 +55,18 @@ class Reader:
     """Keeps the last file open, since rows mostly come in the order of their files."""
 
     def __init__(self, folder: Folder) -> None:
-        self._root = folder.root
+        self._files = folder.files
         self._path: str | None = None
-        self._file: BinaryIO | None = None
+        self._file: Opened | None = None
 
     def read(self, row: Row[Any]) -> bytes:
-        if self._file is None or row.path != self._path:
-            self.close()
-            try:
-                self._file, self._path = (self._root / row.path).open("rb"), row.path
-            except FileNotFoundError:
-                raise Unreadable(f"{row.path} is missing") from None
-        self._file.seek(row.position)
-        data = self._file.read(row.length)
+        try:
+            if self._file is None or row.path != self._path:
+                self.close()
+                self._file, self._path = self._files.open(row.path), row.path
+            data = self._file.read(row.position, row.length)
+        except FileNotFoundError:
+            raise Unreadable(f"{row.path} is missing") from None
         if len(data) != row.length:
             raise Unreadable(f"{row.path} is cut short")
         return data
@@ -112,7 +111,7 @@ def copy(
 ) -> Move:
     """Writes the rows' bytes to `path`. Doing it again after a crash gives the same file."""
     move = Move(table, path, array("q"), array("q"), set())
-    with reading(folder) as reader, replacing(folder.root / path, scratch) as file:
+    with reading(folder) as reader, folder.files.replacing(path, scratch) as file:
         position = file.write(head)
         for row in rows:
             move.ids.append(row.id)
@@ -130,7 +129,7 @@ def sweep(database: Database, folder: Folder) -> None:
     if not rows:
         return
     for row in rows:
-        (folder.root / row.path).unlink(missing_ok=True)
+        folder.files.delete(row.path)
     with database.write() as db:
         for part in chunks([row.id for row in rows]):
             db.execute(delete(files).where(files.c.id.in_(part)))

@@ -1,12 +1,10 @@
 """A worker's one append-only file, where exchanges and items wait to be sealed."""
 
-import os
 from dataclasses import dataclass
 
 from sqlalchemy import insert
 
 from crawler.store.database import Database
-from crawler.store.durable import sync_folder
 from crawler.store.folder import Folder
 from crawler.store.schema import files
 
@@ -31,8 +29,7 @@ class Spool:
         with database.write() as db:
             new = insert(files).values(path=path, worker=worker).returning(files.c.id)
             self.id: int = db.execute(new).scalar_one()
-        self._file = (folder.root / path).open("xb")
-        sync_folder(folder.spool)
+        self._file = folder.files.new_spool(path)
         self.opened_at = now
         self.length = 0
         self._synced = 0
@@ -45,8 +42,7 @@ class Spool:
 
     def sync(self) -> None:
         if self.length > self._synced:
-            self._file.flush()
-            os.fsync(self._file.fileno())
+            self._file.sync()
             self._synced = self.length
 
     def close(self) -> None:

@@ -1,24 +1,31 @@
 """Keeps a worker's frontier supplied with hosts, leases and pages."""
 
+import sys
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, exists, func, select, text, update
+from sqlalchemy import Connection, Select, exists, select, text, update
 
 from crawler.store import schema
 from crawler.store.bulk import matching, update_rows, upsert
+from crawler.store.crew import Share
 from crawler.store.database import chunks
 from crawler.store.entries import HostId, HostRecord, Lead, Queued, RobotsCopy
 from crawler.store.folder import Folder
 from crawler.store.leases import Grant, Leases
 from crawler.store.outlook import outlook_of
+from crawler.store.ownership import Ownership
 from crawler.store.queue import Queue
 from crawler.store.schema import IS_UNCLAIMED, run_hosts, run_sources
 from crawler.web.neighbours import Complaint
 from crawler.web.patience import Outlook
 
+# How soon a worker looks again while others have the work, if it is idle and if it is not.
+_LOOK_SOON, _LOOK_LATER = 0.2, 1.0
+_IS_UNCLAIMED = text(IS_UNCLAIMED.replace("worker", "run_hosts.worker"))
+_ITS_SOURCE = (run_sources.c.run == run_hosts.c.run) & (run_sources.c.source == run_hosts.c.source)
 _STILL_WAITING = exists().where(
     run_hosts.c.run == run_sources.c.run,
     run_hosts.c.source == run_sources.c.source,
@@ -45,6 +52,8 @@ class Ask:
     """Hosts with so many bad pages that their source's outlook is wanted."""
     vacancies: int = 0
     head_size: int = 0
+    load: int = 0
+    """The sources in memory."""
     closing: bool = False
     needs_leases: bool = True
     """False for a run that sends no request."""
@@ -82,6 +91,12 @@ class Supply:
     queued: int = 0
     known_leads: list[Lead] = field(default_factory=list)
 
+    # From the run's other workers.
+    stirred: list[HostId] = field(default_factory=list)
+    counters: dict[str, int] = field(default_factory=dict)
+    session: str | None = None
+    ending: str | None = None
+
 
 class Supplier:
     """Answers one Ask, within the transaction that commits its batch."""
@@ -89,7 +104,11 @@ class Supplier:
     def __init__(self, db: Connection, folder: Folder, run: int, worker: str, now: float) -> None:
         self._db, self._run, self._worker, self._now = db, run, worker, now
         self._leases = Leases(db, folder, worker, now)
-        self._size_of = cache(folder.size_of)
+        self._ownership = Ownership(db, run, worker)
+        # A bucket is not asked with the write lock held. A lost body is found out when it is read.
+        self._size_of = cache(
+            (lambda _: sys.maxsize) if folder.files.is_remote else folder.files.size_of
+        )
         self._queue = Queue(db, run)
 
     def save_hosts(self, records: dict[HostId, str]) -> None:
@@ -102,10 +121,10 @@ class Supplier:
         ]
         upsert(self._db, schema.hosts, rows)
 
-    def answer(self, ask: Ask) -> Supply:
+    def answer(self, ask: Ask, share: Share) -> Supply:
         self._leave(ask.leave)
         self._leases.release(ask.release)
-        claimed = self._claim(ask.vacancies)
+        claimed, left_some = self._claim(ask, share)
         entering = [*ask.enter, *claimed]
         sources = {host.source for host in entering}
         grants = (
@@ -115,29 +134,55 @@ class Supplier:
         )
         size = max(8, ask.head_size // max(1, len(claimed) // 64))
         wants = {host: Want((), size) for host in claimed} | ask.refill
+        # A host that is in memory for an errand may be another worker's.
+        ours = self._ownership.take({host.source for host in wants})
         live = schema.complaints.c.expires_at > self._now
         complaints = select(*schema.complaints.c["address", "host", "at", "wait"]).where(live)
         return Supply(
             claimed=claimed,
             arrivals=self._arrivals({h: grants[h.source] for h in entering if h.source in grants}),
-            heads={host: self._head(host, want) for host, want in wants.items()},
+            heads={
+                host: self._head(host, want) if host.source in ours else Head([], False)
+                for host, want in wants.items()
+            },
             listed=self._listed({*entering, *wants}),
             outlooks={host: outlook_of(self._db, self._run, host.source) for host in ask.troubled},
             held=self._leases.held() if ask.needs_leases else None,
             complaints=[Complaint(*row) for row in self._db.execute(complaints)],
-            next_wake=self._db.scalar(select(func.min(run_hosts.c.wake_at)).where(self._unclaimed)),
+            next_wake=self._next_wake(ask, share, left_some),
+            stirred=self._ownership.stirred() if share.others else [],
             queued=self._queue.size(),
         )
 
     @property
-    def _unclaimed(self) -> Any:
-        return (run_hosts.c.run == self._run) & text(IS_UNCLAIMED)
+    def _unclaimed(self) -> Select[Any]:
+        """The soonest first. As an outer join it is led by the index of those."""
+        return (
+            select(*run_hosts.c["source", "host", "wake_at"], run_sources.c.worker)
+            .outerjoin_from(run_hosts, run_sources, _ITS_SOURCE)
+            .where(run_hosts.c.run == self._run, _IS_UNCLAIMED)
+            .order_by(run_hosts.c.wake_at)
+        )
+
+    def _next_wake(self, ask: Ask, share: Share, left_some: bool) -> float | None:
+        """A worker stays for as long as others have work, since they may find more, or die."""
+        later = self._now + (_LOOK_LATER if ask.load else _LOOK_SOON)
+        wakes = []
+        if first := self._db.execute(self._unclaimed.limit(1)).first():
+            is_ours = first.worker == self._worker or (first.worker is None and not left_some)
+            wakes.append(first.wake_at if is_ours else max(first.wake_at, later))
+        theirs = run_hosts.c.worker.in_(share.others) & run_hosts.c.waiting
+        if share.others and self._db.scalar(select(run_hosts.c.run).where(theirs).limit(1)):
+            wakes.append(later)
+        return min(wakes, default=None)
 
     def _head(self, host: HostId, want: Want) -> Head:
         pages = self._queue.head(host, want.held, want.most + 1, self._size_of)
         return Head(pages[: want.most], len(pages) > want.most)
 
     def _leave(self, hosts: dict[HostId, float]) -> None:
+        owners = self._ownership.owners({host.source for host in hosts})
+        hosts = {h: at for h, at in hosts.items() if owners[h.source] in (None, self._worker)}
         rows = [
             {
                 **self._of(host),
@@ -156,18 +201,21 @@ class Supplier:
                 .values(ripe=True)
             )
 
-    def _claim(self, vacancies: int) -> list[HostId]:
-        rows = self._db.execute(
-            select(run_hosts.c.source, run_hosts.c.host)
-            .where(self._unclaimed, run_hosts.c.wake_at <= self._now)
-            .order_by(run_hosts.c.wake_at)
-            .limit(vacancies)
-        )
-        hosts = [HostId(*row) for row in rows]
+    def _claim(self, ask: Ask, share: Share) -> tuple[list[HostId], bool]:
+        """Also says whether some that are due were left for other workers."""
+        due = self._unclaimed.where(run_hosts.c.wake_at <= self._now, self._ownership.open_to_us)
+        rows = self._db.execute(due.limit(ask.vacancies * share.workers)).all()
+        free = list(dict.fromkeys(row.source for row in rows if row.worker is None))
+        left = set(free[share.of(len(free), ask.load) :])
+        hosts = [HostId(row.source, row.host) for row in rows if row.source not in left]
+        del hosts[ask.vacancies :]
+        if share.workers > 1:
+            load = ask.load + len({host.source for host in hosts})
+            self._db.execute(update(schema.workers).filter_by(name=self._worker).values(load=load))
         update_rows(
             self._db, run_hosts, [{**self._of(host), "worker": self._worker} for host in hosts]
         )
-        return hosts
+        return hosts, bool(left)
 
     def _arrivals(self, grants: dict[HostId, Grant]) -> dict[HostId, Arrival]:
         arrivals = {host: Arrival(grant) for host, grant in grants.items()}

@@ -59,7 +59,7 @@ def find(db: Connection, rows: Sequence[dict[str, Any]]) -> list[Text]:
 
 def holders(db: Connection, keys: Collection[int]) -> dict[int, list[int]]:
     found = defaultdict(list)
-    for key, text in joined(db, _HOLDERS, [{"key": key} for key in sorted(keys)]):
+    for key, text in joined(db, text_keys, _HOLDERS, [{"key": key} for key in sorted(keys)]):
         found[key].append(text)
     return found
 

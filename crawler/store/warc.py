@@ -120,11 +120,16 @@ def decode(data: bytes) -> Received:
         raise Unreadable(f"not a WARC response record ({error})") from error
 
 
-def file_head(name: str) -> bytes:
+def file_head(path: str, at: float) -> bytes:
+    """The same bytes whoever writes the file, since the index holds positions in it."""
     out = BytesIO()
     writer = WARCWriter(out, gzip=False, warc_version="1.1")
     info = {"software": f"Mannerly/{__version__}", "format": "WARC File Format 1.1"}
-    writer.write_record(writer.create_warcinfo_record(name, info))
+    record = writer.create_warcinfo_record(path.rpartition("/")[2], info)
+    own_id = uuid.uuid5(uuid.NAMESPACE_URL, path)
+    record.rec_headers.replace_header("WARC-Record-ID", f"<urn:uuid:{own_id}>")
+    record.rec_headers.replace_header("WARC-Date", iso(at))
+    writer.write_record(record)
     return pack(out.getvalue())
 
 

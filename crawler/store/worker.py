@@ -1,30 +1,40 @@
 """One process's part in a run, on the store's side."""
 
+import logging
 import os
 import secrets
 import time
-from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 from sqlalchemy import Connection, insert, select
 
-from crawler.errors import UserError
 from crawler.store import recovery
-from crawler.store.database import Database
-from crawler.store.durable import make_folder
+from crawler.store.crew import Berth, Crew, check_not_evicted, enter, set_stage
 from crawler.store.entries import Batch, Lead
 from crawler.store.folder import Folder
 from crawler.store.journal import Commit, record_progress
-from crawler.store.leases import Leases
-from crawler.store.locks import locked, try_lock
+from crawler.store.leases import LEASE_SECONDS, Leases
+from crawler.store.locks import try_lock
 from crawler.store.memory import release_free_memory
+from crawler.store.opening import connect
+from crawler.store.outages import Waiting
+from crawler.store.ownership import Ownership
+from crawler.store.publishing import write_files
+from crawler.store.pulse import Pulse
 from crawler.store.queue import Queue
-from crawler.store.runs import Job, Mode, Resume, open_run
-from crawler.store.schema import files, leases, workers
-from crawler.store.sealing import Sealing
-from crawler.store.spool import Spool
+from crawler.store.roll import Stage
+from crawler.store.runs import Job, Mode, Resume
+from crawler.store.schema import leases, workers
+from crawler.store.sealing import Sealer
+from crawler.store.sessions import stored_session
 from crawler.store.supply import Ask, Supplier, Supply
+
+logger = logging.getLogger(__name__)
+
+_T = TypeVar("_T")
 
 _RELEASE_MEMORY_EVERY = 5.0
 
@@ -38,59 +48,61 @@ class StoreLimits:
     frontier_max_urls: int
     spool_max_bytes: int
     spool_max_age: float
-
-
-def open_database(folder: Folder) -> Database:
-    """Opens the state, creating it if need be, and clears up after any worker that died."""
-    database = _connect(folder)
-    with locked(folder.lock("start")):
-        recovery.recover(database, folder)
-    return database
-
-
-def _connect(folder: Folder) -> Database:
-    try:
-        make_folder(folder.spool)
-    except (PermissionError, NotADirectoryError, FileExistsError) as error:
-        raise UserError(f"DATA_DIR {str(folder.root)!r} cannot be used: {error.strerror}") from None
-    with locked(folder.lock("start")):
-        return Database(folder.state)
+    lease: float = LEASE_SECONDS
+    longest_outage: float = 0.0
 
 
 class Worker:
     """Once it is made, whatever touches the database runs on the store's thread."""
 
     def __init__(
-        self, folder: Folder, job: Job, mode: Mode, resume: Resume, limits: StoreLimits
+        self,
+        folder: Folder,
+        job: Job,
+        mode: Mode,
+        resume: Resume,
+        limits: StoreLimits,
+        berth: Berth | None = None,
     ) -> None:
-        self.folder = folder
-        self._limits = limits
-        self.database = _connect(folder)
-        self._job_lock = None if mode is Mode.PROBE else _lock_job(folder, job)
-        self._began = self._released_at = time.time()
-        with locked(folder.lock("start")):
-            with self.database.write() as db:
-                self.run, self.resumed = open_run(
-                    db, folder, job, mode, resume, limits.resume_max_idle, self._began
+        self.folder, self._limits, self._berth = folder, limits, berth or Berth()
+        self.database = database = connect(folder, limits.lease / 2)
+        self.waiting = Waiting(limits.longest_outage)
+        with database.locked("start"):
+            with database.write() as db:
+                self._began = now = time.time()
+                entrance = enter(
+                    db, folder, job, mode, resume, self._berth, limits.resume_max_idle, now
                 )
+                self.run, self.crew = entrance.run, entrance.crew
+                self.resumed, self.joined = entrance.resumed, entrance.joined
                 self.name = f"{self.run.name}-{secrets.token_hex(3)}"
                 self._lock = try_lock(folder.lock(self.name))
-                row = {"name": self.name, "run": self.run.id, "heartbeat": self._began}
-                db.execute(insert(workers), row)
-            recovery.recover(self.database, folder, heir=(self.run.id, self.name))
-            with self.database.write() as db:
-                if self.resumed and self.run.ending is None:
-                    recovery.redo_parents_of_lost_requests(db, self.run.id)
-                inherited = db.scalars(select(files.c.id).where(files.c.worker == self.name)).all()
+                row = {"name": self.name, "run": self.run.id, "heartbeat": now}
+                db.execute(insert(workers).values(lease=limits.lease, **row))
+            database.fence = partial(check_not_evicted, worker=self.name)
+            self._pulse = Pulse(database, self.name, limits.lease)
+            with self._pulse.beating():
+                recovery.recover(database, folder, heir=(self.run.id, self.name))
+                if self.resumed and not self.joined and self.run.ending is None:
+                    with database.write() as db:
+                        recovery.redo_parents_of_lost_requests(db, self.run.id)
+        self._released_at = self._looked_at = self._awake_since = time.time()
+        self._counters = self.run.counters
         self.scratch = recovery.scratch_file(folder, self.name)
-        self._sealings = deque(map(self._sealing, inherited))
-        self._spools = 0
-        self._spool = self._new_spool()
+        self.sealer = Sealer(
+            database, folder, self.name, self.scratch, limits.spool_max_bytes, limits.spool_max_age
+        )
+        self._has_inherited = self.resumed
 
     @property
     def elapsed(self) -> float:
         """How long the run has run, over all its resumes."""
         return self.run.elapsed + time.time() - self._began
+
+    def patiently(self, work: Callable[[], _T]) -> _T:
+        """Sits out an outage of the database or the bucket, and then does the work again."""
+        with self._pulse.beating():
+            return self.waiting.until_done(work)
 
     def reading(self, pages: Iterable[int]) -> None:
         """Notes the pages now being read. Unsynced, it still outlives a killed process."""
@@ -98,74 +110,100 @@ class Worker:
             os.pwrite(self._lock, " ".join(map(str, pages)).encode() + b"\n", 0)
 
     def commit(self, batch: Batch, ask: Ask, then: Then | None = None) -> Supply:
-        commit = Commit(batch, self.run, self._spool, time.time())
-        with self.database.write() as db:
-            now = time.time()
-            known = commit.record(db)
-            record_progress(db, self.run, batch, self.elapsed, now)
-            Queue(db, self.run.id).trim(self._limits.frontier_max_urls)
-            supplier = Supplier(db, self.folder, self.run.id, self.name, now)
-            supplier.save_hosts(batch.hosts)
-            supply = supplier.answer(ask)
-            if then is not None:
-                then(db, known, now)
-        supply.known_leads = known
-        if now - self._released_at > _RELEASE_MEMORY_EVERY:
-            self._released_at = now
+        if self.run.ending is not None:
+            return Supply(ending=self.run.ending)
+        spool = self.patiently(self.sealer.spool)
+        commit = Commit(batch, self.run, spool, time.time())
+        self.patiently(spool.sync)
+        supply = self.patiently(lambda: self._record(commit, batch, ask, then))
+        self._counters = {**self._counters, **batch.counters}
+        if time.time() - self._released_at > _RELEASE_MEMORY_EVERY:
+            self._released_at = time.time()
             release_free_memory()
         return supply
 
     @property
     def has_to_seal(self) -> bool:
         """Nothing may be published until it has not."""
-        return bool(self._sealings) or self._spool_is_due
+        return self._has_inherited or self.sealer.has_work
 
     def seal_some(self) -> None:
-        if not self._sealings:
-            spool, self._spool = self._spool, self._new_spool()
-            spool.close()
-            self._sealings.append(self._sealing(spool.id))
-        if not self._sealings[0].step():
-            self._sealings.popleft()
+        if self._has_inherited:
+            self.sealer.adopt()
+            self.write_files()
+            self._has_inherited = False
+        else:
+            self.sealer.step()
 
     def finish_sealing(self) -> None:
-        while self._sealings:
+        """All but the spool that is being written."""
+        while self._has_inherited or self.sealer.has_begun:
             self.seal_some()
 
-    @property
-    def _spool_is_due(self) -> bool:
-        spool, limits = self._spool, self._limits
-        too_old = time.time() - spool.opened_at >= limits.spool_max_age
-        return spool.length >= (1 if too_old else limits.spool_max_bytes)
+    def ownership(self, db: Connection) -> Ownership:
+        return Ownership(db, self.run.id, self.name)
 
-    def _sealing(self, spool: int) -> Sealing:
-        return Sealing(self.database, self.folder, spool, self.scratch)
+    def write_files(self) -> None:
+        write_files(self.database, self.folder, self.run, self.scratch, self.name)
 
     def release_leases(self) -> None:
         with self.database.write() as db:
             mine = db.scalars(select(leases.c.source).where(leases.c.worker == self.name)).all()
             Leases(db, self.folder, self.name, time.time()).release(mine)
 
-    def retire(self) -> None:
-        """Seals the spool. The job stays locked until `close`."""
-        self._spool.close()
-        with locked(self.folder.lock("start")):
-            recovery.retire(self.database, self.folder, self.name, self.run.id)
+    def hand_in(self, stage: Stage) -> None:
+        """Seals all that it has, and gives up its sources."""
+        self.finish_sealing()
+        self.write_files()
+        self.sealer.close()
+        self.finish_sealing()
+        with self.database.write() as db:
+            self.ownership(db).give_up()
+            set_stage(db, self.name, stage)
+
+    def look_round(self, db: Connection, now: float) -> Crew:
+        """Takes over from any of its crew that have gone."""
+        if now - self._looked_at > self._limits.lease / 2:
+            self._awake_since = now
+        self._looked_at = now
+        crew = Crew(db, self.folder, self.run.id, self.name, now, self._awake_since)
+        for name in crew.gone:
+            logger.warning("Worker %s has gone, so the others take over its sources.", name)
+            recovery.hand_over(db, self.folder, name, self.run.id, self.name)
+            self._has_inherited = True
+        return crew
+
+    def leave(self) -> None:
+        """After `hand_in`. Until then the job counts as running."""
+        with self.database.write() as db:
+            recovery.strike_off(db, self.name, self.run)
+        recovery.clear_away(self.folder, self.name)
 
     def close(self) -> None:
+        self._pulse.stop()
         self.database.close()
-        held, self._lock, self._job_lock = (self._lock, self._job_lock), None, None
-        for descriptor in held:
-            if descriptor is not None:
-                os.close(descriptor)
+        lock, self._lock = self._lock, None
+        if lock is not None:
+            os.close(lock)
 
-    def _new_spool(self) -> Spool:
-        self._spools += 1
-        return Spool(self.database, self.folder, self.name, self._spools, time.time())
-
-
-def _lock_job(folder: Folder, job: Job) -> int:
-    descriptor = try_lock(folder.lock(f"job-{job.id}"))
-    if descriptor is None:
-        raise UserError(f"this job of spider {job.spider!r} is already running in {folder.root}")
-    return descriptor
+    def _record(self, commit: Commit, batch: Batch, ask: Ask, then: Then | None) -> Supply:
+        with self.database.write() as db:
+            now = time.time()
+            crew = self.look_round(db, now)
+            known = commit.record(db, self.ownership(db), crewed=bool(crew.others))
+            progress = record_progress(db, self.run, batch, self._counters, self.elapsed, now)
+            Queue(db, self.run.id).trim(self._limits.frontier_max_urls)
+            supplier = Supplier(db, self.folder, self.run.id, self.name, now)
+            supplier.save_hosts(batch.hosts)
+            supply = supplier.answer(ask, crew.share(self._berth, self._began))
+            supply.known_leads, supply.counters, supply.ending = (
+                known,
+                progress.counters,
+                progress.ending,
+            )
+            if supply.claimed and progress.workers > 1:
+                supply.session = stored_session(db, self.run.id)
+            if then is not None:
+                then(db, known, now)
+        self._pulse.heard_at = now
+        return supply

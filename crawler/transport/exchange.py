@@ -72,7 +72,9 @@ class Exchange:
     async def run(self, request_head: bytes) -> Response:
         """Sends the request once. Unless `reusable` is then set, the connection is closed."""
         try:
-            if self._connection.open:
+            if self._wire.may_send is not None and not self._wire.may_send():
+                self._fail(Trouble(Fault.LAPSED, "the lease ran out before it was sent"))
+            elif self._connection.open:
                 self._connection.listener = self
                 self._wire.sent_at = time.time()
                 self._connection.write(request_head + self._request.body)

@@ -26,6 +26,7 @@ class Fault(StrEnum):
     NO_ROUTE = auto()
     NO_CONNECTION = auto()
     LOCAL = auto()
+    LAPSED = auto()
     PROXY = auto()
     BANNED = auto()
     """By the proxy's word."""
@@ -45,6 +46,7 @@ _EXCEPTIONS: dict[Fault, type[Exception]] = {
     Fault.NO_ROUTE: DownloadConnectionRefusedError,
     Fault.NO_CONNECTION: DownloadConnectionRefusedError,
     Fault.LOCAL: DownloadFailedError,
+    Fault.LAPSED: DownloadCancelledError,
     Fault.PROXY: TunnelError,
     Fault.BANNED: TunnelError,
     Fault.CERTIFICATE: DownloadFailedError,

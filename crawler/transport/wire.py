@@ -23,13 +23,16 @@ class Head:
 
 @dataclass(slots=True)
 class Wire:
-    """One attempt at a request. The caller fills in the first two fields, the handler the rest."""
+    """One attempt at a request. The caller fills in three fields, and the handler the rest."""
 
     addresses: tuple[str, ...] = ()
     """A direct connection goes to these and nowhere else. If empty, the name is looked up."""
 
     wants: Callable[[str], bool] | None = None
     """Whether a large 2xx body of this media type (lower case, "" if none) is worth reading."""
+
+    may_send: Callable[[], bool] | None = None
+    """Asked at the last moment, since the process may have been frozen on the way."""
 
     sent_at: float | None = None
     """When the request left, by `time.time()`: after connecting and any TLS handshake."""

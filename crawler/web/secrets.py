@@ -46,6 +46,7 @@ _MAX_NAME = 128
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _USERINFO = re.compile(r"\A(\s*+(?:[A-Za-z][A-Za-z0-9+.-]*+:)?//)[^/?#]*@")
+_PASSWORD = re.compile(r"\A([^/]*//[^:/?]*):.*@")
 _USERINFO_IN_TEXT = re.compile(r"(?<=://)[^\s/?#\"<>]*@")
 _NAME_IN_URL = re.compile(r"(?<=[?&;#])([^=?&;#]*+)=")
 _VALUE_IN_URL = re.compile(r"[^&#]*")
@@ -80,6 +81,13 @@ def redact_url(url: str) -> str:
     if "@" in url:
         url = _USERINFO.sub(r"\1", url)
     return _redact_pairs(url, _NAME_IN_URL, _VALUE_IN_URL) if "=" in url else url
+
+
+def without_password(url: str) -> str:
+    """A database's URL, which still works where the password is had from elsewhere."""
+    place, _, query = _PASSWORD.sub(r"\1@", url).partition("?")
+    kept = [pair for pair in query.split("&") if not is_secret_name(pair.partition("=")[0])]
+    return f"{place}?{'&'.join(kept)}".removesuffix("?")
 
 
 def redact_text(text: str) -> str:

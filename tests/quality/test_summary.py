@@ -9,11 +9,12 @@ from crawler.quality.account import Account
 from crawler.quality.gates import Gate
 from crawler.quality.summary import accept_command, summary
 from crawler.quality.tallies import Problem
+from crawler.store.folder import Folder
 
 
 def lines(status, ending="finished", **fields):
     account = Account(Status(status), "r1", "site", {}, "crawl", "", "", 12, ending, **fields)
-    return summary(account, Path("data"))
+    return summary(account, Folder(Path("data")))
 
 
 def test_a_good_run_says_what_it_got_and_where_that_is():
@@ -71,4 +72,6 @@ def test_a_failed_run_gives_the_command_that_accepts_it():
 
 
 def test_the_accept_command_names_a_data_folder_that_is_not_the_default():
-    assert accept_command("r1", Path("my data")) == "mannerly accept r1 -s 'DATA_DIR=my data'"
+    assert (
+        accept_command("r1", Folder(Path("my data"))) == "mannerly accept r1 -s 'DATA_DIR=my data'"
+    )

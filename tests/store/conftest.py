@@ -1,4 +1,4 @@
-"""A real state database in a folder of its own."""
+"""A real state database of each kind: SQLite with a folder, and PostgreSQL with a bucket."""
 
 from contextlib import closing
 
@@ -8,9 +8,11 @@ from crawler.store.database import Database
 from crawler.store.folder import Folder
 
 
-@pytest.fixture
-def folder(tmp_path):
-    return Folder(tmp_path)
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.servers)])
+def folder(request, tmp_path):
+    if request.param == "sqlite":
+        return Folder(tmp_path)
+    return request.getfixturevalue("cluster").folder(tmp_path)
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from crawler.store import database as module
+from crawler.store import sqlite as module
 from crawler.store.database import Database
 
 

@@ -35,7 +35,7 @@ BODIES = st.lists(st.binary() | st.sampled_from([b"\r\n\r\n", b"WARC/1.1\r\n"]))
 def test_any_response_comes_back_exactly_from_records_that_warcio_accepts(received):
     data = encode(replace(CAPTURE, received=received))
     assert decode(data) == received
-    kinds = [record.rec_type for record in records(file_head("a.warc.gz") + data)]
+    kinds = [record.rec_type for record in records(file_head("a.warc.gz", 0) + data)]
     assert kinds == ["warcinfo", "response", "request"]
 
 
@@ -83,7 +83,7 @@ def test_line_breaks_from_a_site_add_no_header():
 
 @pytest.mark.parametrize(
     "data",
-    [b"", b"junk", pack(b"junk"), encode(CAPTURE)[:80], file_head("a.warc.gz")],
+    [b"", b"junk", pack(b"junk"), encode(CAPTURE)[:80], file_head("a.warc.gz", 0)],
     ids=["empty", "not gzip", "not WARC", "cut", "no response"],
 )
 def test_damaged_bytes_are_unreadable(data):

@@ -1,0 +1,54 @@
+"""What the store needs of the place where its files are: a disk, or a bucket."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import BinaryIO, Protocol
+
+
+class Opened(Protocol):
+    def read(self, position: int, length: int) -> bytes:
+        """Less, if the file ends sooner."""
+
+    def close(self) -> None: ...
+
+
+class Growing(Protocol):
+    def write(self, data: bytes) -> None: ...
+
+    def sync(self) -> None:
+        """Makes all that is written outlast this machine's power. It may be tried again."""
+
+    def close(self) -> None: ...
+
+
+class Files(Protocol):
+    """Paths are relative, with `/`. Reading a missing file raises FileNotFoundError."""
+
+    is_remote: bool
+
+    def shown(self, path: str) -> str:
+        """Where a user finds it."""
+
+    def size_of(self, path: str) -> int:
+        """0 if it is missing."""
+
+    def open(self, path: str) -> Opened: ...
+
+    def read(self, path: str) -> bytes: ...
+
+    def replacing(self, path: str, scratch: Path | None = None) -> AbstractContextManager[BinaryIO]:
+        """The file is whole or as it was, whenever the process dies."""
+
+    def new_spool(self, path: str) -> Growing: ...
+
+    def delete(self, path: str) -> None:
+        """If it is there."""
+
+    def under(self, folder: str) -> Iterator[tuple[str, int]]:
+        """The paths at any depth, with their sizes."""
+
+    def folders_in(self, folder: str) -> list[str]: ...
+
+    def settle(self, folder: str, *, prune: bool) -> None:
+        """Makes deletions in it last. With `prune`, folders that are left empty go too."""

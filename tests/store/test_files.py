@@ -1,0 +1,59 @@
+"""A folder and a bucket keep files alike."""
+
+import pickle
+import random
+
+import pytest
+
+from crawler.store.folder import warc_path
+
+PATH = warc_path("bücher & co.test", "2026-01-31", "a")
+
+
+@pytest.fixture
+def files(folder):
+    folder.spool.mkdir()
+    return folder.files
+
+
+def test_a_file_is_read_back_in_any_order(files):
+    chance = random.Random(1)
+    data = chance.randbytes(600_000)
+    with files.replacing(PATH) as file:
+        file.write(data)
+    opened = files.open(PATH)
+    for position in (*range(0, 700_000, 50_000), *chance.sample(range(600_000), 10)):
+        assert opened.read(position, 70_000) == data[position : position + 70_000]
+    opened.close()
+    assert dict(files.under("warc")) == {PATH: files.size_of(PATH)} == {PATH: 600_000}
+    assert files.folders_in("warc") == [PATH.rsplit("/", 2)[0]]
+
+
+def test_a_failed_write_leaves_the_old_file(files):
+    with files.replacing(PATH) as file:
+        file.write(b"old")
+    with pytest.raises(ZeroDivisionError), files.replacing(PATH) as file:
+        file.write(b"new" * (1 // 0))
+    assert files.read(PATH) == b"old"
+
+
+def test_a_missing_file_is_told_from_an_outage(files):
+    files.delete(PATH)
+    assert files.size_of(PATH) == 0
+    with pytest.raises(FileNotFoundError):
+        files.open(PATH).read(0, 1)
+
+
+def test_another_process_reads_all_of_a_spool_that_is_synced(folder, files):
+    spool = files.new_spool("spool/a.spool")
+    elsewhere = pickle.loads(pickle.dumps(folder)).files
+    for number, piece in enumerate((b"one ", b"two ", b"six "), 1):
+        spool.write(piece)
+        spool.sync()
+        assert elsewhere.size_of("spool/a.spool") == 4 * number
+    opened = elsewhere.open("spool/a.spool")
+    assert opened.read(2, 8) == b"e two si"
+    opened.close()
+    spool.close()
+    elsewhere.delete("spool/a.spool")
+    assert not list(files.under("spool"))
