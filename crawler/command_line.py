@@ -8,7 +8,6 @@ import json
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, ClassVar
 
 from scrapy import Spider
@@ -111,7 +110,7 @@ class Reporting(Checked):
 
     def existing_store(self) -> tuple[Database, Folder]:
         folder = self.config.folder
-        if isinstance(folder.state, Path) and not folder.state.exists():
+        if not folder.has_state:
             raise UserError(f"there is no crawl in {folder.root}: say where with -s DATA_DIR=...")
         database = open_database(folder)
         Eraser(database, folder, self.config.max_failed_sources).finish()

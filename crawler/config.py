@@ -230,6 +230,7 @@ class Config(BaseModel):
     lease_seconds: Annotated[float, Field(ge=4, allow_inf_nan=False)]
     state_url: Annotated[Annotated[str, AfterValidator(_database)] | None, _Blank]
     store_url: Annotated[Annotated[str, AfterValidator(_bucket)] | None, _Blank]
+    dask_scheduler_address: Annotated[str | None, _Blank]
     aws_endpoint_url: str | None
     aws_region_name: str | None
     aws_access_key_id: str | None

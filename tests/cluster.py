@@ -40,7 +40,9 @@ def _program(name, *places):
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, fsync="off"):
+        """Without fsync it still survives its own crash, though not the machine's."""
+        self._fsync = fsync
         self._folder = Path(tempfile.mkdtemp(prefix="postgres-"))
         [self.port] = free_ports(1)
         (self._folder / "password").write_text(PASSWORD)
@@ -51,7 +53,7 @@ class Postgres:
         self.start()
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k ''"
+        options = f"-h 127.0.0.1 -p {self.port} -k '' -c fsync={self._fsync}"
         self._run("pg_ctl", "-D", "data", "-l", "log", "-o", options, "start")
 
     def stop(self):

@@ -57,6 +57,10 @@ class Mannerly:
         """Any command, with no setting but DATA_DIR and those given."""
         return self._launch(arguments, settings, env, feed=None).wait(timeout)
 
+    def begin(self, *arguments, env=None, feed=None, **settings):
+        """As `run`, in the background."""
+        return self._launch(arguments, settings, env, feed)
+
     def crawl(self, spider, *arguments, timeout=TIMEOUT, **keywords):
         return self.start(spider, *arguments, **keywords).wait(timeout)
 

@@ -11,6 +11,7 @@ from sqlalchemy import select
 
 from crawler.command_line import Reporting, source_options
 from crawler.errors import UserError
+from crawler.executor import executor
 from crawler.feeds.card import warnings
 from crawler.feeds.corpus import check_replaceable, deliver_corpus
 from crawler.feeds.delivery import deliver
@@ -62,7 +63,10 @@ class Command(Reporting):
         given = {name: value for name, value in narrowed.items() if value} | options.given
         order = Order(given, now, notes=_erasures(database))
         judge = options.filters.judge if options.filters != Filters() else None
-        with sifted(database, folder, scope, judge, options.checked) as export:
+        with (
+            executor(self.config.workers, self.config.dask_scheduler_address) as workers,
+            sifted(database, folder, scope, judge, options.checked, workers) as export,
+        ):
             written = [_write(feed, export, order) for feed in feeds]
             dropped = dict(export.rejected.most_common())
         if all(feed.path for feed in feeds):

@@ -5,8 +5,9 @@ from dataclasses import asdict
 
 from crawler.command_line import Reporting
 from crawler.errors import UserError
+from crawler.executor import executor
 from crawler.outcomes import Status
-from crawler.quality.verification import Verifier
+from crawler.quality.verification import verify
 from crawler.terminal import count
 
 _MOST_SHOWN = 20
@@ -22,7 +23,9 @@ class Command(Reporting):
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
         if args:
             raise UserError(f"verify takes no argument, but was given {args[0]!r}")
-        result = Verifier(*self.existing_store()).verify()
+        database, folder = self.existing_store()
+        with executor(self.config.workers, self.config.dask_scheduler_address) as workers:
+            result = verify(database, folder, workers)
         lines = [f"{each.where}: {each.problem}" for each in result.examples[:_MOST_SHOWN]]
         verdict = (
             f"{result.mismatches:,} did not match" if result.mismatches else "all match the archive"

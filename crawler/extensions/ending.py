@@ -18,10 +18,12 @@ from crawler.quality.passes import Passes
 from crawler.quality.verdict import CRASHED, FINISHED, is_resumable
 from crawler.report.page import write_report
 from crawler.store.crew import Evicted
+from crawler.store.database import Database
+from crawler.store.folder import Folder
 from crawler.store.outages import Outage
 from crawler.store.publishing import write_files
 from crawler.store.roll import Stage, living
-from crawler.store.runs import Mode, begin_ending, close_run, has_ended, load_run
+from crawler.store.runs import Mode, Run, begin_ending, close_run, has_ended, load_run
 from crawler.store.worker import Worker
 from crawler.web.secrets import redact_text
 
@@ -122,7 +124,7 @@ def _close(
             f"The database is {excess / 1e6:,.1f} MB over POLICY_MAX_BYTES: published "
             "items and their receipts are never dropped. Raise it, or set RETENTION_DAYS."
         )
-    _write_feeds(worker, feeds, account)
+    write_feeds(worker.database, worker.folder, worker.run, feeds, account)
     account.notes[:] = dict.fromkeys(account.notes)
     if not account.status.resumable:
         worker.database.scrub()
@@ -130,8 +132,10 @@ def _close(
     account.write(worker.folder)
 
 
-def _write_feeds(worker: Worker, feeds: Sequence[Feed], account: Account) -> None:
-    store = (worker.database, worker.folder, worker.run)
+def write_feeds(
+    database: Database, folder: Folder, run: Run, feeds: Sequence[Feed], account: Account
+) -> None:
+    store = (database, folder, run)
     for feed in feeds:
         if number := deliver_published(*store, feed):
             account.feeds[feed.name] = number

@@ -39,9 +39,12 @@ def guard_logs(settings: BaseSettings) -> None:
 
 def hide_secrets(settings: BaseSettings) -> None:
     for name, value in settings.items():
-        secret = is_secret_name(name) or name.endswith(_SECRET_ENDINGS)
-        if secret and isinstance(value, str):
+        if is_secret_setting(name) and isinstance(value, str):
             hide(value)
+
+
+def is_secret_setting(name: str) -> bool:
+    return is_secret_name(name) or name.endswith(_SECRET_ENDINGS)
 
 
 def hide(secret: str) -> None:

@@ -2,18 +2,21 @@
 
 import hashlib
 import json
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Row, func, select
+from sqlalchemy import func, select
 
+from crawler.executor import Executor
 from crawler.store.archive import Archive, Archived
 from crawler.store.database import Database
 from crawler.store.entries import RELEASED, line_digest
 from crawler.store.folder import Folder
+from crawler.store.partitions import Partition, Stored, partitions
 from crawler.store.schema import erased_rules, files, items, run_sources
-from crawler.store.shelves import Reader, Unreadable, placed, reading, unpack
+from crawler.store.shelves import Reader, Unreadable, reading, unpack
 from crawler.times import iso
 from crawler.web import robots
 from crawler.web.compression import Damaged, TooLarge, decompress
@@ -43,40 +46,58 @@ class Verification:
         if len(self.examples) < _MOST_EXAMPLES:
             self.examples.append(Mismatch(where, problem))
 
+    def take_in(self, other: "Verification") -> None:
+        self.items += other.items
+        self.without_receipt += other.without_receipt
+        self.mismatches += other.mismatches
+        self.examples += other.examples[: _MOST_EXAMPLES - len(self.examples)]
 
-class Verifier:
+
+def verify(database: Database, folder: Folder, executor: Executor) -> Verification:
+    result = Verification()
+    # Listed first: a file that a running crawl adds after this is simply not looked at.
+    listed = {
+        path: size for path, size in folder.files.under("items") if path.endswith(".jsonl.gz")
+    }
+    published = items.c.state.in_(RELEASED)
+    with database.read() as db:
+        parts = partitions(db, folder, select(items.c.id).where(published))
+        for found in executor.map(_verify_partition, parts):
+            result.take_in(found)
+        sizes = select(files.c.path, func.sum(items.c.length)).join_from(
+            items, files, items.c.file == files.c.id
+        )
+        expected = {
+            row[0]: row[1] for row in db.execute(sizes.where(published).group_by(files.c.path))
+        }
+        filing = db.scalar(select(func.count()).where(run_sources.c.unfiled.is_not(None)))
+    for path, size in sorted(listed.items()):
+        if size > expected.get(path, size if filing else 0):
+            result.add(path, "it holds data that no run published")
+    return result
+
+
+def _verify_partition(partition: Partition) -> Verification:
+    partition.check_reach()
+    folder = partition.folder
+    with closing(Database(folder.state)) as database, reading(folder) as reader:
+        verifier = _Verifier(database, folder)
+        for item in partition.items:
+            verifier.check(reader, item)
+    return verifier.result
+
+
+class _Verifier:
     def __init__(self, database: Database, folder: Folder) -> None:
-        self._database, self._folder = database, folder
         self._archive = Archive(database, folder)
-        self._result = Verification()
-        self._erased: set[str] = set()
-        self._facts = lru_cache(maxsize=16)(self._read_facts)
-        self._rules = lru_cache(maxsize=64)(self._read_rules)
-
-    def verify(self) -> Verification:
-        # Listed first: a file that a running crawl adds after this is simply not looked at.
-        found = self._folder.files.under("items")
-        on_disk = {path: size for path, size in found if path.endswith(".jsonl.gz")}
-        published = items.c.state.in_(RELEASED)
-        query = placed(items, items.c.digest)
-        with self._database.read() as db, reading(self._folder) as reader:
+        self.result = Verification()
+        with database.read() as db:
             self._erased = set(db.scalars(select(erased_rules.c.record)))
-            for row in db.execute(query.where(published).order_by(items.c.file, items.c.position)):
-                self._check_item(reader, row)
-            sizes = select(files.c.path, func.sum(items.c.length)).join_from(
-                items, files, items.c.file == files.c.id
-            )
-            expected = {
-                row[0]: row[1] for row in db.execute(sizes.where(published).group_by(files.c.path))
-            }
-            filing = db.scalar(select(func.count()).where(run_sources.c.unfiled.is_not(None)))
-        for path, size in sorted(on_disk.items()):
-            if size > expected.get(path, size if filing else 0):
-                self._result.add(path, "it holds data that no run published")
-        return self._result
+        self._facts = lru_cache(maxsize=16)(self._read_facts)
+        self._rules = lru_cache(maxsize=256)(self._read_rules)
 
-    def _check_item(self, reader: Reader, row: Row[Any]) -> None:
-        self._result.items += 1
+    def check(self, reader: Reader, row: Stored) -> None:
+        self.result.items += 1
         where = f"{row.path} at byte {row.position}"
         try:
             line = unpack(reader.read(row))
@@ -85,11 +106,11 @@ class Verifier:
             provenance = json.loads(line)["provenance"]
             where = provenance["final_url"] or where
             if provenance["warc_record"] is None:
-                self._result.without_receipt += 1
+                self.result.without_receipt += 1
             elif problem := self._body_problem(provenance) or self._robots_problem(provenance):
-                self._result.add(where, problem)
+                self.result.add(where, problem)
         except (Unreadable, Damaged, TooLarge) as error:
-            self._result.add(where, str(error))
+            self.result.add(where, str(error))
 
     def _body_problem(self, provenance: dict[str, Any]) -> str | None:
         for key, archived in self._facts(provenance["warc_record"]).items():

@@ -17,7 +17,7 @@ from crawler.store.folder import BucketAddress
 from crawler.store.s3 import S3
 
 _IN_MEMORY = 8 * 2**20
-_LEAST_AHEAD, _MOST_AHEAD = 64 * 2**10, 8 * 2**20
+_LEAST_AHEAD, _MOST_AHEAD = 64 * 2**10, 2 * 2**20
 _MOST_COPIES = 8
 
 

@@ -5,7 +5,7 @@ import secrets
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, Row, select, update
+from sqlalchemy import Connection, Row, Select, select, update
 
 from crawler.errors import UserError
 from crawler.store.database import is_server
@@ -58,25 +58,40 @@ def enter(
     max_idle: float,
     now: float,
 ) -> Entrance:
-    of_job = select(*runs.c["id", "mode", "crew", "status"]).where(
-        runs.c.job == job.id, runs.c.mode != Mode.PROBE
-    )
     row = running = None
     if mode is not Mode.PROBE:
-        at_work = {each.run for each in living(db, folder) if each.stage != Stage.ACCEPTING}
-        running = db.execute(of_job.where(runs.c.id.in_(at_work))).first()
-        row = running or db.execute(of_job.where(runs.c.crew == berth.crew)).first()
+        running = _running(db, folder, job)
+        row = running or db.execute(_of_job(job).where(runs.c.crew == berth.crew)).first()
     if row is None:
         run, resumed = open_run(db, folder, job, mode, resume, max_idle, now)
         db.execute(update(runs).where(runs.c.id == run.id).values(crew=berth.crew, workers=1))
         return Entrance(run, resumed, joined=False, crew=berth.crew)
     if row.mode != mode or not (row.crew == berth.crew or berth.joins_any):
-        late = "; if its machine has died, try again after LEASE_SECONDS" * is_server(db)
-        raise UserError(
-            f"this job of spider {job.spider!r} is already running in {folder.shown}{late}"
-        )
+        raise _already_running(db, folder, job)
     db.execute(update(runs).where(runs.c.id == row.id).values(workers=runs.c.workers + 1))
     return Entrance(load_run(db, row.id), True, joined=bool(running or row.status), crew=row.crew)
+
+
+def refuse_if_running(db: Connection, folder: Folder, job: Job) -> None:
+    if _running(db, folder, job):
+        raise _already_running(db, folder, job)
+
+
+def _already_running(db: Connection, folder: Folder, job: Job) -> UserError:
+    late = "; if its machine has died, try again after LEASE_SECONDS" if is_server(db) else ""
+    return UserError(
+        f"this job of spider {job.spider!r} is already running in {folder.shown}{late}"
+    )
+
+
+def _running(db: Connection, folder: Folder, job: Job) -> Row[Any] | None:
+    at_work = {row.run for row in living(db, folder) if row.stage != Stage.ACCEPTING}
+    return db.execute(_of_job(job).where(runs.c.id.in_(at_work))).first()
+
+
+def _of_job(job: Job) -> Select[Any]:
+    query = select(*runs.c["id", "mode", "crew", "status"])
+    return query.where(runs.c.job == job.id, runs.c.mode != Mode.PROBE)
 
 
 @dataclass(frozen=True)

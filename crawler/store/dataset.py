@@ -9,8 +9,8 @@ from sqlalchemy import Connection, Select, exists, func, select, text
 from crawler.store.database import Database
 from crawler.store.entries import RELEASED, ItemState
 from crawler.store.folder import Folder
+from crawler.store.partitions import partitions
 from crawler.store.schema import IS_CURRENT, items
-from crawler.store.shelves import placed, reading, unpack
 
 _IS_PUBLISHED = items.c.state.in_(RELEASED)
 
@@ -25,15 +25,8 @@ class Selection:
 
     def __iter__(self) -> Iterator[bytes]:
         with self.database.read() as db:
-            for _, line in numbered_lines(db, self.folder, self.ids):
-                yield line
-
-
-def numbered_lines(db: Connection, folder: Folder, ids: Select[Any]) -> Iterator[tuple[int, bytes]]:
-    query = placed(items).where(items.c.id.in_(ids)).order_by(items.c.id)
-    with reading(folder) as reader, db.execute(query) as rows:
-        for row in rows:
-            yield row.id, unpack(reader.read(row))
+            for partition in partitions(db, self.folder, self.ids):
+                yield from partition.lines()
 
 
 def published(run: int, after_publication: int = 0) -> Select[Any]:

@@ -39,6 +39,10 @@ class Folder:
         return self.state_url or self.root / "state.sqlite"
 
     @property
+    def has_state(self) -> bool:
+        return not isinstance(self.state, Path) or self.state.exists()
+
+    @property
     def spool(self) -> Path:
         return self.root / "spool"
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from isal import igzip, isal_zlib
 from sqlalchemy import (
@@ -26,6 +26,7 @@ from crawler.store.files import Opened
 from crawler.store.folder import Folder
 from crawler.store.schema import files
 
+_MOST_OPEN = 64
 _NEW_FILE = insert(files).returning(files.c.id)
 
 
@@ -51,20 +52,29 @@ def placed(table: Table, *columns: Any) -> Select[Any]:
     return select(*place, *columns).join_from(table, files, table.c.file == files.c.id)
 
 
+class Placed(Protocol):
+    @property
+    def path(self) -> str: ...
+    @property
+    def position(self) -> int: ...
+    @property
+    def length(self) -> int: ...
+
+
 class Reader:
-    """Keeps the last file open, since rows mostly come in the order of their files."""
+    """Keeps the last files open, since rows mostly come from a few sources at a time."""
 
     def __init__(self, folder: Folder) -> None:
         self._files = folder.files
-        self._path: str | None = None
-        self._file: Opened | None = None
+        self._open: dict[str, Opened] = {}
 
-    def read(self, row: Row[Any]) -> bytes:
+    def read(self, row: Placed) -> bytes:
         try:
-            if self._file is None or row.path != self._path:
-                self.close()
-                self._file, self._path = self._files.open(row.path), row.path
-            data = self._file.read(row.position, row.length)
+            file = self._open.pop(row.path, None) or self._files.open(row.path)
+            self._open[row.path] = file
+            if len(self._open) > _MOST_OPEN:
+                self._open.pop(next(iter(self._open))).close()
+            data = file.read(row.position, row.length)
         except FileNotFoundError:
             raise Unreadable(f"{row.path} is missing") from None
         if len(data) != row.length:
@@ -72,9 +82,8 @@ class Reader:
         return data
 
     def close(self) -> None:
-        if self._file is not None:
-            self._file.close()
-            self._file = None
+        while self._open:
+            self._open.popitem()[1].close()
 
 
 @contextmanager

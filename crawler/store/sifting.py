@@ -1,10 +1,11 @@
 """Chooses what an export holds: filters first, and then the best that is left of each group."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
+from functools import partial
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import (
@@ -21,15 +22,16 @@ from sqlalchemy import (
     select,
 )
 
+from crawler.executor import Executor
 from crawler.store.database import Database
-from crawler.store.dataset import Scope, numbered_lines
+from crawler.store.dataset import Scope
 from crawler.store.folder import Folder
+from crawler.store.partitions import Partition, partitions
 from crawler.store.schema import items
 
 Judge = Callable[[bytes], str | None]
 """Gives the reason why a line is left out, or None."""
 
-_AT_ONCE = 1000
 _temporary = MetaData()
 
 
@@ -45,9 +47,9 @@ _members, _passing, _chosen = _ids("export_members"), _ids("export_passing"), _i
 class Sifted:
     """The lines of an export. They are the same each time that they are read."""
 
-    def __init__(self, db: Connection, folder: Folder, scope: Scope) -> None:
+    def __init__(self, db: Connection, folder: Folder, scope: Scope, executor: Executor) -> None:
         self.db, self.scope = db, scope
-        self._folder = folder
+        self._folder, self._executor = folder, executor
         self.members, self.chosen = select(_members.c.id), select(_chosen.c.id)
         self.rejected: Counter[str] = Counter()
         """By the first filter that each failed."""
@@ -55,7 +57,8 @@ class Sifted:
         db.execute(insert(_passing).from_select(["id"], self.members))
 
     def __iter__(self) -> Iterator[bytes]:
-        return (line for _, line in numbered_lines(self.db, self._folder, self.chosen))
+        parts = partitions(self.db, self._folder, self.chosen)
+        return chain.from_iterable(self._executor.map(Partition.lines, parts))
 
     def duplicates(self) -> int:
         return self._count(select(_passing)) - self._count(self.chosen)
@@ -79,11 +82,10 @@ class Sifted:
             self._reject("--until", checked >= before)
 
     def _keep_judged(self, judge: Judge) -> None:
-        lines = numbered_lines(self.db, self._folder, select(_passing.c.id))
-        verdicts = ((number, judge(line)) for number, line in lines)
-        while batch := list(islice(verdicts, _AT_ONCE)):
-            for reason in {reason for _, reason in batch if reason}:
-                self._reject(reason, _passing.c.id.in_([n for n, its in batch if its == reason]))
+        parts = partitions(self.db, self._folder, select(_passing.c.id))
+        for rejected in self._executor.map(partial(_rejected, judge), parts):
+            for reason, ids in rejected.items():
+                self._reject(reason, _passing.c.id.in_(ids))
 
     def _reject(self, reason: str, condition: Any) -> None:
         if number := self.db.execute(delete(_passing).where(condition)).rowcount:
@@ -93,6 +95,14 @@ class Sifted:
         return self.db.execute(select(func.count()).select_from(query.subquery())).scalar_one()
 
 
+def _rejected(judge: Judge, partition: Partition) -> dict[str, list[int]]:
+    by_reason = defaultdict(list)
+    for item, line in zip(partition.items, partition.lines(), strict=True):
+        if reason := judge(line):
+            by_reason[reason].append(item.id)
+    return by_reason
+
+
 @contextmanager
 def sifted(
     database: Database,
@@ -100,11 +110,12 @@ def sifted(
     scope: Scope,
     judge: Judge | None = None,
     checked: tuple[float | None, float | None] = (None, None),
+    executor: Executor | None = None,
 ) -> Iterator[Sifted]:
     """One snapshot of the store. Its end rolls the temporary tables back."""
     with database.read() as db:
         _temporary.create_all(db, checkfirst=False)
-        result = Sifted(db, folder, scope)
+        result = Sifted(db, folder, scope, executor or Executor())
         result._keep_checked(*checked)
         if judge is not None:
             result._keep_judged(judge)

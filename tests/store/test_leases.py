@@ -12,7 +12,8 @@ from crawler.store.locks import try_lock
 from crawler.store.supply import Supplier
 
 SHOP = "shop.test"
-START = 1000.0
+# After any server's start, before which no silence counts.
+START = 4e9
 LATE = START + LEASE_SECONDS
 
 

@@ -9,7 +9,7 @@ from crawler.store.migrations import STEPS, migrate
 
 
 def add_table(db):
-    db.exec_driver_sql("CREATE TABLE later (x)")
+    db.exec_driver_sql("CREATE TABLE later (x INTEGER)")
 
 
 def test_a_new_database_has_every_table(db):

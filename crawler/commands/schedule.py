@@ -1,0 +1,151 @@
+"""`schedule`: runs one job on several scrapyd nodes, and waits for its verdict."""
+
+import argparse
+import logging
+import signal
+import sys
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from scrapy.utils.log import configure_logging
+
+from crawler.command_line import Resumable
+from crawler.errors import UserError
+from crawler.extensions.ending import write_feeds
+from crawler.extensions.logs import is_secret_setting
+from crawler.feeds.feed import feeds_in
+from crawler.quality.summary import summary
+from crawler.store.crew import new_crew, refuse_if_running
+from crawler.store.outages import Waiting
+from crawler.store.runs import Job, Resume
+from crawler.web.secrets import redact_text, without_password
+
+if TYPE_CHECKING:
+    from crawler.deploy.nodes import Node, NodeJob
+
+logger = logging.getLogger(__name__)
+
+_OUR_OWN = ("DATA_DIR", "FEEDS", "LOG_FILE", "STATE_URL", "AWS_ACCESS_KEY_ID")
+_SCRAPYDS_OWN = ("project", "spider", "setting", "jobid", "priority", "_version")
+
+
+class Command(Resumable):
+    requires_project = True
+    requires_crawler_process = False
+
+    def syntax(self) -> str:
+        return "[options] <spider> --node URL [--node URL ...]"
+
+    def short_desc(self) -> str:
+        return "Run a job on scrapyd nodes that share STATE_URL and STORE_URL, and wait for it"
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument(
+            "--node",
+            metavar="URL",
+            action="append",
+            required=True,
+            help="a scrapyd, or several with commas; one that is named twice gets two jobs",
+        )
+        parser.add_argument("--project", help="its name on the nodes, if they have several")
+
+    def perform(self, args: list[str], opts: argparse.Namespace) -> None:
+        # Every command's module is loaded at every start.
+        from crawler.deploy.nodes import Node
+        from crawler.deploy.watch import Watch
+
+        configure_logging(self.settings)
+        spider, config, crew = self.one(args, "spider"), self.config, new_crew()
+        nodes = [
+            Node(url.strip()) for given in opts.node for url in given.split(",") if url.strip()
+        ]
+        _check(opts, len(nodes))
+        settings = self._settings(opts) | {
+            "RUN_CREW": crew,
+            "RUN_CREW_SIZE": len(nodes) * config.workers,
+        }
+        feeds = feeds_in(self.settings, {**opts.spargs, "name": spider}, time.time())
+        if any(feed.append for feed in feeds):
+            raise UserError("`schedule` cannot add to a feed: use -O")
+        database, folder = self.existing_store()
+        with database.read() as db:
+            refuse_if_running(db, folder, Job.of(spider, opts.spargs))
+        project = _project(nodes, opts.project)
+        jobs: list[NodeJob] = []
+        watch = Watch(database, folder, crew, jobs, Waiting(config.retry_max_elapsed))
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            for node in nodes:
+                jobs.append(node.schedule(project, spider, opts.spargs, settings))
+                logger.info("Job %s is scheduled on %s.", jobs[-1].id, node.url)
+            run, account = watch.until_the_end()
+        except UserError:
+            _cancel(jobs)
+            raise
+        except KeyboardInterrupt:
+            logger.info("Cancelling the jobs. Ctrl-C again leaves without their account.")
+            _cancel(jobs)
+            run, account = watch.until_the_end(cancelled=True)
+        account.feeds, account.held_feeds = {}, {}
+        write_feeds(database, folder, run, feeds, account)
+        print("\n".join(summary(account, folder)), file=sys.stderr)
+        if opts.json:
+            print(account.to_json(), end="")
+        self.exitcode = account.status.exit_code
+
+    def _settings(self, opts: argparse.Namespace) -> dict[str, Any]:
+        """What was typed, and where the data is. The rest is the deployed project's."""
+        config = self.config
+        if not (config.state_url and config.store_url):
+            raise UserError("nodes need a state and a store to share: set STATE_URL and STORE_URL")
+        typed = {name: value for name, _, value in (pair.partition("=") for pair in opts.set)}
+        settings: dict[str, Any] = {}
+        for name, value in typed.items():
+            if name in _OUR_OWN or (name.startswith("AWS_") and _is_secret(name, value)):
+                continue
+            if _is_secret(name, value):
+                raise UserError(
+                    f"scrapyd would write {name} to its log: put it in the deployed mannerly.toml"
+                )
+            settings[name] = value
+        settings |= {"STATE_URL": without_password(config.state_url), "STORE_URL": config.store_url}
+        settings["WORKERS"] = config.workers
+        return (
+            settings
+            if config.run_resume is Resume.AUTO
+            else settings | {"RUN_RESUME": config.run_resume}
+        )
+
+
+def _check(opts: argparse.Namespace, nodes: int) -> None:
+    if not nodes:
+        raise UserError("name a scrapyd with --node URL")
+    if opts.join:
+        raise UserError("to add a worker, schedule the job on its node with the setting RUN_JOIN=1")
+    for name in opts.spargs.keys() & set(_SCRAPYDS_OWN):
+        raise UserError(f"scrapyd takes -a {name} for itself: give the argument another name")
+
+
+def _is_secret(name: str, value: str) -> bool:
+    return is_secret_setting(name) or redact_text(value) != value
+
+
+def _project(nodes: "list[Node]", named: str | None) -> str:
+    having = {node.url: node.projects() for node in nodes}
+    shared = set.intersection(*map(set, having.values()))
+    if named is None and len(shared) > 1:
+        raise UserError(f"say which project, with --project: {', '.join(sorted(shared))}")
+    for url, projects in having.items():
+        if not (named in projects if named else projects):
+            raise UserError(f"node {url} has no project{f' {named!r}' if named else ''}: deploy it")
+    if not shared:
+        raise UserError("the nodes have no project in common: deploy it to each")
+    return named or shared.pop()
+
+
+def _cancel(jobs: "list[NodeJob]") -> None:
+    for job in jobs:
+        with suppress(UserError):
+            job.cancel()

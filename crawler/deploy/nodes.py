@@ -1,0 +1,92 @@
+"""Starts, watches and cancels a job on a scrapyd node."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from http.client import HTTPException
+from typing import Any
+from urllib.error import HTTPError
+from urllib.parse import quote, urlencode
+from urllib.request import ProxyHandler, Request, build_opener
+
+from crawler.errors import UserError
+from crawler.terminal import printable
+from crawler.web.logins import split_login
+from crawler.web.secrets import redact_text
+from crawler.web.urls import absolute
+
+# The environment's proxy is for the crawl.
+_DIRECT = build_opener(ProxyHandler({}))
+# To list a project's spiders, a node starts a process.
+_TIMEOUT, _TIMEOUT_OF_A_LOOK = 120, 5
+_END_OF_A_LOG = 4096
+
+
+class NodeError(UserError):
+    pass
+
+
+class Node:
+    def __init__(self, text: str) -> None:
+        if (url := absolute(text if "://" in text else f"http://{text}")) is None:
+            raise UserError(f"--node {redact_text(text)!r} should be like http://host:6800")
+        url, self._login = split_login(url)
+        self.url = url.rstrip("/")
+
+    def projects(self) -> list[str]:
+        return list(self.call("listprojects").get("projects", ()))
+
+    def call(self, service: str, form: Any = None, timeout: float = _TIMEOUT, **query: str) -> Any:
+        data = None if form is None else urlencode(form, doseq=True).encode()
+        try:
+            answer = json.loads(self.get(f"{service}.json?{urlencode(query)}", data, timeout))
+            if answer["status"] == "ok":
+                return answer
+            problem = str(answer["message"]).strip().splitlines()[-1]
+        except (ValueError, LookupError, TypeError):
+            problem = "it does not answer as scrapyd does"
+        raise NodeError(f"node {self.url}: {printable(redact_text(problem))[:300]}")
+
+    def get(self, path: str, data: bytes | None, timeout: float, **headers: str) -> bytes:
+        request = Request(f"{self.url}/{path}", data, headers)
+        if self._login:
+            request.add_unredirected_header("Authorization", self._login)
+        try:
+            with _DIRECT.open(request, timeout=timeout) as response:
+                return bytes(response.read())
+        except HTTPError as error:
+            raise NodeError(f"node {self.url} answers HTTP {error.code}") from None
+        except (OSError, HTTPException) as error:
+            why = getattr(error, "reason", error)
+            raise NodeError(f"node {self.url} cannot be reached ({why})") from None
+
+    def schedule(
+        self,
+        project: str,
+        spider: str,
+        arguments: Mapping[str, str],
+        settings: Mapping[str, object],
+    ) -> "NodeJob":
+        pairs = [f"{name}={value}" for name, value in settings.items()]
+        form = {**arguments, "project": project, "spider": spider, "setting": pairs}
+        return NodeJob(self, project, spider, self.call("schedule", form)["jobid"])
+
+
+@dataclass(frozen=True)
+class NodeJob:
+    node: Node
+    project: str
+    spider: str
+    id: str
+
+    def is_over(self) -> bool:
+        state = self.node.call("status", None, _TIMEOUT_OF_A_LOOK, job=self.id)["currstate"]
+        return state not in ("pending", "running")
+
+    def cancel(self) -> None:
+        self.node.call("cancel", {"project": self.project, "job": self.id}, _TIMEOUT_OF_A_LOOK)
+
+    def last_words(self) -> str:
+        path = quote(f"logs/{self.project}/{self.spider}/{self.id}.log")
+        log = self.node.get(path, None, _TIMEOUT_OF_A_LOOK)[-_END_OF_A_LOG:]
+        return log.decode(errors="replace").rstrip().rpartition("\n")[2]

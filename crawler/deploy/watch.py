@@ -1,0 +1,107 @@
+"""Follows a run that scrapyd nodes are making, from the state that they share."""
+
+import json
+import logging
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, NoReturn
+
+from sqlalchemy import Row, select
+
+from crawler.deploy.nodes import NodeError, NodeJob
+from crawler.errors import REFUSED, leave
+from crawler.outcomes import Status
+from crawler.quality.account import Account
+from crawler.store.database import Database
+from crawler.store.folder import Folder
+from crawler.store.outages import Waiting
+from crawler.store.roll import living
+from crawler.store.runs import Run, load_run
+from crawler.store.schema import runs
+from crawler.terminal import count
+from crawler.times import moment_of
+
+logger = logging.getLogger(__name__)
+
+_LOOK_EVERY = 0.5
+_TELL_EVERY = 15.0
+
+
+class Watch:
+    def __init__(
+        self,
+        database: Database,
+        folder: Folder,
+        crew: str,
+        jobs: Sequence[NodeJob],
+        waiting: Waiting,
+    ) -> None:
+        self._database, self._folder, self._crew = database, folder, crew
+        self._jobs, self._waiting = jobs, waiting
+        self._began = self._told_at = time.time()
+
+    def until_the_end(self, *, cancelled: bool = False) -> tuple[Run, Account]:
+        """Leaves with the cause if the workers have all gone without a verdict."""
+        while True:
+            row, at_work = self._waiting.until_done(self._look)
+            if row is not None and row.status is not None:
+                break
+            if not at_work and all(map(_is_over, self._jobs)):
+                # The last one may have come and gone since the look.
+                row, at_work = self._waiting.until_done(self._look)
+                if not at_work:
+                    break
+            self._tell(row, at_work)
+            time.sleep(_LOOK_EVERY)
+        if row is not None:
+            with suppress(FileNotFoundError):
+                account = self._waiting.until_done(partial(Account.read, self._folder, row.name))
+                # An earlier interruption has left its run.json too.
+                if row.status or moment_of(account.ended_at) >= self._began:
+                    with self._database.read() as db:
+                        return load_run(db, row.id), account
+        return self._leave(started=row is not None, cancelled=cancelled)
+
+    def _leave(self, *, started: bool, cancelled: bool) -> NoReturn:
+        if cancelled:
+            leave("the jobs are cancelled", Status.INTERRUPTED.exit_code)
+        said = self._last_words()
+        if not started:
+            leave(f"no worker started a run in this STATE_URL: {said}", REFUSED)
+        resume = "Run the same command again to resume."
+        leave(
+            f"every worker has gone without a verdict: {said}. {resume}", Status.CRASHED.exit_code
+        )
+
+    def _look(self) -> tuple[Row[Any] | None, int]:
+        with self._database.read() as db:
+            columns = runs.c["id", "name", "status", "queued", "counters"]
+            row = db.execute(select(*columns).where(runs.c.crew == self._crew)).first()
+            return row, sum(each.run == row.id for each in living(db, self._folder)) if row else 0
+
+    def _tell(self, row: Row[Any] | None, at_work: int) -> None:
+        if time.time() - self._told_at < _TELL_EVERY:
+            return
+        self._told_at = time.time()
+        if row is None:
+            logger.info("No worker has started yet.")
+        else:
+            done = count(json.loads(row.counters).get("pagecount", 0), "page")
+            logger.info(
+                "%s done, %s queued, %s.", done, f"{row.queued:,}", count(at_work, "worker")
+            )
+
+    def _last_words(self) -> str:
+        for job in self._jobs:
+            with suppress(NodeError):
+                return f"the log of job {job.id} on {job.node.url} ends with {job.last_words()!r}"
+        return "no node's log can be read"
+
+
+def _is_over(job: NodeJob) -> bool:
+    try:
+        return job.is_over()
+    except NodeError:
+        return True

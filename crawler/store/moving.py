@@ -1,0 +1,101 @@
+"""Copies a data folder into a database and a bucket. It is safe to kill, and to run again."""
+
+import shutil
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection, Table, func, insert, select
+
+from crawler.errors import UserError
+from crawler.store import recovery
+from crawler.store.bulk import insert_rows
+from crawler.store.database import Database
+from crawler.store.folder import Folder
+from crawler.store.opening import MARK, connect, mark_on
+from crawler.store.roll import living
+from crawler.store.schema import chores, metadata, migrations, pairing, runs
+
+_SHELVES = ("warc", "items", "held", "aside", "runs")
+_ROWS_AT_ONCE = 2000
+
+
+@dataclass(frozen=True)
+class Moved:
+    runs: int
+    rows: int
+    files: int
+    bytes: int
+
+
+def move(target: Folder) -> Moved:
+    """From the target's own DATA_DIR, which is left as it is."""
+    origin = replace(target, state_url=None, bucket=None)
+    with (
+        closing(connect(origin)) as ours,
+        ours.locked("start"),
+        closing(Database(target.state)) as theirs,
+        theirs.locked("start"),
+    ):
+        recovery.recover(ours, origin)
+        with ours.read() as old:
+            if living(old, origin):
+                raise UserError(f"a job is running in {origin.root}: stop it, move, and resume it")
+            if old.execute(select(chores).limit(1)).first():
+                raise UserError(f"an erasure in {origin.root} is unfinished: run `forget` again")
+            # Made of the origin, so that a second try knows the first one's files.
+            mark = f"moved-{old.scalar(select(func.min(runs.c.name)))}"
+            with theirs.read() as new:
+                _check_empty(new, target, mark)
+            with target.files.replacing(MARK) as file:
+                file.write(f"{mark}\n".encode())
+            files, size = _copy_files(origin, target)
+            with theirs.write() as new:
+                tables = [t for t in metadata.tables.values() if t not in (migrations, pairing)]
+                rows = sum(_copy_table(old, new, table) for table in tables)
+                new.execute(pairing.delete())
+                new.execute(insert(pairing).values(mark=mark))
+            return Moved(old.execute(select(func.count(runs.c.id))).scalar_one(), rows, files, size)
+
+
+def _check_empty(db: Connection, target: Folder, mark: str) -> None:
+    its_mark = db.scalar(select(pairing.c.mark))
+    if db.scalar(select(runs.c.id).limit(1)):
+        why = "this folder has been moved there" if its_mark == mark else "name an empty one"
+        raise UserError(f"STATE_URL's database has runs already: {why}")
+    found = mark_on(target)
+    if found != mark and (found not in (None, its_mark) or next(target.files.under("warc"), None)):
+        raise UserError(f"{target.shown} has another crawl's files: name an empty folder")
+
+
+def _copy_files(origin: Folder, target: Folder) -> tuple[int, int]:
+    number = total = 0
+    for shelf in _SHELVES:
+        # A run's account may have been rewritten since an earlier try. No other file changes.
+        there = dict(target.files.under(shelf))
+        for path, size in origin.files.under(shelf):
+            if there.pop(path, None) != size or shelf == "runs":
+                with (origin.root / path).open("rb") as file, target.files.replacing(path) as copy:
+                    shutil.copyfileobj(file, copy)
+            number, total = number + 1, total + size
+        for path in there:
+            target.files.delete(path)
+    return number, total
+
+
+def _copy_table(old: Connection, new: Connection, table: Table) -> int:
+    new.execute(table.delete())
+    number = 0
+    for rows in old.execute(select(table)).mappings().partitions(_ROWS_AT_ONCE):
+        insert_rows(new, table, [dict(row) for row in rows])
+        number += len(rows)
+    if (column := table.autoincrement_column) is not None:
+        # The ids of deleted rows may still stand in others, and are not to be given again.
+        given = "SELECT max(seq) FROM sqlite_sequence WHERE name = ?"
+        last = old.exec_driver_sql(given, (table.name,)).scalar() or old.scalar(
+            select(func.max(column))
+        )
+        if last:
+            new.execute(
+                select(func.setval(func.pg_get_serial_sequence(table.name, column.name), last))
+            )
+    return number
