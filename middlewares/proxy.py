@@ -11,7 +11,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Headers, Response
 
-from crawler.config import Replay, config_of
+from crawler.config import config_of
 from crawler.extensions.run import lifecycle_of
 from crawler.frontier.visit import Dismissed, Retry, Visit, visit_of
 from crawler.outcomes import Outcome
@@ -45,11 +45,11 @@ class ProxyMiddleware:
 
     def __init__(self, crawler: Crawler) -> None:
         config = config_of(crawler)
-        if config.replay is Replay.ONLY:
+        if (choices := crawler.get_extension(Choices)) is None:
             raise NotConfigured
         self._rules, self._probing = config.retry, config.run_mode is Mode.PROBE
         self._stats, self._run = crawler.stats, lifecycle_of(crawler)
-        self._choices = Choices(crawler, config.retry)
+        self._choices = choices
         self._sent: WeakKeyDictionary[Visit, _Sent] = WeakKeyDictionary()
         self._answered: WeakKeyDictionary[Visit, _Sent] = WeakKeyDictionary()
         self._run.observers.append(self._settled)

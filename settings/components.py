@@ -62,6 +62,7 @@ consoles = {
 }
 
 EXTENSIONS = {
+    "crawler.proxying.choices.Choices": -10,
     "crawler.extensions.run.RunLifecycle": 0,
     "scrapy.extensions.closespider.CloseSpider": None,
     "scrapy.extensions.feedexport.FeedExporter": None,

@@ -24,7 +24,7 @@ _USUAL = {
     3: ("host", "user", "password"),
     4: ("host", "port", "user", "password"),
 }
-_COMMENT = re.compile(r"(?:^|\s)(?:#|//\s).*")
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//\s|```).*")
 # A line above the first proxy is a title, unless it has something of an address.
 _ATTEMPT = re.compile(
     r"://|(?<![\w.-])[A-Za-z][\w.-]*:[0-9]{2,5}(?![\w:.-])|[0-9]+(?:\.[0-9]+){3}|\.[a-z]\w+:"

@@ -1,27 +1,34 @@
 """Which proxies a request may take: its own, Zyte, those of the list, or the environment's."""
 
 from functools import lru_cache
+from typing import Self
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
 from scrapy.utils.httpobj import urlparse_cached
 
+from crawler.config import Replay, config_of
 from crawler.errors import UserError
 from crawler.frontier.visit import Dismissed
 from crawler.outcomes import Outcome
 from crawler.proxying.sources import listed_proxies, proxies_by_scheme, warn_of_strays
 from crawler.proxying.zyte import Zyte
 from crawler.web.proxies import Proxy, parse_proxy
-from crawler.web.retry import RetryRules
 from crawler.web.rotation import Rotation
 
 _REMEMBERED = 4096
 
 
 class Choices:
-    def __init__(self, crawler: Crawler, rules: RetryRules) -> None:
-        settings = crawler.settings
+    """An extension, so that a mistake in them is found before a run is opened."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        config, settings = config_of(crawler), crawler.settings
+        if config.replay is Replay.ONLY:
+            raise NotConfigured
+        rules = config.retry
         self._encoding = settings["HTTPPROXY_AUTH_ENCODING"] or "utf-8"
         self._zyte, listed = Zyte.of(crawler), listed_proxies(settings)
         if self._zyte and listed:
@@ -35,6 +42,10 @@ class Choices:
         self._by_scheme = {scheme: alone[proxy] for scheme, proxy in named.items()}
         self._own = lru_cache(_REMEMBERED)(lambda text: Rotation([parse_proxy(text)], rules))
         self._bypasses = lru_cache(_REMEMBERED)(proxy_bypass_environment)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
 
     def rotation_for(self, request: Request) -> Rotation | None:
         """None to go direct. A request's own `proxy` comes first, even if it is None."""

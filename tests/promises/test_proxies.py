@@ -223,6 +223,7 @@ def test_a_proxy_that_is_asked_for_wrongly_is_exit_2(serve, mannerly, given, wor
     assert (result.code, site.log) == (2, [])
     assert words in line
     assert PASSWORD not in line
+    assert not result.data.exists()
 
 
 def through(zyte, host="127.0.0.1", key=KEY):
