@@ -66,7 +66,7 @@ class RunLifecycle:
         # By now the spider's own settings are among them.
         hide_secrets(crawler.settings)
         self._job = _job_of(crawler)
-        attributes = vars(crawler.spider) if crawler.spider else {}
+        attributes = (config.job_arguments or {}) | (vars(crawler.spider) if crawler.spider else {})
         parameters = {**vars(crawler.spidercls), **attributes, "name": self._job.spider}
         if crawler.settings["SCHEDULER"] != _SCHEDULER:
             raise UserError(

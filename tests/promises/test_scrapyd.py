@@ -158,6 +158,13 @@ def test_a_users_folder_runs_as_it_does_at_home(node, serve, mannerly):
     assert node.get("listversions", project="notes")["versions"] == ["1"]
 
 
+def test_a_feed_can_be_named_after_the_job(serve, mannerly):
+    server = serve(hub("named"))
+    result = mannerly.crawl("site", url=server.url, _job="nightly", feed="%(_job)s.jsonl")
+    assert result.stdout.startswith("Verdict: passed")
+    assert (mannerly.folder / "nightly.jsonl").exists()
+
+
 def test_the_egg_is_not_shadowed_by_the_nodes_folder_or_an_installed_mannerly(tmp_path, mannerly):
     (tmp_path / "node").mkdir()
     (tmp_path / "node" / "settings.py").write_text("raise SystemExit('shadowed')")
