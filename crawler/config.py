@@ -3,6 +3,7 @@
 import difflib
 import json
 import logging
+import os
 import re
 from dataclasses import replace
 from enum import Enum, auto
@@ -260,14 +261,17 @@ class Config(BaseModel):
         if self.store_url is None:
             return None
         bucket, *parts = filter(None, self.store_url.split("/")[1:])
-        options = {
-            "endpoint_url": self.aws_endpoint_url,
-            "region_name": self.aws_region_name,
+        options: dict[str, Any] = {
             "aws_access_key_id": self.aws_access_key_id,
             "aws_secret_access_key": self.aws_secret_access_key,
             "aws_session_token": self.aws_session_token,
-            "verify": self.aws_verify,
         }
+        # boto3 would find these by itself, but not on a Dask worker.
+        if not self.aws_access_key_id:
+            options = {name: os.environ.get(name.upper()) for name in options}
+        endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+        options["endpoint_url"] = self.aws_endpoint_url or endpoint
+        options |= {"region_name": self.aws_region_name, "verify": self.aws_verify}
         given = {name: value for name, value in options.items() if value not in (None, "")}
         return BucketAddress(bucket, "".join(f"{part}/" for part in parts), given)
 

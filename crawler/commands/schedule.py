@@ -112,6 +112,8 @@ class Command(Resumable):
             settings[name] = value
         settings |= {"STATE_URL": without_password(config.state_url), "STORE_URL": config.store_url}
         settings["WORKERS"] = config.workers
+        if (bucket := config.folder.bucket) and (endpoint := bucket.options.get("endpoint_url")):
+            settings["AWS_ENDPOINT_URL"] = endpoint
         return (
             settings
             if config.run_resume is Resume.AUTO

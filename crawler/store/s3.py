@@ -1,5 +1,6 @@
 """The few calls on S3 that the store makes, with their errors in our terms."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
@@ -31,6 +32,9 @@ _MOST_DELETED = 1000
 
 class S3:
     def __init__(self, address: BucketAddress) -> None:
+        # They would log each request's headers, and where the credentials were found.
+        for name in ("boto3", "botocore", "s3transfer", "urllib3"):
+            logging.getLogger(name).setLevel(logging.WARNING)
         self._bucket, self._prefix = address.bucket, address.prefix
         try:
             self._client = boto3.Session().client("s3", config=_CONFIG, **address.options)

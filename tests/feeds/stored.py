@@ -5,6 +5,7 @@ import hashlib
 import json
 from contextlib import closing
 from itertools import islice
+from types import SimpleNamespace
 
 from scrapy.settings import Settings
 from sqlalchemy import insert
@@ -71,6 +72,7 @@ class Store:
         command.settings = Settings({"FEED_EXPORTERS": {"parquet": "parquet"}})
         command.existing_store = lambda: (self.database, self.folder)
         command.add_options(parser)
+        command.config = SimpleNamespace(workers=1, dask_scheduler_address=None)
         command.perform(["site"], parser.parse_args([str(word) for word in arguments]))
 
 

@@ -154,7 +154,7 @@ def test_with_a_target_rate_it_runs_on_at_that_rate_and_publishes_as_it_goes(man
     seeds = [f"http://site-{number}.test/" for number in range(10)]
     process = start(mannerly, proxy, seeds, POLICY_TARGET_RATE=10, CLOSESPIDER_TIMEOUT=35)
     wait_until(lambda: list(mannerly.data.glob("items/**/*.jsonl.gz")))
-    published_at = time.monotonic()
+    published_at = time.time()
     result = process.wait()
     began = proxy.log[0].arrived
     assert published_at < proxy.log[-1].arrived - 10

@@ -73,7 +73,7 @@ def test_an_outage_pauses_the_crawl_and_loses_nothing(mannerly, serve, cluster, 
     process = mannerly.start("site", urls=hosts.urls, **keywords, **cluster.keywords)
     all_have_begun(hosts)
     getattr(cluster, part).stop()
-    stopped = time.monotonic()
+    stopped = time.time()
     time.sleep(12)
     late = [hit for server in hosts for hit in server.log if hit.arrived > stopped + 6]
     getattr(cluster, part).start()
