@@ -30,7 +30,7 @@ class Partition:
 
     def check_reach(self) -> None:
         folder = self.folder
-        if not (folder.state_url and folder.bucket) and not folder.spool.is_dir():
+        if not (folder.has_state and (folder.bucket or folder.root.is_dir())):
             raise UserError(
                 f"a worker's machine does not have {folder.root}: use STATE_URL and STORE_URL"
             )
