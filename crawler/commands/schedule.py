@@ -75,7 +75,8 @@ class Command(Resumable):
         project = _project(nodes, opts.project)
         jobs: list[NodeJob] = []
         watch = Watch(database, folder, crew, jobs, Waiting(config.retry_max_elapsed))
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.default_int_handler)
         try:
             for node in nodes:
                 jobs.append(node.schedule(project, spider, opts.spargs, settings))

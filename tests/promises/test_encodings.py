@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.sites import Reply, hub, page
+from tests.sites import Reply, hub, page, prose
 
 FRENCH = "Le garçon a préféré déjeuner près de la fenêtre, où l'été paraît déjà très agréable."
 PRICED = "The “best” kettle in the village costs €20 — and the baker’s wife says it is worth it."
@@ -43,7 +43,7 @@ SPIDER = """
 
 def encoded(name):
     text, codec, header, meta, _ = CASES[name]
-    html = page(name, text=f"{name}: {text * 3}")
+    html = page(name, text=f"{name}: {text * 3}", extra=f"<p>{prose(name, 2)}</p>")
     html = html.replace('<meta charset="utf-8">', f'<meta charset="{meta}">' if meta else "")
     content_type = f"text/html; charset={header}" if header else "text/html"
     return Reply(html.encode(codec), headers={"Content-Type": content_type})

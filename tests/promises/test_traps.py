@@ -17,6 +17,8 @@ from tests.promises.test_forget import traces
 from tests.sites import error, hub, numbered, page, page_hits, redirect
 from tests.trap_sites import HONEST, TRAPS
 
+pytestmark = pytest.mark.slow
+
 SOME = ["calendar in the path", "branching path", "soft 404", "one page with the time"]
 CHAIN = "archive of one sentence a page"
 
@@ -75,8 +77,9 @@ def test_cut_urls_are_skipped_and_fail_nothing(crawled):
 
 def test_the_summary_the_report_and_explain_name_what_was_cut(crawled):
     mannerly, hosts, result = crawled
-    server, trap = hosts["one page with the time"], result.run["traps"][0]
-    assert trap["pattern"] == f"{server.url.removeprefix('http://')}/view?x=*"
+    server = hosts["one page with the time"]
+    pattern = f"{server.url.removeprefix('http://')}/view?x=*"
+    [trap] = [trap for trap in result.run["traps"] if trap["pattern"] == pattern]
     assert trap["cut"] == 1001 - len(page_hits(server))
     assert f"{trap['pattern']}: {trap['cut']:,} URLs cut after {trap['fetched']} " in result.output
     assert shlex.quote(f"TRAPS_ALLOW={trap['allow']}") in result.output
@@ -87,7 +90,6 @@ def test_the_summary_the_report_and_explain_name_what_was_cut(crawled):
     assert "TRAPS_ALLOW=" in told
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("traps", "at_once"), [(TRAPS, 8), (plain_trap_sites.TRAPS, 1)])
 def test_every_kind_of_trap_is_cut(serve, mannerly, traps, at_once):
     hosts = serve.hosts(**{name: site(answer) for name, answer in traps.items()})
@@ -99,7 +101,6 @@ def test_every_kind_of_trap_is_cut(serve, mannerly, traps, at_once):
     assert result.code == 0
 
 
-@pytest.mark.slow
 def test_no_kind_of_honest_site_loses_a_page(serve, mannerly):
     hosts = serve.hosts(**{name: site(answer) for name, (answer, _) in HONEST.items()})
     result = mannerly.crawl("site", urls=hosts.urls, CONCURRENT_REQUESTS_PER_DOMAIN=8, timeout=170)
@@ -109,7 +110,6 @@ def test_no_kind_of_honest_site_loses_a_page(serve, mannerly):
     }
 
 
-@pytest.mark.slow
 def test_a_mirror_a_night_of_304s_and_a_reparse_lose_nothing(serve, mannerly):
     chain = site(HONEST[CHAIN][0])
     hosts = serve.hosts(original=chain, mirror=chain, trap=site(TRAPS["calendar by offset"]))
@@ -122,7 +122,6 @@ def test_a_mirror_a_night_of_304s_and_a_reparse_lose_nothing(serve, mannerly):
         assert result.run["skipped"] == first.run["skipped"] == {"trap": 2}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["calendar by offset", "one page, numbered"])
 def test_kills_give_a_trap_no_fresh_budget_and_cost_an_honest_chain_nothing(serve, mannerly, name):
     hosts = serve.hosts(trap=site(TRAPS[name], 0.05), chain=site(HONEST[CHAIN][0], 0.01))
@@ -136,7 +135,6 @@ def test_kills_give_a_trap_no_fresh_budget_and_cost_an_honest_chain_nothing(serv
     assert len({hit.path for hit in page_hits(hosts.chain)}) == 301
 
 
-@pytest.mark.slow
 def test_cut_urls_take_no_turn_and_come_back_when_a_probe_finds_news(serve, mannerly):
     server = serve(copies(1000, 200))
     result = mannerly.crawl("site", url=f"{server.url}/", DOWNLOAD_DELAY=0.02)
@@ -145,7 +143,6 @@ def test_cut_urls_take_no_turn_and_come_back_when_a_probe_finds_news(serve, mann
     assert result.run["elapsed"] < 1200 * 0.02
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("how", ["TRAPS_ALLOW", "TRAPS_ENABLED", "listed"])
 def test_the_user_has_the_last_word(serve, mannerly, how):
     server = serve(copies(200))
@@ -157,7 +154,6 @@ def test_the_user_has_the_last_word(serve, mannerly, how):
     assert (sum(result.pages.values()), result.run["skipped"]) == (201, {})
 
 
-@pytest.mark.slow
 def test_redirects_are_a_trap_only_if_they_lead_to_one_page(serve, mannerly):
     old = numbered(300)
     moved = {path: redirect(f"/new{path}" if n % 3 else "/") for n, path in enumerate(old)}
@@ -170,7 +166,6 @@ def test_redirects_are_a_trap_only_if_they_lead_to_one_page(serve, mannerly):
     assert len(result.rows_from(hosts.moved)) == 201
 
 
-@pytest.mark.slow
 def test_broad_cuts_a_trap_though_its_links_go_by_way_of_the_policy(serve, mannerly):
     trap, honest = site(TRAPS["endless list"]), site(hub("Honest", numbered(200)).get)
     proxy = serve(lambda hit: (trap if hit.host == "trap.test" else honest)(hit))
@@ -193,7 +188,6 @@ def months_then_a_story(path):
     return page(f"{calendar.month_name[month + 1]} {2000 + year}", [onward], "No events.")
 
 
-@pytest.mark.slow
 def test_a_cut_removes_nothing_and_fails_no_later_night(serve, mannerly):
     url = f"{serve(site(months_then_a_story)).url}/"
     whole = mannerly.crawl("site", url=url, TRAPS_ENABLED=0)
@@ -208,7 +202,6 @@ def test_a_cut_removes_nothing_and_fails_no_later_night(serve, mannerly):
     assert len((mannerly.folder / "all.jsonl").read_bytes().splitlines()) == whole.run["items"]
 
 
-@pytest.mark.slow
 def test_a_site_that_breaks_into_one_page_is_cut_and_still_fails(serve, mannerly):
     pages = hub("Copies", numbered(200))
     url = f"{serve(site(pages.get)).url}/"
@@ -220,7 +213,6 @@ def test_a_site_that_breaks_into_one_page_is_cut_and_still_fails(serve, mannerly
     assert "items" in {gate["name"] for gate in result.run["gates"] if not gate["passed"]}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("how", ["domain", "url", "date"])
 def test_what_is_forgotten_is_left_in_no_budget_and_no_report(serve, mannerly, how):
     def answer(path):
@@ -262,7 +254,6 @@ SPIDER = """
 """
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "item", "is_cut"),
     [

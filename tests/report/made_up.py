@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from pathlib import Path
 
 from sqlalchemy import insert
 
@@ -50,7 +51,7 @@ class Store:
             account.count(db, run.id, 0.2)
             close_run(db, run.id, account.status)
             account.write(self.folder)
-            return write_report(db, self.folder, run, account)
+            return Path(write_report(db, self.folder, run, account))
 
     def _fill(self, db, run, sources, failures, size, url):
         file = db.execute(insert(schema.files), {"path": run.name}).inserted_primary_key[0]
