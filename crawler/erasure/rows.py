@@ -153,12 +153,12 @@ def _delete_pages(db: Connection, which: ColumnElement[bool]) -> None:
 def _without_cookies(session: dict[str, str], source: str) -> dict[str, str]:
     if "cookies" not in session:
         return session
-    kept = [
-        [jar, cookie]
-        for jar, cookie in tagged.loads(session["cookies"])
+    kept = {
+        name: [jar, cookie]
+        for name, (jar, cookie) in tagged.loads(session["cookies"]).items()
         # Python's cookie jar adds ".local" to a host name without a dot.
         if source_of(cookie["domain"].lstrip(".")) not in (source, f"{source}.local")
-    ]
+    }
     return session | {"cookies": tagged.dumps(kept)}
 
 
