@@ -14,6 +14,7 @@ from sqlalchemy import Connection, Row, Select, func, select
 from crawler.errors import UserError
 from crawler.outcomes import GOOD, Outcome
 from crawler.quality.diff_matching import Kind, compared, differences
+from crawler.store.database import streamed
 from crawler.store.folder import Folder
 from crawler.store.history import LAST, find_run, last_run_of, run_before, spiders_with_runs
 from crawler.store.runs import Run
@@ -122,7 +123,7 @@ class Diff:
         return self._stream(query.limit(most))
 
     def _stream(self, query: Select[Any]) -> Iterator[Row[Any]]:
-        return chain.from_iterable(self._db.execute(query).partitions(_ROWS_AT_ONCE))
+        return chain.from_iterable(streamed(self._db, query).partitions(_ROWS_AT_ONCE))
 
     def _reason(self, kind: Kind, row: Row[Any]) -> str:
         if kind is Kind.REMOVED:

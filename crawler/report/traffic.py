@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, case, func, select, tuple_
 
 from crawler.outcomes import GOOD, Outcome
 from crawler.report.charts import size_class
+from crawler.store.database import streamed
 from crawler.store.schema import exchanges, pages, run_sources, runs
 
 _MOST_HOSTS = 25
@@ -49,7 +50,7 @@ def baseline_body_sizes(db: Connection, run: int, job: str) -> Counter[int]:
 
 def _sizes(db: Connection, which: ColumnElement[bool]) -> Counter[int]:
     query = select(pages.c.size).where(which, _HAD_A_BODY, pages.c.size.is_not(None))
-    return Counter(map(size_class, db.scalars(query)))
+    return Counter(map(size_class, streamed(db, query).scalars()))
 
 
 def host_paces(db: Connection, run: int) -> tuple[list[HostPace], int]:

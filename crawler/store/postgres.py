@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import secrets
 import threading
 import time
 from collections.abc import Iterator
@@ -9,12 +10,12 @@ from contextlib import contextmanager
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import Connection, Executable, create_engine, text
+from sqlalchemy import Connection, Executable, create_engine, delete, select, text
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from crawler.errors import UserError
 from crawler.store.outages import Outage, Waiting
-from crawler.store.schema import metadata
+from crawler.store.schema import commits, metadata
 
 # Idle sessions can be timed out from this version on.
 _OLDEST = 14
@@ -25,13 +26,28 @@ _CONNECTION = {
     "keepalives_idle": 10,
     "keepalives_interval": 5,
     "keepalives_count": 3,
+    "tcp_user_timeout": 25_000,
 }
-# Every statement has its index, but a run's rows are too new for the planner to know their number.
-_SESSION = "SET jit = off; SET enable_seqscan = off; SET synchronous_commit = on"
-_TAKE_TURN = (
-    "SELECT set_config('idle_in_transaction_session_timeout', %s, true), "
-    "pg_advisory_xact_lock(%s), pg_current_xact_id()::text"
+_SESSION = (
+    "SET jit = off; SET synchronous_commit = on; "
+    "SET default_transaction_isolation = 'read committed'; "
+    # Every statement has its index. But a run or source that is newer than the statistics would
+    # be taken for one row, and then be scanned whole for each of its rows.
+    "SET enable_seqscan = off; SET plan_cache_mode = force_generic_plan; "
+    # NOT IN takes quadratic time once its set is thought too large to hash.
+    "SET hash_mem_multiplier = 64"
 )
+# The second limit is for a process that falls silent while rows are being sent to it.
+_TAKE_TURN = (
+    "SELECT set_config('idle_in_transaction_session_timeout', %(limit)s, true), "
+    "set_config('tcp_user_timeout', %(limit)s, true), pg_advisory_xact_lock(%(lock)s)"
+)
+# The server's own numbers would not do: after a crash, it gives out the last ones again.
+_SIGN = (
+    "INSERT INTO commits (writer, number, at) VALUES (%s, %s, %s) "
+    "ON CONFLICT (writer) DO UPDATE SET number = excluded.number, at = excluded.at"
+)
+_SIGNATURES_LAST = 7 * 86_400
 _ENCODING_AND_CLOCK = (
     "SELECT current_setting('server_encoding'), extract(epoch FROM clock_timestamp())::float8"
 )
@@ -46,6 +62,7 @@ class Postgres:
         """A process that is silent for `idle_limit` seconds loses any lock that it holds."""
         self._idle_limit = idle_limit
         self._lost_a_lock = False
+        self._writer: str | None = None
         try:
             self._options = _CONNECTION | conninfo_to_dict(url)
         except psycopg.Error:
@@ -61,13 +78,17 @@ class Postgres:
         if self._lost_a_lock:
             raise Outage("the state database has dropped a connection")
         with _outages(), self._engine.connect() as db:
-            turn = (self._milliseconds, _key("write"))
-            transaction = db.exec_driver_sql(_TAKE_TURN, turn).one()[2]
+            self._take_turn(db)
             yield db
+            now, number = time.time(), secrets.randbits(63)
+            if self._writer is None:
+                db.execute(delete(commits).where(commits.c.at < now - _SIGNATURES_LAST))
+                self._writer = secrets.token_hex(8)
+            db.exec_driver_sql(_SIGN, (self._writer, number, now))
             try:
                 db.commit()
             except DBAPIError as error:
-                if not (error.connection_invalidated and self._committed(transaction)):
+                if not (error.connection_invalidated and self._committed(number)):
                     raise
 
     @contextmanager
@@ -151,20 +172,18 @@ class Postgres:
         except psycopg.Error:
             self._lost_a_lock = True
 
-    def _committed(self, transaction: str) -> bool:
+    def _take_turn(self, db: Connection) -> None:
+        db.exec_driver_sql(_TAKE_TURN, {"limit": self._milliseconds, "lock": _key("write")})
+
+    def _committed(self, number: int) -> bool:
         """The connection broke during a commit, which must be neither lost nor repeated."""
 
         def ask() -> bool:
-            with self.read() as db:
-                # After a crash, the server may never have heard of it.
-                status = db.exec_driver_sql(
-                    "SELECT CASE WHEN %(id)s::xid8 < pg_current_xact_id() "
-                    "THEN pg_xact_status(%(id)s::xid8) END",
-                    {"id": transaction},
-                ).scalar()
-            if status == "in progress":
-                raise Outage("the state database has not finished a commit")
-            return bool(status == "committed")
+            with _outages(), self._engine.connect() as db:
+                # Once we have the turn, that transaction has ended one way or the other.
+                self._take_turn(db)
+                last = db.scalar(select(commits.c.number).filter_by(writer=self._writer))
+            return bool(last == number)
 
         try:
             return Waiting(_UNTIL_A_COMMIT_IS_KNOWN).until_done(ask)

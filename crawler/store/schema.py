@@ -99,6 +99,11 @@ workers = Table(
 # The mark that this state's files bear, if the two are kept apart.
 pairing = Table("pairing", metadata, _key("mark"))
 
+# Each writer's last transaction on a server, by which it can tell whether that was committed.
+commits = Table(
+    "commits", metadata, _key("writer"), _required("number", BigInteger), _required("at", Double)
+)
+
 leases = Table(
     "leases",
     metadata,
