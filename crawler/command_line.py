@@ -160,13 +160,13 @@ class Resumable(Running):
         )
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        super().process_options(args, opts)
         if opts.join:
             self.settings.set("RUN_JOIN", True, "cmdline")
         if opts.resume or opts.fresh:
             self.settings.set(
                 "RUN_RESUME", Resume.ALWAYS if opts.resume else Resume.NEVER, "cmdline"
             )
+        super().process_options(args, opts)
 
 
 class Replaying(Reporting):

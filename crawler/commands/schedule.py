@@ -1,7 +1,9 @@
 """`schedule`: runs one job on several scrapyd nodes, and waits for its verdict."""
 
 import argparse
+import json
 import logging
+import re
 import signal
 import sys
 import time
@@ -19,7 +21,7 @@ from crawler.quality.summary import summary
 from crawler.store.crew import new_crew, refuse_if_running
 from crawler.store.outages import Waiting
 from crawler.store.runs import Job, Resume
-from crawler.web.secrets import redact_text, without_password
+from crawler.web.secrets import is_secret_header, redact_text, without_password
 
 if TYPE_CHECKING:
     from crawler.deploy.nodes import Node, NodeJob
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _OUR_OWN = ("DATA_DIR", "FEEDS", "LOG_FILE", "STATE_URL", "AWS_ACCESS_KEY_ID")
+_BARE_ADDRESS = re.compile(r"none|(\w+://)?([\w.-]+|\[[\w:.]+\]):\d+/?|\w+://[\w.-]+/?", re.I)
 _SCRAPYDS_OWN = ("project", "spider", "setting", "jobid", "priority", "_version")
 
 
@@ -129,10 +132,23 @@ def _check(opts: argparse.Namespace, nodes: int) -> None:
         raise UserError("to add a worker, schedule the job on its node with the setting RUN_JOIN=1")
     for name in opts.spargs.keys() & set(_SCRAPYDS_OWN):
         raise UserError(f"scrapyd takes -a {name} for itself: give the argument another name")
+    for name, value in opts.spargs.items():
+        if _is_secret(name, value):
+            raise UserError(
+                f"scrapyd would write the secret in -a {name} to its log: have the spider take it "
+                "from the deployed mannerly.toml or the node's environment"
+            )
 
 
 def _is_secret(name: str, value: str) -> bool:
-    return is_secret_setting(name) or redact_text(value) != value
+    if name == "PROXIES":
+        return not all(map(_BARE_ADDRESS.fullmatch, filter(None, re.split(r"[,\s]+", value))))
+    if is_secret_setting(name) or redact_text(value) != value:
+        return True
+    with suppress(ValueError):
+        if isinstance(table := json.loads(value), dict):
+            return any(is_secret_header(k) or _is_secret(k, str(v)) for k, v in table.items())
+    return False
 
 
 def _project(nodes: "list[Node]", named: str | None) -> str:
