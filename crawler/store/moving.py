@@ -63,8 +63,13 @@ def _check_empty(db: Connection, target: Folder, mark: str) -> None:
         why = "this folder has been moved there" if its_mark == mark else "name an empty one"
         raise UserError(f"STATE_URL's database has runs already: {why}")
     found = mark_on(target)
-    if found != mark and (found not in (None, its_mark) or next(target.files.under("warc"), None)):
+    if found == mark:
+        return
+    if found not in (None, its_mark):
         raise UserError(f"{target.shown} has another crawl's files: name an empty folder")
+    for shelf in _SHELVES:
+        if next(target.files.under(shelf), None):
+            raise UserError(f"{target.shown} has files in {shelf}/ already: name an empty folder")
 
 
 def _copy_files(origin: Folder, target: Folder) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """Clears up after workers that died."""
 
 import logging
+import re
 import time
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from crawler.store.shelves import sweep
 logger = logging.getLogger(__name__)
 
 _WORKERS_LOCKS = "[0-9]*Z-*"
+_PIECE = re.compile(r"spool/[^/]+\.spool/\d+")
 
 
 def recover(database: Database, folder: Folder, *, heir: tuple[int, str] | None = None) -> None:
@@ -147,7 +149,8 @@ def _clear_strays(database: Database, folder: Folder) -> None:
     if folder.files.is_remote and not (known or spools):
         # One that woke after its eviction may have uploaded a last piece.
         for path, _ in list(folder.files.under("spool")):
-            folder.files.delete(path)
+            if _PIECE.fullmatch(path):
+                folder.files.delete(path)
 
 
 def _blame(db: Connection, folder: Folder, worker: str) -> None:

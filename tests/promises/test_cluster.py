@@ -108,6 +108,15 @@ def test_a_frozen_worker_that_wakes_can_neither_fetch_nor_commit(new_mannerly, s
     assert other.run("verify", **cluster.keywords).code == 0
 
 
+def test_move_leaves_alone_a_folder_that_has_other_files(mannerly, serve, cluster):
+    assert mannerly.crawl("site", url=serve(hub("a")).url).code == 0
+    files = cluster.folder(mannerly.data).files
+    with files.replacing("runs/of-another-program") as file:
+        file.write(b"theirs")
+    assert mannerly.run("move", **cluster.keywords).code == 2
+    assert files.read("runs/of-another-program") == b"theirs"
+
+
 def test_a_state_is_never_used_with_other_files_than_its_own(mannerly, serve, cluster):
     server = serve(hub("a"))
     keywords = cluster.keywords
