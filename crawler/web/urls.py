@@ -27,6 +27,7 @@ __all__ = [
 
 # Eight times what servers are asked to accept (RFC 9110 §4.1).
 MAX_LENGTH = 65_536
+_LONGEST_AUTHORITY = 254 + len(":65535")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
@@ -67,7 +68,7 @@ def absolute(href: str, base: str | None = None) -> str | None:
     scheme, _, authority, rest = url.removesuffix("#").split("/", 3)
     authority = authority.rpartition("@")[2]
     # The URL standard lets these through, but no such name can exist (RFC 1034 §3.1).
-    if authority[0] == "." or ".." in authority:
+    if authority[0] == "." or ".." in authority or len(authority) > _LONGEST_AUTHORITY:
         return None
     return f"{scheme}//{authority}/{rest}"
 
