@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from sqlalchemy.exc import DBAPIError
 
@@ -23,7 +24,7 @@ from crawler.store.folder import Folder
 from crawler.store.outages import Outage
 from crawler.store.publishing import write_files
 from crawler.store.roll import Stage, living
-from crawler.store.runs import Mode, Run, begin_ending, close_run, has_ended, load_run
+from crawler.store.runs import Mode, Run, begin_ending, close_run, final_status, has_ended, load_run
 from crawler.store.worker import Worker
 from crawler.web.secrets import redact_text
 
@@ -64,9 +65,9 @@ def conclude(
             if worker.run.mode is not Mode.PROBE:
                 _close(worker, gating, feeds, account, most_failed_sources)
             return part
-        worker.hand_in(Stage.DONE)
+        worker.hand_in(Stage.CLOSING if part is Part.HEARS else Stage.DONE)
         if part is Part.HEARS:
-            vars(account).update(vars(Account.read(worker.folder, worker.run.name)))
+            _hear(worker, feeds, account)
         elif mates is not None:
             with worker.database.read() as db:
                 account.count(db, worker.run.id, most_failed_sources)
@@ -90,6 +91,20 @@ def conclude(
                 close_run(db, worker.run.id, account.status)
         worker.leave()
     return part
+
+
+def _hear(worker: Worker, feeds: Sequence[Feed], account: Account) -> None:
+    """A command gets the feeds that it asked for, whichever worker has ended the run."""
+    told = Account.read(worker.folder, worker.run.name)
+    if account.scrapyd_job is None:
+        written = {Path(name).expanduser().resolve() for name in told.feeds}
+        ours = [f for f in feeds if not (f.append and f.is_file and f.path in written)]
+        write_feeds(worker.database, worker.folder, worker.run, ours, account)
+        if account.feeds or account.held_feeds:
+            told.feeds |= account.feeds
+            told.held_feeds |= account.held_feeds
+            told.write(worker.folder)
+    vars(account).update(vars(told))
 
 
 def _publish(worker: Worker, gating: Gating | Passes, ending: str, *, started: bool) -> None:
@@ -137,6 +152,9 @@ def write_feeds(
 ) -> None:
     store = (database, folder, run)
     for feed in feeds:
+        if not feed.is_file and feed.name in account.feeds:
+            # It was sent before an outage.
+            continue
         if number := deliver_published(*store, feed):
             account.feeds[feed.name] = number
         elif feed.is_file and not account.items:
@@ -169,6 +187,9 @@ def _record_crash(worker: Worker, account: Account, most_failed_sources: float) 
         on_it = {row.name for row in living(db, worker.folder) if row.run == worker.run.id}
         alone = on_it == {worker.name} and not has_ended(db, worker.folder, worker.run)
     account.status = Status.CRASHED
+    # Cut off from the database, it cannot know of the others, but may still see their verdict.
+    with suppress(OSError):
+        alone &= final_status(worker.folder, worker.run.name) is None
     if not alone:
         return Part.LEAVES
     _write_report(worker, account)

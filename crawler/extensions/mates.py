@@ -21,7 +21,7 @@ class Mates:
 
     def __init__(self, config: Config, crew: str, number: int) -> None:
         settings = {**_QUIET, "RUN_MATE": True, "RUN_CREW": crew, "RUN_CREW_SIZE": config.crew_size}
-        command = [sys.executable, *sys.orig_argv[1:]]
+        command = [sys.executable, *sys.orig_argv[1:], "--pidfile="]
         command += [f"--set={name}={value}" for name, value in settings.items()]
         self._lease, self._since = config.lease_seconds, time.time()
         self._processes = [

@@ -3,8 +3,11 @@
 import hashlib
 import shutil
 import sys
-from collections.abc import Callable, Iterable
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from sqlalchemy import select
 
@@ -67,11 +70,24 @@ def scratch_beside(path: Path, tag: str) -> Path:
     return path.with_name(f".{hashlib.sha256(ascii((path, tag)).encode()).hexdigest()[:16]}.part")
 
 
+@dataclass(frozen=True)
+class _Lines:
+    file: IO[bytes]
+
+    def __iter__(self) -> Iterator[bytes]:
+        self.file.seek(0)
+        return iter(self.file.readline, b"")
+
+
 def deliver_published(database: Database, folder: Folder, run: Run, feed: Feed) -> int:
     if not (feed.append and feed.is_file):
-        return deliver(
-            feed, dataset.Selection(database, folder, dataset.published(run.id)), run.name
-        )
+        every = dataset.Selection(database, folder, dataset.published(run.id))
+        if feed.is_file or not (folder.state_url or folder.bucket):
+            return deliver(feed, every, run.name)
+        # What has gone down a pipe cannot be taken back, if an outage makes us begin again.
+        with tempfile.TemporaryFile() as file:
+            file.writelines(every)
+            return deliver(feed, _Lines(file), run.name)
     key = {"run": run.id, "path": storable(str(feed.path))}
     with database.write() as db:
         newest = db.execute(select(runs.c.publications).where(runs.c.id == run.id)).scalar_one()

@@ -157,7 +157,7 @@ def discard_run(db: Connection, run: int) -> None:
 def has_ended(db: Connection, folder: Folder, run: Run) -> bool:
     """Whether it came to a verdict. One that was abandoned never did."""
     status = db.scalar(select(runs.c.status).where(runs.c.id == run.id))
-    return status != ABANDONED if status else _final_status(folder, run.name) is not None
+    return status != ABANDONED if status else final_status(folder, run.name) is not None
 
 
 def _unfinished(db: Connection, folder: Folder, job: Job, mode: Mode) -> Row[Any] | None:
@@ -165,13 +165,13 @@ def _unfinished(db: Connection, folder: Folder, job: Job, mode: Mode) -> Row[Any
         select(runs).where(runs.c.job == job.id, runs.c.mode == mode, runs.c.status.is_(None))
     ).first()
     # Renaming run.json is what ends a run. The process may have died just after that.
-    if row is not None and (status := _final_status(folder, row.name)):
+    if row is not None and (status := final_status(folder, row.name)):
         close_run(db, row.id, status)
         return None
     return row
 
 
-def _final_status(folder: Folder, run: str) -> Status | None:
+def final_status(folder: Folder, run: str) -> Status | None:
     try:
         status = Status(json.loads(folder.files.read(run_path(run)))["status"])
     except (FileNotFoundError, ValueError, KeyError):
