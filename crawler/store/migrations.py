@@ -30,6 +30,11 @@ def migrate(db: Connection) -> None:
             f"the data folder is in format {found}, and this Mannerly reads up to "
             f"format {len(STEPS)}: upgrade Mannerly"
         )
+    ours = set(schema.metadata.tables) - {schema.migrations.name}
+    if not found and (taken := ours.intersection(inspect(db).get_table_names())):
+        raise UserError(
+            f"the state database has another program's table {min(taken)!r}: name an empty one"
+        )
     for number, step in enumerate(STEPS[found:], start=found + 1):
         step(db)
         db.execute(insert(schema.migrations).values(number=number))

@@ -33,6 +33,16 @@ def test_a_failed_step_leaves_the_old_format(database, monkeypatch):
         assert max(db.scalars(select(schema.migrations))) == len(STEPS)
 
 
+def test_another_programs_table_is_not_taken_for_ours(database):
+    def begin_beside_it(db):
+        schema.metadata.drop_all(db)
+        db.exec_driver_sql("CREATE TABLE notes (theirs TEXT)")
+        migrate(db)
+
+    with pytest.raises(UserError, match="notes"), database.write() as db:
+        begin_beside_it(db)
+
+
 def test_a_newer_format_is_refused(db):
     db.execute(insert(schema.migrations).values(number=99))
     with pytest.raises(UserError, match=r"format 99.*upgrade"):
