@@ -39,7 +39,7 @@ def tidy_files(
                 new = _next_name(name, file.id)
                 head = warc.file_head(new, time.time()) if table is exchanges else b""
                 rows = db.execute(placed(table).where(in_it).order_by(table.c.position))
-                moves.append(copy(folder, scratch, table, rows, new, head))
+                moves.append(copy(database, folder, scratch, table, rows, new, head))
     with database.write() as db:
         for move in moves:
             move.record(db)

@@ -143,7 +143,9 @@ def _close(
     account.notes[:] = dict.fromkeys(account.notes)
     if not account.status.resumable:
         worker.database.scrub()
+    worker.database.check_fence()
     _write_report(worker, account)
+    worker.database.check_fence()
     account.write(worker.folder)
 
 

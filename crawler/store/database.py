@@ -40,6 +40,12 @@ class Database:
                 self.fence(db)
             yield db
 
+    def check_fence(self) -> None:
+        """Just before a file is put in place, which no transaction could take back."""
+        if self.fence is not None:
+            with self.read() as db:
+                self.fence(db)
+
     def read(self) -> AbstractContextManager[Connection]:
         """One snapshot, which holds up no writer."""
         return self._backend.read()

@@ -196,7 +196,8 @@ def write_files(
                 rows = db.execute(_PUBLICATION, which)
                 for date, group in groupby(rows, lambda row: day(row.at)):
                     path = items_path(shelf, run.spider, source, date, stem)
-                    by_source[source].append(copy(folder, scratch, items, group, path, b""))
+                    move = copy(database, folder, scratch, items, group, path, b"")
+                    by_source[source].append(move)
     if not todo:
         return
     with database.write() as db:

@@ -41,7 +41,7 @@ class Sealing:
             todo = self._files = self._plan()
         moves, until = [], time.time() + _SECONDS_A_STEP
         for file in islice(todo, _FILES_A_STEP):
-            moves.append(copy(self._folder, self._scratch, *file))
+            moves.append(copy(self._database, self._folder, self._scratch, *file))
             if time.time() > until:
                 break
         with self._database.write() as db:

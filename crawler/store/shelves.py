@@ -116,7 +116,13 @@ class Move:
 
 
 def copy(
-    folder: Folder, scratch: Path, table: Table, rows: Iterable[Row[Any]], path: str, head: bytes
+    database: Database,
+    folder: Folder,
+    scratch: Path,
+    table: Table,
+    rows: Iterable[Row[Any]],
+    path: str,
+    head: bytes,
 ) -> Move:
     """Writes the rows' bytes to `path`. Doing it again after a crash gives the same file."""
     move = Move(table, path, array("q"), array("q"), set())
@@ -128,6 +134,7 @@ def copy(
             move.old_files.add(row.file)
             move.length += row.length
             position += file.write(reader.read(row))
+        database.check_fence()
     return move
 
 

@@ -8,7 +8,8 @@ from sqlalchemy import select
 from crawler.errors import UserError
 from crawler.store import schema
 from crawler.store.crew import Berth, Evicted
-from crawler.store.entries import Batch, HostId, Lead
+from crawler.store.entries import Batch, Entry, HostId, Item, Lead
+from crawler.store.recovery import hand_over
 from crawler.store.roll import Stage
 from crawler.store.runs import Job, Mode, Resume
 from crawler.store.supply import Ask
@@ -93,6 +94,17 @@ def test_a_silent_worker_is_evicted_only_by_one_that_has_been_listening(hire):
     assert claims(second) == {"www.shop"}
     with pytest.raises(Evicted):
         claims(first, "www.other")
+
+
+def test_an_evicted_worker_puts_no_more_files_in_place(hire, folder):
+    first, second = hire(Berth("ours")), hire(Berth("ours"))
+    item = Item(b"one", None, 0, True, 0, b"", b"", b"a line")
+    first.commit(Batch(entries=[Entry(HostId("-", "-"), items=[item])]), Ask())
+    with second.database.write() as db:
+        hand_over(db, folder, first.name, first.run.id, second.name)
+    with pytest.raises(Evicted):
+        first.seal_some()
+    assert not list(folder.files.under("held"))
 
 
 def test_one_worker_closes_the_run_once_the_others_have_handed_in(hire):
