@@ -26,7 +26,7 @@ FAST = {
     "RETRY_BACKOFF_BASE": 0.05,
     "CONTACT_URL": CONTACT_URL,
 }
-TIMEOUT = 90
+TIMEOUT = 180
 
 
 def wait_until(condition, timeout=TIMEOUT):

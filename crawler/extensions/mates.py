@@ -19,13 +19,13 @@ _QUIET = {"LOGSTATS_INTERVAL": 0, "LOG_FILE_APPEND": True}
 class Mates:
     """Each is this command again. They stop when we do, and die when we die."""
 
-    def __init__(self, config: Config, crew: str, number: int) -> None:
+    def __init__(self, config: Config, crew: str) -> None:
         settings = {**_QUIET, "RUN_MATE": True, "RUN_CREW": crew, "RUN_CREW_SIZE": config.crew_size}
         command = [sys.executable, *sys.orig_argv[1:], "--pidfile="]
         command += [f"--set={name}={value}" for name, value in settings.items()]
         self._lease, self._since = config.lease_seconds, time.time()
         self._processes = [
-            subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0) for _ in range(number)
+            subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0) for _ in range(config.mates)
         ]
 
     @property

@@ -16,6 +16,7 @@ from scrapy.exceptions import CloseSpider
 from crawler.config import Replay, config_of
 from crawler.erasure.erasing import Eraser
 from crawler.errors import UserError
+from crawler.extensions.beginning import erase_what_is_due, job_of, new_worker
 from crawler.extensions.ending import conclude, describe
 from crawler.extensions.limits import LEVELS, Limits
 from crawler.extensions.logs import hide_secrets
@@ -35,13 +36,9 @@ from crawler.quality.passes import Passes
 from crawler.quality.summary import summary
 from crawler.quality.verdict import CRASHED, SHUTDOWN, is_resumable
 from crawler.store.archive import Archive, Responses
-from crawler.store.crew import Berth, new_crew
 from crawler.store.entries import Batch, Entry
-from crawler.store.notes import Bans, bans
-from crawler.store.runs import Job, Mode
+from crawler.store.runs import Mode
 from crawler.store.supply import Ask, Supply
-from crawler.store.worker import StoreLimits, Worker
-from crawler.terminal import count
 from crawler.times import iso
 
 if TYPE_CHECKING:
@@ -65,7 +62,7 @@ class RunLifecycle:
         self._config = config = config_of(crawler)
         # By now the spider's own settings are among them.
         hide_secrets(crawler.settings)
-        self._job = _job_of(crawler)
+        self._job = job_of(crawler)
         attributes = (config.job_arguments or {}) | (vars(crawler.spider) if crawler.spider else {})
         parameters = {**vars(crawler.spidercls), **attributes, "name": self._job.spider}
         if crawler.settings["SCHEDULER"] != _SCHEDULER:
@@ -74,28 +71,10 @@ class RunLifecycle:
             )
         self._feeds = feeds_in(crawler.settings, parameters, time.time())
         standards = Standards.of(crawler)
-        limits = StoreLimits(
-            config.resume_max_idle,
-            config.frontier_max_urls,
-            config.spool_max_bytes,
-            config.spool_max_age,
-            config.lease_seconds,
-            config.retry_max_elapsed,
-        )
-        folder = config.folder
-        mates = 0 if config.run_mode is Mode.PROBE else config.workers - 1
-        if mates and config.job_arguments is None:
-            raise UserError("WORKERS needs the `crawl`, `runspider` or `reparse` command")
         if config.run_mate:
             follow_the_first(lambda: self.stop(SHUTDOWN))
-        berth = Berth(
-            config.run_crew or new_crew(),
-            config.crew_size if mates or config.run_crew else 1,
-            config.run_join,
-        )
-        self._worker = worker = Worker(
-            folder, self._job, config.run_mode, config.run_resume, limits, berth
-        )
+        self._worker = worker = new_worker(config, self._job)
+        folder = worker.folder
         self.name = worker.run.name
         self.store = StoreThread()
         self.archive: Responses = Archive(worker.database, folder)
@@ -115,8 +94,10 @@ class RunLifecycle:
         self.notes: list[str] = []
         """For the summary."""
         self.account: Account | None = None
-        self.bans = worker.patiently(self._erase_what_is_due)
-        self._mates = None if config.run_mate else Mates(config, worker.crew, mates)
+        self.bans = worker.patiently(
+            lambda: erase_what_is_due(config, worker, self._eraser, self.notes)
+        )
+        self._mates = None if config.run_mate else Mates(config, worker.crew)
         self._pilot: Pilot | None = None
         self._gating: Gating | Passes = Gating(worker, standards)
         if crawler.settings["JOBDIR"] and not config.run_mate:
@@ -250,23 +231,6 @@ class RunLifecycle:
         items = self._limits.total("itemcount")
         await self._monitor.tick(self._frontier, self._queued, items, self._worker.elapsed)
 
-    def _erase_what_is_due(self) -> Bans:
-        config, worker, eraser = self._config, self._worker, self._eraser
-        eraser.finish()
-        if (
-            config.retention_days is not None
-            and config.run_mode is not Mode.PROBE
-            and not worker.joined
-        ):
-            gone = eraser.expire(config.retention_days, time.time())
-            if gone.items or gone.exchanges:
-                self.notes.append(
-                    f"Erased {count(gone.items, 'item')} and "
-                    f"{count(gone.exchanges, 'archived exchange')} that were past RETENTION_DAYS."
-                )
-        with worker.database.read() as db:
-            return bans(db)
-
     def _stop_at_limits(self) -> None:
         if limit := self._limits.reached(self._worker.elapsed):
             self.stop(limit)
@@ -301,6 +265,7 @@ class RunLifecycle:
         account.error, account.notes = self._error or self._why, self.notes
         account.scrapyd_job = config.scrapyd_job
         account.run_again_at = iso(self._until) if self._until else None
+        listening = asyncio.ensure_future(self._heed_signals())
         part = await self.store.call(
             conclude,
             worker,
@@ -311,6 +276,7 @@ class RunLifecycle:
             self._mates,
             started=self._started,
         )
+        listening.cancel()
         lines = summary(account, replace(config.folder, root=config.data_dir))
         try:
             await self.store.call(worker.close)
@@ -325,6 +291,12 @@ class RunLifecycle:
             await self._monitor.ended(account, lines, alerts=part is Part.CLOSES)
             self.store.close()
 
+    async def _heed_signals(self) -> None:
+        """Scrapy tells nobody of a Ctrl-C that comes when the spider is closing already."""
+        while self._crawler.crawling:
+            await asyncio.sleep(0.2)
+        self.closing(SHUTDOWN)
+
     def _tell(self, account: Account, text: str) -> None:
         settings = self._crawler.settings
         if settings["LOG_FILE"]:
@@ -338,14 +310,3 @@ def lifecycle_of(crawler: Crawler) -> RunLifecycle:
     if run is None:
         raise RuntimeError("Mannerly's components need its RunLifecycle extension")
     return run
-
-
-def _job_of(crawler: Crawler) -> Job:
-    name = getattr(crawler.spider or crawler.spidercls, "name", "default")
-    arguments = config_of(crawler).job_arguments
-    if arguments is None:
-        # Started from a script: the arguments are known only by what they left on the spider.
-        attributes = vars(crawler.spider) if crawler.spider else {}
-        given = getattr(crawler.spider, "arguments", attributes)
-        arguments = {key: value for key, value in given.items() if isinstance(value, str)}
-    return Job.of(name, arguments)

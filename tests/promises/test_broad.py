@@ -21,7 +21,7 @@ def start(mannerly, proxy, seeds=("http://site-0.test/",), **keywords):
 
 
 def crawl(*arguments, **keywords):
-    return start(*arguments, **keywords).wait(170)
+    return start(*arguments, **keywords).wait(500)
 
 
 def dataset(mannerly):

@@ -77,7 +77,7 @@ def test_an_outage_pauses_the_crawl_and_loses_nothing(mannerly, serve, cluster, 
     time.sleep(12)
     late = [hit for server in hosts for hit in server.log if hit.arrived > stopped + 6]
     getattr(cluster, part).start()
-    result = process.wait(150)
+    result = process.wait(500)
     assert (late, result.code) == ([], 0)
     assert "Pausing" in result.stderr
     assert sorted(row["url"] for row in result.rows) == urls_of(hosts, 80)

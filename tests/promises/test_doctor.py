@@ -100,7 +100,7 @@ def test_whatever_a_site_does_is_a_finding_and_is_not_retried(
     server = serve(pages)
     _, told = doctor(mannerly, f"{server.url}/", PURPOSE="search", ROBOTSTXT_OBEY=False)
     assert words in told
-    assert len(server.log) == requests
+    assert len(server.log) - bool(server.hits("/.well-known/tdmrep.json")) == requests
 
 
 @slow

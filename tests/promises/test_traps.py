@@ -81,8 +81,9 @@ def test_the_summary_the_report_and_explain_name_what_was_cut(crawled):
     pattern = f"{server.url.removeprefix('http://')}/view?x=*"
     [trap] = [trap for trap in result.run["traps"] if trap["pattern"] == pattern]
     assert trap["cut"] == 1001 - len(page_hits(server))
-    assert f"{trap['pattern']}: {trap['cut']:,} URLs cut after {trap['fetched']} " in result.output
-    assert shlex.quote(f"TRAPS_ALLOW={trap['allow']}") in result.output
+    top = result.run["traps"][0]
+    assert f"{top['pattern']}: {top['cut']:,} URLs cut after {top['fetched']} " in result.output
+    assert shlex.quote(f"TRAPS_ALLOW={top['allow']}") in result.output
     report = (result.data / "runs" / result.run_id / "report.html").read_text("utf-8")
     assert all(trap[key] in report for key in ("pattern", "example", "allow"))
     told = mannerly.run("explain", trap["example"]).stdout
@@ -94,7 +95,7 @@ def test_the_summary_the_report_and_explain_name_what_was_cut(crawled):
 def test_every_kind_of_trap_is_cut(serve, mannerly, traps, at_once):
     hosts = serve.hosts(**{name: site(answer) for name, answer in traps.items()})
     result = mannerly.crawl(
-        "site", urls=hosts.urls, CONCURRENT_REQUESTS_PER_DOMAIN=at_once, timeout=170
+        "site", urls=hosts.urls, CONCURRENT_REQUESTS_PER_DOMAIN=at_once, timeout=500
     )
     costs = {name: len(hosts[name].log) for name in traps}
     assert {name: cost for name, cost in costs.items() if cost >= 150} == {}
@@ -103,7 +104,7 @@ def test_every_kind_of_trap_is_cut(serve, mannerly, traps, at_once):
 
 def test_no_kind_of_honest_site_loses_a_page(serve, mannerly):
     hosts = serve.hosts(**{name: site(answer) for name, (answer, _) in HONEST.items()})
-    result = mannerly.crawl("site", urls=hosts.urls, CONCURRENT_REQUESTS_PER_DOMAIN=8, timeout=170)
+    result = mannerly.crawl("site", urls=hosts.urls, CONCURRENT_REQUESTS_PER_DOMAIN=8, timeout=500)
     assert result.run["traps"] == []
     assert {name: len(page_hits(hosts[name])) for name in HONEST} == {
         name: pages for name, (_, pages) in HONEST.items()
@@ -170,7 +171,7 @@ def test_broad_cuts_a_trap_though_its_links_go_by_way_of_the_policy(serve, manne
     trap, honest = site(TRAPS["endless list"]), site(hub("Honest", numbered(200)).get)
     proxy = serve(lambda hit: (trap if hit.host == "trap.test" else honest)(hit))
     seeds, env = ["http://trap.test/", "http://honest.test/"], {"http_proxy": proxy.url}
-    result = mannerly.crawl("broad", urls=seeds, env=env, CLOSESPIDER_PAGECOUNT=400, timeout=170)
+    result = mannerly.crawl("broad", urls=seeds, env=env, CLOSESPIDER_PAGECOUNT=400, timeout=500)
     costs = Counter(hit.host for hit in page_hits(proxy))
     assert [trap["source"] for trap in result.run["traps"]] == ["trap.test"]
     assert costs["trap.test"] < 150

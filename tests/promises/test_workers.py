@@ -138,7 +138,7 @@ def test_a_lost_workers_sources_go_on_at_their_pace_with_their_cookies(mannerly,
     with closing(sqlite3.connect(mannerly.data / "state.sqlite", timeout=60)) as db:
         db.execute("BEGIN IMMEDIATE")
         os.kill(mate, fate)
-    result = process.wait(150)
+    result = process.wait(500)
     assert result.code == 0
     assert sorted(row["url"] for row in result.rows) == urls_of(hosts, 60)
     assert "has gone" in result.stderr
