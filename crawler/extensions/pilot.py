@@ -57,10 +57,12 @@ class Pilot:
         return not self._rate and 2 * len(self._news.fetches) >= self._outstanding
 
     def settled(self, visit: Visit, entry: Entry, buffer: Buffer) -> None:
-        # Retries and robots.txt are requests too. The next page to end brings them to account.
+        if not visit.ticket.counted:
+            return
+        # Retries count towards the rate too. The next page to end brings them to account.
         self._unreported += visit.online
         self.counters[REQUESTS] += visit.online
-        if not visit.ticket.counted or entry.outcome is Outcome.PENDING:
+        if entry.outcome is Outcome.PENDING:
             return
         pick = None if visit.ticket.chain else visit.request.meta.get(meta.PICK)
         url = pick.url if pick else visit.request.url

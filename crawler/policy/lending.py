@@ -131,19 +131,14 @@ class Lending:
         rows, target = self._candidates.rows[chosen], seen.rules.target_rate
         urls = seen.urls.take(rows)
         loans = as_kind(urls, LOAN)
-        hosts = Sheet(db, HOSTS, urls)
-        first = np.unique(urls["host"], return_index=True)[1]
-        loans["cost"] = 1
-        untried = (hosts["fetched"] == 0) & (self._lent_before(hosts, "host") == 0)
-        loans["cost"][first[untried]] = rate.FIRST_COST
         loans["lent_at"] = seen.now
         if target:
-            loans["lent_at"] = [progress.meter.spend(target, n) for n in loans["cost"].tolist()]
+            loans["lent_at"] = [progress.meter.spend(target) for _ in chosen]
         loans["expires_at"] = loans["lent_at"] + seen.rules.time_to_live
         for limit in ("address", "sponsor"):
             loans[limit] = self._ids[limit][chosen]
         sheets.write(db, LOANS, loans)
-        for by, sheet in (("host", hosts), ("source", Sheet(db, SOURCES, urls))):
+        for by, sheet in (("host", Sheet(db, HOSTS, urls)), ("source", Sheet(db, SOURCES, urls))):
             sheet["taken"][:] = self._taken(sheet.rows, self._lent_before(sheet, by))
             sheet["pass_number"][:] = progress.pass_number
             sheet.add("taken", sheet.at(urls))

@@ -49,7 +49,8 @@ class Policy:
             latest = float(lent_at.max()) if len(lent_at) else None
             if latest and latest > progress.answered:
                 progress.answered, progress.answered_at = latest, now
-            expected = int(loans["cost"].sum())
+            # A redirect's target is awaited, but was never lent.
+            expected = int(np.count_nonzero(loans["lent_at"]))
             requests = sum(fetch.requests for fetch in ended)
             progress.meter.came_back(expected, requests, max(now - latest, 0) if latest else None)
             self._selector.notice(learning.learn(db, ended, self._rules, progress, now))

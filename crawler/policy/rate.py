@@ -1,4 +1,4 @@
-"""The feedback loops that make requests leave at the target rate.
+"""The feedback loops that make requests for pages leave at the target rate.
 
 The threshold is moved so that a few seconds' worth of URLs lie above it. The meter lets those out
 evenly, corrects for URLs that cost no request or several, and holds back while they queue up.
@@ -10,9 +10,6 @@ from dataclasses import dataclass
 
 RESERVE = 3.0
 """How many batches the threshold aims to keep above it."""
-
-FIRST_COST = 2
-"""The requests that a host's first URL is expected to cost, since its robots.txt comes too."""
 
 _LONGEST_STEP, _STEP_MEMORY = 3.0, 20.0
 _SKEW = 30.0
@@ -31,7 +28,7 @@ class Meter:
     """The longest time between calls, of late."""
     expected: float = 0.0
     requests: float = 0.0
-    """What URLs have cost, against what was `expected` of them. Both fade."""
+    """What URLs have cost, against the one request each that was `expected`. Both fade."""
     quickest: float | None = None
     """The least time in which a URL has come back, which is no sign of a queue."""
 
@@ -63,9 +60,9 @@ class Meter:
     def gap(self, rate: float) -> float:
         return max(_LEAST_COST, (self.requests + 3) / (self.expected + 3)) / rate
 
-    def spend(self, rate: float, cost: int = 1) -> float:
+    def spend(self, rate: float) -> float:
         """The time at which the next URL should leave."""
-        slot, self.paid_until = self.paid_until, self.paid_until + cost * self.gap(rate)
+        slot, self.paid_until = self.paid_until, self.paid_until + self.gap(rate)
         return slot
 
 

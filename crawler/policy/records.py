@@ -111,7 +111,7 @@ SOURCE = _record(
 )
 PAGE = _record(**_PLACE, credited_at=_TIME, terms=("i1", TERMS))
 LINK = _record(**_PLACE, authority=_REAL, semantic=_REAL)
-LOAN = _record(**_PLACE, lent_at=_TIME, expires_at=_TIME, address=_BIG, sponsor=_BIG, cost="u1")
+LOAN = _record(**_PLACE, lent_at=_TIME, expires_at=_TIME, address=_BIG, sponsor=_BIG)
 REFERRAL = _record(source=_BIG, target=_BIG, vouches="?", located="?")
 
 

@@ -15,7 +15,7 @@ REQUESTS, PASSES, TARGET = "policy_requests", "policy_passes", "policy_target_a_
 @dataclass(frozen=True)
 class Harvest:
     rate: float
-    """Requests a second, robots.txt and retries included."""
+    """Pages asked for a second. Each retry and redirect counts, and robots.txt does not."""
     target_rate: float | None
     new: int
     recrawled: int
@@ -26,7 +26,7 @@ class Harvest:
         target = f" against a target of {self.target_rate:g}" if self.target_rate else ""
         return (
             f"{self.new:,} new and {self.recrawled:,} recrawled, "
-            f"at {self.rate:,.3g} requests a second{target}"
+            f"at {self.rate:,.3g} pages a second{target}"
         )
 
 

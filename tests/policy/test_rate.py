@@ -24,7 +24,7 @@ class Downloader:
     latency: float = 0.3
     bandwidth: float = math.inf
     cost: object = lambda _: 1
-    """In requests, beside the robots.txt that comes with each site's first page."""
+    """In requests."""
     ticks: int = 0
     credit: float = 0.0
     queue: list = field(default_factory=list)
@@ -46,12 +46,9 @@ class Downloader:
         back = [url for at, url in self.in_flight if at <= now]
         self.in_flight = [(at, url) for at, url in self.in_flight if at > now]
         crawl.now = now
-        crawl.observe(*(page(u, self.links(u), requests=self.requests(u)) for u in back), after=0)
+        crawl.observe(*(page(u, self.links(u), requests=self.cost(u)) for u in back), after=0)
         crawl.select()
         self.queue += crawl.last.picks
-
-    def requests(self, url):
-        return self.cost(url) + url.endswith("/0")
 
     def links(self, url):
         root, _, number = url.rpartition("/")
@@ -62,8 +59,8 @@ class Downloader:
         self.sent.append(0)
         while self.queue and self.queue[0].not_before < now + TICK and self.credit >= 1:
             url = self.queue.pop(0).url
-            self.credit -= self.requests(url)
-            self.sent[-1] += self.requests(url)
+            self.credit -= self.cost(url)
+            self.sent[-1] += self.cost(url)
             self.in_flight.append((now + self.latency, url))
 
 

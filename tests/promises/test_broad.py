@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from tests.harness import wait_until
-from tests.sites import page, prose, redirect
+from tests.sites import page, page_hits, prose, redirect
 from tests.small_web import SmallWeb, fetches
 
 pytestmark = pytest.mark.slow
@@ -150,16 +150,18 @@ def test_redirects_are_followed_and_what_is_ruled_out_is_never_asked_for(mannerl
 
 
 def test_with_a_target_rate_it_runs_on_at_that_rate_and_publishes_as_it_goes(mannerly, serve):
-    proxy = serve(SmallWeb(farms=0))
-    seeds = [f"http://site-{number}.test/" for number in range(10)]
+    # So many sites that most pages bring a robots.txt with them, which must not count.
+    proxy = serve(SmallWeb(sites=400, pages=4, farms=0))
+    seeds = [f"http://site-{number}.test/" for number in range(30)]
     process = start(mannerly, proxy, seeds, POLICY_TARGET_RATE=10, CLOSESPIDER_TIMEOUT=35)
     wait_until(lambda: list(mannerly.data.glob("items/**/*.jsonl.gz")))
     published_at = time.time()
     result = process.wait()
     began = proxy.log[0].arrived
     assert published_at < proxy.log[-1].arrived - 10
-    assert 170 <= sum(began + 8 <= hit.arrived < began + 28 for hit in proxy.log) <= 220
+    assert 170 <= sum(began + 8 <= hit.arrived < began + 28 for hit in page_hits(proxy)) <= 225
     assert (result.code, result.run["policy"]["target_rate"]) == (0, 10)
+    assert "pages a second against a target of 10" in result.output
 
 
 def test_a_page_that_is_fetched_again_stands_once_and_a_bound_takes_no_receipt(mannerly, serve):

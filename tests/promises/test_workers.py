@@ -207,7 +207,7 @@ def test_the_policys_target_rate_is_for_all_workers_together(mannerly, serve):
     )
     began = proxy.log[0].arrived
     assert (result.code, result.run["workers"]) == (0, 2)
-    assert 170 <= sum(began + 12 <= hit.arrived < began + 32 for hit in proxy.log) <= 225
+    assert 170 <= sum(began + 12 <= hit.arrived < began + 32 for hit in page_hits(proxy)) <= 225
     assert (
         len(result.rows) == len({row["url"] for row in result.rows}) >= len(fetches(proxy.log)) - 5
     )
