@@ -48,7 +48,10 @@ class BroadSpider(SiteSpider):
     def seeds(self) -> Sequence[str]:
         return [url for url in self.listed_urls() if self._is_not_ruled_out(url)]
 
-    def request_for(self, pick: Pick) -> Request:
+    def request_for(self, pick: Pick) -> Request | None:
+        """None for what an earlier run noted and this one's arguments or settings rule out."""
+        if not pick.seed and not (self._given.follow and self._may_be_picked(pick.url)):
+            return None
         flags: dict[str, Any] = {meta.PICK: pick, meta.START: pick.seed}
         if pick.new and not pick.seed:
             # Only these are watched for traps: a page that is fetched again brings no new text.

@@ -30,7 +30,5 @@ class Command(Reporting):
         token, pace = self.config.bot_name, self.config.pace(host_of(url))
         database, folder = self.existing_store()
         with database.read() as db:
-            found = explain(
-                db, folder, url, token=token, pace=pace, policy=self.config.policy, now=time.time()
-            )
+            found = explain(db, folder, url, token=token, pace=pace, now=time.time())
         self.show(opts, asdict(found), list(lines(found)))

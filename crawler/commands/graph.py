@@ -54,7 +54,7 @@ class Command(Reporting):
             self.settings, [], overwrite_output=[opts.overwrite_output]
         )
         self.settings.set("FEEDS", named, "cmdline")
-        rules, now = self.config.policy, time.time()
+        now = time.time()
         [feed] = feeds_in(self.settings, {"name": table}, now)
         database, folder = self.existing_store()
         with database.read() as db:
@@ -64,8 +64,8 @@ class Command(Reporting):
                 raise UserError(f"{whose} has no link graph: only `broad` makes one")
             tables: dict[str, Callable[[], Iterable[Any]]] = {
                 "links": lambda: insight.edges(db, graph),
-                "urls": lambda: insight.url_scores(db, graph, rules, now),
-                "domains": lambda: insight.source_scores(db, graph, rules),
+                "urls": lambda: insight.url_scores(db, graph, now),
+                "domains": lambda: insight.source_scores(db, graph),
             }
             number = deliver(feed, _Lines(tables[table]), str(os.getpid()), even_if_empty=True)
         if feed.path:

@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from crawler import meta
 from crawler.config import config_of
 from crawler.frontier.buffer import INTERVAL, Buffer
-from crawler.frontier.visit import Visit
+from crawler.frontier.visit import OUR_CHOICE, Visit
 from crawler.outcomes import Outcome, Skip
 from crawler.policy.rules import PolicyRules
 from crawler.policy.steering import News, Steering
@@ -31,7 +31,7 @@ class Steered(Protocol):
     policy_rules: PolicyRules
 
     def seeds(self) -> Sequence[str]: ...
-    def request_for(self, pick: Pick) -> Request: ...
+    def request_for(self, pick: Pick) -> Request | None: ...
 
 
 class Pilot:
@@ -40,7 +40,12 @@ class Pilot:
         self._rate = spider.policy_rules.target_rate
         self._most_queued = min(config.frontier_max_urls or _MOST_QUEUED, _MOST_QUEUED)
         self.steering = Steering(
-            spider.policy_rules, run, spider.seeds(), config.pace, joined=joined
+            spider.policy_rules,
+            run,
+            spider.seeds(),
+            config.pace,
+            longest_wait=config.retry_max_elapsed,
+            joined=joined,
         )
         names = (NEW, RECRAWLED, REQUESTS, EXPIRED, PASSES)
         self.counters = Counter({name: run.counters.get(name, 0) for name in names})
@@ -54,7 +59,8 @@ class Pilot:
 
     @property
     def _runs_low(self) -> bool:
-        return not self._rate and 2 * len(self._news.fetches) >= self._outstanding
+        back = len(self._news.fetches) + len(self._news.aside)
+        return not self._rate and 2 * back >= self._outstanding
 
     def settled(self, visit: Visit, entry: Entry, buffer: Buffer) -> None:
         if not visit.ticket.counted:
@@ -70,17 +76,23 @@ class Pilot:
             self._news.expired.append(url)
             self.counters[EXPIRED] += 1
             return
+        if entry.outcome is Outcome.SKIPPED and (entry.reason or "").startswith(OUR_CHOICE):
+            self._news.aside.append(url)
+        else:
+            self._news.fetches.append((self._fetch(url, visit, entry), entry))
         if pick and visit.online:
             self.counters[NEW if pick.new else RECRAWLED] += 1
+        if self._runs_low:
+            buffer.hurry()
+
+    def _fetch(self, url: str, visit: Visit, entry: Entry) -> Fetch:
         address = None if visit.proxied else visit.host.record.address
         fetch = Fetch(url, entry.outcome, entry.status, visit.content, address=address, requests=0)
         if visit.follow_up is not None and any(lead.skipped is None for lead in entry.leads):
             fetch = replace(fetch, redirect=visit.follow_up.url)
         if visit.online:
             fetch, self._unreported = replace(fetch, requests=self._unreported), 0
-        self._news.fetches.append((fetch, entry))
-        if self._runs_low:
-            buffer.hurry()
+        return fetch
 
     def before_commit(self, batch: Batch, queued: int, budget: float, *, stopping: bool) -> None:
         """To be called as the batch is taken, so that the two hold the same pages."""
@@ -108,6 +120,9 @@ class Pilot:
         self.pass_ended = selection.pass_ended
         self.counters[PASSES] += selection.pass_ended
         for pick in selection.picks:
-            self._crawler.engine.crawl(self._spider.request_for(pick))
+            if request := self._spider.request_for(pick):
+                self._crawler.engine.crawl(request)
+            else:
+                self._news.aside.append(pick.url)
         if self.expects_more and self._runs_low:
             buffer.hurry()

@@ -108,6 +108,8 @@ class Permits:
         host.permits[copy.origin] = Permit(copy.fetched_at, copy.record, rules)
         in_force = [permit.rules for permit in host.permits.values() if permit and permit.rules]
         host.crawl_delay = max((rules.crawl_delay or 0.0 for rules in in_force), default=0.0)
+        host.dirty |= host.record.pace.crawl_delay != host.crawl_delay
+        host.record.pace.crawl_delay = host.crawl_delay
 
     def _begin(self, host: Host, key: str, renewal: Coroutine[Any, Any, None]) -> None:
         host.permits[key] = None

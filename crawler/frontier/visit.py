@@ -33,7 +33,7 @@ from crawler.web.usage import Usage
 if TYPE_CHECKING:
     from crawler.frontier.host import Host
 
-_OUR_CHOICE = (Skip.MAX_PAGES, Skip.NOT_ARCHIVED, Skip.DENIED, Skip.FORGOTTEN)
+OUR_CHOICE = (Skip.MAX_PAGES, Skip.NOT_ARCHIVED, Skip.DENIED, Skip.FORGOTTEN)
 
 
 class Dismissed(IgnoreRequest):
@@ -197,7 +197,7 @@ class Visit:
     @property
     def failure(self) -> str | None:
         """For an errback: what went wrong, unless it is only a limit or a ban of ours."""
-        if isinstance(self.error, Dismissed) and self.error.reason.startswith(_OUR_CHOICE):
+        if isinstance(self.error, Dismissed) and self.error.reason.startswith(OUR_CHOICE):
             return None
         return f"HTTP {self.response.status}" if self.response else str(self.trouble or self.error)
 

@@ -57,6 +57,10 @@ class Evidence:
         return np.asarray(self.urls["seed"] & unfetched & (self.rules.strength("seed") > 0))
 
     @cached_property
+    def aside(self) -> Array:
+        return np.asarray((self.urls["aside_for"] == int(self.started_at)) & (self.started_at > 0))
+
+    @cached_property
     def pending_error(self) -> Array:
         """Fine before, failing now, and not yet tried often enough to be believed."""
         failures = self.urls["failures"]

@@ -77,15 +77,15 @@ def graph_of(db: Connection, job: str | None = None) -> int | None:
     return graph
 
 
-def explain(db: Connection, url: str, rules: PolicyRules, now: float) -> Explanation | None:
+def explain(db: Connection, url: str, now: float) -> Explanation | None:
     """By the most recently used graph that knows the URL."""
     for graph in db.scalars(select(graphs.c.id).order_by(graphs.c.used_at.desc())).all():
         found = locate(graph, url)
         if found and len(urls := sheets.read(db, URLS, places([found[0]]))):
             progress = Progress.load(db, graph)
-            seen = iterator.gather(db, urls, rules, progress, now)
+            seen = iterator.gather(db, urls, progress.rules, progress, now)
             (score,) = _url_scores(db, seen)
-            (source,) = _source_scores(db, seen.sources, rules)
+            (source,) = _source_scores(db, seen.sources, seen.rules)
             due = float(weights.due_at(seen)[0])
             lent = float(sheets.read(db, LOANS, urls)["expires_at"].max(initial=0))
             return Explanation(
@@ -113,9 +113,10 @@ def _verdict(score: UrlScore, lent: bool, wait: float, threshold: float) -> str:
 
 
 def leading_sources(
-    db: Connection, graph: int, rules: PolicyRules, most: int = 10
+    db: Connection, graph: int, most: int = 10
 ) -> tuple[list[SourceScore], list[SourceScore]]:
     """The sources with the most authority, and the trashiest of those that were fetched from."""
+    rules = Progress.load(db, graph).rules
     top = worst = np.zeros(0, SOURCE)
     for block in iterator.blocks(db, graph, SOURCES):
         top = sheets.join([top, block], SOURCE)
@@ -127,15 +128,16 @@ def leading_sources(
     return _source_scores(db, top, rules), _source_scores(db, worst, rules)
 
 
-def source_scores(db: Connection, graph: int, rules: PolicyRules) -> Iterator[SourceScore]:
+def source_scores(db: Connection, graph: int) -> Iterator[SourceScore]:
+    rules = Progress.load(db, graph).rules
     for block in iterator.blocks(db, graph, SOURCES):
         yield from _source_scores(db, block, rules)
 
 
-def url_scores(db: Connection, graph: int, rules: PolicyRules, now: float) -> Iterator[UrlScore]:
+def url_scores(db: Connection, graph: int, now: float) -> Iterator[UrlScore]:
     progress = Progress.load(db, graph)
     for block in iterator.blocks(db, graph):
-        yield from _url_scores(db, iterator.gather(db, block, rules, progress, now))
+        yield from _url_scores(db, iterator.gather(db, block, progress.rules, progress, now))
 
 
 def edges(db: Connection, graph: int) -> Iterator[Edge]:

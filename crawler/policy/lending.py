@@ -111,6 +111,7 @@ class Lending:
         quota = quotas.of_hosts(hosts.rows, seen.sources[source_at], seen.trash[source_at], rules)
         names = sheets.read_text(self._db, HOSTS, hosts.rows, "name")
         pace = quotas.within_pace(np.array([self._paces.host(names[id]) for id in ids]), rules)
+        pace[[self._paces.is_postponed(names[id]) for id in ids]] = 0
         lent = _count_in(hosts["host"], loans["host"])
         room = np.minimum(quota - self._taken(hosts.rows, lent), pace - lent)
         self._room["host"][part] = room[host_at]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 
 import numpy as np
 from sqlalchemy import Connection, update
@@ -31,6 +32,7 @@ class Policy:
         """The first call, with all the seeds. It finds what earlier runs learned from them."""
         self.graph = seeding.graph_for(db, self._job, urls, now)
         with self._progress(db) as progress:
+            progress.settings = asdict(self._rules)
             self._selector.notice(seeding.plant(db, progress, urls, now))
             # A worker that joins a run shares its meter.
             if (progress.meter.at or 0.0) < self._started_at:
@@ -68,6 +70,18 @@ class Policy:
             loans = sheets.read(db, LOANS, self._places(urls))
             sheets.erase(db, LOANS, loans)
             progress.expired += len(loans)
+
+    def set_aside(self, db: Connection, urls: Iterable[str]) -> None:
+        """This run may not fetch these. That says nothing of them, so a later run finds them
+        as they were."""
+        with self._progress(db) as progress:
+            wanted = self._places(urls)
+            loans = sheets.read(db, LOANS, wanted)
+            sheets.erase(db, LOANS, loans)
+            progress.meter.came_back(int(np.count_nonzero(loans["lent_at"])), 0, None)
+            known = sheets.Sheet(db, sheets.URLS, wanted)
+            known["aside_for"][:] = int(self._started_at)
+            known.save()
 
     def recall(self, db: Connection) -> None:
         """Takes back all that is out, as when a run ends or a new one replaces it."""

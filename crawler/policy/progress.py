@@ -1,18 +1,21 @@
 """How far the policy has come on one graph."""
 
 import json
-from dataclasses import asdict, dataclass, field
-from typing import Self
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
 from sqlalchemy import Connection, select, update
 
 from crawler.policy.rate import Meter
+from crawler.policy.rules import PolicyRules
 from crawler.store.policy_schema import graphs
 
 
 @dataclass(slots=True)
 class Progress:
     graph: int
+    settings: dict[str, Any] = field(default_factory=dict)
+    """Those of the latest run, so that what is shown afterwards is weighed as it was then."""
     cursor: list[int] | None = None
     """The last key that the iterator gave; None between passes."""
     sweep_cursor: list[int] | None = None
@@ -48,8 +51,12 @@ class Progress:
         values = json.loads(stored)
         return cls(**{**values, "meter": Meter(**values["meter"])})
 
+    @property
+    def rules(self) -> PolicyRules:
+        return PolicyRules(**self.settings)
+
     def to_json(self) -> str:
-        return json.dumps(asdict(self))
+        return json.dumps(self, default=_fields)
 
     def save(self, db: Connection) -> None:
         db.execute(update(graphs).where(graphs.c.id == self.graph), {"progress": self.to_json()})
@@ -57,3 +64,7 @@ class Progress:
     def stir(self) -> None:
         """Something has changed, so what was scanned before may now be worth fetching."""
         self.barren, self.next_at = 0, None
+
+
+def _fields(value: Progress | Meter) -> dict[str, Any]:
+    return {each.name: getattr(value, each.name) for each in fields(value)}

@@ -54,6 +54,7 @@ URL = _record(
     checks=_REAL,  # comparisons with the previous text; these three fade with each new one
     changes=_REAL,
     watched=_REAL,  # the seconds that those comparisons span
+    aside_for="<u4",  # the start, in whole seconds, of a run that may not fetch it
     digest="<u4",
     sketch=("u1", SKETCH),
     size=_INT,  # bytes in the database

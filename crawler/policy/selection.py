@@ -10,7 +10,7 @@ from crawler.policy.lending import Candidates, Lending
 from crawler.policy.progress import Progress
 from crawler.policy.records import LINK, PLACE, URL, Array, as_kind
 from crawler.policy.rules import PolicyRules
-from crawler.policy.sheets import LOANS, URLS
+from crawler.policy.sheets import HOSTS, LOANS, URLS
 from crawler.policy.values import Paces, Selection
 
 _YOUNG = 8
@@ -53,13 +53,14 @@ class Selector:
         self._remember(urls, np.delete(candidates.rows, chosen), want)
         self._recredit(db, progress, seen)
 
-        if len(rows) or len(loans):
+        busy = bool(picks) or _any_in_reach(db, paces, loans, urls.take(rows))
+        if busy:
             progress.stir()
         else:
             progress.barren += scanned
             soonest = min(float(due.min(initial=np.inf)), progress.next_at or np.inf)
             progress.next_at = soonest if soonest < np.inf else None
-        exhausted = progress.barren >= progress.urls and not len(loans) and not len(rows)
+        exhausted = progress.barren >= progress.urls and not busy
         selection = Selection(
             picks,
             progress.pass_number,
@@ -122,6 +123,16 @@ class Selector:
         rows = rows[np.cumsum(cost) - cost < _RECREDITED_LINKS]
         if len(rows):
             self.notice(links.recredit(db, seen.urls.take(rows), self._rules, progress, seen.now))
+
+
+def _any_in_reach(db: Connection, paces: Paces, *some: Array) -> bool:
+    """Whether any of these URLs is at a host that is not postponed. The first usually is."""
+    hosts = sheets.distinct(sheets.join([as_kind(urls, PLACE) for urls in some], PLACE), "host")
+    return any(
+        not paces.is_postponed(name)
+        for part in (hosts[:1], hosts[1:])
+        for name in sheets.read_text(db, HOSTS, part, "name").values()
+    )
 
 
 def _rank_within(groups: Array) -> Array:

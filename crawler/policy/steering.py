@@ -27,6 +27,8 @@ class News:
 
     fetches: list[tuple[Fetch, Entry]] = field(default_factory=list)
     expired: list[str] = field(default_factory=list)
+    aside: list[str] = field(default_factory=list)
+    """URLs that this run may not fetch."""
     room: int | None = None
     """How many URLs are wanted. With None, the policy is not asked."""
 
@@ -41,10 +43,11 @@ class Steering:
         seeds: Sequence[str],
         pace: Callable[[str], PaceRules],
         *,
+        longest_wait: float,
         joined: bool,
     ) -> None:
         self._policy = Policy(rules, run.job, run.started_at)
-        self._seeds, self._pace = seeds, pace
+        self._seeds, self._pace, self._longest_wait = seeds, pace, longest_wait
         self._job, self._joined = run.job, joined
         self._collected_at = 0.0
         self.seeded = False
@@ -71,6 +74,8 @@ class Steering:
         policy.observe(db, fetches, now)
         if news.expired:
             policy.expired(db, news.expired)
+        if news.aside:
+            policy.set_aside(db, news.aside)
         if news.room is None:
             return None
         if now - self._collected_at >= _COLLECT_EVERY:
@@ -83,15 +88,22 @@ class Steering:
 
     def _paces(self, db: Connection, now: float) -> Paces:
         @cache
-        def of_host(name: str) -> float:
+        def pace_of(name: str) -> Pace:
             stored = db.scalar(select(hosts.c.record).filter_by(source=source_of(name), host=name))
-            pace = HostRecord.from_json(stored).pace if stored else Pace()
-            return max(pace.gap(self._pace(name)), pace.paused_until - now)
+            return HostRecord.from_json(stored).pace if stored else Pace()
+
+        def of_host(name: str) -> float:
+            pace = pace_of(name)
+            return max(pace.gap(self._pace(name)), pace.crawl_delay, pace.paused_until - now)
+
+        def is_postponed(name: str) -> bool:
+            pace = pace_of(name)
+            return max(pace.asked_until, pace.sent_at + pace.crawl_delay) - now > self._longest_wait
 
         # An address has no pace of its own until a host on it has asked for less.
         live = select(complaints.c.address, complaints.c.wait).where(complaints.c.expires_at > now)
         waits: dict[str, float] = {row[0]: row[1] for row in db.execute(live.order_by("wait"))}
-        return Paces(of_host, lambda address: waits.get(address, 0.0))
+        return Paces(of_host, lambda address: waits.get(address, 0.0), is_postponed)
 
 
 def _goes_on(entry: Entry, dropped: set[int]) -> bool:

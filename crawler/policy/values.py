@@ -51,6 +51,8 @@ class Paces:
 
     host: Callable[[str], float] = lambda _: 0.0
     address: Callable[[str], float] = lambda _: 0.0
+    is_postponed: Callable[[str], bool] = lambda _: False
+    """Whether a host has asked for a wait too long to sit out."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +65,7 @@ class Selection:
     """Handed out and not yet back, these picks included."""
     threshold: float
     exhausted: bool
-    """Nothing is outstanding, and a whole scan since the last news found nothing worth fetching."""
+    """Nothing is outstanding, and a whole scan since the last news found nothing worth fetching,
+    except at hosts that are postponed."""
     next_at: float | None
     """If exhausted: about when something will be."""

@@ -59,7 +59,8 @@ def due_at(seen: Evidence) -> Array:
     due = np.where(seen.new, 0.0, urls["fetched_at"] + wait)
     due = np.maximum(due, _parole_at(seen)[seen.source_at])
     orphan = (urls["backlinks"] == 0) & ~urls["seed"] & (standing != Standing.GOOD)
-    return np.where(seen.owed, 0.0, np.where(orphan & ~seen.pending_error, np.inf, due))
+    due = np.where(seen.owed, 0.0, np.where(orphan & ~seen.pending_error, np.inf, due))
+    return np.where(seen.aside, np.inf, due)
 
 
 def _parole_at(seen: Evidence) -> Array:

@@ -8,7 +8,6 @@ from sqlalchemy import Connection, Row, select
 
 from crawler.errors import UserError
 from crawler.outcomes import Outcome, Status
-from crawler.policy.rules import PolicyRules
 from crawler.quality.evidence import (
     ExchangeEvidence,
     PageEvidence,
@@ -103,10 +102,9 @@ def explain(
     *,
     token: str,
     pace: PaceRules,
-    policy: PolicyRules,
     now: float,
 ) -> Explanation:
-    """`token`, `pace` and `policy` are today's settings, by which the stored rules are read."""
+    """`token` and `pace` are today's settings, by which the stored rules are read."""
     source = source_of(host_of(url))
     last = db.scalar(_runs_on(source).order_by(runs.c.id.desc()).limit(1))
     # A request that has a body, or was never sent, may have a key that no index leads to.
@@ -119,7 +117,7 @@ def explain(
             evidence = [page_evidence(db, reader, row) for row in rows]
             found.append(RunEvidence(past.run, past.spider, past.status, evidence))
     newest = found[0].pages[-1] if found else None
-    rules, weighed = _robots(db, url, token), _weighed(db, url, policy, now)
+    rules, weighed = _robots(db, url, token), _weighed(db, url, now)
     return Explanation(
         url=redact_url(url),
         normalised=redact_url(normalise(url)),
@@ -135,14 +133,12 @@ def explain(
     )
 
 
-def _weighed(
-    db: Connection, url: str, rules: PolicyRules, now: float
-) -> "insight.Explanation | None":
+def _weighed(db: Connection, url: str, now: float) -> "insight.Explanation | None":
     if not has_graphs(db):
         return None
     from crawler.policy import insight
 
-    found = insight.explain(db, url, rules, now)
+    found = insight.explain(db, url, now)
     return found and replace(found, score=replace(found.score, url=redact_url(found.score.url)))
 
 

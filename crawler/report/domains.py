@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
-from crawler.policy.rules import PolicyRules
 from crawler.store.runs import Run
 
 if TYPE_CHECKING:
@@ -18,5 +17,5 @@ def leading_domains(db: Connection, run: Run) -> "dict[str, list[SourceScore]]":
 
     if (graph := graph_of(db, run.job)) is None:
         return {}
-    top, trashiest = leading_sources(db, graph, PolicyRules())
+    top, trashiest = leading_sources(db, graph)
     return {"Top domains": top, "Trashiest domains": trashiest}

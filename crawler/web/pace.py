@@ -35,6 +35,8 @@ class Pace:
     paused_until: float = 0.0
     asked_until: float = 0.0
     """The part of the pause that the host asked for, without our jitter."""
+    crawl_delay: float = 0.0
+    """What its robots.txt last asked for, for those who plan ahead without reading that."""
 
     def gap(self, rules: PaceRules) -> float:
         """The gap between requests, before jitter."""

@@ -72,7 +72,7 @@ class Crawl:
         return self.fetched
 
     def explain(self, url):
-        return insight.explain(self.db, url, self.rules, self.now)
+        return insight.explain(self.db, url, self.now)
 
     def factor(self, url, rule):
         return self.explain(url).factors[rule]

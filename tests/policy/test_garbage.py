@@ -25,12 +25,10 @@ def names(db):
 
 def assert_the_books_balance(crawl):
     db, graph = crawl.db, crawl.policy.graph
-    scores = list(insight.url_scores(db, graph, crawl.rules, crawl.now))
+    scores = list(insight.url_scores(db, graph, crawl.now))
     edges = list(insight.edges(db, graph))
     assert crawl.progress.urls == len(scores)
-    assert sum(source.urls for source in insight.source_scores(db, graph, crawl.rules)) == len(
-        scores
-    )
+    assert sum(source.urls for source in insight.source_scores(db, graph)) == len(scores)
     for score in scores:
         assert score.backlinks == sum(edge.target == score.url for edge in edges)
 

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from tests.harness import wait_until
-from tests.sites import page, page_hits, prose, redirect
+from tests.sites import error, page, page_hits, plain, prose, redirect
 from tests.small_web import SmallWeb, fetches
 
 pytestmark = pytest.mark.slow
@@ -147,6 +147,36 @@ def test_redirects_are_followed_and_what_is_ruled_out_is_never_asked_for(mannerl
     result = crawl(mannerly, proxy, ["http://a.test/"], DENY_DOMAINS="denied.test")
     assert fetches(proxy.log) == Counter(["http://a.test/", *links[:1], "http://c.test/new"])
     assert result.pages == {"ok": 2, "redirect": 1}
+
+
+def test_what_one_run_rules_out_it_leaves_as_it_was_for_the_next(mannerly, serve):
+    others = ["http://b.test/", "http://denied.test/", "http://c.test/1", "http://c.test/2"]
+    pages = {"a.test/": page("A", links=["/list"]), "a.test/list": page("List", links=others)}
+    proxy = serve(pages | {url.removeprefix("http://"): page(url) for url in others})
+
+    def asked_for(**keywords):
+        before = len(proxy.log)
+        assert crawl(mannerly, proxy, ["http://a.test/"], **keywords).code == 0
+        return fetches(proxy.log[before:]).keys() - {"http://a.test/"}
+
+    assert asked_for(CLOSESPIDER_PAGECOUNT=2) == {"http://a.test/list"}
+    assert not asked_for(follow=0)
+    narrowed = asked_for(deny=r"b\.test", max_pages=1, DENY_DOMAINS="denied.test")
+    assert narrowed in ({"http://c.test/1"}, {"http://c.test/2"})
+    assert asked_for(topic="ladder") == set(others) - narrowed
+    assert "topic" in mannerly.run("explain", "http://b.test/").stdout
+
+
+def test_hosts_that_ask_for_a_very_long_wait_do_not_keep_a_run_going(mannerly, serve):
+    pages = {
+        "a.test/": page("A", links=["http://slow.test/", "http://busy.test/"]),
+        "slow.test/robots.txt": plain("User-agent: *\nCrawl-delay: 86400\n"),
+        "busy.test/": error(429, {"Retry-After": "86400"}),
+    }
+    proxy = serve(pages)
+    result = start(mannerly, proxy, ["http://a.test/"]).wait(45)
+    assert result.run["run_again_at"]
+    assert fetches(proxy.log) == Counter(["http://a.test/", "http://busy.test/"])
 
 
 def test_with_a_target_rate_it_runs_on_at_that_rate_and_publishes_as_it_goes(mannerly, serve):
