@@ -124,6 +124,7 @@ _Listed = BeforeValidator(_listed)
 _Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 _Count = Annotated[int, Field(ge=0)]
+_Language = Annotated[str, Field(pattern=r"^[a-zA-Z]{2}$"), AfterValidator(str.lower)]
 
 
 class Replay(Enum):
@@ -194,9 +195,10 @@ class Config(BaseModel):
     host_quota: Annotated[int, Field(ge=1)]
     domain_quota: Annotated[int, Field(ge=1)]
     policy_topic: str
-    policy_languages: Annotated[tuple[Annotated[str, Field(pattern=r"^[a-z]{2}$")], ...], _Listed]
+    policy_languages: Annotated[tuple[_Language, ...], _Listed]
     policy_strengths: Annotated[dict[str, float], BeforeValidator(_table)]
-    policy_time_to_live: _Positive
+    # A pick may take a commit to reach the frontier. With less, each would expire on the way.
+    policy_time_to_live: Annotated[_Amount, Field(ge=1)]
     policy_min_revisit: _Positive
     policy_expire_after: _Positive
     policy_max_bytes: Annotated[ByteSize, Field(ge=0)]

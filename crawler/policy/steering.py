@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from crawler.policy.policy import Policy
 from crawler.policy.progress import Progress
@@ -19,6 +19,8 @@ from crawler.web.pace import Pace, PaceRules
 from crawler.web.urls import source_of
 
 _COLLECT_EVERY = 1.0
+# A selection asks this of hundreds of hosts, and to build it costs more than to run it.
+_RECORD = select(hosts.c.record).filter_by(source=bindparam("source"), host=bindparam("host"))
 
 
 @dataclass
@@ -89,7 +91,7 @@ class Steering:
     def _paces(self, db: Connection, now: float) -> Paces:
         @cache
         def pace_of(name: str) -> Pace:
-            stored = db.scalar(select(hosts.c.record).filter_by(source=source_of(name), host=name))
+            stored = db.scalar(_RECORD, {"source": source_of(name), "host": name})
             return HostRecord.from_json(stored).pace if stored else Pace()
 
         def of_host(name: str) -> float:

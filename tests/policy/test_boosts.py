@@ -27,7 +27,7 @@ def first_look(crawl):
 
 def seed(crawl):
     crawl.observe(page(B))
-    crawl.policy.seed(crawl.db, [SEED, A], crawl.now)
+    crawl.seeds = [SEED, A]
 
 
 def new_viewed(crawl):
@@ -82,8 +82,8 @@ def test_a_boost_favours_what_it_should_as_strongly_as_its_setting_says(db, scen
     crawl.now += 3600
 
     def advantage(strength):
-        crawl.rules = PolicyRules(strengths={rule: strength})
-        return crawl.factor(A, rule) / crawl.factor(B, rule)
+        later = crawl.again(PolicyRules(strengths={rule: strength}))
+        return later.factor(A, rule) / later.factor(B, rule)
 
     assert advantage(1) > 1.15
     assert advantage(2) == pytest.approx(advantage(1) ** 2, rel=1e-4)
