@@ -120,7 +120,9 @@ def test_a_mirror_a_night_of_304s_and_a_reparse_lose_nothing(serve, mannerly):
     again = mannerly.run("reparse", "site", "-a", "urls=urls.txt")
     for result in (second, again):
         assert (result.code, result.run["items"]) == (0, first.run["items"])
-        assert result.run["skipped"] == first.run["skipped"] == {"trap": 2}
+        assert result.pages["skipped"] == 2
+    # A reparse meets them in another order, and may only find that one is not archived.
+    assert second.run["skipped"] == first.run["skipped"] == {"trap": 2}
 
 
 @pytest.mark.parametrize("name", ["calendar by offset", "one page, numbered"])
