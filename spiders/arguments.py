@@ -10,7 +10,8 @@ from typing import Self
 
 from crawler.bases.arguments import page_limit
 from crawler.errors import UserError
-from crawler.extract.url_lists import BadLine, read_urls, start_url
+from crawler.extract.typed_urls import start_url
+from crawler.extract.url_lists import BadLine, read_urls
 from crawler.own_folder import input_file
 from crawler.store.runs import SCRAPYD_ARGUMENTS
 from crawler.web.secrets import redact_text

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from scrapy.http import Response
 
 from crawler.errors import UserError
-from crawler.extract.money import currency_code
+from crawler.extract.currencies import currency_code
 from crawler.extract.page import Page
 from crawler.extract.products import Product, read_products
 from crawler.frontier.visit import this_visit

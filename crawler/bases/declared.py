@@ -12,11 +12,11 @@ from scrapy.http import Response, TextResponse
 
 from crawler.bases.arguments import page_limit
 from crawler.errors import UserError
-from crawler.extract.money import currency_code
+from crawler.extract.currencies import currency_code
 from crawler.extract.queries import check_selector, select
 from crawler.extract.records import Record, read_record
 from crawler.extract.site import Site
-from crawler.extract.url_lists import start_url
+from crawler.extract.typed_urls import start_url
 from crawler.frontier.visit import this_visit
 from crawler.outcomes import Skip
 from crawler.web.secrets import redact_text, redact_url

@@ -8,7 +8,7 @@ from scrapy.utils.conf import arglist_to_dict
 
 from crawler.command_line import Replaying
 from crawler.errors import UserError
-from crawler.extract.url_lists import start_url
+from crawler.extract.typed_urls import start_url
 from crawler.fixtures.capture import capture, way_to
 from crawler.fixtures.fixture import EXPECTED
 from crawler.fixtures.replay import replay

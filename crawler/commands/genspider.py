@@ -17,7 +17,7 @@ from scrapy.spiderloader import get_spider_loader
 
 from crawler.command_line import Checked, plain_errors
 from crawler.errors import UserError
-from crawler.extract.url_lists import start_url
+from crawler.extract.typed_urls import start_url
 from crawler.web.secrets import redact_text, redact_url
 
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
-from crawler.extract.currencies import find_signs
+from crawler.extract.currencies import currency_code, find_signs
 from crawler.extract.element_text import BLOCK_SEAM, INLINE_SEAM, collapsed, without_seams
 from crawler.extract.field_rules import SITE_OPTIONS, Rule
 from crawler.extract.field_types import MONEY, TEXT, URL, FieldType, as_text
-from crawler.extract.money import currency_code, parse_money
+from crawler.extract.money import parse_money
 from crawler.extract.numerals import has_two_readings
 from crawler.extract.quantities import Quantity
 from crawler.extract.selectors import BrokenJson, Match, Query, Selection

@@ -17,8 +17,6 @@ from crawler.extract.currencies import (
 )
 from crawler.extract.numerals import has_two_readings
 
-__all__ = ["Money", "currency_code", "parse_money"]
-
 # Written out, 1E+999999999 would fill the memory.
 _MAX_EXPONENT = 40
 _PRICE_LABEL = re.compile(

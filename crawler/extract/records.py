@@ -20,27 +20,11 @@ from pydantic import (
 
 from crawler.extract.field_reading import Reading, read_field, reason_of
 from crawler.extract.field_rules import Rule, rule_for
-from crawler.extract.field_types import Country, Key, Url
 from crawler.extract.identity import declared_key, reading_faults
-from crawler.extract.quantities import Quantity
 from crawler.extract.record_wording import absence, fault_line, spelled
 from crawler.extract.selectors import Selection
 from crawler.extract.site import Site
 from crawler.extract.values import plain
-
-__all__ = [
-    "Country",
-    "DeclarationError",
-    "Key",
-    "Quantity",
-    "Record",
-    "Site",
-    "Url",
-    "describe",
-    "faults_of",
-    "key_of",
-    "read_record",
-]
 
 _R = TypeVar("_R", bound="Record")
 _WHOLE = ""

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from crawler.extract.currencies import currency_code
 from crawler.extract.dates import ORDERS
-from crawler.extract.money import currency_code
 
 
 @dataclass(frozen=True)

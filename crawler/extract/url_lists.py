@@ -15,8 +15,6 @@ from crawler.extract.encoding import guess_legacy_codec
 from crawler.extract.table_layout import SEPARATORS, Layout, find_layout, split
 from crawler.extract.typed_urls import has_scheme, start_url, trim
 
-__all__ = ["BadLine", "read_urls", "start_url", "text_lines"]
-
 MAX_LINE = 2**16
 
 _BLOCK = 2**16

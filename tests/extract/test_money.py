@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.extract.money import Money, currency_code, parse_money
+from crawler.extract.currencies import currency_code
+from crawler.extract.money import Money, parse_money
 
 
 @pytest.mark.parametrize(

@@ -11,21 +11,19 @@ from itemadapter import ItemAdapter
 from parsel import Selector
 from pydantic import Field, ValidationError, field_validator, model_validator
 
+from crawler.extract.field_types import Country, Key, Url
 from crawler.extract.money import Money
+from crawler.extract.quantities import Quantity
 from crawler.extract.records import (
-    Country,
     DeclarationError,
-    Key,
-    Quantity,
     Record,
-    Site,
-    Url,
     describe,
     faults_of,
     key_of,
     read_record,
 )
 from crawler.extract.selectors import css, json_ld, json_path, page_url, xpath
+from crawler.extract.site import Site
 from crawler.extract.validation import faults, normalised
 from crawler.extract.values import plain
 

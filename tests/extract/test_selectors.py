@@ -6,9 +6,12 @@ from typing import Literal
 import pytest
 from parsel import Selector
 
+from crawler.extract.field_types import Country, Url
 from crawler.extract.money import Money
-from crawler.extract.records import Country, Quantity, Record, Site, Url, faults_of, read_record
+from crawler.extract.quantities import Quantity
+from crawler.extract.records import Record, faults_of, read_record
 from crawler.extract.selectors import css, json_ld, json_path, page_url, xpath
+from crawler.extract.site import Site
 
 URL = "https://shop.test/a/b"
 P = css("p")

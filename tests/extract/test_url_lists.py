@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawler.errors import UserError
-from crawler.extract.url_lists import BadLine, read_urls, start_url
+from crawler.extract.typed_urls import start_url
+from crawler.extract.url_lists import BadLine, read_urls
 
 A, B, C = "https://a.example/x", "https://b.example/", "https://c.example/z"
 QUICK = settings(derandomize=True, deadline=None, max_examples=150)
