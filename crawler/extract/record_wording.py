@@ -1,13 +1,11 @@
-"""Puts a record's faults and declarations into lines of text."""
+"""Puts a record's faults into lines of text."""
 
-import re
 from typing import Any
 
 from pydantic import BaseModel
 
 from crawler.extract.element_text import without_seams
 from crawler.extract.field_reading import Reading
-from crawler.extract.selectors import Query, Selection
 
 
 def absence(reading: Reading | None) -> str:
@@ -38,18 +36,3 @@ def _quoted(raw: Any) -> str:
 
 def _shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
-
-
-def spelled(value: Any) -> str:
-    """As it would be written, without what differs from one process to the next."""
-    if isinstance(value, Selection):
-        return " | ".join(map(spelled, value.queries))
-    if isinstance(value, Query):
-        options = [f"{name}={spelled(each)}" for name, each in sorted(value.options.items())]
-        call = str(value)[:-1]
-        return call + ", " * bool(options and value.text) + ", ".join(options) + ")"
-    if isinstance(value, set | frozenset):
-        return "{" + ", ".join(sorted(map(spelled, value))) + "}"
-    if callable(value):
-        return str(getattr(value, "__name__", type(value).__name__))
-    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))

@@ -21,7 +21,7 @@ from pydantic import (
 from crawler.extract.field_reading import Reading, read_field, reason_of
 from crawler.extract.field_rules import Rule, rule_for
 from crawler.extract.identity import declared_key, reading_faults
-from crawler.extract.record_wording import absence, fault_line, spelled
+from crawler.extract.record_wording import absence, fault_line
 from crawler.extract.selectors import Selection
 from crawler.extract.site import Site
 from crawler.extract.values import plain
@@ -123,11 +123,6 @@ def key_of(record: Record) -> str | None:
     if len(parts) == 1 and isinstance(parts[0], str | int):
         return str(parts[0])
     return json.dumps(parts, ensure_ascii=False, separators=(",", ":"))
-
-
-def describe(kind: type[Record]) -> dict[str, str]:
-    """A line for each field, nested ones too, that changes only when its declaration does."""
-    return dict(_described(kind, "", ()))
 
 
 @dataclass
@@ -266,18 +261,6 @@ def _nested_in(record: Record) -> Iterator[Record]:
         for member in value if isinstance(value, list) else [value]:
             if isinstance(member, Record):
                 yield member
-
-
-def _described(kind: type[Record], path: str, outer: tuple[type, ...]) -> Iterator[tuple[str, str]]:
-    for name, rule in kind.__rules__.items():
-        line, info = rule.type_name, kind.model_fields[name]
-        if rule.selection:
-            line += f" = {spelled(rule.selection)}"
-        elif not info.is_required() and not info.default_factory:
-            line += f" = {spelled(info.default)}"
-        yield path + name, line
-        if rule.record and rule.record not in (*outer, kind):
-            yield from _described(rule.record, f"{path}{name}.", (*outer, kind))
 
 
 declared_key.register(Record, key_of)

@@ -17,12 +17,11 @@ from crawler.extract.quantities import Quantity
 from crawler.extract.records import (
     DeclarationError,
     Record,
-    describe,
     faults_of,
     key_of,
     read_record,
 )
-from crawler.extract.selectors import css, json_ld, json_path, page_url, xpath
+from crawler.extract.selectors import css, json_path, page_url, xpath
 from crawler.extract.site import Site
 from crawler.extract.validation import faults, normalised
 from crawler.extract.values import plain
@@ -211,28 +210,6 @@ def test_the_parts_of_a_compound_key_cannot_run_together():
     assert key_of(Variant(sku="a,b", size="c")) != key_of(Variant(sku="a", size="b,c"))
     assert key_of(read(Variant, "<i>a</i>")) is None
     assert key_of(read(Keyless, "<p>")) is None
-
-
-def test_a_description_gives_each_field_one_stable_line():
-    class Part(Record):
-        name: str = json_path("name")
-
-    class Thing(Record):
-        url: Key[Url] = page_url()
-        price: Money | None = css("b", first=True, currency=css("i")) | json_ld("offers.price")
-        size: int = xpath("//b", convert=len, default=1)
-        parts: list[Part] = json_path("parts", within="#data")
-        note: str = "none"
-
-    assert describe(Thing) == {
-        "url": "Key[Url] = page_url()",
-        "price": "Money | None = css('b', currency=css('i'), first=True) "
-        "| json_ld('offers.price', type='Product')",
-        "size": "int = xpath('//b', convert=len, default=1)",
-        "parts": "list[Part] = json_path('parts', within='#data')",
-        "parts.name": "str = json_path('name')",
-        "note": "str = 'none'",
-    }
 
 
 @pytest.mark.parametrize(
