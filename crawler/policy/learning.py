@@ -116,13 +116,10 @@ def _targets(graph: int, page: Place, fetch: Fetch, named: dict[Place, Names]) -
 def _count_first_fetches(ledger: Ledger, fetched: Array, fetches: list[Fetch]) -> None:
     first = ledger.urls["standing"][ledger.urls.at(fetched)] == Standing.NEW
     good = np.array([_STANDINGS[f.outcome] <= Standing.REDIRECT for f in fetches], bool)
-    sent = np.array([fetch.requests > 0 for fetch in fetches], bool)
     for sheet in (ledger.hosts, ledger.sources):
         sheet.add("fetched", sheet.at(fetched), first)
         sheet.add("good", sheet.at(fetched), first & good)
     ledger.progress.fetched += int(first.sum())
-    ledger.progress.new += int((first & sent).sum())
-    ledger.progress.recrawled += int((~first & sent).sum())
 
 
 def _note(url: Array, source: Array, fetch: Fetch, progress: Progress, now: float) -> None:

@@ -39,8 +39,6 @@ class Progress:
     size: int = 0
     fetched: int = 0
     """Distinct URLs, less those forgotten or collected."""
-    new: int = 0
-    recrawled: int = 0
     changed: int = 0
     expired: int = 0
     collected: int = 0

@@ -1,6 +1,5 @@
 """Every setting of the policy. Importing this does not load numpy."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -55,15 +54,6 @@ class PolicyRules:
                     f"the strength of the policy's rule {name!r} is {value!r}: "
                     f"give a number from 0 (off) to {_STRONGEST}"
                 )
-        for name in ("target_rate", "host_quota", "domain_quota", "time_to_live", "min_revisit"):
-            value = getattr(self, name)
-            if value is not None and not 0 < value < math.inf:
-                what = name.replace("_", " ")
-                raise UserError(f"the policy's {what} is {value!r}: give a number above 0")
-        for name in ("expire_after", "max_bytes"):
-            if not (value := getattr(self, name)) >= 0:
-                what = name.replace("_", " ")
-                raise UserError(f"the policy's {what} is {value!r}: give a number from 0 up")
 
     def strength(self, rule: str) -> float:
         return self.strengths.get(rule, 1.0)
