@@ -13,9 +13,10 @@ from sqlalchemy import Connection
 from crawler.policy import records
 from crawler.policy.policy import Policy
 from crawler.policy.progress import Progress
-from crawler.policy.rules import DAY, PolicyRules
+from crawler.policy.rules import PolicyRules
 from crawler.policy.sheets import HOSTS, SOURCES, URLS, Kind
 from crawler.store.database import Database
+from crawler.times import DAY
 
 NOW = 1_800_000_000.0
 SEEDS = ["http://seed.test/"]

@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime
 
+DAY = 86_400.0
+
 
 def iso(moment: float) -> str:
     text = datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds")

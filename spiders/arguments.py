@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from crawler.bases.arguments import page_limit
+from crawler.bases.arguments import page_limit, switch
 from crawler.errors import UserError
 from crawler.extract.typed_urls import start_url
 from crawler.extract.url_lists import BadLine, read_urls
@@ -17,7 +17,6 @@ from crawler.store.runs import SCRAPYD_ARGUMENTS
 from crawler.web.secrets import redact_text
 
 _NAMES = ("url", "urls", "follow", "allow", "deny", "max_pages", "render")
-_YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 
 
 @dataclass(frozen=True)
@@ -36,9 +35,7 @@ class WalkArguments:
             near = difflib.get_close_matches(name.lower(), names, 1)
             hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(names)}"
             raise UserError(f"there is no argument -a {name}: {hint}")
-        follow = given.get("follow", "1").lower()
-        if follow not in _YES + _NO:
-            raise UserError(f"-a follow={given['follow']!r} should be 1 or 0")
+        follow = switch("follow", given.get("follow", "1"))
         pages = given.get("max_pages")
         url = start_url(given["url"]) if "url" in given else None
         if "url" in given and url is None:
@@ -47,7 +44,7 @@ class WalkArguments:
         return cls(
             url,
             input_file(given["urls"]) if "urls" in given else None,
-            follow in _YES,
+            follow,
             _pattern(given, "allow"),
             _pattern(given, "deny"),
             None if pages is None else page_limit(pages),

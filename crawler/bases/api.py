@@ -60,7 +60,7 @@ class ApiSpider(DeclaredSpider):
     def check_declaration(self) -> None:
         super().check_declaration()
         if self.record is None and not self.overrides("parse", "parse_row", "read"):
-            raise ValueError("it needs a `record`, the class of what it reads")
+            self.without_record()
         if not isinstance(self.paging, Paging):
             raise ValueError("paging should be by_number(), by_offset(), by_cursor() or by_link()")
         for name, value in self.params.items():

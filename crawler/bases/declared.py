@@ -84,6 +84,9 @@ class DeclaredSpider(Spider):
             if selector := getattr(self, name):
                 check_selector(name, selector)
 
+    def without_record(self) -> None:
+        raise ValueError("it needs a `record`, the class of what it reads")
+
     def parse_detail(self, response: Response, **values: Any) -> Iterator[Any]:
         """Yields the page's record. Any `cb_kwargs` are values for its fields."""
         if this_visit().page is None:

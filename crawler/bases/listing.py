@@ -30,9 +30,6 @@ class ListingSpider(DeclaredSpider):
         if self.record is None and not self.overrides("parse", "parse_row", "parse_detail", "read"):
             self.without_record()
 
-    def without_record(self) -> None:
-        raise ValueError("it needs a `record`, the class of what it reads")
-
     def parse(self, response: Response, **kwargs: Any) -> Iterator[Any]:
         """Reads a page of the list. With neither `rows` nor `detail_links`, that is one record."""
         onward = self.next_requests(response) or ()

@@ -27,7 +27,7 @@ class SitemapSpider(DeclaredSpider, SitemapReading):
     def check_declaration(self) -> None:
         super().check_declaration()
         if self.record is None and not self.overrides("parse_detail", "read"):
-            raise ValueError("it needs a `record`, the class of what it reads")
+            self.without_record()
 
     async def start(self) -> AsyncIterator[Any]:
         for url in self.start_urls:

@@ -4,9 +4,8 @@ import argparse
 from dataclasses import asdict
 
 from crawler.command_line import Reporting
-from crawler.errors import UserError
 from crawler.outcomes import BAD
-from crawler.store.history import ACCEPTED, PastRun, past_runs, spiders_with_runs
+from crawler.store.history import ACCEPTED, PastRun, no_run_of, past_runs
 from crawler.store.runs import Mode
 from crawler.terminal import count
 from crawler.times import span
@@ -31,8 +30,7 @@ class Command(Reporting):
         with database.read() as db:
             history = past_runs(db, folder, spider=spider)
             if spider is not None and not history:
-                others = ", ".join(spiders_with_runs(db)) or "none"
-                raise UserError(f"spider {spider!r} has no run here; these have: {others}")
+                raise no_run_of(db, spider)
         if opts.json:
             self.show(opts, [{"id": run.run, **asdict(run)} for run in history], [])
         else:

@@ -19,8 +19,8 @@ from crawler.store.publishing import write_files
 from crawler.store.roll import living
 from crawler.store.runs import Run, load_run
 from crawler.store.schema import chores, run_sources, runs
+from crawler.times import DAY
 
-_DAY = 86_400
 _WAIT_FOR_READERS = 30.0
 
 
@@ -56,7 +56,7 @@ class Eraser:
         extent = Extent()
         with self._database.locked("start"):
             with self._database.write() as db:
-                target = older(now - days * _DAY, set(self._live(db).values()))
+                target = older(now - days * DAY, set(self._live(db).values()))
                 extent.add(db, target)
                 erase_rows(db, target)
             self._do_chores(wipe=True)

@@ -10,7 +10,7 @@ from typing import Any
 from crawler.errors import UserError
 from crawler.feeds.feed import Sharding
 from crawler.feeds.filters import Filters
-from crawler.times import moment_of
+from crawler.times import DAY, moment_of
 
 FILTERS = {
     "--since": ("DATE", "only items last checked from this UTC date or time on"),
@@ -33,7 +33,6 @@ _SHARD_SIZE = 256 * 10**6
 _SIZE = re.compile(r"(\d{1,15}(?:\.\d{1,9})?) ?(?:([kmgt])(i?)b?|b)", re.ASCII)
 _WHOLE = re.compile(r"\d{1,18}|\d{1,3}(?:[,_]\d{3}){1,5}", re.ASCII)
 _PERIOD = re.compile(r"(\d{4})(?:-(\d\d))?", re.ASCII)
-_DAY = 86400
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -202,7 +201,7 @@ def _span(text: str) -> tuple[float, float]:
     """When it begins, and the first moment after it. Times are shown to the millisecond."""
     try:
         first, last = _days(text)
-        return moment_of(first.isoformat()), moment_of(last.isoformat()) + _DAY
+        return moment_of(first.isoformat()), moment_of(last.isoformat()) + DAY
     except ValueError:
         pass
     try:

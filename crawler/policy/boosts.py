@@ -8,7 +8,8 @@ import numpy as np
 
 from crawler.policy import authority, freshness
 from crawler.policy.records import Array, Standing, ramp
-from crawler.policy.rules import DAY, PolicyRules
+from crawler.policy.rules import PolicyRules
+from crawler.times import DAY
 
 _BY_STANDING = {
     Standing.NEW: 1.0,

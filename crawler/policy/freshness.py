@@ -3,7 +3,7 @@
 import numpy as np
 
 from crawler.policy.records import SKETCH, Array
-from crawler.policy.rules import DAY
+from crawler.times import DAY
 
 USUAL_RATE = 1 / (20 * DAY)
 """Changes a second, assumed of a page until more is known."""

@@ -9,9 +9,10 @@ from crawler.policy.ledger import HOST_BYTES, REFERRAL_BYTES, SOURCE_BYTES, Ledg
 from crawler.policy.links import Outlinks
 from crawler.policy.progress import Progress
 from crawler.policy.records import PLACE, REFERRAL, Array, Standing, as_kind, sources_of
-from crawler.policy.rules import DAY, PolicyRules
+from crawler.policy.rules import PolicyRules
 from crawler.policy.sheets import HOSTS, LOANS, PAGES, REFERRALS, SEEDS, SOURCES, URLS, Sheet
 from crawler.store.policy_schema import graphs
+from crawler.times import DAY
 
 _BLOCKS = 4
 # Shares of the bound. A sweep takes many steps, so it begins before the bound is reached.

@@ -11,9 +11,10 @@ from crawler.policy.boosts import Evidence
 from crawler.policy.links import Outlinks
 from crawler.policy.progress import Progress
 from crawler.policy.records import SOURCE, Array, Standing, locate, places
-from crawler.policy.rules import DAY, PolicyRules
+from crawler.policy.rules import PolicyRules
 from crawler.policy.sheets import LOANS, SOURCES, URLS
 from crawler.store.policy_schema import graphs
+from crawler.times import DAY
 
 _PAGES_AT_A_TIME = 256
 

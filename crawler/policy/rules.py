@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from crawler.errors import UserError
-
-DAY = 86_400.0
+from crawler.times import DAY
 
 STRENGTHS = (
     "authority",

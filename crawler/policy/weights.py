@@ -5,7 +5,7 @@ import numpy as np
 from crawler.policy import authority, freshness, semantic, trash
 from crawler.policy.boosts import BOOSTS, Evidence
 from crawler.policy.records import Array, Standing
-from crawler.policy.rules import DAY
+from crawler.times import DAY
 
 _PAROLE = 7 * DAY
 _WAIT_IF_DEAD = 7 * DAY

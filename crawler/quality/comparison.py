@@ -9,6 +9,7 @@ from crawler.quality.gate_rules import GateRules
 from crawler.quality.profile import FieldProfile, Profile, Spread
 from crawler.quality.shifts import Shift, shift
 from crawler.quality.statistics import count_fell, share_rose
+from crawler.web.names import words_in_name
 
 # The share of a catalogue that may go, and come, on an ordinary night.
 _CHURN = 0.2
@@ -23,7 +24,6 @@ _USUAL = 0.8
 _PROSE = 40
 _NOT_NUMBERS = 0.2
 
-_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _DIGITS = re.compile(r"\d[\d.,]*")
 _LABELS = {"id", "sku", "upc", "ean", "gtin", "isbn", "mpn", "seq", "sequence", "serial", "page"}
 _TIMES = {"at", "date", "day", "weekday", "month", "time", "timestamp", "ts", "updated", "modified"}
@@ -161,7 +161,7 @@ class Comparison:
         factor = self.rules.threshold("numbers", name)
         if factor is None or not (old.numbers and old.is_numeric):
             return
-        asked, words = self.rules.names("numbers", name), _words(name)
+        asked, words = self.rules.names("numbers", name), words_in_name(name)
         if not asked and words and words[-1] in _LABELS | _TIMES:
             return
         alike = self._clustering(name, "numbers", plain=True)
@@ -200,7 +200,7 @@ class Comparison:
 
     def _values(self, name: str, old: FieldProfile, new: FieldProfile) -> Iterator[Check]:
         gate, rule = ("text", "sameness") if old.is_free_text else ("categories", "categories")
-        limit, words = self.rules.threshold(rule, name), _words(name)
+        limit, words = self.rules.threshold(rule, name), words_in_name(name)
         if limit is None or not (self._like_for_like or old.is_free_text):
             return
         is_time = old.is_date or (words and words[-1] in _TIMES)
@@ -268,10 +268,6 @@ class Comparison:
 
 def _rose(was: int, was_of: int, now: int, is_of: int, alike: float) -> float:
     return share_rose(was / alike, was_of / alike, now / alike, is_of / alike)
-
-
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in _WORDS.findall(name)]
 
 
 def _may_advance(value: str) -> bool:

@@ -16,7 +16,7 @@ from crawler.outcomes import GOOD, Outcome
 from crawler.quality.diff_matching import Kind, compared, differences
 from crawler.store.database import streamed
 from crawler.store.folder import Folder
-from crawler.store.history import LAST, find_run, last_run_of, run_before, spiders_with_runs
+from crawler.store.history import LAST, find_run, last_run_of, no_run_of, run_before
 from crawler.store.runs import Run
 from crawler.store.schema import items, pages
 from crawler.store.shelves import Reader, placed, reading, unpack
@@ -57,8 +57,7 @@ def runs_to_compare(db: Connection, names: list[str]) -> tuple[Run, Run]:
     name = names[0] if names else LAST
     new = last_run_of(db, name) if names else None
     if new is None and name != LAST and not name[:1].isdigit():
-        others = ", ".join(spiders_with_runs(db)) or "none"
-        raise UserError(f"spider {name!r} has no run here; these have: {others}")
+        raise no_run_of(db, name)
     new = new or find_run(db, name)
     if (old := run_before(db, new)) is None:
         raise UserError(

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, Row, select
 
+from crawler.bases.arguments import NO
 from crawler.errors import UserError
 from crawler.outcomes import Outcome, Status
 from crawler.quality.evidence import (
@@ -217,7 +218,7 @@ def _left_by_the_walk(url: str, run: PastRun, scope: Scope) -> list[str]:
         notes.append("It is outside the job's directory.")
     if looks_like_a_file(url):
         notes.append("It looks like a file and not a page, so links to it are not followed.")
-    if run.arguments.get("follow", "").lower() in ("0", "false", "no", "off"):
+    if run.arguments.get("follow", "").lower() in NO:
         notes.append("The job follows no links.")
     for name, stops_a_match in (("deny", True), ("allow", False)):
         if (pattern := run.arguments.get(name)) and _matches(pattern, url) is stops_a_match:

@@ -7,22 +7,19 @@ from typing import Any
 from scrapy import Request
 
 from crawler import meta
-from crawler.errors import UserError
+from crawler.bases.arguments import switch
 from crawler.store import tagged
 
 STEPS = "playwright_page_methods"
 _PAGE_METHOD = "scrapy_playwright.page:PageMethod"
-_YES, _NO = ("1", "true", "yes", "on"), ("", "0", "false", "no", "off")
 
 
 def spider_renders(spider: object) -> bool:
     """`-a render=0` leaves a string on the spider, and a callback may be named `render`."""
     value = getattr(spider, "render", False)
-    if not isinstance(value, str):
-        return isinstance(value, int) and bool(value)
-    if value.lower() not in _YES + _NO:
-        raise UserError(f"-a render={value!r} should be 1 or 0")
-    return value.lower() in _YES
+    if isinstance(value, str):
+        return switch("render", value or "0")
+    return isinstance(value, int) and bool(value)
 
 
 def request_renders(request: Request, default: bool) -> bool:

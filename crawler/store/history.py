@@ -92,8 +92,10 @@ def run_before(db: Connection, run: Run) -> Run | None:
     return None if found is None else load_run(db, found)
 
 
-def spiders_with_runs(db: Connection) -> list[str]:
-    return sorted(db.scalars(select(runs.c.spider).where(_IN_HISTORY).distinct()))
+def no_run_of(db: Connection, spider: str) -> UserError:
+    others = sorted(db.scalars(select(runs.c.spider).where(_IN_HISTORY).distinct()))
+    named = ", ".join(others) or "none"
+    return UserError(f"spider {spider!r} has no run here; these have: {named}")
 
 
 def past_runs(

@@ -5,6 +5,8 @@ import re
 from functools import lru_cache
 from urllib.parse import unquote_plus
 
+from crawler.web.names import words_in_name
+
 REDACTED = "REDACTED"
 
 # Names are compared in lower case and without punctuation: api_key, apiKey and API-KEY are one.
@@ -44,7 +46,6 @@ _PUBLIC_HEADERS = frozenset(
 )
 _MAX_NAME = 128
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _USERINFO = re.compile(r"\A(\s*+(?:[A-Za-z][A-Za-z0-9+.-]*+:)?//)[^/?#]*@")
 _PASSWORD = re.compile(r"\A([^/]*//[^:/?]*):.*@")
 _USERINFO_IN_TEXT = re.compile(r"(?<=://)[^\s/?#\"<>]*@")
@@ -115,7 +116,7 @@ def redact_body(body: bytes, content_type: str) -> bytes:
 
 @lru_cache(maxsize=4096)
 def _is_secret(name: str) -> bool:
-    words = [word.lower() for word in _WORD.findall(name)]
+    words = words_in_name(name)
     if words and words[-1] in ("confirm", "confirmation"):
         words.pop()
     joined = "".join(words)

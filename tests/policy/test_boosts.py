@@ -7,8 +7,9 @@ import pytest
 from crawler.errors import UserError
 from crawler.outcomes import Outcome
 from crawler.policy.boosts import BOOSTS
-from crawler.policy.rules import DAY, STRENGTHS, PolicyRules
+from crawler.policy.rules import STRENGTHS, PolicyRules
 from crawler.policy.values import Fetch
+from crawler.times import DAY
 from tests.policy.driver import SEED, page, prose, site, started
 
 A, B = "http://a.test/0", "http://b.test/0"

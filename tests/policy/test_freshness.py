@@ -9,8 +9,8 @@ from crawler.extract.page import Page
 from crawler.outcomes import Outcome
 from crawler.policy import freshness
 from crawler.policy.records import URL
-from crawler.policy.rules import DAY
 from crawler.policy.values import Fetch
+from crawler.times import DAY
 from tests.policy.driver import page, prose, site, started
 
 A, B = "http://a.test/", "http://b.test/"

@@ -5,9 +5,10 @@ from sqlalchemy import func, select
 
 from crawler.outcomes import Outcome
 from crawler.policy import forgetting, insight, iterator
-from crawler.policy.rules import DAY, PolicyRules
+from crawler.policy.rules import PolicyRules
 from crawler.policy.values import Fetch
 from crawler.store import policy_schema as tables
+from crawler.times import DAY
 from crawler.web.urls import request_key
 from tests.policy.driver import SEED, Crawl, page, site, started
 

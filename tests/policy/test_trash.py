@@ -3,7 +3,7 @@
 import pytest
 
 from crawler.outcomes import Outcome
-from crawler.policy.rules import DAY
+from crawler.times import DAY
 from tests.policy.driver import SEED, page, site, started
 
 HOME = "http://x.test/0"
