@@ -23,8 +23,8 @@ from crawler.erasure.erasing import Eraser
 from crawler.errors import UserError, leave
 from crawler.extensions.ending import describe
 from crawler.extensions.run import lifecycle_of
-from crawler.fixtures.replay import OFFLINE
 from crawler.outcomes import Status
+from crawler.probing import FROM_ARCHIVE
 from crawler.quality.account import Account
 from crawler.store.database import Database
 from crawler.store.folder import Folder
@@ -197,7 +197,9 @@ class Probing(Checked):
         )
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        self.settings.setdict(OFFLINE if opts.archived else {"RUN_MODE": Mode.PROBE}, "cmdline")
+        self.settings.setdict(
+            FROM_ARCHIVE if opts.archived else {"RUN_MODE": Mode.PROBE}, "cmdline"
+        )
         super().process_options(args, opts)
 
 

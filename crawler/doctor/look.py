@@ -6,7 +6,6 @@ from typing import Any
 
 from scrapy import signals
 from scrapy.crawler import AsyncCrawlerRunner
-from scrapy.settings import SETTINGS_PRIORITIES
 from sqlalchemy import select
 
 from crawler.config import Config
@@ -14,9 +13,9 @@ from crawler.doctor.evidence import Answer, Evidence, RobotsFile
 from crawler.doctor.spider import DoctorSpider
 from crawler.extensions.run import lifecycle_of
 from crawler.outcomes import Outcome, Skip, Status
+from crawler.probing import probing_crawler
 from crawler.store.entries import HostRecord
 from crawler.store.opening import open_database
-from crawler.store.runs import Mode
 from crawler.store.schema import hosts, robots
 from crawler.web.robots import MAX_AGE
 from crawler.web.urls import host_of, origin_of, source_of
@@ -24,7 +23,6 @@ from crawler.web.urls import host_of, origin_of, source_of
 # Crawl-delay is often 10 s, and such a site should still show its page and its sitemap.
 _LONGEST_WAIT, _DEADLINE = 10.0, 25.0
 _SETTINGS: dict[str, Any] = {
-    "RUN_MODE": Mode.PROBE,
     "ROBOTSTXT_OBEY": True,
     "HTTPCACHE_ENABLED": False,
     "RETRY_TIMES": 0,
@@ -33,20 +31,14 @@ _SETTINGS: dict[str, Any] = {
     "DEPTH_LIMIT": 0,
     "CLOSESPIDER_PAGECOUNT": 0,
     "CLOSESPIDER_TIMEOUT": 0,
-    # Users' pipelines may write to their databases.
-    "ITEM_PIPELINES": {},
-    "FEEDS": {},
 }
-# At equal priority, the runner would put the command line's own settings back.
-_ABOVE_ALL = SETTINGS_PRIORITIES["cmdline"] + 1
 
 
 async def look(runner: AsyncCrawlerRunner, config: Config, url: str) -> Evidence | Status:
     """A status means that the look was cut short on our side."""
     seen = Evidence(url, began_at=time.time())
-    crawler = runner.create_crawler(DoctorSpider)
     timeout = {"DOWNLOAD_TIMEOUT": min(config.download_timeout, _LONGEST_WAIT)}
-    crawler.settings.setdict(_SETTINGS | timeout, _ABOVE_ALL)
+    crawler = probing_crawler(runner, DoctorSpider, _SETTINGS | timeout)
 
     def opened(spider: DoctorSpider) -> None:
         run = lifecycle_of(crawler)
