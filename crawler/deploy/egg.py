@@ -15,7 +15,7 @@ from typing import NoReturn
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from crawler import __version__
-from crawler.deploy.node import OWN
+from crawler.deploy.unpacking import OWN
 from crawler.errors import PREFIX, UserError, leave
 from crawler.own_folder import SETTINGS_FILE, SPIDERS
 from crawler.terminal import printable
@@ -32,7 +32,7 @@ import sys
 
 sys.path.insert(0, os.path.dirname(__file__))
 
-from crawler.deploy.node import unpack
+from crawler.deploy.unpacking import unpack
 from settings import *
 
 globals().update(unpack(os.path.dirname(__file__), ADDONS))

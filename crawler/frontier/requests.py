@@ -14,7 +14,7 @@ from scrapy import Request, Spider
 from crawler import meta
 from crawler.frontier.shared import SharedObjects
 from crawler.frontier.ticket import Hop
-from crawler.rendering.choice import with_live_steps, with_plain_steps
+from crawler.rendering.steps import with_live_steps, with_plain_steps
 from crawler.store import tagged
 from crawler.store.tagged import Unstorable
 

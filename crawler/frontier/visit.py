@@ -20,7 +20,7 @@ from crawler.frontier.requests import is_sitemap, variant_of
 from crawler.frontier.ticket import Shell, Ticket
 from crawler.outcomes import Outcome, Skip
 from crawler.policy.values import Content
-from crawler.rendering.choice import rendered_key
+from crawler.rendering.steps import rendered_key
 from crawler.store.archive import archive_key
 from crawler.store.entries import Item, Known, Lead, Listing
 from crawler.store.permission import Permission

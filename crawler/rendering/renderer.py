@@ -22,8 +22,8 @@ from crawler.frontier.ticket import Shell
 from crawler.frontier.visit import Dismissed, Visit
 from crawler.outcomes import Outcome, Skip
 from crawler.rendering.browser import BrowserDied, Chromium
-from crawler.rendering.choice import STEPS, steps_of
 from crawler.rendering.resources import Resources
+from crawler.rendering.steps import STEPS, steps_of
 from crawler.rendering.traffic import Traffic
 
 _QUIET = 0.5
