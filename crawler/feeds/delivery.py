@@ -81,7 +81,7 @@ class _Lines:
 
 def deliver_published(database: Database, folder: Folder, run: Run, feed: Feed) -> int:
     if not (feed.append and feed.is_file):
-        every = dataset.Selection(database, folder, dataset.published(run.id))
+        every = dataset.Lines(database, folder, dataset.published(run.id))
         if feed.is_file or not (folder.state_url or folder.bucket):
             return deliver(feed, every, run.name)
         # What has gone down a pipe cannot be taken back, if an outage makes us begin again.
@@ -102,12 +102,12 @@ def deliver_published(database: Database, folder: Folder, run: Run, feed: Feed) 
         with database.write() as db:
             upsert(db, feeds, [{**key, "staged_publication": newest, "staged_path": str(scratch)}])
 
-    lines = dataset.Selection(database, folder, dataset.published(run.id, done))
+    lines = dataset.Lines(database, folder, dataset.published(run.id, done))
     return deliver(feed, lines, run.name, staged)
 
 
 def deliver_held(database: Database, folder: Folder, run: Run, held: Feed) -> int:
-    number = deliver(held, dataset.Selection(database, folder, dataset.held(run.id)), run.name)
+    number = deliver(held, dataset.Lines(database, folder, dataset.held(run.id)), run.name)
     if not number and held.path is not None:
         # One from an earlier process would now mislead. Its items are still in the store.
         held.path.unlink(missing_ok=True)

@@ -48,7 +48,7 @@ def accept(database: Database, folder: Folder, run: Run, sources: Sequence[str])
     with database.locked("accept"):
         with database.read() as db:
             failed = _failed(db, folder, run, sources)
-            published_before = dataset.counts(db, run.id)[0]
+            published_before = dataset.counts(db, run.id).published
         result.already_accepted = [row.source for row in failed if row.accepted]
         todo = [row for row in failed if not row.accepted]
         with _as_worker(database, folder, run) as worker:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, exists, func, select, text
 
@@ -16,7 +16,7 @@ _IS_PUBLISHED = items.c.state.in_(RELEASED)
 
 
 @dataclass(frozen=True)
-class Selection:
+class Lines:
     """Items that can be read more than once, as CSV and Parquet need."""
 
     database: Database
@@ -48,14 +48,18 @@ def held(run: int) -> Select[Any]:
     return _one_of_each_group(waiting)
 
 
-def counts(db: Connection, run: int) -> tuple[int, int, int]:
-    """How many of the run's items are published, held and invalid."""
+class Counts(NamedTuple):
+    published: int
+    held: int
+    invalid: int
+
+
+def counts(db: Connection, run: int) -> Counts:
     invalid = select(items.c.id).where(items.c.run == run, items.c.state == ItemState.INVALID)
-    first, second, third = (
+    return Counts._make(
         db.execute(select(func.count()).select_from(query.subquery())).scalar_one()
         for query in (published(run), held(run), invalid)
     )
-    return first, second, third
 
 
 @dataclass(frozen=True)

@@ -74,12 +74,16 @@ class Sifted:
             return 0
         return self._count(replace(self.scope, sources=()).members()) - self._count(self.members)
 
-    def _keep_checked(self, since: float | None, before: float | None) -> None:
+    def sift(self, judge: Judge | None, since: float | None, before: float | None) -> None:
         checked = select(items.c.checked_at).where(items.c.id == _passing.c.id).scalar_subquery()
         if since is not None:
             self._reject("--since", checked < since)
         if before is not None:
             self._reject("--until", checked >= before)
+        if judge is not None:
+            self._keep_judged(judge)
+        best = self.scope.best(select(_passing.c.id))
+        self.db.execute(insert(_chosen).from_select(["id"], best))
 
     def _keep_judged(self, judge: Judge) -> None:
         parts = partitions(self.db, self._folder, select(_passing.c.id))
@@ -116,8 +120,5 @@ def sifted(
     with database.read() as db:
         _temporary.create_all(db, checkfirst=False)
         result = Sifted(db, folder, scope, executor or Executor())
-        result._keep_checked(*checked)
-        if judge is not None:
-            result._keep_judged(judge)
-        db.execute(insert(_chosen).from_select(["id"], scope.best(select(_passing.c.id))))
+        result.sift(judge, *checked)
         yield result

@@ -75,7 +75,7 @@ def test_what_is_removed_is_what_left_the_dataset(nights):
     scope = dataset.Scope("shops")
     ids = scope.best(scope.members())
     with closing(Database(nights.data / "state.sqlite")) as database:
-        lines = dataset.Selection(database, Folder(nights.data), ids)
+        lines = dataset.Lines(database, Folder(nights.data), ids)
         current = {name_of(json.loads(line)) for line in lines}
     assert {name_of(row) for row in nights.first.rows} - current == set(
         diff(nights.data)["removed"]
