@@ -24,7 +24,7 @@ from crawler.errors import UserError, leave
 from crawler.extensions.ending import describe
 from crawler.extensions.run import lifecycle_of
 from crawler.outcomes import Status
-from crawler.probing import FROM_ARCHIVE
+from crawler.probing import ARCHIVED
 from crawler.quality.account import Account
 from crawler.store.database import Database
 from crawler.store.folder import Folder
@@ -197,9 +197,7 @@ class Probing(Checked):
         )
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        self.settings.setdict(
-            FROM_ARCHIVE if opts.archived else {"RUN_MODE": Mode.PROBE}, "cmdline"
-        )
+        self.settings.setdict(ARCHIVED if opts.archived else {"RUN_MODE": Mode.PROBE}, "cmdline")
         super().process_options(args, opts)
 
 

@@ -8,7 +8,7 @@ from scrapy.settings import SETTINGS_PRIORITIES
 
 from crawler.store.runs import Mode
 
-FROM_ARCHIVE = {"RUN_MODE": Mode.PROBE, "HTTPCACHE_ENABLED": True, "HTTPCACHE_IGNORE_MISSING": True}
+ARCHIVED = {"RUN_MODE": Mode.PROBE, "HTTPCACHE_ENABLED": True, "HTTPCACHE_IGNORE_MISSING": True}
 
 # Users' pipelines may write to their databases, so like Scrapy's own `check`, we leave them out.
 _WITHOUT_EFFECTS: dict[str, Any] = {"RUN_MODE": Mode.PROBE, "ITEM_PIPELINES": {}, "FEEDS": {}}
