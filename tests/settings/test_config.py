@@ -37,6 +37,11 @@ def complaint(name, value):
         ("LOG_LEVEL", "LOUD"),
         ("DEPTH_LIMIT", "deep"),
         ("DEPTH_LIMIT", "1.5"),
+        ("POLICY_TARGET_RATE", "0"),
+        ("HOST_QUOTA", "-1"),
+        ("POLICY_TIME_TO_LIVE", "inf"),
+        ("POLICY_EXPIRE_AFTER", "-1"),
+        ("POLICY_MAX_BYTES", "-1"),
     ],
 )
 def test_a_wrong_value_is_named_with_its_setting(name, value):
