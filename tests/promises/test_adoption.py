@@ -14,8 +14,8 @@ import pytest
 from tests.harness import BIN, TIMEOUT
 from tests.sites import TOLERANCE, error, gaps, page, plain
 
-PAGE = Path(__file__).parents[2] / "docs" / "adopting.md"
-LINE = re.search(r"```python\n(.*)\n```", PAGE.read_text("utf-8"))[1]
+PAGE = Path(__file__).parents[2] / "docs" / "spiders.md"
+LINE = re.search(r"```python\n(ADDONS.*)\n```", PAGE.read_text("utf-8"))[1]
 DELAY = 0.1
 FILES = {
     "spiders/notes.py": """
