@@ -149,12 +149,6 @@ def rows(file):
     return [json.loads(line) for line in file.read_bytes().splitlines()]
 
 
-def crawl_twice(reader):
-    for _ in range(2):
-        url = f"http://shop.localhost:{reader.site.port}/"
-        assert reader.mannerly.crawl("site", url=url).code == 0
-
-
 def check_readme(reader):
     assert len(rows(reader.folder / "pages.jsonl")) == 2
 
@@ -174,10 +168,6 @@ def check_politeness(reader):
     assert reader.site.paths[:2] == ["/robots.txt", "/"]
 
 
-def check_quality(reader):
-    assert reader.said["explain"].run_id in reader.said["explain"].stdout
-
-
 def check_corpus(reader):
     assert "num_rows: 3" in reader.said["python"].stdout
     assert {item["title"] for item in reader.said["forget"].items} == {"Blog"}
@@ -195,13 +185,11 @@ def check_deploying(reader):
     assert any("Proxy-Authorization" in hit.headers for hit in reader.site.log)
 
 
-# What a page takes for granted, and what its commands must have done besides exiting as it says.
-GIVEN = {"quality": crawl_twice}
+# What a page's commands must have done, besides exiting as it says.
 CHECKS = {
     "README": check_readme,
     "spiders": check_spiders,
     "politeness": check_politeness,
-    "quality": check_quality,
     "corpus": check_corpus,
     "policy": check_policy,
     "deploying": check_deploying,
@@ -211,9 +199,7 @@ CHECKS = {
 @pytest.mark.slow
 @pytest.mark.parametrize("name", PAGES)
 def test_a_page_works_as_it_is_written(name, reader):
-    if name in GIVEN:
-        GIVEN[name](reader)
-    # As the README and the tutorial tell their reader to.
+    # Other pages take it for granted that the contact is set, as these two tell their reader to.
     if name not in ("README", "spiders"):
         reader.stand_ins[r"^mannerly (crawl|doctor)\b"] = r"\g<0> -s CONTACT_URL=mailto:a@b.test"
     reader.follow(name)
