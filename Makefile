@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q -n 3 --dist loadfile
 
-.PHONY: setup demo test test-slow test-servers lint
+.PHONY: setup demo test test-slow test-servers lint bench
 
 setup: .venv/.ready
 
@@ -25,6 +25,17 @@ test-slow: setup
 # Needs the Debian packages that .ci/run installs.
 test-servers: setup
 	$(PYTEST) -m servers
+
+RIVALS := .tools/rivals
+
+$(RIVALS)/.ready: benchmarks/rivals/requirements.txt constraints.txt
+	$(PYTHON) -m venv $(RIVALS)
+	$(RIVALS)/bin/pip install --quiet --constraint constraints.txt --requirement $<
+	@touch $@
+
+# Needs nginx and python3.11-doc.
+bench: setup $(RIVALS)/.ready
+	@$(BIN)/python -m benchmarks.race --rivals $(RIVALS)/bin/python $(BENCH)
 
 lint: setup
 	$(BIN)/ruff check .

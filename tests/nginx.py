@@ -21,7 +21,7 @@ _CONFIG = """
 daemon off;
 master_process off;
 pid nginx.pid;
-events {{}}
+events {{ worker_connections {connections}; }}
 http {{
     types {{
         text/html html; text/css css; text/plain txt py; text/javascript js;
@@ -32,7 +32,7 @@ http {{
     access_log access.log brief;
     client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;
     uwsgi_temp_path temp; scgi_temp_path temp;
-    server {{ listen {address}:{port}; root "{root}"; }}
+    server {{ {listen} root "{root}"; }}
 }}
 """
 
@@ -58,12 +58,14 @@ class Nginx:
 
 
 @contextmanager
-def nginx(root, address="127.0.0.1"):
+def nginx(root, address="127.0.0.1", *others):
     with socket.create_server((address, 0)) as probe:
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as folder:
         prefix = Path(folder)
-        (prefix / "nginx.conf").write_text(_CONFIG.format(address=address, port=port, root=root))
+        listen = "\n".join(f"listen {each}:{port};" for each in (address, *others))
+        config = _CONFIG.format(listen=listen, root=root, connections=512 + 4 * len(others))
+        (prefix / "nginx.conf").write_text(config)
         command = [PROGRAM, "-p", prefix, "-c", "nginx.conf", "-e", "error.log"]
         with subprocess.Popen(command) as process:
             try:
