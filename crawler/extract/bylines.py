@@ -25,6 +25,7 @@ _DATE_METAS = (
 )
 _BY = re.compile(r"^(?:(?:written|posted) )?by:? ", re.I)
 _NO_NAME = re.compile(r"https?:|www\.|/|.*(?:\{\{|\$\{)|[\W\d]*$|(?:null|none|undefined)$", re.I)
+_REL_AUTHOR = re.compile(rb"""rel\s*+=\s*+["']?[\w\s-]{0,200}?author""")
 _LATER = re.compile("updated|modified|edited", re.I)
 _LONGEST_NAME = 150
 _MOST_ELEMENTS = 50
@@ -75,8 +76,8 @@ class _Statements:
         yield from map(_authors_of, self._in_json_ld)
         yield from (self._metas.get(name, []) for name in _AUTHOR_METAS)
         yield from map(_authors_of, self._in_microdata)
-        if "author" in self._page.html:
-            links = self._own("a[rel~=author i]")
+        if self._has_author_links():
+            links = _own(self._page.select("a[rel~=author i]"))
             # The authors of one text stand together. A list of articles has one in each.
             if len({link.closest("article, li") for link in links}) == 1:
                 yield [link.text or "" for link in links]
@@ -85,12 +86,17 @@ class _Statements:
         yield from _dates_of(self._in_json_ld)
         yield from (text for name in _DATE_METAS for text in self._metas.get(name, [])[:1])
         yield from _dates_of(self._in_microdata)
-        if "<time" in self._page.html or "<TIME" in self._page.html:
-            times = [time for time in self._own("time") if _is_a_dateline(time)]
+        if b"<time" in self._page.lowered:
+            times = [time for time in _own(self._page.select("time")) if _is_a_dateline(time)]
             texts = [time.getattr("datetime") or time.text or "" for time in times]
             # Among several days, only the page's layout could tell which is its own.
             if len({text[:10] for text in texts}) == 1:
                 yield texts[0]
+
+    def _has_author_links(self) -> bool:
+        """A `<link rel=author>` in the head is far commoner, and leads to no name."""
+        in_head = self._page.select_rare("link", "[rel~=author i]")
+        return len(_REL_AUTHOR.findall(self._page.lowered)) > len(in_head)
 
     @cached_property
     def _in_json_ld(self) -> list[Thing]:
@@ -108,16 +114,16 @@ class _Statements:
     @cached_property
     def _metas(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
-        for meta in self._page.select("meta[content]")[:_MOST_METAS]:
+        for meta in self._page.select_rare("meta", "[content]")[:_MOST_METAS]:
             name = meta.getattr("property") or meta.getattr("name")
             if not name and meta.parent_element == self._page.tree.head:
                 name = meta.getattr("itemprop")
             found.setdefault((name or "").lower(), []).append(meta.getattr("content") or "")
         return found
 
-    def _own(self, css: str) -> list[ElementNode]:
-        elements = self._page.select(css)[:_MOST_ELEMENTS]
-        return [element for element in elements if not _is_beside_the_text(element)]
+
+def _own(elements: list[ElementNode]) -> list[ElementNode]:
+    return [element for element in elements[:_MOST_ELEMENTS] if not _is_beside_the_text(element)]
 
 
 def _own_works(things: list[Thing]) -> list[Thing]:

@@ -17,6 +17,7 @@ SHALLOW = 48
 _HARMLESS_TAGS = 1_000
 _HARMLESS_PLAIN_TAGS = 20_000
 _HARMLESS_TAG_LENGTH = 30_000
+_HARMLESS_STYLES = 2
 # Past these, the page's nesting would cost the parser gigabytes or many seconds.
 _MAX_COPIES = 1_000_000
 _MAX_STEPS = 300_000_000
@@ -40,6 +41,7 @@ _BLOCKS = _HEADINGS | _names(
     "address article aside blockquote center dd details dialog dir div dl dt fieldset figcaption "
     "figure footer form header hgroup li listing main menu nav ol p pre section summary table ul"
 )
+_RAW_TEXT = _names("script style textarea title xmp iframe noembed noframes")
 _SIBLINGS = _names("p li dd dt td th option")
 _NEEDED_PARENT = {"optgroup": "select", "rb": "ruby", "rp": "ruby", "rt": "ruby"}
 _SPECIAL = _BLOCKS | _SCOPES | _TABLE_PARTS | {"button", "select"}
@@ -71,23 +73,57 @@ _START = re.compile(rf"(?:[^<]*+<){{{_HARMLESS_PLAIN_TAGS}}}")
 _ENDLESS_ATTRIBUTES = re.compile(
     rf"""(?>[\s/]*[^\s/>=]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s>]*))?){{{MAX_DEPTH}}}"""
 )
+# Gives an end tag, a start tag or the beginning of odd markup, or nothing for what holds no tags.
+_ATTRIBUTES = r"""(?:\s++[\w:.-]++(?:="[^"]*+"|='[^']*+')?+){0,100}+\s*+/?>"""
+_TIDY_TOKEN = re.compile(
+    rf"""<(?: /([a-z][a-z0-9-]*+)>
+           | span(?:\ class="[^"]*+")?+>[^<]*+</span>
+           | (?:script{_ATTRIBUTES}(?:[^<]++|<(?![/!]))*+</script>|style{_ATTRIBUTES}[^<]*+</style>)
+           | !(?:--(?!-?>)[^<>]*?--|DOCTYPE[^<>]*+|doctype[^<>]*+)>
+           | ([a-z][a-z0-9-]*+){_ATTRIBUTES}
+           | (.) )""",
+    re.ASCII | re.DOTALL | re.VERBOSE,
+)
+_END, _START_TAG = 1, 2
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _BELOW_SHALLOW = " > ".join("*" * (SHALLOW + 1))
 
 
-def too_deep_to_parse(html: str) -> bool:
-    """Whether the markup alone shows that it nests too deeply to be given to the parser."""
-    tags = html.count("<")
+def too_deep_to_parse(html: str, tags: int) -> bool:
+    """Whether the markup alone shows that it nests too deeply to be given to the parser.
+
+    `tags` is how often it has a `<`.
+    """
     if tags > _HARMLESS_PLAIN_TAGS:
+        if _is_tidy(html):
+            return False
         # The survey is slow and only a model, so the parser itself is tried on the start first.
         start = _START.match(html)
         if start is not None and (
-            too_deep_to_parse(start[0]) or depth_bound(parse(start[0])) > MAX_DEPTH
+            too_deep_to_parse(start[0], _HARMLESS_PLAIN_TAGS)
+            or depth_bound(parse(start[0])) > MAX_DEPTH
         ):
             return True
     elif not _may_be_costly(html, tags):
         return False
     return _Survey().overflows(html)
+
+
+def _is_tidy(html: str) -> bool:
+    """Whether it is shallow and ends each element in turn, as most generated pages do."""
+    stack, styles = [""], 0
+    for token in _TIDY_TOKEN.finditer(html):
+        if not (kind := token.lastindex) or (name := token[kind]) in _NEVER_OPEN:
+            continue
+        if kind == _END and name == stack.pop():
+            styles -= name in _FORMATTING
+        elif kind == _START_TAG and stack[-1] not in _RAW_TEXT and len(stack) < SHALLOW:
+            stack.append(name)
+            if name in _FORMATTING and (styles := styles + 1) > _HARMLESS_STYLES:
+                return False
+        else:
+            return False
+    return True
 
 
 def _may_be_costly(html: str, tags: int) -> bool:

@@ -1,13 +1,12 @@
 """Names the language of a text."""
 
-import io
-import lzma
-import os
 import re
 import threading
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from crawler.extract.language_model import Model
 
 _SAMPLE = 1200
 _TOO_SHORT = 16
@@ -30,7 +29,6 @@ _PARENTS = {
     "ltg": "lv",
 }
 _LOADING = threading.Lock()
-_THREAD_SETTINGS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +50,7 @@ def identify(text: str, declared: str | None = None) -> Language | None:
     # In bytes, since a few Chinese characters tell as much as several Latin words.
     if len(sample.encode(errors="replace")) < _TOO_SHORT:
         return Language(stated, 0.0) if stated else None
-    ranked = [(_PARENTS.get(code, code), share) for code, share in model().rank(sample)[:5]]
+    ranked = [(_PARENTS.get(code, code), share) for code, share in model().likeliest(sample, 5)]
 
     def judged(code: str) -> Language:
         share = float(sum(share for other, share in ranked if other == code))
@@ -69,32 +67,14 @@ def identify(text: str, declared: str | None = None) -> Language | None:
 def _sample(text: str) -> str:
     """From three places, so that a foreign abstract or a code listing does not decide."""
     if len(text) > _SAMPLE:
-        text = " ".join(text[len(text) * n // 3 :][: _SAMPLE // 3] for n in range(3))
+        starts = (len(text) * n // 3 for n in range(3))
+        text = " ".join(text[at : at + _SAMPLE // 3] for at in starts)
     return " ".join(text.split())
 
 
-def model() -> Any:
-    """It takes a second to load, which a crawl can begin ahead of need on another thread."""
+def model() -> "Model":
+    """Its first use on a machine takes a second, which a crawl begins ahead on another thread."""
     with _LOADING:
-        return _loaded()
+        from crawler.extract import language_model
 
-
-@cache
-def _loaded() -> Any:
-    # BLAS starts a spinning thread per core when numpy is first imported; our sums are tiny.
-    unset = [name for name in _THREAD_SETTINGS if name not in os.environ]
-    os.environ.update(dict.fromkeys(unset, "1"))
-    try:
-        import numpy
-        from py3langid.langid import MODEL_DIR, MODEL_FILE, LanguageIdentifier
-    finally:
-        for name in unset:
-            del os.environ[name]
-    # The library's own loader goes through a large temporary file, which a full disk would fail.
-    with numpy.load(io.BytesIO(lzma.decompress((MODEL_DIR / MODEL_FILE).read_bytes()))) as data:
-        moves, rows = (memoryview(data[name]) for name in ("nextmove", "nextmove_row"))
-        weights, outputs = (
-            (data["ptc"], data["pc"], data["classes"].tolist()),
-            data["out_feat"].tolist(),
-        )
-    return LanguageIdentifier(*weights, moves, outputs, norm_probs=True, tk_row=rows)
+        return language_model.model()

@@ -1,6 +1,7 @@
 """An HTML page, parsed once and only when something is asked of it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, partial
 from itertools import islice
@@ -9,7 +10,12 @@ from resiliparse.parse.html import HTMLTree
 from resiliparse.parse.html.node import ElementNode
 
 from crawler.extract import text
-from crawler.extract.depth import MAX_DEPTH, depth_bound, parse, too_deep_to_parse
+from crawler.extract.depth import (
+    MAX_DEPTH,
+    depth_bound,
+    parse,
+    too_deep_to_parse,
+)
 from crawler.extract.main_text import main_text
 from crawler.extract.threads import says_forum
 from crawler.web.urls import absolute
@@ -22,10 +28,17 @@ MAX_HTML_BYTES = 15 * 2**20
 _TAGS_A_TREE = 300_000
 # Searching this many for the main text takes about a second.
 _TAGS_A_SEARCH = 150_000
-# A tag opens at most two levels, as a cell does with its row.
+# A start tag opens at most two levels, as a cell does with its row.
 _TAGS_NEVER_TOO_DEEP = MAX_DEPTH // 2 - 10
 _MAX_TITLES = 500
-_LINKS = "a[href], area[href], frame[src], iframe[src], link[rel~=next i][href]"
+_RARE_LINKS = {
+    "area": "area[href]",
+    "frame": "frame[src]",
+    "iframe": "iframe[src]",
+    "link": "link[rel~=next i][href]",
+}
+_RARE_TAGS = (*_RARE_LINKS, "base", "meta")
+_RARE_TAG = re.compile(f"<({'|'.join(_RARE_TAGS)})".encode())
 _START_TAG = re.compile("<[a-zA-Z]")
 # HTML Standard 4.2.5.3, "shared declarative refresh steps".
 _REFRESH = re.compile(r"\s*(\d+\.?\d*|\.\d+)[\d.]*(?:$|[\s;,]+(?:url\s*=\s*)?(.*))", re.I | re.S)
@@ -51,6 +64,18 @@ class Page:
         """The elements of `tree` that match a standard CSS selector; ValueError if it is none."""
         return _select(self.tree, css)
 
+    def select_rare(self, tag: str, condition: str = "") -> list[ElementNode]:
+        """As `select`, but searches the body only if the head lacks some of the markup's tags."""
+        css, head = tag + condition, self.tree.head
+        if head is None or not self._is_only_in_head(tag):
+            return self.select(css)
+        return list(head.query_selector_all(css).values()) if self._rare_tags[tag] else []
+
+    @cached_property
+    def lowered(self) -> bytes:
+        """The markup, for ruling things out: a search of it costs a tenth of one of the tree."""
+        return self.html.encode(errors="replace").lower()
+
     def matches(self, css: str) -> bool:
         """Whether `select` would find anything."""
         root = self.tree.document
@@ -66,7 +91,7 @@ class Page:
 
     @cached_property
     def canonical(self) -> str | None:
-        for element in self.select("link[rel~=canonical i][href]"):
+        for element in self.select_rare("link", "[rel~=canonical i][href]"):
             if href := _attribute(element, "href"):
                 return absolute(href, self.base)
         return None
@@ -74,28 +99,22 @@ class Page:
     @cached_property
     def links(self) -> list[str]:
         """Distinct absolute URLs, in page order."""
-        hrefs: dict[str, None] = {}
-        for tree in self._trees():
-            for element in _select(tree, _LINKS):
-                name = "src" if element.tag in ("frame", "iframe") else "href"
-                href, mark, _ = _attribute(element, name).partition("#")
-                if href:
-                    hrefs[href + mark] = None
-        urls = (absolute(href, self.base) for href in hrefs)
-        return list(dict.fromkeys(url for url in urls if url))
+        parts = (href.strip().partition("#") for href in self._hrefs() if href)
+        hrefs, base = dict.fromkeys([href + mark for href, mark, _ in parts if href]), self.base
+        return list(dict.fromkeys([url for href in hrefs if (url := absolute(href, base))]))
 
     @cached_property
     def metas(self) -> list[tuple[str, str]]:
         """The lower-case name and the content of each `<meta name>`."""
         return [
             (_attribute(element, "name").lower(), _attribute(element, "content"))
-            for element in self.select("meta[name][content]")
+            for element in self.select_rare("meta", "[name][content]")
         ]
 
     @cached_property
     def refresh(self) -> tuple[float, str] | None:
         """A meta refresh's delay and target, which is the page itself where it names none."""
-        for element in self.select("meta[http-equiv=refresh i]"):
+        for element in self.select_rare("meta", "[http-equiv=refresh i]"):
             found = _REFRESH.match(_attribute(element, "content"))
             if found is None or element.closest("noscript") is not None:
                 continue
@@ -136,21 +155,46 @@ class Page:
         root = self.tree.document.first_element_child if self.tree.document else None
         return root.getattr("lang") or root.getattr("xml:lang") if root is not None else None
 
+    def _hrefs(self) -> Iterator[str | None]:
+        rare = [css for tag, css in _RARE_LINKS.items() if not self._is_only_in_head(tag)]
+        if self._is_only_in_head("link"):
+            onward = self.select_rare("link", _RARE_LINKS["link"].removeprefix("link"))
+            yield from [element.getattr("href") for element in onward]
+        for tree in self._trees():
+            elements = _select(tree, ", ".join(["a[href]", *rare]))
+            yield from [
+                each.getattr("src" if rare and each.tag in ("frame", "iframe") else "href")
+                for each in elements
+            ]
+
+    def _is_only_in_head(self, tag: str) -> bool:
+        """No such element comes about without its start tag."""
+        if not (written := self._rare_tags[tag]):
+            return True
+        head = self.tree.head
+        return head is not None and len(head.get_elements_by_tag_name(tag)) == written
+
+    @cached_property
+    def _rare_tags(self) -> dict[str, int]:
+        found = Counter(_RARE_TAG.findall(self.lowered))
+        return {tag: found[tag.encode()] for tag in _RARE_TAGS}
+
     @cached_property
     def _tags(self) -> int:
         return self.html.count("<")
 
     @cached_property
     def base(self) -> str:
-        bases = self.select("base[href]")
+        bases = self.select_rare("base", "[href]")
         return (absolute(_attribute(bases[0], "href"), self.url) if bases else None) or self.url
 
     @cached_property
     def _parsed(self) -> tuple[HTMLTree, bool]:
         """The tree, and whether the page is too deep to have one."""
-        if not too_deep_to_parse(self.html):
+        if not too_deep_to_parse(self.html, self._tags):
             tree = parse(self.html[: self._cuts[0]])
-            if self._tags <= _TAGS_NEVER_TOO_DEEP:
+            few = self._tags <= _TAGS_NEVER_TOO_DEEP
+            if few or self._tags - self.lowered.count(b"</") <= _TAGS_NEVER_TOO_DEEP:
                 return tree, False
             self._depth = depth_bound(tree)
             if self._depth <= MAX_DEPTH:

@@ -4,6 +4,7 @@ import operator
 import re
 import struct
 import unicodedata
+from zlib import crc32
 
 from rensa import RMinHash
 
@@ -17,15 +18,16 @@ _RUN, _SLOTS, _SEED = 5, 128, 1
 _SIGNATURE = struct.Struct(f"<{_SLOTS}H")
 # Two texts share a band 99.8% of the time at a similarity of 0.9, and 12% at 0.5.
 _BANDS, _BAND_BYTES = 8, 6 * 2
-_WORDS_AT_ONCE = 20_000
+_MIXER = 0x9E3779B97F4A7C15
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han: each character counts as a word.
 _UNSPACED = (
     "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f"
     "\U00020000-\U000323af"
 )
-_ANY_UNSPACED = re.compile(f"[{_UNSPACED}]")
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
+_WORD = rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+"
+# In UTF-8, each of those begins with one of the other bytes.
+_SPACED_BYTES = bytes([*range(0xE0), 0xE2])
 
 
 def normal_text(text: str) -> str:
@@ -33,23 +35,27 @@ def normal_text(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def words_of(text: str) -> list[str]:
-    folded = text.casefold()
-    spaced = folded.isascii() or not _ANY_UNSPACED.search(folded)
-    return folded.split() if spaced else _WORD.findall(folded)
-
-
 def signature_of(text: str) -> bytes:
     """Takes normal text that is not empty."""
-    words = words_of(text)
-    sketch = RMinHash(_SLOTS, _SEED)
-    if len(words) < _RUN:
-        sketch.update([" ".join(words)])
-    for start in range(0, len(words), _WORDS_AT_ONCE):
-        part = words[start : start + _WORDS_AT_ONCE + _RUN - 1]
-        runs = zip(*(part[offset:] for offset in range(_RUN)), strict=False)
-        sketch.update(list(map(" ".join, runs)))
-    return _SIGNATURE.pack(*(value & 0xFFFF for value in sketch.digest()))
+    from crawler.extract.arrays import np
+
+    words = _words(text)
+    hashes = np.fromiter(map(crc32, words), np.uint64, len(words))
+    length = min(_RUN, len(words))
+    runs = np.zeros(count := len(words) - length + 1, np.uint64)
+    for offset in range(length):
+        runs ^= hashes[offset : offset + count]
+        runs *= _MIXER
+        runs ^= runs >> 29
+    matrix = RMinHash.digest_matrix_from_flat_token_hashes(runs, [0, count], _SLOTS, _SEED)
+    return _SIGNATURE.pack(*[value & 0xFFFF for value in matrix.to_rows()[0]])
+
+
+def _words(text: str) -> list[bytes]:
+    data = (folded := text.casefold()).encode(errors="surrogatepass")
+    if not folded.isascii() and data.translate(None, _SPACED_BYTES):
+        data = " ".join(re.findall(_WORD, folded)).encode(errors="surrogatepass")
+    return data.split()
 
 
 def similarity(one: bytes, other: bytes) -> float:

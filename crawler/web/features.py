@@ -20,6 +20,7 @@ _MANY_TAGS = 20_000
 _CODE_READ = 500_000
 
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
+_NOT_ASCII_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
 _IDEOGRAPHS = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]")
 # Measurement and monitoring, which sites and their CDNs add to any page.
 _PASSIVE = re.compile(
@@ -65,6 +66,8 @@ class Features:
     @cached_property
     def letters(self) -> int:
         """How much it says; the count stops somewhere past what a sparse page may have."""
+        if self.text.isascii():
+            return len(self.text.encode().translate(None, _NOT_ASCII_LETTERS))
         start = _NOT_LETTERS.sub("", self.text[: 2 * _SPARSE])
         if len(start) > _SPARSE:
             return len(start)

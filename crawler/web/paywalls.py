@@ -23,6 +23,8 @@ _DEEPEST = 8
 
 def paywall_mark(page: Page) -> str | None:
     """The mark, in words. Where the page is also called free, the others are of its teasers."""
+    if _FREE.encode() not in page.lowered and b"content_tier" not in page.lowered:
+        return None
     answers: list[bool | None] = []
     for element in page.select(_MARKS)[:_MOST_MARKS]:
         if element.tag == "script":

@@ -117,16 +117,17 @@ def template(page: Features, far_smaller: bool) -> str | None:
 
     Real duplicates repeat too, so repetition counts only for a page with two other signs.
     """
+    may_be_isolated = page.links <= _FEW_LINKS or far_smaller or page.is_bare
+    if not (may_be_isolated or _acts(page) or page.has_reference or _OPAQUE.search(page.text)):
+        return None
     if page.page.canonical not in (None, page.page.url) and page.vocabulary < 4:
         return None
     if page.is_prose or is_redirect_stub(page) or _is_missing(page):
         return None
     if page.page.matches("input[type=password i], input[type=email i], textarea"):
         return None
-    said = f"{page.title}|{page.heading}", page.text
-    for echo in _echoes(page.page.url):
-        said = echo.sub("", said[0]), echo.sub("", said[1])
-    headline, text = said
+    headline = _without_echoes(f"{page.title}|{page.heading}", page.page.url)
+    text = _without_echoes(page.text, page.page.url)
     tagged = page.has_reference or _OPAQUE.search(text) is not None
     personal = wording.ADDRESSES_READER.search(text) is not None
     refuses = bool(wording.BLOCKED.search(page.speech) or wording.HUMAN_CHECK.search(page.speech))
@@ -167,6 +168,9 @@ def _words(page: Features, success: bool) -> str | None:
     if page.letters <= 80 and len(page.page.html) >= 256 and not page.links:
         headline += f" | {page.text}"
     stops = _says(headline, wording.WAIT, wording.DENIED, wording.CHECKPOINT)
+    # Nothing below holds without one of these, and searching the whole text is dear.
+    if not (stops or page.is_bare or page.has_reference or (supported and (alone or not success))):
+        return None
     checks = len(set(wording.HUMAN_CHECK.findall(page.speech)))
     if checks and (
         stops
@@ -196,9 +200,9 @@ def _words(page: Features, success: bool) -> str | None:
 
 def _machinery(page: Features) -> str | None:
     waits = _says(page.headline, wording.WAIT, wording.DENIED, wording.CHECKPOINT)
-    if page.has_real_form or page.is_prose or _is_app(page):
-        return None
     if not (waits or (page.links <= _FEW_LINKS and (page.is_bare or page.vocabulary >= 3))):
+        return None
+    if page.has_real_form or page.is_prose or _is_app(page):
         return None
     code = "\n".join(script for script in page.code if not _PREFERENCE.search(script[:2000]))
     reloads = _NAVIGATES.search(code) or page.page.refresh is not None
@@ -283,9 +287,7 @@ def _has_purpose(page: Features) -> bool:
 
 
 def _is_missing(page: Features) -> bool:
-    said = f"{page.title} {page.text}"
-    for echo in _echoes(page.page.url):
-        said = echo.sub("", said)
+    said = _without_echoes(f"{page.title} {page.text}", page.page.url)
     return wording.NOTHING_HERE.search(said) is not None
 
 
@@ -293,11 +295,13 @@ def _says(text: str, *phrases: re.Pattern[str]) -> bool:
     return any(phrase.fullmatch(clause) for clause in wording.clauses(text) for phrase in phrases)
 
 
-def _echoes(url: str) -> list[re.Pattern[str]]:
-    """Patterns for the forms in which a page may repeat its own address."""
+def _without_echoes(text: str, url: str) -> str:
+    """Less the words in which a page repeats its own address."""
     try:
         path = urlsplit(url).path
     except ValueError:
-        return []
-    forms = dict.fromkeys((path.lower(), unquote(path).lower()))
-    return [re.compile(rf"(?<!\S)\S{{0,200}}?{re.escape(form)}\S*") for form in forms if form]
+        return text
+    for form in dict.fromkeys((path.lower(), unquote(path).lower())):
+        if form and form in text:
+            text = re.sub(rf"(?<!\S)\S{{0,200}}?{re.escape(form)}\S*", "", text)
+    return text

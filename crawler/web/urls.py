@@ -3,6 +3,7 @@
 import re
 import string
 from collections.abc import Iterable
+from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ __all__ = [
 
 # Eight times what servers are asked to accept (RFC 9110 §4.1).
 MAX_LENGTH = 65_536
+_LONGEST_REMEMBERED = 500
 _LONGEST_AUTHORITY = 254 + len(":65535")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -75,6 +77,10 @@ def absolute(href: str, base: str | None = None) -> str | None:
 
 def split(url: str) -> Parts | None:
     """The pieces of `url` for comparing, never for fetching; None unless it is valid http(s)."""
+    return _recently_split(url) if len(url) < _LONGEST_REMEMBERED else _split(url)
+
+
+def _split(url: str) -> Parts | None:
     resolved = absolute(url)
     if resolved is None:
         return None
@@ -85,6 +91,10 @@ def split(url: str) -> Parts | None:
         # What is left may be a dot segment, as in "/a/..;jsessionid=1".
         bare = ada_url.URL(f"http://host{bare}").pathname
     return Parts(scheme[:-1], _without_root_dot(authority), bare, query)
+
+
+# A page's URL is asked about a dozen times on its way.
+_recently_split = lru_cache(maxsize=4096)(_split)
 
 
 def normalise(url: str) -> str:
@@ -119,11 +129,7 @@ def host_of(url: str) -> str:
 
 def origin_of(url: str) -> str:
     """The scheme, host and port of `url` (RFC 6454 §6.2); "" unless it is valid http(s)."""
-    resolved = absolute(url)
-    if resolved is None:
-        return ""
-    scheme, _, authority, _ = resolved.split("/", 3)
-    return f"{scheme}//{_without_root_dot(authority)}"
+    return f"{parts.scheme}://{parts.authority}" if (parts := split(url)) else ""
 
 
 def canonical_in_link_header(values: Iterable[str], base: str) -> str | None:

@@ -31,10 +31,13 @@ class Marker:
     title: str = ""
     text: str = ""
     max_letters: int | None = None
+    cue: bytes = b""
+    """Some lower-case markup that such a page must have. Looking for it spares the other tests."""
 
     def found_in(self, page: Features) -> bool:
         return bool(
             (self.max_letters is None or page.letters <= self.max_letters)
+            and self.cue in page.page.lowered
             and (not self.title or re.search(self.title, page.title))
             and (not self.address or re.search(self.address, page.addresses))
             and (not self.code or re.search(self.code, page.all_code))
@@ -70,25 +73,35 @@ REDIRECTS = (
 )
 
 MARKERS = (
-    Marker("Cloudflare", code=r"_cf_chl_opt"),
-    Marker("Cloudflare", address=r"__cf_chl_\w+=|/cdn-cgi/l/chk_", css="form#challenge-form"),
-    Marker("Cloudflare", css=".cf-browser-verification, #cf-challenge-running, #cf-please-wait"),
+    Marker("Cloudflare", code=r"_cf_chl_opt", cue=b"_cf_chl_opt"),
+    Marker(
+        "Cloudflare",
+        address=r"__cf_chl_\w+=|/cdn-cgi/l/chk_",
+        css="form#challenge-form",
+        cue=b"challenge-form",
+    ),
+    Marker(
+        "Cloudflare",
+        css=".cf-browser-verification, #cf-challenge-running, #cf-please-wait",
+        cue=b"cf-",
+    ),
     Marker("Cloudflare", title=r"^attention required! \| cloudflare"),
     # The other error numbers, like the 52x pages, say that the site is down or misconfigured.
     Marker(
         "Cloudflare",
         css="#cf-error-details, #cf-wrapper",
+        cue=b"cf-",
         text=r"you have been blocked|error(?: code)?:? ?10(?:0[5-9]|1[025]|20)\b",
     ),
     Marker("Fastly", title=r"^client challenge$", css="script, noscript", max_letters=600),
     Marker("Fastly", address=r"/_fs-ch-", max_letters=0, css="body > noscript"),
     Marker("Akamai", title=r"^access denied", text=r"reference #\s?\d+\.|errors\.edgesuite\.net"),
-    Marker("Akamai", css="#sec-if-cpt-container, #sec-cpt-if"),
+    Marker("Akamai", css="#sec-if-cpt-container, #sec-cpt-if", cue=b"sec-"),
     Marker("Akamai", code=r"/_sec/verify|bm-verify", max_letters=300),
     Marker("Akamai", address=r"[?&]bm-verify=|/_sec/cp_challenge/", max_letters=300),
     Marker("DataDome", code=r"captcha-delivery\.com", max_letters=150),
     Marker("DataDome", address=r"captcha-delivery\.com", max_letters=300),
-    Marker("PerimeterX", css="#px-captcha, #px-captcha-wrapper"),
+    Marker("PerimeterX", css="#px-captcha, #px-captcha-wrapper", cue=b"px-captcha"),
     Marker("PerimeterX", title=r"^access to this page has been denied"),
     Marker("PerimeterX", code=r"(?s)_pxappid.{0,2000}captcha\.js", max_letters=300),
     Marker("Imperva", text=r"incapsula incident id", max_letters=600),
@@ -96,27 +109,38 @@ MARKERS = (
     Marker("Imperva", css="iframe[src*=_Incapsula_Resource], #distilCaptchaForm"),
     Marker("Imperva", address=r"_incapsula_resource", title="^$", max_letters=0),
     Marker("Imperva", code=r"_incapsula_resource", title="^$", max_letters=0),
-    Marker("AWS WAF", code=r"gokuprops"),
+    Marker("AWS WAF", code=r"gokuprops", cue=b"gokuprops"),
     Marker("AWS WAF", address=r"awswaf\.com", css="#challenge-container", max_letters=300),
-    Marker("Amazon", css="form[action*='/errors/validateCaptcha' i]"),
-    Marker("Anubis", css="#anubis_challenge, script[src*='/.within.website/x/cmd/anubis/']"),
-    Marker("Google", css="form#captcha-form", title=r"^https?://"),
-    Marker("Google", text=r"unusual traffic from your computer network", css="form#captcha-form"),
+    Marker("Amazon", css="form[action*='/errors/validateCaptcha' i]", cue=b"captcha"),
+    Marker(
+        "Anubis",
+        css="#anubis_challenge, script[src*='/.within.website/x/cmd/anubis/']",
+        cue=b"anubis",
+    ),
+    Marker("Google", css="form#captcha-form", cue=b"captcha", title=r"^https?://"),
+    Marker(
+        "Google",
+        text=r"unusual traffic from your computer network",
+        css="form#captcha-form",
+        cue=b"captcha",
+    ),
     Marker("DDoS-Guard", title=r"^ddos-guard$"),
-    Marker("DDoS-Guard", address=r"/\.well-known/ddos-guard/js-challenge/"),
-    Marker("Sucuri", code=r"sucuri_cloudproxy_js"),
+    Marker("DDoS-Guard", address=r"/\.well-known/ddos-guard/js-challenge/", cue=b"ddos-guard"),
+    Marker("Sucuri", code=r"sucuri_cloudproxy_js", cue=b"sucuri"),
     Marker("Sucuri", title=r"^sucuri website firewall - access denied"),
     Marker("Kasada", code=r"kpsdk", address=r"/ips\.js", max_letters=100),
     Marker("Vercel", title=r"^vercel security checkpoint"),
-    Marker("SiteGround", address=r"/\.well-known/(?:sg)?captcha/"),
+    Marker("SiteGround", address=r"/\.well-known/(?:sg)?captcha/", cue=b"captcha"),
     Marker("F5", title=r"^request rejected", text=r"support id"),
     Marker("F5", code=r"bobcmn", address=r"/tspd/", title="^$", max_letters=200),
     Marker(
         "Radware", title=r"^(?:radware (?:bot manager )?(?:captcha|block)|shieldsquare captcha)"
     ),
     Marker("Reblaze", code=r"rbzns", max_letters=0),
-    Marker("Wordfence", text=r"your access to this site has been limited.*wordfence"),
-    Marker("Yandex", css="form[action*='/checkcaptcha']"),
+    Marker(
+        "Wordfence", text=r"your access to this site has been limited.*wordfence", cue=b"wordfence"
+    ),
+    Marker("Yandex", css="form[action*='/checkcaptcha']", cue=b"captcha"),
 )
 
 

@@ -59,7 +59,7 @@ def is_login_wall(page: Page, main_text: str, asked_for: str | None = None) -> b
     sent_here = asked_for is not None and _was_sent_to_log_in(asked_for, page.url)
     if len(main_text) > _SMALL_PRINT and not sent_here:
         return False
-    passwords = page.select(_PASSWORD)[:_MOST_FIELDS]
+    passwords = page.select(_PASSWORD)[:_MOST_FIELDS] if b"password" in page.lowered else []
     asks = any(field.closest(_ON_THE_SIDE) is None for field in passwords)
     if asks and sent_here:
         return True
