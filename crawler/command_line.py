@@ -1,35 +1,29 @@
-"""What our commands share: checked settings, one-line errors, and the run's exit status."""
+"""What our commands share: checked settings, one-line errors, and common options."""
 
 import argparse
-import asyncio
 import difflib
-import gc
 import json
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, ClassVar
+from typing import Any
 
 from scrapy import Spider
 from scrapy.addons import AddonManager
-from scrapy.commands import BaseRunSpiderCommand, ScrapyCommand
-from scrapy.crawler import AsyncCrawlerProcess, Crawler
+from scrapy.commands import ScrapyCommand
+from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.exceptions import UsageError
 from scrapy.settings import BaseSettings, Settings
+from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
 from crawler.config import Config, check
-from crawler.erasure.erasing import Eraser
+from crawler.crashes import describe
 from crawler.errors import UserError, leave
-from crawler.extensions.ending import describe
-from crawler.extensions.run import lifecycle_of
 from crawler.outcomes import Status
-from crawler.probing import ARCHIVED
-from crawler.quality.account import Account
 from crawler.store.database import Database
 from crawler.store.folder import Folder
 from crawler.store.opening import open_database
-from crawler.store.runs import Mode, Resume
+from crawler.store.schema import chores
 from crawler.terminal import printable
 from crawler.times import moment_of
 from crawler.web.urls import host_of, source_of
@@ -113,92 +107,14 @@ class Reporting(Checked):
         if not folder.has_state:
             raise UserError(f"there is no crawl in {folder.root}: say where with -s DATA_DIR=...")
         database = open_database(folder)
-        Eraser(database, folder, self.config.max_failed_sources).finish()
+        with database.read() as db:
+            erasing = db.execute(select(chores).limit(1)).first() is not None
+        if erasing:
+            # It takes a fifth of a second to import, and is seldom needed.
+            from crawler.erasure.erasing import Eraser
+
+            Eraser(database, folder, self.config.max_failed_sources).finish()
         return database, folder
-
-
-class Running(Reporting, BaseRunSpiderCommand):
-    """A command that makes a run of a job, and exits with its status."""
-
-    account: Account | None = None
-
-    def run_job(self, spider: type[Spider], opts: argparse.Namespace) -> None:
-        process = self.runner
-        crawler = process.create_crawler(spider)
-        crawler.settings.set("JOB_ARGUMENTS", opts.spargs, "cmdline")
-        crawling = process.crawl(crawler, **opts.spargs)
-        # All that is loaded by now lives as long as the process, so the collector can pass it by.
-        gc.freeze()
-        try:
-            process.start()
-        except SystemExit:
-            leave(
-                "the spider called sys.exit(): run the same command again to resume",
-                Status.CRASHED.exit_code,
-            )
-        if crawling.done() and not crawling.cancelled() and (error := crawling.exception()):
-            _explain(error, crawler)
-        self.account = account = lifecycle_of(crawler).account
-        # With none, a second Ctrl-C has cut the ending short.
-        self.exitcode = (account.status if account else Status.INTERRUPTED).exit_code
-        if opts.json and account and not self.config.run_mate:
-            print(account.to_json(), end="")
-
-
-class Resumable(Running):
-    def add_options(self, parser: argparse.ArgumentParser) -> None:
-        super().add_options(parser)
-        choice = parser.add_mutually_exclusive_group()
-        choice.add_argument(
-            "--resume", action="store_true", help="resume the job's unfinished run, however old"
-        )
-        choice.add_argument(
-            "--join", action="store_true", help="be one more worker of the job, if it is running"
-        )
-        choice.add_argument(
-            "--fresh", action="store_true", help="start a new run, even if one is unfinished"
-        )
-
-    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        if opts.join:
-            self.settings.set("RUN_JOIN", True, "cmdline")
-        if opts.resume or opts.fresh:
-            self.settings.set(
-                "RUN_RESUME", Resume.ALWAYS if opts.resume else Resume.NEVER, "cmdline"
-            )
-        super().process_options(args, opts)
-
-
-class Replaying(Reporting):
-    """A command that makes several small offline crawls, one after another."""
-
-    default_settings: ClassVar[dict[str, Any]] = {"LOG_ENABLED": False}
-
-    async def replay(self, args: list[str], opts: argparse.Namespace) -> None:
-        raise NotImplementedError
-
-    def perform(self, args: list[str], opts: argparse.Namespace) -> None:
-        task = asyncio.get_event_loop().create_task(self.replay(args, opts))
-        task.add_done_callback(lambda _: self.runner._stop_reactor())
-        self.runner.start(stop_after_crawl=False)
-        if task.done():
-            task.result()
-        else:
-            self.exitcode = Status.INTERRUPTED.exit_code
-
-
-class Probing(Checked):
-    """One of Scrapy's own commands, which is polite and archived but no part of a job's history."""
-
-    def add_options(self, parser: argparse.ArgumentParser) -> None:
-        super().add_options(parser)
-        parser.add_argument(
-            "--archived", action="store_true", help="use the archived copy, and make no request"
-        )
-
-    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        self.settings.setdict(ARCHIVED if opts.archived else {"RUN_MODE": Mode.PROBE}, "cmdline")
-        super().process_options(args, opts)
 
 
 def moment_option(name: str, text: str | None) -> float | None:
@@ -226,13 +142,3 @@ def _is_json_object(text: str) -> bool:
         return isinstance(json.loads(text), dict)
     except ValueError:
         return False
-
-
-def _explain(error: BaseException, crawler: Crawler) -> None:
-    """The crawl could not start."""
-    if isinstance(error, UserError | DBAPIError | OSError):
-        raise error
-    if crawler.spider is None and isinstance(error, TypeError | ValueError):
-        raise UserError(f"spider {crawler.spidercls.name!r} refused its arguments: {error}")
-    traceback.print_exception(error)
-    leave(f"the crawl could not start: {type(error).__name__}: {error}", Status.CRASHED.exit_code)

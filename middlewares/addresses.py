@@ -14,19 +14,16 @@ from crawler.frontier.roster import Roster
 from crawler.frontier.scheduler import frontier_of
 from crawler.frontier.visit import Dismissed, Retry, Visit, visit_of
 from crawler.outcomes import Outcome, Skip
-from crawler.transport.dns import Resolver
+from crawler.transport.handler import resolver_of
 from crawler.transport.wire import WIRE, Wire
 from crawler.web.addresses import is_private, literal
 
 
 class AddressMiddleware:
     def __init__(self, crawler: Crawler) -> None:
-        config, settings = config_of(crawler), crawler.settings
         self._crawler = crawler
-        self._networks = config.allowed_networks
-        cache_size = settings.getint("DNSCACHE_SIZE") if settings.getbool("DNSCACHE_ENABLED") else 0
-        capacity = max(config.concurrent_requests, 128)
-        self._resolver = Resolver(config.dns_timeout, cache_size, config.dnscache_ttl, capacity)
+        self._networks = config_of(crawler).allowed_networks
+        self._resolver = resolver_of(crawler)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:

@@ -1,48 +1,56 @@
-"""Scrapy's cookies, kept across resumes, and checked against the bundled suffix list."""
+"""Scrapy's cookies, kept across resumes."""
 
-from collections.abc import Iterable
-from http.cookiejar import Cookie
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.downloadermiddlewares import cookies
-from scrapy.http.cookies import CookieJar
+from scrapy.exceptions import NotConfigured
+from scrapy.http import Response
 
 from crawler.extensions.run import lifecycle_of
-from crawler.web.urls import host_of, is_public_suffix
+
+if TYPE_CHECKING:
+    from crawler.cookies import Jars
 
 
-class CookiesMiddleware(cookies.CookiesMiddleware):
+class CookiesMiddleware:
+    """Scrapy's own is slow to import and to run, so it is left out until there is a cookie."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._jars: Jars | None = None
+        self._restore(lifecycle_of(crawler).session.keep("cookies", self._saved, self._restore))
+
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        middleware = super().from_crawler(crawler)
-        session = lifecycle_of(crawler).session
-        middleware._restore(session.keep("cookies", middleware._saved, middleware._restore) or {})
-        return middleware
+        if not crawler.settings.getbool("COOKIES_ENABLED"):
+            raise NotConfigured
+        return cls(crawler)
+
+    @property
+    def jars(self) -> Any:
+        """As on Scrapy's, where some spiders look for them."""
+        return self._opened().jars
+
+    def process_request(self, request: Request) -> None:
+        if self._jars or request.cookies or b"Cookie" in request.headers:
+            self._opened().process_request(request)
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        if b"Set-Cookie" in response.headers:
+            self._opened().process_response(request, response)
+        return response
+
+    def _opened(self) -> "Jars":
+        if self._jars is None:
+            from crawler.cookies import Jars
+
+            self._jars = Jars.from_crawler(self._crawler)
+        return self._jars
 
     def _saved(self) -> dict[str, list[Any]]:
-        """By name, so that the cookies of several workers can be merged."""
-        return {
-            ascii((key, cookie.domain, cookie.path, cookie.name)): [key, vars(cookie)]
-            for key, jar in self.jars.items()
-            for cookie in jar
-        }
+        return self._jars.saved() if self._jars else {}
 
-    def _restore(self, saved: dict[str, list[Any]]) -> None:
-        self.jars.clear()
-        for key, values in saved.values():
-            self.jars[key].set_cookie(Cookie(**{name.lstrip("_"): v for name, v in values.items()}))
-
-    def _process_cookies(
-        self, cookies: Iterable[Cookie], *, jar: CookieJar, request: Request
-    ) -> None:
-        """Scrapy's own check downloads the suffix list at the first cookie."""
-        for cookie in cookies:
-            domain = cookie.domain.removeprefix(".")
-            # RFC 6265 section 5.3 step 5: a public suffix may be a cookie's host, not its domain.
-            if cookie.domain_specified and is_public_suffix(domain):
-                if domain != host_of(request.url):
-                    continue
-                cookie.domain = domain if "." in domain else f"{domain}.local"
-            jar.set_cookie_if_ok(cookie, request)
+    def _restore(self, saved: dict[str, list[Any]] | None) -> None:
+        if saved or self._jars:
+            self._opened().restore(saved or {})

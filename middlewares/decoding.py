@@ -20,6 +20,7 @@ from crawler.transport.faults import Fault, Trouble
 from crawler.web.compression import ACCEPT_ENCODING, Damaged, TooLarge, decompress
 
 _LARGE = 2**19
+_MOST_UNCHECKED = 256
 _COLLECT_AFTER = 8 * 2**20
 
 
@@ -131,11 +132,12 @@ class _Room:
     def __init__(self, most_bytes: int) -> None:
         self._most_bytes = most_bytes
         self._open: dict[Visit, int] = {}
-        self._uncollected = 0
+        self._held = self._uncollected = 0
 
     def take(self, visit: Visit, size: int) -> None:
         if visit.ticket.page is not None:
             self._open[visit] = size
+            self._held += size
         # A response and its selector refer to each other, and the collector counts only objects.
         self._uncollected += size if size > _LARGE else 0
         if self._uncollected > _COLLECT_AFTER:
@@ -143,14 +145,15 @@ class _Room:
             gc.collect()
 
     async def wait(self) -> None:
-        while True:
+        while self._held > self._most_bytes or len(self._open) > _MOST_UNCHECKED:
             # One that awaits downloads of its own may be waiting for the very slot that we hold.
             self._open = {
                 visit: size
                 for visit, size in self._open.items()
                 if not visit.done.is_set() and not visit.awaits_downloads
             }
-            if sum(self._open.values()) <= self._most_bytes:
+            self._held = sum(self._open.values())
+            if self._held <= self._most_bytes:
                 return
             with suppress(TimeoutError):
                 async with asyncio.timeout(0.1):

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from crawler.command_line import Replaying
+from crawler.crawl_commands import ProbingInTurn
 from crawler.errors import UserError
 from crawler.fixtures.difference import differences
 from crawler.fixtures.fixture import Fixture, folders, load_expected, save_expected
@@ -14,7 +14,7 @@ from crawler.terminal import count
 _MOST_SHOWN = 20
 
 
-class Command(Replaying):
+class Command(ProbingInTurn):
     requires_project = True
 
     def syntax(self) -> str:
@@ -29,7 +29,7 @@ class Command(Replaying):
             "--update", action="store_true", help="expect today's results from now on"
         )
 
-    async def replay(self, args: list[str], opts: argparse.Namespace) -> None:
+    async def probe(self, args: list[str], opts: argparse.Namespace) -> None:
         root = self.config.fixtures_dir
         chosen = []
         for spider in [self.spider_named(name).name for name in args] or [""]:

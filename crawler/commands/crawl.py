@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from scrapy.settings import BaseSettings
 
-from crawler.command_line import Resumable
+from crawler.crawl_commands import Resumable
 from crawler.deploy.verdict import ScrapydJob
 from crawler.errors import Leaving
 from crawler.outcomes import Status

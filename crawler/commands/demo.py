@@ -13,8 +13,8 @@ from pathlib import Path
 
 from scrapy.utils.misc import load_object
 
-from crawler.command_line import Running
 from crawler.config import ON_ITS_OWN
+from crawler.crawl_commands import Running
 from crawler.demo.server import Server
 from crawler.demo.site import PracticeSite
 from crawler.errors import UserError

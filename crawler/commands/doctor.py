@@ -2,13 +2,13 @@
 
 import argparse
 
-from crawler.command_line import Replaying
+from crawler.crawl_commands import ProbingInTurn
 from crawler.errors import UserError
 from crawler.extract.typed_urls import start_url
 from crawler.outcomes import Status
 
 
-class Command(Replaying):
+class Command(ProbingInTurn):
     requires_project = True
 
     def syntax(self) -> str:
@@ -17,7 +17,7 @@ class Command(Replaying):
     def short_desc(self) -> str:
         return "Check this set-up, and a site before you crawl it"
 
-    async def replay(self, args: list[str], opts: argparse.Namespace) -> None:
+    async def probe(self, args: list[str], opts: argparse.Namespace) -> None:
         # Every command's module is loaded at every start, so these wait until they are needed.
         from crawler.doctor.diagnosis import check_setup, diagnose
         from crawler.doctor.findings import quoted

@@ -5,7 +5,8 @@ import argparse
 from scrapy.commands import fetch
 from scrapy.http import Response
 
-from crawler.command_line import Probing, plain_errors
+from crawler.command_line import plain_errors
+from crawler.crawl_commands import Probing
 from crawler.outcomes import Status
 
 

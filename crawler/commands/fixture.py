@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from scrapy.utils.conf import arglist_to_dict
 
-from crawler.command_line import Replaying
+from crawler.crawl_commands import ProbingInTurn
 from crawler.errors import UserError
 from crawler.extract.typed_urls import start_url
 from crawler.fixtures.capture import capture, way_to
@@ -16,7 +16,7 @@ from crawler.outcomes import Outcome
 from crawler.terminal import count
 
 
-class Command(Replaying):
+class Command(ProbingInTurn):
     requires_project = True
 
     def syntax(self) -> str:
@@ -38,7 +38,7 @@ class Command(Replaying):
         )
         add("-c", "--callback", help="give the page straight to this method of the spider")
 
-    async def replay(self, args: list[str], opts: argparse.Namespace) -> None:
+    async def probe(self, args: list[str], opts: argparse.Namespace) -> None:
         if len(args) != 2 or (url := start_url(args[1])) is None:
             raise UserError("name a spider and the http(s) URL of a page")
         if any("=" not in argument for argument in opts.spargs):

@@ -6,7 +6,8 @@ import warnings
 from scrapy.commands import parse
 from scrapy.exceptions import ScrapyDeprecationWarning
 
-from crawler.command_line import Probing, plain_errors
+from crawler.command_line import plain_errors
+from crawler.crawl_commands import Probing
 from crawler.outcomes import Status
 
 

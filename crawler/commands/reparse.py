@@ -2,7 +2,8 @@
 
 import argparse
 
-from crawler.command_line import Running, moment_option, plain_errors, source_options
+from crawler.command_line import moment_option, plain_errors, source_options
+from crawler.crawl_commands import Running
 from crawler.store.runs import Mode, Resume
 
 

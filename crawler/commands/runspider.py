@@ -6,7 +6,7 @@ from pathlib import Path
 from scrapy.commands.runspider import _import_file
 from scrapy.utils.spider import iter_spider_classes
 
-from crawler.command_line import Resumable
+from crawler.crawl_commands import Resumable
 from crawler.errors import UserError
 
 

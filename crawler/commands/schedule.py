@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from scrapy.utils.log import configure_logging
 
-from crawler.command_line import Resumable
+from crawler.crawl_commands import Resumable
 from crawler.errors import UserError
 from crawler.extensions.ending import write_feeds
 from crawler.extensions.logs import is_secret_setting

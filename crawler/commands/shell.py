@@ -11,7 +11,8 @@ from scrapy.utils.defer import deferred_f_from_coro_f
 from twisted.internet.defer import Deferred
 from twisted.internet.threads import blockingCallFromThread
 
-from crawler.command_line import Probing, plain_errors
+from crawler.command_line import plain_errors
+from crawler.crawl_commands import Probing
 from crawler.errors import leave
 from crawler.outcomes import Status
 

@@ -2,7 +2,7 @@
 
 from scrapy.commands import view
 
-from crawler.command_line import Probing
+from crawler.crawl_commands import Probing
 
 
 class Command(Probing, view.Command):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy.exc import DBAPIError
 
-from crawler.errors import UserError
+from crawler.crashes import describe
 from crawler.extensions.mates import Mates
 from crawler.extensions.winding_down import Part, ending_of_all, wind_down
 from crawler.feeds.delivery import deliver_held, deliver_published
@@ -26,23 +26,8 @@ from crawler.store.publishing import write_files
 from crawler.store.roll import Stage, living
 from crawler.store.runs import Mode, Run, begin_ending, close_run, final_status, has_ended, load_run
 from crawler.store.worker import Worker
-from crawler.web.secrets import redact_text
 
 logger = logging.getLogger(__name__)
-
-
-def describe(error: BaseException) -> str:
-    """One line for a crash. Only a bug is worth a traceback as well."""
-    if isinstance(error, DBAPIError):
-        return f"the state database failed ({error.orig})"
-    if isinstance(error, Outage):
-        return str(error)
-    if isinstance(error, OSError):
-        return f"the disk failed ({error})"
-    if isinstance(error, UserError):
-        return str(error)
-    logger.error("This is a bug in Mannerly:", exc_info=error)
-    return redact_text(f"a bug ({type(error).__name__}: {error})")
 
 
 def conclude(

@@ -18,7 +18,8 @@ LEVELS = ("pagecount_no_item", "last_item_ms")
 class Limits:
     def __init__(self, settings: BaseSettings, counters: Mapping[str, int]) -> None:
         names = (*_COUNTED, "timeout", "timeout_no_item")
-        self._limits = {name: settings.getfloat(f"CLOSESPIDER_{name.upper()}") for name in names}
+        limits = {name: settings.getfloat(f"CLOSESPIDER_{name.upper()}") for name in names}
+        self._limits = {name: limit for name, limit in limits.items() if limit}
         self.counters = Counter(counters)
         self._by_others: Counter[str] = Counter()
         self._reported = 0
@@ -54,13 +55,15 @@ class Limits:
     def pages_left(self) -> float:
         """The most pages that may yet be needed, at an item a page."""
         names = ("pagecount", "itemcount")
-        left = (self._limits[name] - self.total(name) for name in names if self._limits[name])
+        left = (self._limits[name] - self.total(name) for name in names if name in self._limits)
         return min(left, default=math.inf)
 
     def reached(self, elapsed: float) -> str | None:
         """Scrapy's name for the first limit that has been reached."""
+        if not self._limits:
+            return None
         values: dict[str, float] = {name: self.total(name) for name in _COUNTED}
         values["timeout"] = elapsed
         values["timeout_no_item"] = elapsed - self.counters["last_item_ms"] / 1000
-        over = (name for name, limit in self._limits.items() if limit and values[name] >= limit)
+        over = (name for name, limit in self._limits.items() if values[name] >= limit)
         return next((f"closespider_{name}" for name in over), None)

@@ -2,8 +2,11 @@
 
 import logging
 import re
+from typing import Any, Self
 
 from scrapy import Request, Spider
+from scrapy.crawler import Crawler
+from scrapy.http import Response
 from scrapy.logformatter import LogFormatter, LogFormatterResult
 from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
@@ -31,10 +34,14 @@ _secrets: set[str] = set()
 def guard_logs(settings: BaseSettings) -> None:
     logging.setLogRecordFactory(_SafeRecord)
     hide_secrets(settings)
-    if settings["LOG_LEVEL"] not in ("DEBUG", logging.DEBUG):
+    if not is_debugging(settings):
         for name in _CHATTY:
             logging.getLogger(name).addFilter(_is_serious)
         logging.getLogger("scrapy.crawler").addFilter(_is_not_the_settings)
+
+
+def is_debugging(settings: BaseSettings) -> bool:
+    return settings["LOG_LEVEL"] in ("DEBUG", logging.DEBUG)
 
 
 def hide_secrets(settings: BaseSettings) -> None:
@@ -87,6 +94,21 @@ class _SafeRecord(logging.LogRecord):
 
 class PlainFormatter(LogFormatter):
     """A download error is an outcome with a reason, and needs no traceback."""
+
+    _debugging = True
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        formatter = cls()
+        formatter._debugging = is_debugging(crawler.settings)
+        return formatter
+
+    # Scrapy filters by level only in its handler, when each record has been made already.
+    def crawled(self, request: Request, response: Response, spider: Spider) -> Any:
+        return super().crawled(request, response, spider) if self._debugging else None
+
+    def scraped(self, item: Any, response: Response | Failure | None, spider: Spider) -> Any:
+        return super().scraped(item, response, spider) if self._debugging else None
 
     def download_error(
         self, failure: Failure, request: Request, spider: Spider, errmsg: str | None = None

@@ -13,6 +13,7 @@ from crawler.alerts.challenges import ChallengeWatch
 from crawler.alerts.outbox import Outbox
 from crawler.config import Config
 from crawler.extensions import metrics
+from crawler.extensions.logs import is_debugging
 from crawler.extensions.progress import Progress
 from crawler.extensions.screen import Screen, is_terminal
 from crawler.frontier.buffer import StoreThread
@@ -41,7 +42,9 @@ class Monitor:
         self._job, self._run, self._store = job, run, store
         self._probing = run.mode is Mode.PROBE
         self._measures = not (self._probing or config.run_mate)
-        self._progress = Progress(run.counters, now, probing=self._probing)
+        self._progress = Progress(
+            run.counters, now, probing=self._probing, debugging=is_debugging(settings)
+        )
         self._counters = {name: run.counters.get(name, 0) for name in (_CHALLENGES, _ALERTED)}
         self._watch = ChallengeWatch(
             config.alert_challenge_rate, spoken=self._probing or bool(self._counters[_ALERTED])

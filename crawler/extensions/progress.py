@@ -21,7 +21,10 @@ _DONE = "done:"
 
 
 class Progress:
-    def __init__(self, counters: Mapping[str, int], now: float, *, probing: bool) -> None:
+    def __init__(
+        self, counters: Mapping[str, int], now: float, *, probing: bool, debugging: bool
+    ) -> None:
+        self._debugging = debugging
         # A probe ends with no summary, so the log must say why it got no page.
         self._told = frozenset(Outcome) - GOOD - {Outcome.REDIRECT} if probing else BAD
         self._before = {str(outcome): counters.get(_DONE + outcome, 0) for outcome in Outcome}
@@ -53,7 +56,7 @@ class Progress:
             self._seen[entry.outcome] += 1
             if entry.outcome in self._told and self._seen[entry.outcome] <= _MOST_TOLD:
                 level = logging.WARNING
-        if entry.page is not None:
+        if entry.page is not None and (self._debugging or level > logging.DEBUG):
             reason = (entry.reason or "").removeprefix(f"{entry.outcome}: ")
             logger.log(
                 level,

@@ -14,10 +14,11 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 
 from crawler.config import Replay, config_of
+from crawler.crashes import describe
 from crawler.erasure.erasing import Eraser
 from crawler.errors import UserError
 from crawler.extensions.beginning import erase_what_is_due, job_of, new_worker
-from crawler.extensions.ending import conclude, describe
+from crawler.extensions.ending import conclude
 from crawler.extensions.limits import LEVELS, Limits
 from crawler.extensions.logs import hide_secrets
 from crawler.extensions.mates import Mates, follow_the_first
@@ -37,6 +38,7 @@ from crawler.quality.summary import summary
 from crawler.quality.verdict import CRASHED, SHUTDOWN, is_resumable
 from crawler.store.archive import Archive, Responses
 from crawler.store.entries import Batch, Entry
+from crawler.store.memory import tune_memory
 from crawler.store.runs import Mode
 from crawler.store.supply import Ask, Supply
 from crawler.times import iso
@@ -103,6 +105,7 @@ class RunLifecycle:
         if crawler.settings["JOBDIR"] and not config.run_mate:
             logger.warning("JOBDIR is ignored: a run resumes from DATA_DIR by itself.")
         sys.setswitchinterval(_SWITCH_INTERVAL)
+        tune_memory()
         crawler.signals.connect(self._opened, signals.spider_opened)
         crawler.signals.connect(self._closed, signals.spider_closed)
 

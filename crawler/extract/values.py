@@ -3,7 +3,6 @@
 import base64
 import json
 import math
-import re
 from collections.abc import Mapping, Set
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -16,7 +15,6 @@ from itemadapter import ItemAdapter
 from pydantic import AnyUrl, BaseModel
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _DEEPEST = 100
 # Python refuses to print an integer of over 4,300 digits.
 _LARGEST_INT_BITS = 14_000
@@ -54,9 +52,12 @@ def plain(value: Any, where: str = "", depth: int = 0) -> Any:
 
 def whole_characters(text: str) -> str:
     """Half of a surrogate pair cannot be written as UTF-8."""
-    if text.isascii() or not _SURROGATE.search(text):
-        return text
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    try:
+        if not text.isascii():
+            text.encode()
+    except UnicodeEncodeError:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text
 
 
 def _object(value: Any, where: str, depth: int) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from io import BytesIO
 from urllib.parse import quote, unquote_to_bytes
 
 from warcio.statusandheaders import StatusAndHeaders
+from warcio.utils import Digester
 from warcio.warcwriter import WARCWriter
 
 from crawler import __version__
@@ -18,6 +19,7 @@ Headers = Sequence[tuple[bytes, bytes]]
 
 _NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"
 _URL_HEADERS = frozenset({b"referer", b"location", b"content-location", b"link", b"refresh"})
+_ONE_LINE = bytes.maketrans(b"\r\n", b"  ")
 _END_OF_HEAD = b"\r\n\r\n"
 
 
@@ -88,16 +90,20 @@ def encode(capture: Capture) -> bytes:
     # The body is stored without its chunking, so the header would mislead a reader.
     headers = [pair for pair in received.headers if pair[0].lower() != b"transfer-encoding"]
     if capture.drawn:
-        return _conversion(url, fields, capture.drawn, _Head(status, headers), received.body)
+        return _conversion(url, fields, capture.drawn, _head(status, headers), received.body)
     kind = "revisit" if capture.refers_to else "response"
-    response = _record(kind, url, fields, _Head(status, headers), received.body)
+    response = _record(kind, url, fields, _head(status, headers), received.body)
 
     authority, path = _target(url)
     named = {name.lower(): value for name, value in sent.headers}
     host = [] if b"host" in named else [(b"Host", authority.encode())]
-    head = _Head(f"{sent.method} {path} HTTP/1.1".encode(), [*host, *sent.headers])
+    head = _head(f"{sent.method} {path} HTTP/1.1".encode(), [*host, *sent.headers])
     body = redact_body(sent.body, named.get(b"content-type", b"").decode("latin-1"))
-    fields = {"WARC-Date": date, "WARC-Concurrent-To": capture.record}
+    fields = {
+        "WARC-Record-ID": new_record_id(),
+        "WARC-Date": date,
+        "WARC-Concurrent-To": capture.record,
+    }
     return response + _record("request", url, fields, head, body)
 
 
@@ -133,17 +139,10 @@ def file_head(path: str, at: float) -> bytes:
     return pack(out.getvalue())
 
 
-class _Head(StatusAndHeaders):  # type: ignore[misc]
+def _head(first_line: bytes, headers: Headers) -> bytes:
     """An HTTP head that keeps its bytes, where warcio would percent-encode those past ASCII."""
-
-    def __init__(self, first_line: bytes, headers: Headers) -> None:
-        super().__init__("-", [])
-        lines = [first_line, *(name + b": " + _shown(name, value) for name, value in headers)]
-        flat = (line.replace(b"\r", b" ").replace(b"\n", b" ") for line in lines)
-        self._bytes = b"\r\n".join(flat) + _END_OF_HEAD
-
-    def to_ascii_bytes(self, filter_func: object = None) -> bytes:
-        return self._bytes
+    lines = [first_line, *[name + b": " + _shown(name, value) for name, value in headers]]
+    return b"\r\n".join([line.translate(_ONE_LINE) for line in lines]) + _END_OF_HEAD
 
 
 def _target(url: str) -> tuple[str, str]:
@@ -163,26 +162,37 @@ def _shown(name: bytes, value: bytes) -> bytes:
     return value
 
 
-def _conversion(url: str, fields: dict[str, str], drawn: Drawn, head: _Head, body: bytes) -> bytes:
+def _conversion(url: str, fields: dict[str, str], drawn: Drawn, head: bytes, body: bytes) -> bytes:
     """A rendered page, which no tool is to take for what the site sent (WARC 1.1 section 6.8)."""
     own = {
         "WARC-Refers-To": drawn.record,
         "Content-Type": "text/html; charset=utf-8",
         "Mannerly-Rendered": drawn.browser,
-        "Mannerly-Head": quote(head.to_ascii_bytes(), safe="/:;=,"),
+        "Mannerly-Head": quote(head, safe="/:;=,"),
     }
-    return _record("conversion", url, fields | own, None, body)
+    return _record("conversion", url, fields | own, b"", body)
 
 
-def _record(kind: str, url: str, fields: dict[str, str], head: _Head | None, body: bytes) -> bytes:
-    out = BytesIO()
-    writer = WARCWriter(out, gzip=False, warc_version="1.1")
-    writer.write_record(
-        writer.create_warc_record(
-            url, kind, BytesIO(body), len(body), warc_headers_dict=fields, http_headers=head
-        )
-    )
-    return pack(out.getvalue())
+def _record(kind: str, url: str, fields: dict[str, str], head: bytes, body: bytes) -> bytes:
+    """warcio's builder would search the fields a dozen times, and read the body in pieces."""
+    pairs = [("WARC-Type", kind), *fields.items(), ("WARC-Target-URI", url)]
+    if kind == "revisit":
+        body = b""
+    else:
+        pairs.append(("WARC-Payload-Digest", _digest(body)))
+    if head:
+        pairs.append(("Content-Type", WARCWriter.WARC_RECORDS[kind]))
+    pairs += [("WARC-Block-Digest", _digest(head, body))]
+    pairs += [("Content-Length", str(len(head) + len(body)))]
+    own = StatusAndHeaders("", pairs, protocol=WARCWriter.WARC_1_1).to_bytes(encoding="utf-8")
+    return pack(b"".join((own, head, body, _END_OF_HEAD)))
+
+
+def _digest(*parts: bytes) -> str:
+    digester = Digester("sha1")
+    for part in parts:
+        digester.update(part)
+    return str(digester)
 
 
 def _fields(head: bytes) -> list[tuple[bytes, bytes]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import ipaddress
 import socket
+import struct
 from typing import Any
 from typing import Protocol as Interface
 
@@ -18,6 +19,9 @@ from twisted.python.failure import Failure
 from zope.interface import implementer
 
 from crawler.transport.tls import Handshake
+
+# In Linux's `struct tcp_info`: the milliseconds since data was last sent, and last received.
+_TCP_TIMES = struct.Struct("44xI4xI")
 
 
 class Listener(Interface):
@@ -57,7 +61,21 @@ class Connection(Protocol):
         return self._tls.getHandle() if self._tls else None
 
     def write(self, data: bytes) -> None:
+        if self._tls is None and not self.is_sending():
+            # Twisted would wait for the reactor's next round, which a large page can put off.
+            sent = self._tcp.writeSomeData(data)
+            data = data[sent:] if isinstance(sent, int) else data
         (self._tls or self._tcp).write(data)
+
+    def ages(self) -> tuple[float, float]:
+        """The seconds since the system last sent data and last received some; 0 if unknown."""
+        try:
+            handle = self._tcp.getHandle()
+            info = handle.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_TIMES.size)
+            sent, received = _TCP_TIMES.unpack(info)
+        except (AttributeError, OSError, struct.error):
+            return 0.0, 0.0
+        return sent / 1000, received / 1000
 
     def pause(self) -> None:
         self._tcp.pauseProducing()

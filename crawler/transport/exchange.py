@@ -29,6 +29,9 @@ _HOP_BY_HOP = frozenset(
     b"connection keep-alive proxy-connection te trailers transfer-encoding upgrade".split()
 )
 
+# The system's own times may be off by this much.
+_TICK = 0.011
+
 
 @dataclass(frozen=True, slots=True)
 class Limits:
@@ -65,6 +68,7 @@ class Exchange:
         self._headers = Headers()
         self._body: BodyReader | None = None
         self._flags: list[str] = []
+        self._written_at = limits.started
         self._stop: StopDownload | None = None
         self._ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._watchdog = Watchdog(limits.started, limits.timeout, limits.drip_window, self._fail)
@@ -77,6 +81,7 @@ class Exchange:
             elif self._connection.open:
                 self._connection.listener = self
                 self._wire.sent_at = time.time()
+                self._written_at = self._ended.get_loop().time()
                 self._connection.write(request_head + self._request.body)
             else:
                 self.closed(orderly=False)
@@ -149,7 +154,7 @@ class Exchange:
         if self._leg and (error := proxy_error(self._leg, head.status, head.headers, time.time())):
             raise Trouble.by_proxy(error).error()
         self._wire.head = head
-        request.meta["download_latency"] = self._ended.get_loop().time() - self._limits.started
+        request.meta["download_latency"] = self._latency()
         framing = framing_of(head, request.method)
         self._headers.update(field for field in head.headers if field[0].lower() not in _HOP_BY_HOP)
         if request.method != "HEAD":
@@ -167,6 +172,17 @@ class Exchange:
             return None
         self._watchdog.body_began()
         return BodyReader(framing, *self._size_limit(head))
+
+    def _latency(self) -> float:
+        """From the request to its answer, less any time in which this process held up either."""
+        now, waited = time.time(), self._ended.get_loop().time() - self._written_at
+        if waited <= _TICK:
+            return waited
+        since_sent, unread = self._connection.ages()
+        if 0 < since_sent < waited - _TICK:
+            # The host's next turn counts from when it really left, too.
+            self._wire.sent_at, waited = now - since_sent, since_sent
+        return max(waited - unread, 0.0) if unread > _TICK else waited
 
     def _size_limit(self, head: Head) -> tuple[int, Trouble]:
         limit = self._limits.max_size

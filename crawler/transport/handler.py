@@ -39,14 +39,25 @@ class _Shared:
     @classmethod
     def from_settings(cls, settings: BaseSettings) -> _Shared:
         cache_size = settings.getint("DNSCACHE_SIZE") if settings.getbool("DNSCACHE_ENABLED") else 0
+        requests, ttl = settings.getint("CONCURRENT_REQUESTS"), settings.getfloat("DNSCACHE_TTL")
         return cls(
-            Pool(idle_cap(settings.getint("CONCURRENT_REQUESTS"))),
+            Pool(idle_cap(requests)),
             Budget(BODY_BUDGET),
-            Resolver(settings.getfloat("DNS_TIMEOUT"), cache_size),
+            Resolver(settings.getfloat("DNS_TIMEOUT"), cache_size, ttl, max(requests, 128)),
         )
 
 
 _shared: WeakKeyDictionary[Crawler, _Shared] = WeakKeyDictionary()
+
+
+def _shared_by(crawler: Crawler) -> _Shared:
+    if crawler not in _shared:
+        _shared[crawler] = _Shared.from_settings(crawler.settings)
+    return _shared[crawler]
+
+
+def resolver_of(crawler: Crawler) -> Resolver:
+    return _shared_by(crawler).resolver
 
 
 class BoundedHandler(HTTP11DownloadHandler):
@@ -58,18 +69,15 @@ class BoundedHandler(HTTP11DownloadHandler):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        settings = crawler.settings
-        if crawler not in _shared:
-            _shared[crawler] = _Shared.from_settings(settings)
-        shared = _shared[crawler]
+        settings, shared = crawler.settings, _shared_by(crawler)
         self._idle = shared.pool
         self._budget = shared.budget
         self._timeout = settings.getfloat("DOWNLOAD_TIMEOUT")
-        self._drip_window = settings.getfloat("DRIP_WINDOW", 15.0)
+        self._drip_window = settings.getfloat("DRIP_WINDOW")
         self._dialer = Dialer(
             shared.resolver,
             TlsPolicy(self._contextFactory, settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES")),
-            settings.getfloat("CONNECT_TIMEOUT", 10.0),
+            settings.getfloat("CONNECT_TIMEOUT"),
         )
 
     async def download_request(self, request: Request) -> Response:

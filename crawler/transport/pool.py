@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from crawler.transport.connection import Connection
 from crawler.transport.route import Route
 
-MAX_IDLE_CONNECTIONS = 256
+MAX_IDLE_CONNECTIONS = 640
 MAX_IDLE_SECONDS = 60.0
 
 
