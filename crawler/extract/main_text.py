@@ -18,9 +18,9 @@ _MAX_CLIMB = 12
 _PARTS = HEADINGS | {"p", "pre", "li", "dt", "dd", "tr", "ul", "ol", "dl", "blockquote"}
 
 
-def main_text(tree: HTMLTree, title: str | None, is_forum: Callable[[], bool] = bool) -> str:
-    """Empty where none is found. Time and memory grow no faster than the page."""
-    sieve, title = Sieve(Outline(tree)), (title or "").casefold()
+def main_text(tree: HTMLTree, body: str, title: str | None, is_forum: Callable[[], bool]) -> str:
+    """Empty where none is found. `body` is the tree's, as the parser writes it back."""
+    sieve, title = Sieve(Outline(body)), (title or "").casefold()
     if not sieve.lines:
         return ""
     sieve.drop_surroundings(title)

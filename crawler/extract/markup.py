@@ -8,7 +8,8 @@ _UNREAD = re.compile(
 )
 # Tags that change no text, and the signs by which a heading links to itself.
 _PLAIN = re.compile(
-    r"""<(?:span\ class="(?:[a-z][a-z0-9]?|pre|sig-[a-z -]++)">([^<]*+)</span
+    r"""<(?:span(?:\ class="(?:[a-z][a-z0-9]?|pre|sig-[a-z -]++|std\ std-[a-z]++|default_value)")?>
+        (?:([^<]*+)|<span\ class="pre">([^<]*+)</span>)</span
     |a(?=[^>]*?\ href="\#)\ [^>]*+>[\#¶🔗\u200b]</a
     |/?(?:code|em|strong|b|img|picture|source|input|meta|link|tbody)(?:\ [^>]*+)?)>""",
     re.VERBOSE,
@@ -54,6 +55,12 @@ class Markup:
         if unclosed or _may_be_content(text[start:end], sure):
             return None
         return end - len(closing)
+
+
+def unescaped(text: str) -> str:
+    """The parser writes no other references than these."""
+    text = text.replace("&nbsp;", "\xa0").replace("&lt;", "<").replace("&gt;", ">")
+    return text.replace("&quot;", '"').replace("&amp;", "&")
 
 
 def _may_be_content(inside: str, sure: bool) -> bool:

@@ -7,8 +7,6 @@ quoted. That costs a fraction of visiting the tree's nodes from Python, and leav
 import re
 from dataclasses import dataclass
 
-from resiliparse.parse.html import HTMLTree
-
 from crawler.extract.markup import LINK_EDGE, Markup
 from crawler.extract.roles import (
     COMMENT,
@@ -40,6 +38,8 @@ _VOID = _names("area base basefont bgsound br col embed hr img input link meta p
 _VOID |= _names("wbr keygen frame")
 _SECTIONS = HEADINGS | _names("article section table")
 _CLOSE_SET = _names("li tr dt")
+_CELLS = _names("td th")
+_LEAVES = HEADINGS | _CELLS | _names("p li dt dd pre")
 # The text of an element with no other in it comes with its start tag.
 _TOKEN = re.compile(r"<([^\s>]++)([^>]*+)>(?:([^<]*+)(</)\1>)?([^<]*+)")
 _CLASS = re.compile(r' class=" *([^\s"]+)')
@@ -83,15 +83,14 @@ class Box:
 class Outline:
     """`boxes` are in the order in which they end, so each comes after those inside it."""
 
-    def __init__(self, tree: HTMLTree) -> None:
+    def __init__(self, body: str) -> None:
         self.lines: list[Line] = []
         self.boxes: list[Box] = []
         self._pieces: list[str] = []
         self._linked = self._aside = self._role = self._lists = 0
         self._blocks = ["body"]
         self._lead = "\n\n"
-        if tree.body is not None:
-            self._read(Markup(tree.body.html))
+        self._read(Markup(body))
 
     def _read(self, source: Markup) -> None:
         markup = source.text
@@ -116,15 +115,19 @@ class Outline:
                     size += len(inner)
                     if links or (tag == "a" and _leads_away(attributes, blocks[-1])):
                         self._linked += len(inner.strip())
-            elif ends and tag == "p" and not (attributes or code or pieces):
+            elif (
+                ends
+                and tag in _LEAVES
+                and not (code or pieces or (attributes and role_of(tag, attributes)))
+            ):
                 ends = None
-                pieces.append(inner)
-                blocks.append(tag)
+                size += len(inner)
                 if links:
                     self._linked += len(inner.strip())
-                if self._end_line():
-                    boxes.append(Box(tag, "", 0, len(lines) - 1, len(lines)))
-                blocks.pop()
+                start = len(lines)
+                if self._add_line(inner, tag) or tag in _CELLS:
+                    boxes.append(Box(tag, attributes, 0, start, len(lines)))
+                    self._lead = "\n" if tag in _CLOSE_SET or self._lists else "\n\n"
             elif ends and tag == "div" and not (code or pieces or inner.strip()):
                 ends = None
             else:
@@ -185,7 +188,7 @@ class Outline:
                     self._lists -= tag in _LISTS
                     if tag == "tr":
                         self._join_cells(start, first_box)
-                    if len(lines) > start or tag in ("td", "th"):
+                    if len(lines) > start or tag in _CELLS:
                         boxes.append(Box(tag, attributes, role, start, len(lines)))
                         self._lead = "\n" if tag in _CLOSE_SET or self._lists else "\n\n"
                 else:
@@ -207,17 +210,21 @@ class Outline:
                     self._linked += len(tail.strip())
 
     def _end_line(self) -> bool:
-        text, tag, lead = "".join(self._pieces), self._blocks[-1], self._lead
+        text = "".join(self._pieces)
         self._pieces.clear()
+        return self._add_line(text, self._blocks[-1])
+
+    def _add_line(self, text: str, tag: str) -> bool:
+        lead, linked = self._lead, self._linked
         if "&" in text:
             text = text.replace("&nbsp;", " ").replace("&lt;", "<").replace("&gt;", ">")
             text = text.replace("&amp;", "&")
         if LINK_EDGE in text:
             parts = text.split(LINK_EDGE)
-            self._linked += sum(map(len, map(str.strip, parts[1::2])))
+            linked += sum(map(len, map(str.strip, parts[1::2])))
             text = "".join(parts)
         if tag in _CODE:
-            text, tag, self._linked = text.rstrip().lstrip("\n"), "pre", 0
+            text, tag, linked = text.rstrip().lstrip("\n"), "pre", 0
         else:
             text = text.replace("\n", " ").strip()
             # Most lines need no more, and splitting them is dear.
@@ -228,8 +235,8 @@ class Outline:
             if self._lists > 1:
                 lead += "  " * min(self._lists - 1, _DEEPEST_INDENT)
         if text:
-            role = self._role if self._aside > 0.7 * len(text) else 0
-            self.lines.append(Line(text, min(self._linked, len(text)), tag, role, lead))
+            role = self._role if self._aside and self._aside > 0.7 * len(text) else 0
+            self.lines.append(Line(text, min(linked, len(text)) if linked else 0, tag, role, lead))
             self._lead = "\n" if self._lists else "\n\n"
         self._linked = self._aside = self._role = 0
         return bool(text)
@@ -243,7 +250,7 @@ class Outline:
             return
         if any(box.role & (FRAME | UNSEEN) for box in boxes):
             return
-        cells = [box for box in boxes if box.tag in ("td", "th")]
+        cells = [box for box in boxes if box.tag in _CELLS]
         text = "\t".join(self.lines[c.start].text if c.end > c.start else "" for c in cells)
         linked = sum(line.linked for line in lines)
         self.lines[start:] = [Line(text.rstrip(), linked, "tr", 0, lines[0].lead)]

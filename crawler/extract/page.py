@@ -16,9 +16,10 @@ from crawler.extract.depth import (
     parse,
     too_deep_to_parse,
 )
+from crawler.extract.links import hrefs_in
 from crawler.extract.main_text import main_text
 from crawler.extract.threads import says_forum
-from crawler.web.urls import absolute
+from crawler.web.urls import absolute, absolutes
 
 __all__ = ["MAX_DEPTH", "MAX_HTML_BYTES", "Page"]
 
@@ -31,13 +32,7 @@ _TAGS_A_SEARCH = 150_000
 # A start tag opens at most two levels, as a cell does with its row.
 _TAGS_NEVER_TOO_DEEP = MAX_DEPTH // 2 - 10
 _MAX_TITLES = 500
-_RARE_LINKS = {
-    "area": "area[href]",
-    "frame": "frame[src]",
-    "iframe": "iframe[src]",
-    "link": "link[rel~=next i][href]",
-}
-_RARE_TAGS = (*_RARE_LINKS, "base", "meta")
+_RARE_TAGS = ("base", "link", "meta")
 _RARE_TAG = re.compile(f"<({'|'.join(_RARE_TAGS)})".encode())
 _START_TAG = re.compile("<[a-zA-Z]")
 # HTML Standard 4.2.5.3, "shared declarative refresh steps".
@@ -99,9 +94,8 @@ class Page:
     @cached_property
     def links(self) -> list[str]:
         """Distinct absolute URLs, in page order."""
-        parts = (href.strip().partition("#") for href in self._hrefs() if href)
-        hrefs, base = dict.fromkeys([href + mark for href, mark, _ in parts if href]), self.base
-        return list(dict.fromkeys([url for href in hrefs if (url := absolute(href, base))]))
+        hrefs = [href for markup in self._markups() for href in hrefs_in(markup)]
+        return list(dict.fromkeys(absolutes(hrefs, self.base)))
 
     @cached_property
     def metas(self) -> list[tuple[str, str]]:
@@ -140,7 +134,7 @@ class Page:
         if self._tags > min(_TAGS_A_SEARCH, _TAGS_A_TREE):
             return self.visible_text
         is_forum = partial(says_forum, self.html, self.url)
-        return main_text(self.tree, self.title, is_forum) or self.visible_text
+        return main_text(self.tree, self._body, self.title, is_forum) or self.visible_text
 
     @cached_property
     def trafilatura_text(self) -> str:
@@ -155,17 +149,17 @@ class Page:
         root = self.tree.document.first_element_child if self.tree.document else None
         return root.getattr("lang") or root.getattr("xml:lang") if root is not None else None
 
-    def _hrefs(self) -> Iterator[str | None]:
-        rare = [css for tag, css in _RARE_LINKS.items() if not self._is_only_in_head(tag)]
-        if self._is_only_in_head("link"):
-            onward = self.select_rare("link", _RARE_LINKS["link"].removeprefix("link"))
-            yield from [element.getattr("href") for element in onward]
+    def _markups(self) -> Iterator[str]:
+        """As the parser writes them back."""
         for tree in self._trees():
-            elements = _select(tree, ", ".join(["a[href]", *rare]))
-            yield from [
-                each.getattr("src" if rare and each.tag in ("frame", "iframe") else "href")
-                for each in elements
-            ]
+            if tree is self.tree and tree.head is not None and tree.body is not None:
+                yield from (tree.head.html, self._body)
+            elif tree.document is not None:
+                yield tree.document.html
+
+    @cached_property
+    def _body(self) -> str:
+        return self.tree.body.html if self.tree.body is not None else ""
 
     def _is_only_in_head(self, tag: str) -> bool:
         """No such element comes about without its start tag."""

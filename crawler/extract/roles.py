@@ -104,6 +104,8 @@ _ATTRIBUTE = re.compile(r' (class|id|role|itemprop|itemtype|hidden|aria-hidden|s
 _NOT_SHOWN = re.compile(r"display: ?none|visibility: ?hidden")
 # Their ids are mostly made from their words, as in <section id="cookie-objects">.
 _ANCHORS = frozenset({"section", "h1", "h2", "h3", "h4", "h5", "h6", "dt", "span", "a", "tr"})
+# Each name of a COMMENT or a BODY has one of these.
+_OF_A_TEXT = re.compile("comment|body|content|text")
 _NEVER_BESIDE = frozenset({"h1", "h2", "h3", "h4", "h5", "h6", "tr", "th"})
 _LONGEST_NAME = 80
 _LONGEST_TAG = 2000
@@ -117,7 +119,16 @@ def role_of(tag: str, attributes: str) -> int:
         # Its address would make every link a new case for the cache.
         name = attributes.partition(' class="')[2].partition('"')[0]
         return _role(tag, f' class="{name[:_LONGEST_TAG]}"') if name else 0
+    if tag in _ANCHORS and ' id="' in attributes and not _may_be_named_by_id(tag, attributes):
+        # So would the id of each heading and definition.
+        before, _, rest = attributes.partition(' id="')
+        attributes = before + rest.partition('"')[2]
     return _role(tag, attributes[:_LONGEST_TAG])
+
+
+def _may_be_named_by_id(tag: str, attributes: str) -> bool:
+    styled_section = tag == "section" and " class=" in attributes
+    return styled_section or _OF_A_TEXT.search(attributes.lower()) is not None
 
 
 def forget() -> None:

@@ -59,15 +59,19 @@ class Features:
         return self.letters <= _BARE
 
     @cached_property
+    def _shown(self) -> str:
+        return visible_text(self.page.tree, ['a[href^="#"]', "title"], layout=False)[:50_000]
+
+    @cached_property
     def text(self) -> str:
-        shown = visible_text(self.page.tree, ['a[href^="#"]', "title"], layout=False)
-        return wording.plain(shown[:50_000])
+        return wording.plain(self._shown)
 
     @cached_property
     def letters(self) -> int:
         """How much it says; the count stops somewhere past what a sparse page may have."""
-        if self.text.isascii():
-            return len(self.text.encode().translate(None, _NOT_ASCII_LETTERS))
+        latin = len(self._shown.encode("ascii", "ignore").translate(None, _NOT_ASCII_LETTERS))
+        if latin > _SPARSE or self._shown.isascii():
+            return latin
         start = _NOT_LETTERS.sub("", self.text[: 2 * _SPARSE])
         if len(start) > _SPARSE:
             return len(start)

@@ -16,6 +16,7 @@ __all__ = [
     "MAX_LENGTH",
     "Parts",
     "absolute",
+    "absolutes",
     "canonical_in_link_header",
     "host_of",
     "is_public_suffix",
@@ -32,6 +33,8 @@ _LONGEST_REMEMBERED = 500
 _LONGEST_AUTHORITY = 254 + len(":65535")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# Such a link depends on no more of its base than the folder.
+_HAS_A_PATH = re.compile(r"(?:https?://|[\w./][^:?]{0,200}+(?![^?])).{0,300}")
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 # An escape, or a character that RFC 3986 §3.3 forbids and that clients differ about escaping.
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}|[%\[\]{}|^`\\]")
@@ -73,6 +76,21 @@ def absolute(href: str, base: str | None = None) -> str | None:
     if authority[0] == "." or ".." in authority or len(authority) > _LONGEST_AUTHORITY:
         return None
     return f"{scheme}//{authority}/{rest}"
+
+
+def absolutes(hrefs: Iterable[str], base: str) -> list[str]:
+    """The valid ones. They are remembered, as a site's pages have most links in common."""
+    folder = absolute("./", base) or base
+    if len(folder) >= _LONGEST_REMEMBERED:
+        return [url for href in hrefs if (url := absolute(href, base))]
+    urls = [
+        _recently_joined(href, folder) if _HAS_A_PATH.fullmatch(href) else absolute(href, base)
+        for href in hrefs
+    ]
+    return [url for url in urls if url]
+
+
+_recently_joined = lru_cache(maxsize=8192)(absolute)
 
 
 def split(url: str) -> Parts | None:
