@@ -14,13 +14,14 @@ from scrapy.responsetypes import responsetypes
 from crawler.config import config_of
 from crawler.extract.encoding import decode, is_html, media_type
 from crawler.extract.page import MAX_HTML_BYTES, Page
+from crawler.frontier.scheduler import frontier_of
 from crawler.frontier.visit import Body, Dismissed, Visit, visit_of
 from crawler.outcomes import Outcome, Skip
 from crawler.transport.faults import Fault, Trouble
 from crawler.web.compression import ACCEPT_ENCODING, Damaged, TooLarge, decompress
 
 _LARGE = 2**19
-_MOST_UNCHECKED = 256
+_MOST_UNCHECKED = 32
 _COLLECT_AFTER = 8 * 2**20
 
 
@@ -34,7 +35,7 @@ def header_values(response: Response) -> dict[str, list[str]]:
 
 class DecodingMiddleware:
     def __init__(self, crawler: Crawler) -> None:
-        settings = crawler.settings
+        self._crawler, settings = crawler, crawler.settings
         self._accepted = ACCEPT_ENCODING if settings.getbool("COMPRESSION_ENABLED") else "identity"
         self._largest = config_of(crawler).download_maxsize
         self._room = _Room(settings.getint("SCRAPER_SLOT_MAX_ACTIVE_SIZE"))
@@ -57,6 +58,7 @@ class DecodingMiddleware:
     async def _opened(self, request: Request, response: Response) -> Response:
         visit, succeeded = visit_of(request), 200 <= response.status < 300
         if succeeded and visit.ticket.page is not None:
+            await frontier_of(self._crawler).take_turn(visit)
             await self._room.wait()
         try:
             body = self._decompressed(request, response)

@@ -14,6 +14,7 @@ from crawler.erasure.targets import Extent, older
 from crawler.errors import UserError
 from crawler.store import recovery
 from crawler.store.database import Database
+from crawler.store.durable import clear_scratch
 from crawler.store.folder import Folder
 from crawler.store.publishing import write_files
 from crawler.store.roll import living
@@ -113,7 +114,7 @@ class Eraser:
                 redo_profiles(db, folder, id, names)
             with database.read() as db:
                 redo_account(db, folder, load_run(db, id), names, self._most_failed_sources)
-        self._scratch.unlink(missing_ok=True)
+        clear_scratch(self._scratch)
         # A running job empties the log when it ends, and must not be held up by a wipe.
         clean = database.wipe if wipe and not others else database.scrub
         if not clean(patience) and not others:

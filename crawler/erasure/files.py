@@ -10,7 +10,7 @@ from crawler.store import warc
 from crawler.store.database import Database
 from crawler.store.folder import Folder
 from crawler.store.schema import exchanges, files, items
-from crawler.store.shelves import copy, placed, sweep
+from crawler.store.shelves import copying, placed, sweep
 
 _NAME = re.compile(r"(.*?)(?:\.\d+)?(\.(?:warc|jsonl)\.gz)")
 
@@ -21,7 +21,7 @@ def tidy_files(
     """Safe to repeat. Unless we are `alone`, a file that the index lacks may be on its way in."""
     shelves = folder.shelves_of(source)
     moves, obsolete, strays = [], [], []
-    with database.read() as db:
+    with copying(database, folder, scratch) as copier, database.read() as db:
         found = (name for shelf in shelves for name, _ in folder.files.under(shelf))
         for name in sorted(name for name in found if name.endswith(".gz")):
             file = db.execute(select(files).where(files.c.path == name)).first()
@@ -39,7 +39,7 @@ def tidy_files(
                 new = _next_name(name, file.id)
                 head = warc.file_head(new, time.time()) if table is exchanges else b""
                 rows = db.execute(placed(table).where(in_it).order_by(table.c.position))
-                moves.append(copy(database, folder, scratch, table, rows, new, head))
+                moves.append(copier.copy(table, rows, new, head))
     with database.write() as db:
         for move in moves:
             move.record(db)

@@ -25,9 +25,9 @@ _DATE_METAS = (
 )
 _BY = re.compile(r"^(?:(?:written|posted) )?by:? ", re.I)
 _NO_NAME = re.compile(r"https?:|www\.|/|.*(?:\{\{|\$\{)|[\W\d]*$|(?:null|none|undefined)$", re.I)
-_REL_AUTHOR = re.compile(rb"""rel\s*+=\s*+["']?[\w\s-]{0,200}?author""")
+_AUTHOR = re.compile(b"author")
 _LATER = re.compile("updated|modified|edited", re.I)
-_LONGEST_NAME = 150
+_LONGEST_NAME, _LONGEST_TAG = 150, 500
 _MOST_ELEMENTS = 50
 _MOST_METAS = 500
 _MOST_ANCESTORS = 12
@@ -95,8 +95,12 @@ class _Statements:
 
     def _has_author_links(self) -> bool:
         """A `<link rel=author>` in the head is far commoner, and leads to no name."""
-        in_head = self._page.select_rare("link", "[rel~=author i]")
-        return len(_REL_AUTHOR.findall(self._page.lowered)) > len(in_head)
+        markup = self._page.lowered
+        for word in _AUTHOR.finditer(markup):
+            tag = markup[max(word.start() - _LONGEST_TAG, 0) : word.start()].rpartition(b"<")[2]
+            if b"rel" in tag and not tag.startswith(b"link"):
+                return True
+        return False
 
     @cached_property
     def _in_json_ld(self) -> list[Thing]:
@@ -114,7 +118,7 @@ class _Statements:
     @cached_property
     def _metas(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
-        for meta in self._page.select_rare("meta", "[content]")[:_MOST_METAS]:
+        for meta in [tag for tag in self._page.meta_tags if tag.hasattr("content")][:_MOST_METAS]:
             name = meta.getattr("property") or meta.getattr("name")
             if not name and meta.parent_element == self._page.tree.head:
                 name = meta.getattr("itemprop")

@@ -12,6 +12,7 @@ _SAMPLE = 1200
 _TOO_SHORT = 16
 _CONFIDENT = 0.5
 _OVERRULES_DECLARED = 0.9
+_BEYOND_DOUBT = 0.999
 _TAG = re.compile(r"\s*([a-z]{2})(?:[-_].*|\s*)", re.ASCII | re.IGNORECASE)
 # The model also knows varieties that have no ISO 639-1 code; these count for their parent.
 _PARENTS = {
@@ -46,11 +47,15 @@ def identify(text: str, declared: str | None = None) -> Language | None:
     """
     tag = _TAG.fullmatch(declared or "")
     stated = tag[1].lower() if tag else None
-    sample = _sample(text)
+    sample = _sample(text, _SAMPLE)
     # In bytes, since a few Chinese characters tell as much as several Latin words.
     if len(sample.encode(errors="replace")) < _TOO_SHORT:
         return Language(stated, 0.0) if stated else None
-    ranked = [(_PARENTS.get(code, code), share) for code, share in model().likeliest(sample, 5)]
+    # Most texts leave no doubt after a third as much.
+    for part in (_sample(text, _SAMPLE // 3), sample) if len(sample) > _SAMPLE // 2 else (sample,):
+        ranked = [(_PARENTS.get(code, code), share) for code, share in model().likeliest(part, 5)]
+        if ranked[0][1] >= _BEYOND_DOUBT:
+            break
 
     def judged(code: str) -> Language:
         share = float(sum(share for other, share in ranked if other == code))
@@ -64,11 +69,11 @@ def identify(text: str, declared: str | None = None) -> Language | None:
     return best if best.confidence >= _CONFIDENT else fallback
 
 
-def _sample(text: str) -> str:
+def _sample(text: str, size: int) -> str:
     """From three places, so that a foreign abstract or a code listing does not decide."""
-    if len(text) > _SAMPLE:
+    if len(text) > size:
         starts = (len(text) * n // 3 for n in range(3))
-        text = " ".join(text[at : at + _SAMPLE // 3] for at in starts)
+        text = " ".join(text[at : at + size // 3] for at in starts)
     return " ".join(text.split())
 
 

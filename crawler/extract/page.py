@@ -31,6 +31,7 @@ _TAGS_A_TREE = 300_000
 _TAGS_A_SEARCH = 150_000
 # A start tag opens at most two levels, as a cell does with its row.
 _TAGS_NEVER_TOO_DEEP = MAX_DEPTH // 2 - 10
+_TAGS_QUICK_TO_SEARCH = 500
 _MAX_TITLES = 500
 _RARE_TAGS = ("base", "link", "meta")
 _RARE_TAG = re.compile(f"<({'|'.join(_RARE_TAGS)})".encode())
@@ -61,10 +62,20 @@ class Page:
 
     def select_rare(self, tag: str, condition: str = "") -> list[ElementNode]:
         """As `select`, but searches the body only if the head lacks some of the markup's tags."""
-        css, head = tag + condition, self.tree.head
-        if head is None or not self._is_only_in_head(tag):
-            return self.select(css)
-        return list(head.query_selector_all(css).values()) if self._rare_tags[tag] else []
+        if not (written := self._rare_tags[tag]):
+            return []
+        if self._tags > _TAGS_QUICK_TO_SEARCH and (head := self.tree.head) is not None:
+            # No such element comes about without its start tag.
+            found = list(head.query_selector_all(tag).values())
+            if len(found) == written:
+                return (
+                    list(head.query_selector_all(tag + condition).values()) if condition else found
+                )
+        return self.select(tag + condition)
+
+    @cached_property
+    def meta_tags(self) -> list[ElementNode]:
+        return self.select_rare("meta")
 
     @cached_property
     def lowered(self) -> bytes:
@@ -102,13 +113,16 @@ class Page:
         """The lower-case name and the content of each `<meta name>`."""
         return [
             (_attribute(element, "name").lower(), _attribute(element, "content"))
-            for element in self.select_rare("meta", "[name][content]")
+            for element in self.meta_tags
+            if element.hasattr("name") and element.hasattr("content")
         ]
 
     @cached_property
     def refresh(self) -> tuple[float, str] | None:
         """A meta refresh's delay and target, which is the page itself where it names none."""
-        for element in self.select_rare("meta", "[http-equiv=refresh i]"):
+        for element in self.meta_tags:
+            if (element.getattr("http-equiv") or "").lower() != "refresh":
+                continue
             found = _REFRESH.match(_attribute(element, "content"))
             if found is None or element.closest("noscript") is not None:
                 continue
@@ -160,13 +174,6 @@ class Page:
     @cached_property
     def _body(self) -> str:
         return self.tree.body.html if self.tree.body is not None else ""
-
-    def _is_only_in_head(self, tag: str) -> bool:
-        """No such element comes about without its start tag."""
-        if not (written := self._rare_tags[tag]):
-            return True
-        head = self.tree.head
-        return head is not None and len(head.get_elements_by_tag_name(tag)) == written
 
     @cached_property
     def _rare_tags(self) -> dict[str, int]:

@@ -16,7 +16,7 @@ from crawler.feeds.formats import chosen
 from crawler.feeds.replacement import replacing_folder
 from crawler.feeds.shapes import BLANK, settled
 from crawler.feeds.shards import Survey, suffix, write_shards
-from crawler.store.durable import make_folder, sync_folder, synced
+from crawler.store.durable import make_folder, sync, synced
 from crawler.store.locks import locked
 from crawler.store.sifting import Sifted
 
@@ -64,7 +64,7 @@ def _fill(folder: Path, feed: Feed, export: Sifted, order: Order) -> dict[str, A
     for name, data in ((_README, text), (FACTS, json.dumps(facts, indent=2).encode() + b"\n")):
         with synced(folder / name) as file:
             file.write(data)
-    sync_folder((folder / FACTS).parent)
+    sync((folder / FACTS).parent)
     return facts
 
 

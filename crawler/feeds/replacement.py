@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from crawler.store.durable import rename, sync_folder
+from crawler.store.durable import rename, sync
 
 _AT_FDCWD = -100
 _EXCHANGE = 2  # RENAME_EXCHANGE on Linux, and RENAME_SWAP on macOS
@@ -25,11 +25,11 @@ def replacing_folder(path: Path, scratch: Path) -> Iterator[None]:
         if path.exists():
             shutil.copymode(path, scratch)
         yield
-        sync_folder(scratch)
+        sync(scratch)
         if not path.exists():
             rename(scratch, path)
         elif _exchange(scratch, path):
-            sync_folder(path.parent)
+            sync(path.parent)
         else:
             rename(path, aside)
             rename(scratch, path)

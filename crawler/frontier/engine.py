@@ -16,14 +16,15 @@ from scrapy.core.downloader import Downloader
 from scrapy.core.engine import ExecutionEngine
 from scrapy.http import Response
 from scrapy.utils.asyncgen import as_async_generator
+from scrapy.utils.defer import aiter_errback
 from twisted.internet.defer import Deferred, succeed
 from twisted.python.failure import Failure
 
-from crawler.frontier.turns import Turns
 from crawler.frontier.visit import CURRENT, OPEN, Visit, current_visit
 
 # What must pass through any guard: the interpreter's own ways of stopping.
 _STOPS = (KeyboardInterrupt, GeneratorExit)
+_OUTPUTS_A_ROUND = 50
 
 
 class Panic(Exception):
@@ -32,6 +33,7 @@ class Panic(Exception):
 
 class Watcher(Protocol):
     def landed(self, visit: Visit, result: Request | Response | BaseException) -> bool: ...
+    async def take_turn(self, visit: Visit) -> None: ...
     def finished(self, visit: Visit) -> None: ...
     async def fetch(self, request: Request) -> Visit: ...
 
@@ -75,7 +77,6 @@ class EngineHooks:
     ) -> None:
         self._engine, self._watcher = engine, watcher
         self._closing, self._crashed = closing, crashed
-        self._turns = Turns()
         self._handle = engine._handle_downloader_output
         self._call_spider = engine.scraper.call_spider_async
         self._process_item = engine.scraper.itemproc.process_item_async
@@ -86,6 +87,8 @@ class EngineHooks:
             close_spider_async=self._on_close,
         )
         vars(engine.scraper)["call_spider_async"] = self._guarded_callback
+        if engine.scraper.concurrent_items == 1:
+            vars(engine.scraper)["handle_spider_output_async"] = self._handle_in_order
         vars(engine.scraper.itemproc)["process_item_async"] = self._guarded_pipelines
 
     @property
@@ -93,10 +96,6 @@ class EngineHooks:
         """Whether the spider's start() has given all that it has."""
         engine = self._engine
         return engine.running and engine._start is None and not engine._start_error
-
-    @property
-    def backs_out(self) -> bool:
-        return self._turns.crowded or self._engine.needs_backout()
 
     def nudge(self) -> None:
         if (slot := self._engine._slot) is not None and slot.closing is None:
@@ -151,20 +150,28 @@ class EngineHooks:
     async def _guarded_callback(
         self, result: Response | Failure, request: Request
     ) -> AsyncIterator[Any]:
-        await self._turns.take(number := self._turns.number())
+        await self._watcher.take_turn(visit := OPEN[request])
         with _no_panic():
-            return self._guarded_output(await self._call_spider(result, request), number)
+            return self._guarded_output(await self._call_spider(result, request), visit)
 
     async def _guarded_output(
-        self, output: Iterable[Any] | AsyncIterator[Any], number: int
+        self, output: Iterable[Any] | AsyncIterator[Any], visit: Visit
     ) -> AsyncIterator[Any]:
-        try:
-            with _no_panic():
-                async for value in as_async_generator(output):
-                    yield value
-                    await self._turns.take(number)
-        finally:
-            self._turns.give_back(number)
+        with _no_panic():
+            async for value in as_async_generator(output):
+                yield value
+                await self._watcher.take_turn(visit)
+
+    async def _handle_in_order(
+        self, output: Iterable[Any] | AsyncIterator[Any], request: Request, response: Any
+    ) -> None:
+        """Scrapy's own way takes two tasks and a queue, even for one item at a time."""
+        scraper, handled = self._engine.scraper, 0
+        values = as_async_generator(output)
+        async for value in aiter_errback(values, scraper.handle_spider_error, request, response):
+            await scraper._process_spidermw_output_async(value, response)
+            if (handled := handled + 1) % _OUTPUTS_A_ROUND == 0:
+                await asyncio.sleep(0)
 
     async def _guarded_pipelines(self, item: Any) -> Any:
         with _no_panic():

@@ -20,6 +20,7 @@ from crawler.frontier.roster import Roster
 from crawler.frontier.settle import entry_for, spot_check, try_patience
 from crawler.frontier.ticket import Ticket
 from crawler.frontier.trap_watch import TrapWatch
+from crawler.frontier.turns import Turns
 from crawler.frontier.visit import OPEN, Retry, Visit, current_visit
 from crawler.outcomes import Outcome
 from crawler.rendering.choice import spider_renders
@@ -51,6 +52,7 @@ class Frontier:
         self.buffer = Buffer()
         self.neighbours = Neighbours()
         self.outage = Outage()
+        self.turns = Turns()
         self._freezer = Freezer(spider, in_memory=self._mode is Mode.PROBE)
         self.shared = self._freezer.shared
         self._leads = LeadMaker(self._freezer, bans)
@@ -170,6 +172,11 @@ class Frontier:
             self._reading.add(visit.ticket.page.id)
             self._note_reading(self._reading)
 
+    async def take_turn(self, visit: Visit) -> None:
+        if visit.turn is None:
+            visit.turn = self.turns.number()
+        await self.turns.take(visit.turn)
+
     def landed(self, visit: Visit, result: Request | Response | BaseException) -> bool:
         """Takes what the downloader gave. Says whether the engine is to go on with it."""
         host, ticket = visit.host, visit.ticket
@@ -196,6 +203,8 @@ class Frontier:
             self._left_mid_page |= visit.abandoned
             self._reading.remove(ticket.page.id)
             self._note_reading(self._reading)
+        if visit.turn is not None:
+            self.turns.give_back(visit.turn)
         visit.done.set()
         self.open.remove(visit)
         del OPEN[visit.request]

@@ -1,7 +1,7 @@
-"""Has callbacks take turns, so that pages are finished in order and not all side by side.
+"""Has pages take turns at being read, so that they are finished in order and not side by side.
 
 A page is committed whole. A hundred long pages that shared the processor evenly would all finish
-at the last moment, and a kill before then would repeat every one.
+at the last moment, and a kill before then would repeat every one. Each would also hold its tree.
 """
 
 import asyncio
@@ -26,7 +26,7 @@ class Turns:
 
     @property
     def crowded(self) -> bool:
-        """Each page in the line holds its parsed tree, so no more should be fetched for now."""
+        """Each page in the line holds its body, so no more should be fetched for now."""
         return len(self._line) > _LONGEST_LINE
 
     def number(self) -> int:
@@ -34,7 +34,7 @@ class Turns:
         return next(self._numbers)
 
     async def take(self, number: int) -> None:
-        """To be awaited before each step of a callback."""
+        """To be awaited before a page is parsed, and before each step of its callback."""
         if number in self._holders or (len(self._holders) < _AT_ONCE and not self._line):
             self._holders[number] = self._round
             return

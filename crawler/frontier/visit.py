@@ -97,6 +97,8 @@ class Visit:
 
     # From the downloader middlewares.
     task: asyncio.Task[Any] | None = None
+    turn: int | None = None
+    """Its place among the pages that wait to be read."""
     wire: Wire | None = None
     on_wire: Request | None = None
     """What is really sent, if that has keys in it."""

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from itertools import islice
 from typing import Any
 
@@ -77,12 +77,12 @@ class Profile:
         return sum(mark in other.page_marks for mark in marks) / len(marks) if marks else 0.0
 
     def to_json(self) -> str:
-        whole = asdict(self)
-        whole["fields"] = {
-            name: {key: value for key, value in one.items() if value}
-            for name, one in whole["fields"].items()
+        filled = {
+            name: {key: value for key, value in _values(one).items() if value}
+            for name, one in self.fields.items()
         }
-        return json.dumps(whole, separators=(",", ":"))
+        whole = _values(self) | {"fields": filled}
+        return json.dumps(whole, separators=(",", ":"), default=_values)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Profile":
@@ -93,6 +93,11 @@ class Profile:
         }
         stored["samples"] = [Excerpt(**one) for one in stored.get("samples", [])]
         return cls(**_with_spreads(stored, "sizes", "latency", "delay"))
+
+
+def _values(one: Any) -> dict[str, Any]:
+    """Of a dataclass. `asdict` would copy every number."""
+    return {name: getattr(one, name) for name in one.__dataclass_fields__}
 
 
 def _known(kind: type[Any], stored: dict[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ S3 cannot append, so a spool there is a folder of pieces, each named for its pos
 import os
 import tempfile
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
@@ -43,10 +43,13 @@ class Bucket:
         return self._s3.get(path)
 
     @contextmanager
-    def replacing(self, path: str, scratch: Path | None = None) -> Iterator[BinaryIO]:
+    def replacing(self, path: str) -> Iterator[BinaryIO]:
         with tempfile.SpooledTemporaryFile(_IN_MEMORY) as file:
             yield cast(BinaryIO, file)
             self._s3.put(path, cast(BinaryIO, file))
+
+    def staging(self, scratch: Path, check: Callable[[], None]) -> "_Uploads":
+        return _Uploads(self, check)
 
     def new_spool(self, path: str) -> "_SpoolCopy":
         return self._copy_of(path)
@@ -71,6 +74,25 @@ class Bucket:
         ]:
             del self._copies[old]
         return copy
+
+
+class _Uploads:
+    """Nothing is gained by holding them back."""
+
+    def __init__(self, bucket: Bucket, check: Callable[[], None]) -> None:
+        self._bucket, self._check = bucket, check
+
+    @contextmanager
+    def replacing(self, path: str) -> Iterator[BinaryIO]:
+        with self._bucket.replacing(path) as file:
+            yield file
+            self._check()
+
+    def finish(self) -> None:
+        """Each is in place already."""
+
+    def discard(self) -> None:
+        """Nothing is left over."""
 
 
 class _Window:

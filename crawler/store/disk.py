@@ -1,12 +1,12 @@
 """The archive, items and reports as files in the data folder."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from crawler.store.durable import replacing, sync_folder
+from crawler.store.durable import Staging, replacing, sync
 
 
 class Disk:
@@ -30,9 +30,12 @@ class Disk:
     def read(self, path: str) -> bytes:
         return (self._root / path).read_bytes()
 
-    def replacing(self, path: str, scratch: Path | None = None) -> AbstractContextManager[BinaryIO]:
+    def replacing(self, path: str) -> AbstractContextManager[BinaryIO]:
         place = self._root / path
-        return replacing(place, scratch or place.with_name(f".{place.name}.part"))
+        return replacing(place, place.with_name(f".{place.name}.part"))
+
+    def staging(self, scratch: Path, check: Callable[[], None]) -> Staging:
+        return Staging(self._root, scratch, check)
 
     def new_spool(self, path: str) -> "_Growing":
         return _Growing(self._root / path)
@@ -55,7 +58,7 @@ class Disk:
         top = self._root / folder
         for place in (*top.glob("*/"), top) if top.is_dir() else ():
             # A deletion that a power cut undid would never be noticed.
-            sync_folder(place)
+            sync(place)
             with suppress(OSError):
                 if prune:
                     place.rmdir()
@@ -76,7 +79,7 @@ class _Opened:
 class _Growing:
     def __init__(self, path: Path) -> None:
         self._file = path.open("xb")
-        sync_folder(path.parent)
+        sync(path.parent)
 
     def write(self, data: bytes) -> None:
         self._file.write(data)

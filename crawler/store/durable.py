@@ -1,10 +1,13 @@
 """Files that are either whole or absent, whenever the process or the power dies."""
 
+import glob
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+_MOST_STAGED = 64
 
 
 @contextmanager
@@ -19,6 +22,54 @@ def replacing(path: Path, scratch: Path) -> Iterator[BinaryIO]:
         scratch.unlink(missing_ok=True)
 
 
+class Staging:
+    """As `replacing`, for many files. Synced one after another, they share the disk's flushes."""
+
+    def __init__(self, root: Path, scratch: Path, check: Callable[[], None]) -> None:
+        self._root, self._scratch, self._check = root, scratch, check
+        self._staged: list[tuple[Path, Path]] = []
+
+    @contextmanager
+    def replacing(self, path: str) -> Iterator[BinaryIO]:
+        if len(self._staged) >= _MOST_STAGED:
+            self.finish()
+        part = self._scratch.with_suffix(f".{len(self._staged)}{self._scratch.suffix}")
+        self._staged.append((part, self._root / path))
+        with part.open("wb") as file:
+            yield file
+            file.flush()
+            if hasattr(os, "posix_fadvise"):
+                # This has Linux begin to write it out.
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+    def finish(self) -> None:
+        if not self._staged:
+            return
+        folders: dict[Path, None] = {}
+        for _, path in self._staged:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            # A process that made one of these may have died before it synced the one above.
+            folders |= dict.fromkeys(path.parents[: len(path.parts) - len(self._root.parts)])
+        for part, _ in self._staged:
+            sync(part)
+        self._check()
+        for part, path in self._staged:
+            part.replace(path)
+        self._staged.clear()
+        for folder in folders:
+            sync(folder)
+
+    def discard(self) -> None:
+        for part, _ in self._staged:
+            part.unlink(missing_ok=True)
+
+
+def clear_scratch(scratch: Path) -> None:
+    """Removes what a killed `Staging` has left."""
+    for part in scratch.parent.glob(f"{glob.escape(scratch.stem)}.*{scratch.suffix}"):
+        part.unlink(missing_ok=True)
+
+
 @contextmanager
 def synced(path: Path) -> Iterator[BinaryIO]:
     with path.open("wb") as file:
@@ -29,17 +80,18 @@ def synced(path: Path) -> Iterator[BinaryIO]:
 
 def rename(old: Path, new: Path) -> None:
     old.replace(new)
-    sync_folder(new.parent)
+    sync(new.parent)
 
 
 def make_folder(path: Path) -> None:
     if not path.is_dir():
         make_folder(path.parent)
         path.mkdir(exist_ok=True)
-        sync_folder(path.parent)
+        sync(path.parent)
 
 
-def sync_folder(path: Path) -> None:
+def sync(path: Path) -> None:
+    """A file or a folder."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -1,6 +1,6 @@
 """What the store needs of the place where its files are: a disk, or a bucket."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import BinaryIO, Protocol
@@ -22,6 +22,15 @@ class Growing(Protocol):
     def close(self) -> None: ...
 
 
+class Staged(Protocol):
+    def replacing(self, path: str) -> AbstractContextManager[BinaryIO]: ...
+
+    def finish(self) -> None:
+        """Only then are they all in place."""
+
+    def discard(self) -> None: ...
+
+
 class Files(Protocol):
     """Paths are relative, with `/`. Reading a missing file raises FileNotFoundError."""
 
@@ -37,8 +46,11 @@ class Files(Protocol):
 
     def read(self, path: str) -> bytes: ...
 
-    def replacing(self, path: str, scratch: Path | None = None) -> AbstractContextManager[BinaryIO]:
+    def replacing(self, path: str) -> AbstractContextManager[BinaryIO]:
         """The file is whole or as it was, whenever the process dies."""
+
+    def staging(self, scratch: Path, check: Callable[[], None]) -> Staged:
+        """For many files. `check` is called just before any is put in place."""
 
     def new_spool(self, path: str) -> Growing: ...
 

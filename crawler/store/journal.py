@@ -17,7 +17,7 @@ from crawler.store.database import storable
 from crawler.store.entries import Batch, Entry, Exchange, Item, ItemState, Lead
 from crawler.store.groups import Membership, join_groups
 from crawler.store.ownership import Ownership
-from crawler.store.queue import Queue
+from crawler.store.queue import KNOWN, Queue
 from crawler.store.runs import Mode, Run
 from crawler.store.schema import exchanges, items, pages, run_sources, urls
 from crawler.store.sessions import save_session
@@ -158,7 +158,7 @@ class Commit:
         for entry in self._batch.entries:
             key = {"source": entry.host.source, "url_key": entry.url_key}
             if entry.known:
-                checked.append({**key, **asdict(entry.known)})
+                checked.append({**key, **{name: getattr(entry.known, name) for name in KNOWN}})
             elif entry.spoils_known:
                 spoiled.append({**key, "record": None})
             listed += [

@@ -25,7 +25,7 @@ from crawler.store.entries import ItemState
 from crawler.store.folder import Folder, items_path
 from crawler.store.runs import Run
 from crawler.store.schema import IS_CURRENT, files, items, pages, run_sources, runs
-from crawler.store.shelves import Move, copy, placed, sweep
+from crawler.store.shelves import Move, copying, placed, sweep
 from crawler.times import day
 
 _RUN, _SOURCE = bindparam("of_run", type_=BigInteger), bindparam("of_source", type_=Text)
@@ -55,17 +55,19 @@ _NEXT_NUMBER = (
     .values(publications=runs.c.publications + 1)
     .returning(runs.c.publications)
 )
-_MARK_UNFILED = update(run_sources).where(
-    run_sources.c.run == _RUN, run_sources.c.source == _SOURCE
-)
+_ITS_ROW = (run_sources.c.run == _RUN) & (run_sources.c.source == _SOURCE)
+_UNFILED = select(run_sources.c.unfiled).where(_ITS_ROW)
+_MARK_UNFILED = update(run_sources).where(_ITS_ROW)
 
 # Adding nothing to a column keeps the database from choosing that column's index.
-_RETIRE = (
-    update(items)
-    .where(items.c.spider == bindparam("of_spider"), items.c.source == _SOURCE)
-    .where(text(IS_CURRENT), items.c.run + 0 != _RUN)
-    .values(in_dataset=False)
+_EARLIER = (
+    items.c.spider == bindparam("of_spider"),
+    items.c.source == _SOURCE,
+    text(IS_CURRENT),
+    items.c.run + 0 != _RUN,
 )
+_ANY_EARLIER = select(items.c.id).where(*_EARLIER).limit(1)
+_RETIRE = update(items).where(*_EARLIER).values(in_dataset=False)
 _SAME_JOB = (items.c.run + 0).in_(select(runs.c.id).where(runs.c.job == bindparam("of_job")))
 _SEEN = select(pages.c.url_key).where(pages.c.run == _RUN, pages.c.source == _SOURCE)
 _CONCLUSIVE = or_(*(pages.c.outcome == o for o in (*sorted(GOOD), Outcome.REDIRECT, Outcome.GONE)))
@@ -83,11 +85,17 @@ _GAVE_ITEMS = select(_other.c.url_key).where(
 )
 _RETIRE_KEYLESS = _RETIRE.where(_SAME_JOB, items.c.rank == 0, items.c.url_key.in_(_GAVE_ITEMS))
 
+_SHELVES = {
+    ItemState.PUBLISHED: ("items", ""),
+    ItemState.COPY: ("aside", "copies-"),
+    ItemState.SUPERSEDED: ("aside", "superseded-"),
+}
 _PUBLICATION = (
-    placed(items, items.c.at)
+    placed(items, items.c.at, items.c.state)
     .where(items.c.run == _RUN, items.c.source == _SOURCE)
-    .where(items.c.state == bindparam("state"), items.c.publication == bindparam("number"))
-    .order_by(items.c.at, items.c.id)
+    .where(or_(*(items.c.state == state for state in _SHELVES)))
+    .where(items.c.publication == bindparam("number"))
+    .order_by(items.c.state, items.c.at, items.c.id)
 )
 _IN_PUBLICATION = select(func.count()).where(
     items.c.run == _RUN, items.c.source == _SOURCE, items.c.publication == bindparam("number")
@@ -101,7 +109,7 @@ def publish(db: Connection, run: Run, source: str, *, complete: bool, historic: 
     `historic`: it was read from an old part of the archive, so it is not the current dataset.
     """
     which = {"of_run": run.id, "of_source": source}
-    if not historic:
+    if not historic and db.scalar(_ANY_EARLIER, {**which, "of_spider": run.spider}) is not None:
         whose = {**which, "of_spider": run.spider, "of_job": run.job}
         db.execute(_RETIRE_ALL if complete else _RETIRE_SEEN, whose)
         db.execute(_RETIRE_KEYLESS, whose)
@@ -137,7 +145,7 @@ def supersede(db: Connection, run: Run, source: str) -> None:
 
 def _number_for(db: Connection, run: int, source: str) -> int:
     """A publication whose files are still to be written takes in more."""
-    unfiled = db.scalar(select(run_sources.c.unfiled).filter_by(run=run, source=source))
+    unfiled = db.scalar(_UNFILED, {"of_run": run, "of_source": source})
     return int(unfiled or db.execute(_NEXT_NUMBER, {"of_run": run}).scalar_one())
 
 
@@ -183,21 +191,16 @@ def write_files(
     if worker is not None:
         unfiled &= run_sources.c.worker == worker
     by_source: dict[str, list[Move]] = defaultdict(list)
-    with database.read() as db:
+    with copying(database, folder, scratch) as copier, database.read() as db:
         todo = db.execute(select(run_sources.c.source, run_sources.c.unfiled).where(unfiled)).all()
         for source, number in todo:
             name = f"{run.name}-{number:06}"
-            for state, shelf, stem in (
-                (ItemState.PUBLISHED, "items", name),
-                (ItemState.COPY, "aside", f"copies-{name}"),
-                (ItemState.SUPERSEDED, "aside", f"superseded-{name}"),
-            ):
-                which = {"of_run": run.id, "of_source": source, "state": state, "number": number}
-                rows = db.execute(_PUBLICATION, which)
-                for date, group in groupby(rows, lambda row: day(row.at)):
-                    path = items_path(shelf, run.spider, source, date, stem)
-                    move = copy(database, folder, scratch, items, group, path, b"")
-                    by_source[source].append(move)
+            which = {"of_run": run.id, "of_source": source, "number": number}
+            rows = db.execute(_PUBLICATION, which)
+            for (state, date), group in groupby(rows, lambda row: (row.state, day(row.at))):
+                shelf, prefix = _SHELVES[state]
+                path = items_path(shelf, run.spider, source, date, prefix + name)
+                by_source[source].append(copier.copy(items, group, path))
     if not todo:
         return
     with database.write() as db:

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, delete, select, text, update
 from crawler.outcomes import Outcome
 from crawler.store.crew import set_stage
 from crawler.store.database import Database, chunks
+from crawler.store.durable import clear_scratch
 from crawler.store.folder import Folder
 from crawler.store.locks import is_held
 from crawler.store.ownership import Ownership
@@ -71,7 +72,7 @@ def retire(database: Database, folder: Folder, worker: str, run_id: int) -> None
     write_files(database, folder, run, scratch)
     for spool in spools:
         Sealing(database, folder, spool, scratch).finish()
-    scratch.unlink(missing_ok=True)
+    clear_scratch(scratch)
     with database.write() as db:
         strike_off(db, worker, run)
     clear_away(folder, worker)
@@ -86,7 +87,7 @@ def strike_off(db: Connection, worker: str, run: Run) -> None:
 
 
 def clear_away(folder: Folder, worker: str) -> None:
-    scratch_file(folder, worker).unlink(missing_ok=True)
+    clear_scratch(scratch_file(folder, worker))
     folder.lock(worker).unlink(missing_ok=True)
 
 

@@ -13,7 +13,7 @@ from crawler.store.database import Database
 from crawler.store.entries import ItemState
 from crawler.store.folder import Folder, items_path, warc_path
 from crawler.store.schema import exchanges, files, items
-from crawler.store.shelves import copy, placed, sweep
+from crawler.store.shelves import copying, placed, sweep
 from crawler.store.spool import Spool
 from crawler.times import day
 
@@ -40,10 +40,11 @@ class Sealing:
         if (todo := self._files) is None:
             todo = self._files = self._plan()
         moves, until = [], time.time() + _SECONDS_A_STEP
-        for file in islice(todo, _FILES_A_STEP):
-            moves.append(copy(self._database, self._folder, self._scratch, *file))
-            if time.time() > until:
-                break
+        with copying(self._database, self._folder, self._scratch) as copier:
+            for file in islice(todo, _FILES_A_STEP):
+                moves.append(copier.copy(*file))
+                if time.time() > until:
+                    break
         with self._database.write() as db:
             for move in moves:
                 move.record(db)

@@ -22,7 +22,7 @@ from sqlalchemy import (
 
 from crawler.store.bulk import update_rows
 from crawler.store.database import Database, chunks
-from crawler.store.files import Opened
+from crawler.store.files import Opened, Staged
 from crawler.store.folder import Folder
 from crawler.store.schema import files
 
@@ -115,27 +115,35 @@ class Move:
             update_rows(db, self.table, places)
 
 
-def copy(
-    database: Database,
-    folder: Folder,
-    scratch: Path,
-    table: Table,
-    rows: Iterable[Row[Any]],
-    path: str,
-    head: bytes,
-) -> Move:
-    """Writes the rows' bytes to `path`. Doing it again after a crash gives the same file."""
-    move = Move(table, path, array("q"), array("q"), set())
-    with reading(folder) as reader, folder.files.replacing(path, scratch) as file:
-        position = file.write(head)
-        for row in rows:
-            move.ids.append(row.id)
-            move.positions.append(position)
-            move.old_files.add(row.file)
-            move.length += row.length
-            position += file.write(reader.read(row))
-        database.check_fence()
-    return move
+@dataclass(frozen=True)
+class Copier:
+    reader: Reader
+    staged: Staged
+
+    def copy(self, table: Table, rows: Iterable[Row[Any]], path: str, head: bytes = b"") -> Move:
+        """Writes the rows' bytes to `path`. Doing it again after a crash gives the same file."""
+        move = Move(table, path, array("q"), array("q"), set())
+        with self.staged.replacing(path) as file:
+            position = file.write(head)
+            for row in rows:
+                move.ids.append(row.id)
+                move.positions.append(position)
+                move.old_files.add(row.file)
+                move.length += row.length
+                position += file.write(self.reader.read(row))
+        return move
+
+
+@contextmanager
+def copying(database: Database, folder: Folder, scratch: Path) -> Iterator[Copier]:
+    """The new files are in place when it ends."""
+    staged = folder.files.staging(scratch, database.check_fence)
+    try:
+        with reading(folder) as reader:
+            yield Copier(reader, staged)
+        staged.finish()
+    finally:
+        staged.discard()
 
 
 def sweep(database: Database, folder: Folder) -> None:

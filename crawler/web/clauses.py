@@ -30,6 +30,7 @@ _NOISE = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_MAY_BE_NOISY = re.compile(r"[\d/?]|token|nonce|csrf|session|request|trace|ray|visit|views|hits")
 _CALENDAR_WORDS = frozenset(
     """
     monday tuesday wednesday thursday friday saturday sunday mon tue tues wed thu thurs fri sat sun
@@ -67,7 +68,9 @@ def steady_words(clause: str, *, codes: bool = False) -> list[str]:
     """
     if not codes:
         clause = _LONG_NUMBER.sub("00", _TOKEN.sub(_unless_random, clause))
-    words = [word for word in words_of(_NOISE.sub(" ", clause)) if codes or word != "0"]
+    if _MAY_BE_NOISY.search(clause.casefold()):
+        clause = _NOISE.sub(" ", clause)
+    words = [word for word in words_of(clause) if codes or word != "0"]
     months = month_words()
     marked = ["§" if word in months or word in _CALENDAR_WORDS else word for word in words]
     if "§" in marked:

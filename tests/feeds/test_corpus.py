@@ -165,7 +165,7 @@ def test_a_folder_with_anything_of_the_users_is_refused_and_untouched(store, nam
 def test_a_file_that_arrives_during_the_export_is_kept(store, monkeypatch):
     store.add_run([document("a")])
     CORPUS.mkdir()
-    monkeypatch.setattr(corpus, "sync_folder", lambda _: (CORPUS / "late").write_text("mine"))
+    monkeypatch.setattr(corpus, "sync", lambda _: (CORPUS / "late").write_text("mine"))
     with pytest.raises(UserError, match="late"):
         store.export("-O", "corpus/")
     assert snapshot() == {CORPUS / "late": b"mine"}
