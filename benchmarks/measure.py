@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,9 +40,7 @@ def measure(
     command: Sequence[str | Path],
     folder: Path,
     env: Mapping[str, str] | None = None,
-    watch: Callable[[int], None] | None = None,
 ) -> Cost:
-    """`watch` is given the process id, again and again while it runs."""
     direct = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
     out, err, peak = folder / "stdout", folder / "stderr", 0.0
     with out.open("wb") as stdout, err.open("wb") as stderr:
@@ -53,8 +51,6 @@ def measure(
     try:
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             peak = peak_mb(process.pid) or peak
-            if watch is not None:
-                watch(process.pid)
             time.sleep(_POLL)
     except BaseException:
         process.kill()
@@ -71,11 +67,6 @@ def peak_mb(pid: int) -> float:
     with suppress(OSError, IndexError):
         return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
     return 0.0
-
-
-def cpu_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def spread(values: Sequence[float], digits: int = 1) -> str:

@@ -1,7 +1,6 @@
 """Gives every item its receipt."""
 
 import time
-from dataclasses import asdict
 from typing import Any, Self
 
 from scrapy.crawler import Crawler
@@ -12,6 +11,7 @@ from crawler.extract.fingerprint import describe_code, fingerprint
 from crawler.frontier.leads import NOWHERE
 from crawler.frontier.scheduler import frontier_of
 from crawler.frontier.visit import Visit, current_visit
+from crawler.shallow import values_of
 from crawler.store.entries import Extractor
 from crawler.times import iso
 from crawler.web.secrets import redact_url
@@ -51,7 +51,7 @@ _KEYS = (
 class ProvenancePipeline:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._blank = dict.fromkeys(_KEYS) | {"usage": asdict(Usage()), "source": NOWHERE.source}
+        self._blank = dict.fromkeys(_KEYS) | {"usage": values_of(Usage()), "source": NOWHERE.source}
         self._blank |= {"rendered": False, "usage_directives": [], "training_crawlers_barred": []}
         self._run = lifecycle_of(crawler).name
         self._extractors: dict[type, Extractor] = {}
@@ -100,7 +100,7 @@ def _of_page(visit: Visit) -> dict[str, Any]:
         "robots_rule": permission.rule,
         "robots_token": permission.token,
         "robots_record": permission.record,
-        "usage": asdict(visit.usage),
+        "usage": values_of(visit.usage),
         "usage_directives": list(visit.directives),
         "training_crawlers_barred": list(permission.training_crawlers_barred),
         "tdmrep_record": permission.tdmrep_record,

@@ -8,6 +8,7 @@ from typing import Any
 
 from crawler.quality.columns import Excerpt, FieldProfile, Table
 from crawler.quality.spread import Spread
+from crawler.shallow import values_of
 
 __all__ = ["SAMPLE", "Excerpt", "FieldProfile", "Profile", "Spread"]
 
@@ -78,11 +79,11 @@ class Profile:
 
     def to_json(self) -> str:
         filled = {
-            name: {key: value for key, value in _values(one).items() if value}
+            name: {key: value for key, value in values_of(one).items() if value}
             for name, one in self.fields.items()
         }
-        whole = _values(self) | {"fields": filled}
-        return json.dumps(whole, separators=(",", ":"), default=_values)
+        whole = values_of(self) | {"fields": filled}
+        return json.dumps(whole, separators=(",", ":"), default=values_of)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Profile":
@@ -93,11 +94,6 @@ class Profile:
         }
         stored["samples"] = [Excerpt(**one) for one in stored.get("samples", [])]
         return cls(**_with_spreads(stored, "sizes", "latency", "delay"))
-
-
-def _values(one: Any) -> dict[str, Any]:
-    """Of a dataclass. `asdict` would copy every number."""
-    return {name: getattr(one, name) for name in one.__dataclass_fields__}
 
 
 def _known(kind: type[Any], stored: dict[str, Any]) -> dict[str, Any]:

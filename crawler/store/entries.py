@@ -2,11 +2,12 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, Self
 
 from crawler.outcomes import Outcome
+from crawler.shallow import values_of
 from crawler.store.permission import Permission
 from crawler.web.neighbours import Complaint
 from crawler.web.pace import Pace
@@ -31,7 +32,7 @@ class HostRecord:
     lastmod_lied_at: float | None = None
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self))
+        return json.dumps(self, default=values_of)
 
     @classmethod
     def from_json(cls, text: str) -> Self:

@@ -11,13 +11,14 @@ from typing import Any
 from sqlalchemy import Connection, delete, select, update
 
 from crawler.outcomes import Outcome
+from crawler.shallow import values_of
 from crawler.store import schema
 from crawler.store.bulk import insert_rows, update_rows, upsert
 from crawler.store.database import storable
 from crawler.store.entries import Batch, Entry, Exchange, Item, ItemState, Lead
 from crawler.store.groups import Membership, join_groups
 from crawler.store.ownership import Ownership
-from crawler.store.queue import KNOWN, Queue
+from crawler.store.queue import Queue
 from crawler.store.runs import Mode, Run
 from crawler.store.schema import exchanges, items, pages, run_sources, urls
 from crawler.store.sessions import save_session
@@ -158,7 +159,7 @@ class Commit:
         for entry in self._batch.entries:
             key = {"source": entry.host.source, "url_key": entry.url_key}
             if entry.known:
-                checked.append({**key, **{name: getattr(entry.known, name) for name in KNOWN}})
+                checked.append({**key, **values_of(entry.known)})
             elif entry.spoils_known:
                 spoiled.append({**key, "record": None})
             listed += [

@@ -12,6 +12,7 @@ from sqlalchemy import (
     bindparam,
     exists,
     func,
+    literal_column,
     or_,
     select,
     text,
@@ -37,12 +38,11 @@ _GROUP_IS_EXPORTED = exists().where(
     _other.c.group_key == items.c.group_key,
     _other.c.state + "" == ItemState.PUBLISHED,
 )
-_place = (
-    func.row_number()
-    .over(partition_by=items.c.group_key, order_by=(items.c.rank, items.c.id))
-    .label("place")
-)
-_ranked = select(items.c.id, _place).where(_HELD, ~_GROUP_IS_EXPORTED).subquery()
+# Without a limit, SQLite would go through the whole run, for the order of its index of groups.
+_held = select(*items.c["id", "group_key", "rank"]).where(_HELD, ~_GROUP_IS_EXPORTED)
+_new = _held.limit(literal_column(str(2**62))).subquery()
+_place = func.row_number().over(partition_by=_new.c.group_key, order_by=(_new.c.rank, _new.c.id))
+_ranked = select(_new.c.id, _place.label("place")).subquery()
 _EXPORT_FIRSTS = (
     update(items)
     .where(items.c.id.in_(select(_ranked.c.id).where(_ranked.c.place == 1)))

@@ -42,11 +42,11 @@ _ON_HOST = (
     & (pages.c.host == bindparam("host"))
 )
 _PAGE = [field.name for field in fields(Queued) if field.name in pages.c]
-KNOWN = [field.name for field in fields(Known)]
+_KNOWN = [field.name for field in fields(Known)]
 _HEAD = (
     select(
         *pages.c[*_PAGE],
-        *urls.c[*KNOWN, "listed_lastmod", "listed_run"],
+        *urls.c[*_KNOWN, "listed_lastmod", "listed_run"],
         files.c.path,
         (exchanges.c.position + exchanges.c.length).label("end"),
         had_record(bindparam("run"), bindparam("source")).label("had_record"),
@@ -295,7 +295,7 @@ class Queue:
 
     def _queued(self, row: Any, archived: bool) -> Queued:
         page = dict(zip(_PAGE, row, strict=False))
-        known = dict(zip(KNOWN, row[len(_PAGE) :], strict=False)) if archived else None
+        known = dict(zip(_KNOWN, row[len(_PAGE) :], strict=False)) if archived else None
         return Queued(
             **page,
             known=Known(**known) if known else None,
