@@ -45,7 +45,7 @@ def least_time(site: Site) -> float:
     pace, now = Pace(), 0.0
     for number, hit in enumerate(site.log):
         now = max(now, pace.due(_RULES)) if number else 0.0
-        pace.sent(now, 0.0)
+        pace.sent(now)
         now += site.latency
         pace.answered(_RULES, site.latency, good=hit.status == 200)
         if hit.status == 429:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from crawler.config import Config
 from crawler.frontier.clearance import Clearance
 from crawler.frontier.host import Host
+from crawler.frontier.line import Line
 from crawler.frontier.permits import IGNORED, Postponed
 from crawler.frontier.requests import Freezer
 from crawler.frontier.ticket import Ticket
@@ -39,7 +40,7 @@ class Dispatcher:
         self._neighbours, self._outage, self._traps = neighbours, outage, traps
         self._longest_wait = config.retry_max_elapsed
         self._most_silent = config.concurrent_requests * _SHARE_OF_THE_SILENT or float("inf")
-        self._ready: OrderedDict[Host, None] = OrderedDict()
+        self._ready = Line()
         self._timers: list[tuple[float, int, Host]] = []
         self._order = itertools.count()
         self._pages_open = 0
@@ -62,16 +63,15 @@ class Dispatcher:
 
     def wake(self, host: Host) -> None:
         """Something has changed that may let the host go."""
-        self._ready[host] = None
+        self._ready.join(host)
 
-    def next_visit(self, now: float) -> Visit | None:
+    def next_visit(self, now: float, *, slow_only: bool) -> Visit | None:
         while self._timers and self._timers[0][0] <= now:
             at, _, host = heapq.heappop(self._timers)
             if host.wake_at == at:
                 host.wake_at = None
                 self.wake(host)
-        while self._ready:
-            host, _ = self._ready.popitem(last=False)
+        while (host := self._ready.next(slow_only=slow_only)) is not None:
             if (visit := self.serve(host, now)) is not None:
                 self.wake(host)
                 return visit
@@ -115,7 +115,8 @@ class Dispatcher:
         self.wake(host)
         if visit in self._silent:
             self._silent.remove(visit)
-            self._ready.update(self._silent_waiting)
+            for other in self._silent_waiting:
+                self.wake(other)
             self._silent_waiting.clear()
         if visit in self._in_browser:
             self._in_browser.remove(visit)
@@ -135,8 +136,8 @@ class Dispatcher:
         self._pages_open -= 1
         if not self._pages_open and (self._alone or self._making_room):
             self._alone, self._making_room = None, False
-            self._stalled.update(self._ready)
-            self._ready, self._stalled = self._stalled, OrderedDict()
+            self._ready.put_first(list(self._stalled))
+            self._stalled.clear()
 
     def _clear(self, host: Host, ticket: Ticket, now: float) -> Visit | None:
         if ticket.errand is not None and ticket.errand.done.cancelled():
@@ -207,7 +208,8 @@ class Dispatcher:
         if visit.online:
             host.downloading += 1
             host.source.served = host.dirty = True
-            host.record.pace.sent(now, random.random())
+            host.record.pace.sent(now)
+            host.record.pace.draw(random.random())
             if host.patience.silent:
                 self._silent.add(visit)
         return visit

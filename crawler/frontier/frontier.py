@@ -14,6 +14,7 @@ from crawler.frontier.dispatch import Dispatcher
 from crawler.frontier.errands import Errands
 from crawler.frontier.host import Host
 from crawler.frontier.leads import NOWHERE, LeadMaker
+from crawler.frontier.line import is_slow
 from crawler.frontier.permits import Permits
 from crawler.frontier.requests import Freezer
 from crawler.frontier.roster import Roster
@@ -150,7 +151,7 @@ class Frontier:
             served = (self._dispatcher.serve(host, now, errands_only=True) for host in hosts)
             visit = next(filter(None, served), None)
         else:
-            visit = self._dispatcher.next_visit(now)
+            visit = self._dispatcher.next_visit(now, slow_only=self.turns.crowded)
         if visit is None:
             return None
         self._ration = (left - 1, until)
@@ -174,7 +175,7 @@ class Frontier:
 
     async def take_turn(self, visit: Visit) -> None:
         if visit.turn is None:
-            visit.turn = self.turns.number()
+            visit.turn = self.turns.number(pressing=is_slow(visit.host))
         await self.turns.take(visit.turn)
 
     def landed(self, visit: Visit, result: Request | Response | BaseException) -> bool:
@@ -182,7 +183,7 @@ class Frontier:
         host, ticket = visit.host, visit.ticket
         self._dispatcher.landed(visit)
         if visit.wire is not None and visit.wire.sent_at is not None:
-            host.record.pace.sent(visit.wire.sent_at, host.record.pace.luck)
+            host.record.pace.sent(visit.wire.sent_at)
         host.dirty |= visit.online
         if isinstance(result, Response):
             visit.response = result

@@ -221,7 +221,7 @@ class Roster:
             pace = host.record.pace
             pace.rested(now)
             if source.taken_over and source.leased_at is not None:
-                pace.sent(source.leased_at, pace.luck)
+                pace.sent(source.leased_at)
             for copy in arrival.robots:
                 self._adopt_robots(host, copy)
         self._wake(host)

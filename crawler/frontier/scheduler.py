@@ -83,7 +83,7 @@ class PacingScheduler(BaseScheduler):
 
     def next_request(self) -> Request | None:
         try:
-            stopping = self._run.stopping or self._backs_out
+            stopping = self._run.stopping or self._crawler.engine.needs_backout()
             request = self.frontier.next_request(errands_only=stopping)
         except Exception as error:
             self._run.crash(error)
@@ -91,10 +91,6 @@ class PacingScheduler(BaseScheduler):
         if request is None:
             self._set_timer()
         return request
-
-    @property
-    def _backs_out(self) -> bool:
-        return self.frontier.turns.crowded or self._crawler.engine.needs_backout()
 
     def _nudge(self) -> None:
         self._hooks.nudge()
@@ -117,7 +113,7 @@ class PacingScheduler(BaseScheduler):
 
     def _set_timer(self) -> None:
         at = self.frontier.next_time
-        held_up = self._backs_out or self.frontier.buffer.full(time.time())
+        held_up = self._crawler.engine.needs_backout() or self.frontier.buffer.full(time.time())
         if at is None or (at <= time.time() and held_up):
             return
         if self._timer is None or at < self._timer_at:

@@ -10,6 +10,7 @@ import itertools
 
 _AT_ONCE = 4
 _LONGEST_LINE = 32
+_MOST_PASSED = 200
 # In rounds of the event loop, which a busy machine does not distort. Scrapy takes about six to
 # call a callback and two for an item, so one that takes longer is awaiting something.
 _PATIENCE = 12
@@ -26,12 +27,12 @@ class Turns:
 
     @property
     def crowded(self) -> bool:
-        """Each page in the line holds its body, so no more should be fetched for now."""
+        """Each page in the line holds its body, so only slow hosts are served for now."""
         return len(self._line) > _LONGEST_LINE
 
-    def number(self) -> int:
+    def number(self, *, pressing: bool = False) -> int:
         """A page's place in the line: the lowest goes first."""
-        return next(self._numbers)
+        return 2 * next(self._numbers) - (2 * _MOST_PASSED + 1 if pressing else 0)
 
     async def take(self, number: int) -> None:
         """To be awaited before a page is parsed, and before each step of its callback."""

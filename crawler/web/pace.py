@@ -6,6 +6,8 @@ from dataclasses import dataclass
 _FAST_FADE = 0.5
 _SLOW_FADE = 0.8
 _IDLE_HALF_LIFE = 600.0
+_ABOVE_THE_FLOOR = 0.1
+_GOLDEN = 0.618
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,12 +52,16 @@ class Pace:
             gap = least = max(gap, min(self._doubled(rules), rules.max_delay))
         # Jitter is even around the gap. Where the floor cuts it off, a little is kept above.
         low = max(least, gap * (1 - rules.jitter))
-        high = max(2 * gap - low, gap * (1 + rules.jitter / 3))
-        high = min(high, max(rules.max_delay, rules.floor * (1 + rules.jitter / 3)))
+        high = max(2 * gap - low, gap * (1 + rules.jitter * _ABOVE_THE_FLOOR))
+        high = min(high, max(rules.max_delay, rules.floor * (1 + rules.jitter * _ABOVE_THE_FLOOR)))
         return max(self.paused_until, self.sent_at + low + (high - low) * self.luck)
 
-    def sent(self, now: float, luck: float) -> None:
-        self.sent_at, self.luck = max(self.sent_at, now), luck
+    def sent(self, now: float) -> None:
+        self.sent_at = max(self.sent_at, now)
+
+    def draw(self, chance: float) -> None:
+        """Steps of about the golden ratio never run long or short for several gaps together."""
+        self.luck = (self.luck + _GOLDEN + (chance - 0.5) / 10) % 1
 
     def answered(self, rules: PaceRules, latency: float, *, good: bool) -> None:
         """AutoThrottle's rule. An error page is quick to serve, so it never lowers the delay."""

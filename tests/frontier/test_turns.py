@@ -14,7 +14,7 @@ def run(pages):
         number = turns.number()
         for step in page:
             await turns.take(number)
-            steps.append(number)
+            steps.append(number // 2)
             await step()
         turns.give_back(number)
 

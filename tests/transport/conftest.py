@@ -15,12 +15,15 @@ from twisted.logger import LogLevel, globalLogPublisher
 from crawler.transport.faults import trouble_of
 from crawler.transport.handler import BoundedHandler
 from crawler.transport.wire import WIRE
+from settings import defaults
 from tests.transport.servers import Server
+
+OURS = ("CONNECT_TIMEOUT", "DNSCACHE_TTL", "DOWNLOAD_VERIFY_CERTIFICATES", "DRIP_WINDOW")
 
 
 class Net:
     def __init__(self):
-        self.settings = {"DOWNLOAD_TIMEOUT": 10, "DOWNLOAD_VERIFY_CERTIFICATES": True}
+        self.settings = {name: getattr(defaults, name) for name in OURS} | {"DOWNLOAD_TIMEOUT": 10}
         self._servers = []
 
     @functools.cached_property

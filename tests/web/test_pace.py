@@ -1,5 +1,6 @@
 """A host's pace follows its latency and its complaints, and never goes under the floor."""
 
+import random
 from dataclasses import replace
 
 import pytest
@@ -79,8 +80,8 @@ def test_a_shorter_pause_never_replaces_a_longer_one():
 
 def test_a_clock_that_steps_back_makes_no_host_due_sooner():
     pace = Pace()
-    pace.sent(100, 0)
-    pace.sent(50, 0)
+    pace.sent(100)
+    pace.sent(50)
     assert pace.due(RULES) == 101
 
 
@@ -116,5 +117,15 @@ def test_whatever_happens_the_wait_lies_between_floor_and_maximum(rules, events,
             pace.answered(rules, latency, good=event == "good")
         else:
             getattr(pace, event)(rules)
-    most = max(rules.max_delay, rules.floor * (1 + rules.jitter / 3))
+    most = max(rules.max_delay, rules.floor * (1 + rules.jitter / 10))
     assert rules.floor - 1e-9 <= pace.due(rules, crowded=crowded) <= most + 1e-9
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_jitter_evens_out_within_a_few_gaps(seed):
+    chance, pace, lucks = random.Random(seed), Pace(), []
+    for _ in range(30):
+        pace.draw(chance.random())
+        lucks.append(pace.luck)
+    assert sum(lucks) == pytest.approx(15, abs=1.5)
+    assert min(lucks) < 0.15 < 0.85 < max(lucks)
