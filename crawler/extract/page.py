@@ -166,8 +166,8 @@ class Page:
     def _markups(self) -> Iterator[str]:
         """As the parser writes them back."""
         for tree in self._trees():
-            if tree is self.tree and tree.head is not None and tree.body is not None:
-                yield from (tree.head.html, self._body)
+            if tree is self.tree and (head := tree.head) is not None and self._body:
+                yield from (head.html, self._body)
             elif tree.document is not None:
                 yield tree.document.html
 

@@ -33,6 +33,8 @@ class Case:
     waits: bool = False
     """Pages that are under way will decide."""
     sent: bool = False
+    reprieved: bool = False
+    """It was cut, and a find has overruled that before the cut was committed."""
     documents: list[Document] = field(default_factory=list)
     offers: list[str] = field(default_factory=list)
     """Its new links, where those go to the crawl policy and not to the queue."""
@@ -94,6 +96,7 @@ class TrapWatch:
         ledger, ruling, lineage = visit.host.source.ledger, case.ruling, None
         if ruling is not None and not ruling.probe:
             entry.doubt = TRAP_DOUBT + ruling.tag
+            entry.bears_out = entry.doubt if case.reprieved else entry.bears_out
         elif entry.reason == Skip.NOT_ARCHIVED and (ruling := ledger.rule(case.url)):
             # A reparse reads all that the crawl fetched, and only names what that had cut.
             entry.reason = Skip.TRAP.because(ruling.budget.name)
@@ -103,10 +106,13 @@ class TrapWatch:
         elif finding := self._finding(visit, case, entry):
             # A page that is redone is no repeat of itself.
             again = not self._seen.is_new("page", entry.page)
-            tag = None if again else ledger.record(case.url, finding, ruling)
+            # A page that was under way beside it may have proven its section since.
+            url = ledger.placed(case.url.shape, case.url.lineage, case.url.parent)
+            tag = None if again else ledger.record(url, finding, ruling)
             if tag and entry.bears_out is None:
                 entry.bears_out = TRAP_DOUBT + tag
-            handed_down = None if again else heritage(case.url, finding)
+                self._reprieve(tag)
+            handed_down = None if again else heritage(url, finding)
             lineage = handed_down.to_json() if handed_down else None
         for lead in entry.leads if lineage else ():
             if lead.host.source == entry.host.source:
@@ -115,6 +121,10 @@ class TrapWatch:
             self._lineages.update(dict.fromkeys(map(hash, case.offers), lineage))
             while len(self._lineages) > _MOST_LINEAGES:
                 self._lineages.popitem(last=False)
+
+    def _reprieve(self, tag: str) -> None:
+        for case in self._cases.values():
+            case.reprieved |= case.ruling is not None and case.ruling.tag == tag
 
     def _redirected(self, visit: Visit, case: Case, entry: Entry) -> None:
         """Many URLs that lead to one page are as much a trap as if each had served it."""

@@ -34,7 +34,7 @@ from crawler.store.schema import (
     urls,
 )
 
-_MOST_REDONE = 3
+_MOST_REDONE, _MOST_CUTS_UNDONE = 3, 20
 PENDING = text(f"pages.{IS_PENDING}")
 _ON_HOST = (
     (pages.c.run == bindparam("run"))
@@ -124,9 +124,9 @@ class Queue:
         doubted = (
             (pages.c.run == self._run) & (pages.c.host == host.name) & (pages.c.doubt == doubt)
         )
-        self.redo(
-            doubted & (pages.c.redone < _MOST_REDONE), fetched=not doubt.startswith(TRAP_DOUBT)
-        )
+        fetched = not doubt.startswith(TRAP_DOUBT)
+        most = _MOST_REDONE if fetched else _MOST_CUTS_UNDONE
+        self.redo(doubted & (pages.c.redone < most), fetched=fetched)
         reason = "it keeps being sent round through another URL"
         circling = update(pages).where(doubted, pages.c.outcome == Outcome.REDIRECT)
         self._db.execute(circling.values(outcome=Outcome.FAILED, reason=reason, doubt=None))

@@ -91,6 +91,8 @@ class Budget:
     probes: int = 0
     parents: int = 0
     parent: int | None = None
+    owes: bool = False
+    """A section's: bred URLs have been cut since the last were brought back."""
     pieces: dict[str, list[int]] = field(default_factory=dict)
     """A section's: hashes of what its URLs without news were made of, by slot."""
 
@@ -126,8 +128,10 @@ class Ledger:
         return iter(self._budgets.values())
 
     def candidate(self, url: str, lineage: Lineage, parent: int | None) -> Candidate:
+        return self.placed(shape_of(url), lineage, parent)
+
+    def placed(self, shape: Shape, lineage: Lineage, parent: int | None) -> Candidate:
         """Sections that never had news count as one, or a trap could invent them without end."""
-        shape = shape_of(url)
         proven = (Kind.SECTION, shape.section) in self._budgets
         own = shape.section if proven else f"{shape.section.partition('/')[0]}/…"
         return Candidate(
@@ -157,6 +161,8 @@ class Ledger:
         """The URL has been cut, or sent as a probe."""
         budget, self.changed = ruling.budget, True
         if url.bred:
+            if section := self._budgets.get((Kind.SECTION, url.section)):
+                section.owes = True
             return
         budget.parent = url.parent
         if not ruling.probe:
@@ -263,7 +269,11 @@ class Ledger:
                 self._budgets.get((k, url.lineage.pattern)) for k in (Kind.LINKED, Kind.BRED)
             ]
             renewed += [budget for budget in parents if budget and budget is not own]
-        if find and url.bred and not own.barren and url.lineage.generation > 1:
+        # Below two levels without news: a new kind of page, or one that keeps bringing news.
+        revives = not own.barren if find else section is not None and section.owes
+        if revives and url.lineage.generation > 1:
+            if section:
+                section.owes, self.changed = False, True
             renewed = [b for b in self if b.section == url.section or b in renewed]
             tag = _tag(url.section)
         elif section and find and _recombines(section, url.shape):

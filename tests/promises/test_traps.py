@@ -272,3 +272,10 @@ def test_a_users_spider_is_cut_only_if_it_asks_and_its_items_repeat(
     mannerly.spider(SPIDER.format(url=server.url, line=line, item=item))
     assert mannerly.crawl("mine").code == 0
     assert (len(page_hits(server)) < 150) if is_cut else (len(page_hits(server)) == 201)
+
+
+def test_an_index_whose_first_pages_are_all_under_way_at_once_loses_nothing(serve, mannerly):
+    answer, pages = HONEST["index by year, month and day"]
+    hosts = serve.hosts(**{f"late{n}": site(answer, delay=0.01 * n) for n in (1, 2, 3)})
+    mannerly.crawl("site", urls=hosts.urls, CONCURRENT_REQUESTS_PER_DOMAIN=8, timeout=500)
+    assert [len(page_hits(server)) for server in hosts] == [pages] * 3

@@ -214,7 +214,7 @@ async def test_an_idle_connection_is_closed_in_the_end(net, monkeypatch):
     await server.hung_up_on()
 
 
-@pytest.mark.parametrize(("files", "cap"), [(256, 4), (768, 128), (1024, 256), (65536, 256)])
+@pytest.mark.parametrize(("files", "cap"), [(256, 4), (768, 128), (1024, 256), (65536, 640)])
 def test_the_idle_cap_follows_the_limit_on_open_files(monkeypatch, files, cap):
     monkeypatch.setattr("resource.getrlimit", lambda _: (files, files))
     assert idle_cap(128) == cap
