@@ -6,8 +6,6 @@ an index or a thread is more than its longest paragraphs.
 
 from collections.abc import Callable
 
-from resiliparse.parse.html import HTMLTree
-
 from crawler.extract import roles
 from crawler.extract.outline import HEADINGS, Box, Line, Outline
 from crawler.extract.sieve import PARAGRAPH, SENTENCE, Sieve, Sums
@@ -18,15 +16,17 @@ _MAX_CLIMB = 12
 _PARTS = HEADINGS | {"p", "pre", "li", "dt", "dd", "tr", "ul", "ol", "dl", "blockquote"}
 
 
-def main_text(tree: HTMLTree, body: str, title: str | None, is_forum: Callable[[], bool]) -> str:
-    """Empty where none is found. `body` is the tree's, as the parser writes it back."""
+def main_text(body: str, title: str | None, *, article: bool, is_forum: Callable[[], bool]) -> str:
+    """Empty where none is found. Time and memory grow no faster than the page.
+
+    `body` is as the parser writes it back. The last two are what the page says of itself.
+    """
     sieve, title = Sieve(Outline(body)), (title or "").casefold()
     if not sieve.lines:
         return ""
     sieve.drop_surroundings(title)
     if "cookie" not in title:
         sieve.drop_cookie_notices()
-    article = _calls_itself_an_article(tree)
     if posts := posts_of(sieve, article=article, is_forum=is_forum):
         article = False
         sieve.drop([box for box in sieve.having(roles.POSTER) if not sieve.code(box)])
@@ -49,11 +49,6 @@ def main_text(tree: HTMLTree, body: str, title: str | None, is_forum: Callable[[
     if text and (heading := _heading_above(sieve, root)) and (not article or sieve.code(root)):
         return f"{heading.text}\n\n{text}"
     return text
-
-
-def _calls_itself_an_article(tree: HTMLTree) -> bool:
-    kind = tree.head and tree.head.query_selector("meta[property='og:type'], meta[name='og:type']")
-    return bool(kind and "article" in (kind.getattr("content") or "").lower())
 
 
 def _scores(sieve: Sieve) -> Sums:

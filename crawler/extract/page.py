@@ -148,7 +148,8 @@ class Page:
         if self._tags > min(_TAGS_A_SEARCH, _TAGS_A_TREE):
             return self.visible_text
         is_forum = partial(says_forum, self.html, self.url)
-        return main_text(self.tree, self._body, self.title, is_forum) or self.visible_text
+        found = main_text(self._body, self.title, article=self._is_an_article(), is_forum=is_forum)
+        return found or self.visible_text
 
     @cached_property
     def trafilatura_text(self) -> str:
@@ -162,6 +163,11 @@ class Page:
     def declared_language(self) -> str | None:
         root = self.tree.document.first_element_child if self.tree.document else None
         return root.getattr("lang") or root.getattr("xml:lang") if root is not None else None
+
+    def _is_an_article(self) -> bool:
+        head = self.tree.head if b"og:type" in self.lowered else None
+        kind = head and head.query_selector("meta[property='og:type'], meta[name='og:type']")
+        return bool(kind and "article" in (kind.getattr("content") or "").lower())
 
     def _markups(self) -> Iterator[str]:
         """As the parser writes them back."""

@@ -6,6 +6,7 @@ the engine. tests/frontier/test_engine.py pins what is relied on here.
 
 import asyncio
 import contextvars
+from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from time import monotonic
@@ -14,12 +15,14 @@ from typing import Any, Protocol
 from scrapy import Request, signals
 from scrapy.core.downloader import Downloader
 from scrapy.core.engine import ExecutionEngine
+from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.defer import aiter_errback
 from twisted.internet.defer import Deferred, succeed
 from twisted.python.failure import Failure
 
+from crawler.frontier.chain import joined
 from crawler.frontier.visit import CURRENT, OPEN, Visit, current_visit
 
 # What must pass through any guard: the interpreter's own ways of stopping.
@@ -40,6 +43,11 @@ class Watcher(Protocol):
 
 class UnpacedDownloader(Downloader):
     """Sends at once what the scheduler hands out. Its slots keep count, but hold nothing back."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        for hook in ("process_request", "process_response"):
+            self.middleware.methods[hook] = deque(joined(self.middleware.methods[hook], hook))
 
     def needs_backout(self) -> bool:
         if not super().needs_backout():

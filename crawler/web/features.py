@@ -21,6 +21,7 @@ _CODE_READ = 500_000
 
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
 _NOT_ASCII_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
+_DIGIT = re.compile(r"\d")
 _IDEOGRAPHS = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]")
 # Measurement and monitoring, which sites and their CDNs add to any page.
 _PASSIVE = re.compile(
@@ -108,7 +109,8 @@ class Features:
 
     @cached_property
     def has_reference(self) -> bool:
-        return bool(wording.REFERENCE.search(self.text)) and not self.page.matches("pre, q")
+        found = _DIGIT.search(self.text) and wording.REFERENCE.search(self.text)
+        return bool(found) and not self.page.matches("pre, q")
 
     @cached_property
     def is_prose(self) -> bool:
@@ -126,6 +128,8 @@ class Features:
     @cached_property
     def code(self) -> list[str]:
         """Its inline scripts, but for data and measurement."""
+        if not (self._has(b"<script") or self._has(b"onload")):
+            return []
         scripts = self._texts("script:not([src]):not([type*=json i]):not([type*=template i])")
         scripts += self._values("body[onload]", "onload")
         lowered = (script.strip().lower() for script in scripts)
@@ -134,7 +138,8 @@ class Features:
     @cached_property
     def script_sources(self) -> list[str]:
         """Its scripts' addresses, but for measurement."""
-        return [src for src in self._values("script[src]", "src") if not _PASSIVE.search(src)]
+        sources = self._values("script[src]", "src") if self._has(b"<script") else []
+        return [src for src in sources if not _PASSIVE.search(src)]
 
     @property
     def has_script(self) -> bool:
@@ -158,7 +163,7 @@ class Features:
     @cached_property
     def has_real_form(self) -> bool:
         """Whether it asks for anything but a captcha's answer: a login, a message, a search."""
-        return any(
+        return any(map(self._has, (b"<input", b"<textarea", b"<select"))) and any(
             (field.getattr("type") or "").lower() not in _UNFILLED
             and not _ANSWER_FIELD.search(_described(field, "name", "id", "placeholder"))
             for field in self.page.select(_FIELDS)
@@ -167,6 +172,8 @@ class Features:
     @cached_property
     def has_token_form(self) -> bool:
         """Whether its forms only carry hidden values back to the site."""
+        if not self._has(b"<form"):
+            return False
         return not self.has_real_form and self.page.matches("form input[type=hidden i]")
 
     @cached_property
@@ -197,6 +204,9 @@ class Features:
     @cached_property
     def is_noindex(self) -> bool:
         return any(name == "robots" and "noindex" in v.lower() for name, v in self.page.metas)
+
+    def _has(self, markup: bytes) -> bool:
+        return markup in self.page.lowered
 
     def _texts(self, css: str) -> list[str]:
         return [(element.text or "")[:_CODE_READ] for element in self.page.select(css)[:200]]

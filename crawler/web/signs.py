@@ -151,8 +151,11 @@ def template(page: Features, far_smaller: bool) -> str | None:
 
 
 def _words(page: Features, success: bool) -> str | None:
-    if page.is_prose:
-        return None
+    reason = _refusing_words(page, success)
+    return None if reason is None or page.is_prose else reason
+
+
+def _refusing_words(page: Features, success: bool) -> str | None:
     supported = not success or page.has_reference or page.is_noindex or _acts(page)
     alone = page.links <= _FEW_LINKS
     if wording.HUMAN_CHECK.search(page.headline) and (

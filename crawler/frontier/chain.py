@@ -1,0 +1,52 @@
+"""Joins our neighbouring middlewares into one step, as Scrapy wraps each step in a coroutine."""
+
+from collections.abc import Callable, Iterable, Iterator
+from inspect import iscoroutinefunction
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from scrapy import Request
+from scrapy.http import Response
+
+_Hook = Callable[..., Any]
+_OUR_MIDDLEWARES = f"{Path(__file__).parents[2] / 'middlewares'}/"
+
+
+def joined(hooks: Iterable[Any], name: str) -> Iterator[_Hook]:
+    """The same hooks in the same order. Any that are not ours, or that await, stay as they are."""
+    for plain, group in groupby(hooks, _is_plain):
+        if plain:
+            yield (_on_requests if name == "process_request" else _on_responses)(tuple(group))
+        else:
+            yield from group
+
+
+def _is_plain(hook: _Hook) -> bool:
+    return _is_ours(hook) and not iscoroutinefunction(hook)
+
+
+def _is_ours(hook: _Hook) -> bool:
+    """By its file, as a user's project may have a package `middlewares` too."""
+    code = getattr(hook, "__code__", None)
+    return code is not None and code.co_filename.startswith(_OUR_MIDDLEWARES)
+
+
+def _on_requests(hooks: tuple[_Hook, ...]) -> _Hook:
+    def process_request(request: Request) -> Any:
+        for hook in hooks:
+            if (result := hook(request)) is not None:
+                return result
+        return None
+
+    return process_request
+
+
+def _on_responses(hooks: tuple[_Hook, ...]) -> _Hook:
+    def process_response(request: Request, response: Response) -> Any:
+        for hook in hooks:
+            if isinstance(response := hook(request, response), Request):
+                break
+        return response
+
+    return process_response
