@@ -21,7 +21,8 @@ from crawler.transport.faults import Fault, Trouble
 from crawler.web.compression import ACCEPT_ENCODING, Damaged, TooLarge, decompress
 
 _LARGE = 2**19
-_MOST_UNCHECKED = 32
+_USUAL_INFLATION = 6
+_MOST_UNCHECKED = 96
 _COLLECT_AFTER = 8 * 2**20
 
 
@@ -58,7 +59,8 @@ class DecodingMiddleware:
     async def _opened(self, request: Request, response: Response) -> Response:
         visit, succeeded = visit_of(request), 200 <= response.status < 300
         if succeeded and visit.ticket.page is not None:
-            await frontier_of(self._crawler).take_turn(visit)
+            inflation = _USUAL_INFLATION if b"Content-Encoding" in response.headers else 1
+            await frontier_of(self._crawler).take_turn(visit, inflation * len(response.body))
             await self._room.wait()
         try:
             body = self._decompressed(request, response)

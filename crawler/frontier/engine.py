@@ -177,9 +177,11 @@ class EngineHooks:
         scraper, handled = self._engine.scraper, 0
         values = as_async_generator(output)
         async for value in aiter_errback(values, scraper.handle_spider_error, request, response):
-            await scraper._process_spidermw_output_async(value, response)
-            if (handled := handled + 1) % _OUTPUTS_A_ROUND == 0:
+            # Before the first, so that pages which go in step do so through the pipelines too.
+            if handled % _OUTPUTS_A_ROUND == 0:
                 await asyncio.sleep(0)
+            await scraper._process_spidermw_output_async(value, response)
+            handled += 1
 
     async def _guarded_pipelines(self, item: Any) -> Any:
         with _no_panic():

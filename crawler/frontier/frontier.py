@@ -173,9 +173,10 @@ class Frontier:
             self._reading.add(visit.ticket.page.id)
             self._note_reading(self._reading)
 
-    async def take_turn(self, visit: Visit) -> None:
+    async def take_turn(self, visit: Visit, size: int = 0) -> None:
+        """`size`, of its body, is needed only the first time."""
         if visit.turn is None:
-            visit.turn = self.turns.number(pressing=is_slow(visit.host))
+            visit.turn = self.turns.new(size, pressing=is_slow(visit.host))
         await self.turns.take(visit.turn)
 
     def landed(self, visit: Visit, result: Request | Response | BaseException) -> bool:

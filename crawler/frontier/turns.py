@@ -2,13 +2,16 @@
 
 A page is committed whole. A hundred long pages that shared the processor evenly would all finish
 at the last moment, and a kill before then would repeat every one. Each would also hold its tree.
+Short pages go in step, many at once: the processor is quicker at a stage that it has just run.
 """
 
 import asyncio
 import heapq
 import itertools
+from dataclasses import dataclass, field
 
 _AT_ONCE = 4
+_SHORT_AT_ONCE, _BYTES_AT_ONCE = 32, 2**18
 _LONGEST_LINE = 32
 _MOST_PASSED = 200
 # In rounds of the event loop, which a busy machine does not distort. Scrapy takes about six to
@@ -16,13 +19,22 @@ _MOST_PASSED = 200
 _PATIENCE = 12
 
 
+@dataclass(order=True, frozen=True, slots=True)
+class Turn:
+    """A page's place in the line: the lowest goes first."""
+
+    rank: int
+    number: int
+    size: int = field(compare=False)
+
+
 class Turns:
     def __init__(self) -> None:
         self._numbers = itertools.count()
         self._round = 0
-        self._holders: dict[int, int] = {}
-        """Each with the round in which it last gave something."""
-        self._line: list[tuple[int, asyncio.Future[None]]] = []
+        self._holders: dict[int, tuple[int, int]] = {}
+        """By number, the round in which each last gave something, and its size."""
+        self._line: list[tuple[Turn, asyncio.Future[None]]] = []
         self._watching = False
 
     @property
@@ -30,33 +42,40 @@ class Turns:
         """Each page in the line holds its body, so only slow hosts are served for now."""
         return len(self._line) > _LONGEST_LINE
 
-    def number(self, *, pressing: bool = False) -> int:
-        """A page's place in the line: the lowest goes first."""
-        return 2 * next(self._numbers) - (2 * _MOST_PASSED + 1 if pressing else 0)
+    def new(self, size: int, *, pressing: bool = False) -> Turn:
+        number = next(self._numbers)
+        return Turn(number - _MOST_PASSED if pressing else number, number, size)
 
-    async def take(self, number: int) -> None:
+    async def take(self, turn: Turn) -> None:
         """To be awaited before a page is parsed, and before each step of its callback."""
-        if number in self._holders or (len(self._holders) < _AT_ONCE and not self._line):
-            self._holders[number] = self._round
+        if turn.number in self._holders or (not self._line and self._has_room_for(turn)):
+            self._holders[turn.number] = (self._round, turn.size)
             return
         loop = asyncio.get_running_loop()
-        heapq.heappush(self._line, (number, turn := loop.create_future()))
+        heapq.heappush(self._line, (turn, called := loop.create_future()))
         if not self._watching:
             self._watching = True
             loop.call_soon(self._watch)
-        await turn
+        await called
 
-    def give_back(self, number: int) -> None:
-        self._holders.pop(number, None)
+    def give_back(self, turn: Turn) -> None:
+        self._holders.pop(turn.number, None)
+
+    def _has_room_for(self, turn: Turn) -> bool:
+        holders = self._holders
+        if not _AT_ONCE <= len(holders) < _SHORT_AT_ONCE:
+            return len(holders) < _AT_ONCE
+        return sum([size for _, size in holders.values()], turn.size) <= _BYTES_AT_ONCE
 
     def _watch(self) -> None:
         self._round += 1
-        self._holders = {n: at for n, at in self._holders.items() if self._round - at < _PATIENCE}
-        while self._line and len(self._holders) < _AT_ONCE:
-            number, turn = heapq.heappop(self._line)
-            if not turn.cancelled():
-                self._holders[number] = self._round
-                turn.set_result(None)
+        since = self._round - _PATIENCE
+        self._holders = {n: held for n, held in self._holders.items() if held[0] > since}
+        while self._line and self._has_room_for(self._line[0][0]):
+            turn, called = heapq.heappop(self._line)
+            if not called.cancelled():
+                self._holders[turn.number] = (self._round, turn.size)
+                called.set_result(None)
         self._watching = bool(self._line)
         if self._watching:
             asyncio.get_running_loop().call_soon(self._watch)

@@ -18,6 +18,7 @@ from crawler import meta
 from crawler.extract.page import Page
 from crawler.frontier.requests import is_sitemap, variant_of
 from crawler.frontier.ticket import Shell, Ticket
+from crawler.frontier.turns import Turn
 from crawler.outcomes import Outcome, Skip
 from crawler.policy.values import Content
 from crawler.rendering.steps import rendered_key
@@ -97,8 +98,7 @@ class Visit:
 
     # From the downloader middlewares.
     task: asyncio.Task[Any] | None = None
-    turn: int | None = None
-    """Its place among the pages that wait to be read."""
+    turn: Turn | None = None
     wire: Wire | None = None
     on_wire: Request | None = None
     """What is really sent, if that has keys in it."""

@@ -179,7 +179,7 @@ def _record(kind: str, url: str, fields: dict[str, str], head: bytes, body: byte
     if kind == "revisit":
         body = b""
     else:
-        pairs.append(("WARC-Payload-Digest", _digest(body)))
+        pairs.append(("WARC-Payload-Digest", _digest(body) if body else _DIGEST_OF_NOTHING))
     if head:
         pairs.append(("Content-Type", WARCWriter.WARC_RECORDS[kind]))
     pairs += [("WARC-Block-Digest", _digest(head, body))]
@@ -193,6 +193,9 @@ def _digest(*parts: bytes) -> str:
     for part in parts:
         digester.update(part)
     return str(digester)
+
+
+_DIGEST_OF_NOTHING = _digest()
 
 
 def _fields(head: bytes) -> list[tuple[bytes, bytes]]:

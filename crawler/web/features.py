@@ -21,7 +21,8 @@ _CODE_READ = 500_000
 
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
 _NOT_ASCII_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
-_DIGIT = re.compile(r"\d")
+# Each reference has this, and searching for it is ten times quicker.
+_CODE = re.compile(r"\d(?:[\w.-]{3}|(?<=[\w.-]{4}))")
 _IDEOGRAPHS = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]")
 # Measurement and monitoring, which sites and their CDNs add to any page.
 _PASSIVE = re.compile(
@@ -109,7 +110,7 @@ class Features:
 
     @cached_property
     def has_reference(self) -> bool:
-        found = _DIGIT.search(self.text) and wording.REFERENCE.search(self.text)
+        found = _CODE.search(self.text) and wording.REFERENCE.search(self.text)
         return bool(found) and not self.page.matches("pre, q")
 
     @cached_property

@@ -98,7 +98,12 @@ class Shape:
 
 
 def looks_random(word: str) -> bool:
-    return len(word) >= 6 and _RANDOM.search(word, 0, 64) is not None
+    return len(word) >= 6 and _starts_randomly(word[:64])
+
+
+@lru_cache(maxsize=8192)
+def _starts_randomly(start: str) -> bool:
+    return _RANDOM.search(start) is not None
 
 
 @lru_cache(maxsize=2048)

@@ -6,17 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 from crawler.frontier.turns import Turns
 
 
-def run(pages):
+def run(pages, size=100_000):
     """Each page is a list of functions that give something to await. Returns each step's page."""
     turns, steps = Turns(), []
 
     async def read(page):
-        number = turns.number()
+        turn = turns.new(size)
         for step in page:
-            await turns.take(number)
-            steps.append(number // 2)
+            await turns.take(turn)
+            steps.append(turn.number)
             await step()
-        turns.give_back(number)
+        turns.give_back(turn)
 
     async def read_all():
         await asyncio.wait_for(asyncio.gather(*map(read, pages)), 30)
@@ -35,3 +35,8 @@ def test_the_first_of_many_long_pages_is_done_before_the_fifth_begins():
 
 def test_pages_that_wait_for_each_other_all_get_a_turn():
     assert sorted(run([[asyncio.Barrier(50).wait] * 3] * 50)) == sorted([*range(50)] * 3)
+
+
+def test_short_pages_go_in_step():
+    steps = run([[lambda: asyncio.sleep(0)] * 3] * 20, size=2000)
+    assert steps == [*range(20)] * 3
