@@ -24,6 +24,7 @@ _PLAIN_LINK = re.compile(
 LINK_EDGE = "\0"
 """Stands for each tag of such a link. The parser lets none through from a page."""
 _SIGNS_OF_CONTENT = ("<main", '"main"', "articleBody", '-content"', '-body"')
+_MAIN_ROLE = ' role="main"'
 _MARKUP_A_LINK = 300
 
 
@@ -47,14 +48,11 @@ class Markup:
         text = self.text
         if self._next_h1 < start:
             self._next_h1 = found if (found := text.find("<h1", start)) >= 0 else len(text)
-        end, unclosed, opening, closing = start, 1, f"<{tag}", f"</{tag}>"
-        while unclosed and (found := text.find(closing, end, self._next_h1)) >= 0:
-            unclosed += text.count(opening, end, found) - 1
-            end = found + len(closing)
-        self._allowance -= (self._next_h1 if unclosed else end) - start
-        if unclosed or _may_be_content(text[start:end], sure):
+        end, closed = _end_of(text, tag, start, self._next_h1)
+        self._allowance -= (end if closed else self._next_h1) - start
+        if not closed or _may_be_content(text[start:end], sure):
             return None
-        return end - len(closing)
+        return end - len(f"</{tag}>")
 
 
 def unescaped(text: str) -> str:
@@ -87,12 +85,27 @@ def _readable(body: str) -> str:
 
 
 def _narrowed(body: str) -> str:
-    """Only the `<main>`, if there is one, and it has the heading and most of the paragraphs."""
-    start = body.find("<main")
-    end = body.find("</main>", start) if start >= 0 else -1
-    if end < 0 or body[start + len("<main")] not in " >" or body.find("<main", start + 1) >= 0:
+    """Only the one main box, if it has the heading and most of the paragraphs."""
+    if (start := body.find("<main")) >= 0:
+        tag, alone = "main", body.find("<main", start + 1) < 0
+    elif (role := body.find(_MAIN_ROLE)) >= 0:
+        tag, alone = "div", body.find(_MAIN_ROLE, role + 1) < 0
+        start = body.rfind("<", 0, role)
+    else:
         return body
+    if not (alone and body.startswith((f"<{tag} ", f"<{tag}>"), start)):
+        return body
+    end, closed = _end_of(body, tag, start + 1, len(body))
     main = body[start:end]
-    if "<h1" not in main or 2 * main.count("</p>") <= body.count("</p>"):
+    if not closed or "<h1" not in main or 2 * main.count("</p>") <= body.count("</p>"):
         return body
-    return f"{body[: body.find('>') + 1]}{main}</main></body>"
+    return f"{body[: body.find('>') + 1]}{main}</body>"
+
+
+def _end_of(text: str, tag: str, start: int, limit: int) -> tuple[int, bool]:
+    """Just past the end tag of the element that `start` is in, and whether that was found."""
+    end, unclosed, opening, closing = start, 1, f"<{tag}", f"</{tag}>"
+    while unclosed and (found := text.find(closing, end, limit)) >= 0:
+        unclosed += text.count(opening, end, found) - 1
+        end = found + len(closing)
+    return end, not unclosed

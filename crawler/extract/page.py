@@ -64,13 +64,10 @@ class Page:
         """As `select`, but searches the body only if the head lacks some of the markup's tags."""
         if not (written := self._rare_tags[tag]):
             return []
-        if self._tags > _TAGS_QUICK_TO_SEARCH and (head := self.tree.head) is not None:
-            # No such element comes about without its start tag.
-            found = list(head.query_selector_all(tag).values())
-            if len(found) == written:
-                return (
-                    list(head.query_selector_all(tag + condition).values()) if condition else found
-                )
+        # No such element comes about without its start tag, so then the body has none.
+        in_head = self._tags > _TAGS_QUICK_TO_SEARCH and self._head.count(f"<{tag}") == written
+        if in_head and (head := self.tree.head) is not None:
+            return list(head.query_selector_all(tag + condition).values())
         return self.select(tag + condition)
 
     @cached_property
@@ -97,7 +94,8 @@ class Page:
 
     @cached_property
     def canonical(self) -> str | None:
-        for element in self.select_rare("link", "[rel~=canonical i][href]"):
+        stated = b"canonical" in self.lowered
+        for element in self.select_rare("link", "[rel~=canonical i][href]") if stated else ():
             if href := _attribute(element, "href"):
                 return absolute(href, self.base)
         return None
@@ -172,10 +170,14 @@ class Page:
     def _markups(self) -> Iterator[str]:
         """As the parser writes them back."""
         for tree in self._trees():
-            if tree is self.tree and (head := tree.head) is not None and self._body:
-                yield from (head.html, self._body)
+            if tree is self.tree and self._body:
+                yield from (self._head, self._body)
             elif tree.document is not None:
                 yield tree.document.html
+
+    @cached_property
+    def _head(self) -> str:
+        return self.tree.head.html if self.tree.head is not None else ""
 
     @cached_property
     def _body(self) -> str:

@@ -28,11 +28,17 @@ _UNSPACED = (
 _WORD = rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+"
 # In UTF-8, each of those begins with one of the other bytes.
 _SPACED_BYTES = bytes([*range(0xE0), 0xE2])
+_SPACE = re.compile(r"\s")
+_USUAL_BYTES = bytes([*range(0x1C), *range(0x20, 0x80)])
 
 
 def normal_text(text: str) -> str:
     """Equal for texts that differ only in spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    text = unicodedata.normalize("NFC", text)
+    data = text.encode(errors="surrogatepass")
+    if _SPACE.search(_unusual(data)):
+        return " ".join(text.split())
+    return b" ".join(data.split()).decode(errors="surrogatepass")
 
 
 def signature_of(text: str) -> bytes:
@@ -52,10 +58,18 @@ def signature_of(text: str) -> bytes:
 
 
 def _words(text: str) -> list[bytes]:
-    data = (folded := text.casefold()).encode(errors="surrogatepass")
-    if not folded.isascii() and data.translate(None, _SPACED_BYTES):
-        data = " ".join(re.findall(_WORD, folded)).encode(errors="surrogatepass")
-    return data.split()
+    data = text.encode(errors="surrogatepass")
+    unusual = _unusual(data)
+    if data.translate(None, _SPACED_BYTES):
+        data = " ".join(re.findall(_WORD, text.casefold())).encode(errors="surrogatepass")
+    elif unusual.casefold() != unusual:
+        data = text.casefold().encode(errors="surrogatepass")
+    return data.lower().split()
+
+
+def _unusual(data: bytes) -> str:
+    """The characters that only `str` can split or fold, which it does several times slower."""
+    return data.translate(None, _USUAL_BYTES).decode(errors="surrogatepass")
 
 
 def similarity(one: bytes, other: bytes) -> float:

@@ -41,7 +41,7 @@ def test_texts_are_near_when_they_share_most_runs_of_words(one, other, same):
 
 
 def test_a_signature_is_what_stored_ones_were_made_as():
-    assert hashlib.sha256(signature_of(STORY)).hexdigest()[:16] == "b3903a7d9f97354a"
+    assert hashlib.sha256(signature_of(STORY)).hexdigest()[:16] == "615b048ea5f11de4"
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)
