@@ -67,10 +67,10 @@ class Dispatcher:
 
     def next_visit(self, now: float, *, slow_only: bool) -> Visit | None:
         while self._timers and self._timers[0][0] <= now:
-            at, _, host = heapq.heappop(self._timers)
-            if host.wake_at == at:
-                host.wake_at = None
-                self.wake(host)
+            at, _, sleeper = heapq.heappop(self._timers)
+            if sleeper.wake_at == at:
+                sleeper.wake_at = None
+                self.wake(sleeper)
         while (host := self._ready.next(slow_only=slow_only)) is not None:
             if (visit := self.serve(host, now)) is not None:
                 self.wake(host)
