@@ -11,6 +11,7 @@ setup: .venv/.ready
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --config-settings editable_mode=compat --editable '.[cluster,dask,dev,parquet,render,scrapyd,trafilatura]'
 	@$(BIN)/python -m compileall -q crawler middlewares pipelines settings spiders
+	@$(BIN)/python -c 'from crawler.extract import language; language.model()'
 	@touch $@
 
 demo: setup

@@ -22,9 +22,10 @@ from crawler.quality.account import Account
 from crawler.quality.verdict import FINISHED
 from crawler.report.page import write_report
 from crawler.store.entries import Batch, Entry, Exchange, HostId, Lead
+from crawler.store.filing import write_files
 from crawler.store.folder import Folder
 from crawler.store.permission import Permission
-from crawler.store.publishing import publish, write_files
+from crawler.store.publishing import publish
 from crawler.store.runs import Job, Mode, Resume, close_run
 from crawler.store.schema import pages
 from crawler.store.shelves import pack

@@ -11,7 +11,8 @@ from typing import Any
 from crawler.quality.drift import drift_gates
 from crawler.quality.gate_rules import GateRules
 from crawler.quality.gates import Gate
-from crawler.quality.profile import SAMPLE, Profile, Spread
+from crawler.quality.profile import SAMPLE, Profile
+from crawler.quality.spread import Spread
 
 Row = dict[str, Any]
 SOURCES = 5

@@ -22,8 +22,9 @@ from crawler.outcomes import Outcome
 from crawler.quality.account import Account
 from crawler.quality.verdict import FINISHED
 from crawler.store.entries import Batch, Entry, HostId, Item, Lead, line_digest
+from crawler.store.filing import write_files
 from crawler.store.folder import Folder
-from crawler.store.publishing import publish, write_files
+from crawler.store.publishing import publish
 from crawler.store.runs import Job, Mode, Resume, close_run
 from crawler.store.schema import pages, run_sources
 from crawler.store.shelves import pack

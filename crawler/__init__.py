@@ -19,11 +19,15 @@ if TYPE_CHECKING:
     from crawler.extract.money import Money as Money
     from crawler.extract.quantities import Quantity as Quantity
     from crawler.extract.records import Record as Record
+    from crawler.extract.records import faults_of as faults_of
+    from crawler.extract.records import key_of as key_of
+    from crawler.extract.records import read_record as read_record
     from crawler.extract.selectors import css as css
     from crawler.extract.selectors import json_ld as json_ld
     from crawler.extract.selectors import json_path as json_path
     from crawler.extract.selectors import page_url as page_url
     from crawler.extract.selectors import xpath as xpath
+    from crawler.extract.site import Site as Site
     from crawler.fixtures.testing import fixture_tests as fixture_tests
     from crawler.frontier.visit import fail_source as fail_source
     from crawler.web.keys import secret as secret
@@ -44,7 +48,8 @@ _EXPORTS = {
     "extract.field_types": ["Country", "Key", "Url"],
     "extract.money": ["Money"],
     "extract.quantities": ["Quantity"],
-    "extract.records": ["Record"],
+    "extract.records": ["Record", "faults_of", "key_of", "read_record"],
+    "extract.site": ["Site"],
     "extract.selectors": ["css", "json_ld", "json_path", "page_url", "xpath"],
     "fixtures.testing": ["fixture_tests"],
     "frontier.visit": ["fail_source"],

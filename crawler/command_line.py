@@ -26,7 +26,8 @@ from crawler.store.opening import open_database
 from crawler.store.schema import chores
 from crawler.terminal import printable
 from crawler.times import moment_of
-from crawler.web.urls import host_of, source_of
+from crawler.web.sources import source_of
+from crawler.web.urls import host_of
 
 
 @contextmanager

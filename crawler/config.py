@@ -230,6 +230,11 @@ class Config(BaseModel):
 
         return Mask(self.mask)
 
+    @property
+    def historic(self) -> bool:
+        """The run reads an old part of the archive, so it says nothing of a site as it is now."""
+        return self.reparse_before is not None
+
     @cached_property
     def replay(self) -> Replay:
         cached = self.httpcache_enabled

@@ -8,7 +8,8 @@ from scrapy import Request
 from scrapy.downloadermiddlewares import cookies
 from scrapy.http.cookies import CookieJar
 
-from crawler.web.urls import host_of, is_public_suffix
+from crawler.web.sources import is_public_suffix
+from crawler.web.urls import host_of
 
 
 class Jars(cookies.CookiesMiddleware):

@@ -12,6 +12,8 @@ RENDER = "render"
 """True has a browser draw the page; it replaces the spider's `render` for this request."""
 
 # Between our own components.
+WIRE = "_wire"
+"""The `Wire` by which the middlewares and the download handler talk."""
 GUESSED = "_guessed"
 """Nothing said that this URL exists, so it is no loss if it does not answer."""
 ROBOTS = "_robots"

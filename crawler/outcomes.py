@@ -23,6 +23,7 @@ class Outcome(StrEnum):
 GOOD = frozenset({Outcome.OK, Outcome.UNCHANGED, Outcome.DUPLICATE})
 BAD = frozenset({Outcome.CHALLENGE, Outcome.REFUSED, Outcome.FAILED, Outcome.INVALID})
 
+CHALLENGED = "challenge: "
 LEFT_ALONE = "host left alone"
 """How the reason begins for the URLs of a host that a run gave up on."""
 

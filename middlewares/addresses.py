@@ -13,9 +13,10 @@ from crawler.frontier.host import Host
 from crawler.frontier.roster import Roster
 from crawler.frontier.scheduler import frontier_of
 from crawler.frontier.visit import Dismissed, Retry, Visit, visit_of
+from crawler.meta import WIRE
 from crawler.outcomes import Outcome, Skip
 from crawler.transport.handler import resolver_of
-from crawler.transport.wire import WIRE, Wire
+from crawler.transport.wire import Wire
 from crawler.web.addresses import is_private, literal
 
 

@@ -9,9 +9,10 @@ from scrapy.http import Headers, Response
 
 from crawler.frontier.scheduler import frontier_of
 from crawler.frontier.visit import Receipt, Visit, visit_of
+from crawler.meta import WIRE
 from crawler.store.warc import Capture, Received, Sent, new_record_id
 from crawler.transport.faults import Fault, trouble_of
-from crawler.transport.wire import WIRE, Head
+from crawler.transport.wire import Head
 
 # The values of WARC-Truncated (WARC 1.1 section 5.15).
 _TRUNCATED = {Fault.TOO_LARGE: "length", Fault.DRIPPING: "time", Fault.CUT: "disconnect"}

@@ -22,7 +22,7 @@ from crawler.store.runs import Mode
 from crawler.transport.faults import Fault
 from crawler.web.proxies import Proxy
 from crawler.web.proxy_errors import Problem, ProxyError
-from crawler.web.retry import IDEMPOTENT, with_jitter
+from crawler.web.retry import IDEMPOTENT
 from crawler.web.rotation import Blame, Rotation
 
 logger = logging.getLogger(__name__)
@@ -100,8 +100,7 @@ class ProxyMiddleware:
             return _later(visit, now + min(max(wait, 0.05), self._rules.max_elapsed))
         if error.wait:
             visit.asked = error.wait
-            until = now + with_jitter(error.wait, random.random())
-            visit.host.record.pace.pause(until, asked_until=now + error.wait)
+            visit.host.record.pace.told_to_wait(now, error.wait, random.random())
         harmless = wire.sent_at is None or request.method in IDEMPOTENT
         if blame is Blame.UNKNOWN and harmless and not request.meta.get("dont_retry"):
             return visit.again(Retry(now, None, charged=False))

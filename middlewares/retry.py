@@ -11,9 +11,8 @@ from scrapy.utils.misc import load_object
 
 from crawler import meta
 from crawler.config import config_of
-from crawler.frontier.clearance import CHALLENGED
 from crawler.frontier.visit import Dismissed, Retry, Visit, visit_of
-from crawler.outcomes import Outcome
+from crawler.outcomes import CHALLENGED, Outcome
 from crawler.transport.faults import Fault
 from crawler.web.retry import IDEMPOTENT
 

@@ -16,7 +16,7 @@ from crawler.frontier.visit import Retry, Visit, visit_of
 from crawler.transport.faults import Fault
 from crawler.web.neighbours import Complaint
 from crawler.web.outage import FIRST_WAIT
-from crawler.web.retry import retry_after, with_jitter
+from crawler.web.retry import retry_after
 
 logger = logging.getLogger(__name__)
 
@@ -113,10 +113,8 @@ class ThrottleMiddleware:
         date = (headers.get("Date") or b"").decode("latin-1")
         waits = [wait for value in values if (wait := retry_after(value, date, now))]
         if waits:
-            visit.asked = asked = max(waits)
-            visit.host.record.pace.pause(
-                now + with_jitter(asked, random.random()), asked_until=now + asked
-            )
+            visit.asked = max(waits)
+            visit.host.record.pace.told_to_wait(now, visit.asked, random.random())
 
     def _rate_limited(self, visit: Visit, now: float) -> None:
         host = visit.host

@@ -26,7 +26,7 @@ class DedupePipeline:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         # Texts from an old part of the archive must not take the place of today's.
-        historic = config_of(crawler).reparse_before is not None
+        historic = config_of(crawler).historic
         name = getattr(crawler.spider or crawler.spidercls, "name", "")
         return cls(lifecycle_of(crawler).name if historic else storable(str(name)))
 

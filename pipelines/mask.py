@@ -10,7 +10,7 @@ from scrapy.exceptions import NotConfigured
 from crawler.config import config_of
 from crawler.extract.documents import Document
 from crawler.frontier.visit import current_visit
-from crawler.store.queue import salted
+from crawler.web.urls import salted
 from pipelines.draft import Draft
 
 if TYPE_CHECKING:

@@ -21,11 +21,13 @@ from crawler.extract.url_lists import BadLine
 from crawler.frontier.recent import Recent
 from crawler.frontier.visit import this_visit
 from crawler.outcomes import Skip
+from crawler.store.permission import Verdict
 from crawler.store.runs import Mode
 from crawler.terminal import count
 from crawler.web.logins import split_login
 from crawler.web.scope import Scope, looks_like_a_file
-from crawler.web.urls import host_of, origin_of, source_of
+from crawler.web.sources import source_of
+from crawler.web.urls import host_of, origin_of
 from spiders.arguments import WalkArguments
 
 logger = logging.getLogger(__name__)
@@ -162,7 +164,7 @@ class Walk(SitemapReading):
         """A folder with no index page may still have pages in the sitemap."""
         visit = this_visit()
         answered = visit.response is not None and visit.response.status < 500
-        if answered or visit.permission.verdict == "disallowed":
+        if answered or visit.permission.verdict == Verdict.DISALLOWED:
             yield from self._enter(visit.request.url)
 
     def _enter(self, scope: str) -> Iterator[Request]:

@@ -13,8 +13,10 @@ from crawler import meta
 from crawler.bases.declared import DeclaredSpider
 from crawler.bases.sitemap_reading import SitemapReading
 from crawler.frontier.visit import fail_source, this_visit
+from crawler.store.permission import Verdict
 from crawler.web.scope import looks_like_a_file
-from crawler.web.urls import host_of, source_of
+from crawler.web.sources import source_of
+from crawler.web.urls import host_of
 
 _LIKE_A_SITEMAP = re.compile(r"sitemap|\.(?:xml|gz|rss|atom|rdf)$|/(?:feed|rss|atom)/?$", re.I)
 
@@ -61,7 +63,7 @@ class SitemapSpider(DeclaredSpider, SitemapReading):
 
     def _start_failed(self, failure: Failure) -> Iterator[Request]:
         visit = this_visit()
-        if visit.permission.verdict == "disallowed" or visit.response is not None:
+        if visit.permission.verdict == Verdict.DISALLOWED or visit.response is not None:
             yield from self.sitemap_requests(visit.request.url)
 
     def _sitemap_failed(self, failure: Failure) -> None:

@@ -12,7 +12,8 @@ from crawler import meta
 from crawler.frontier.visit import this_visit
 from crawler.store.entries import Listing
 from crawler.web.sitemaps import Sitemap
-from crawler.web.urls import absolute, host_of, origin_of, request_key, source_of
+from crawler.web.sources import source_of
+from crawler.web.urls import absolute, host_of, origin_of, request_key
 
 logger = logging.getLogger(__name__)
 

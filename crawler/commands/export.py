@@ -7,7 +7,6 @@ import time
 from itertools import permutations
 
 from scrapy.utils.conf import feed_process_params_from_cli
-from sqlalchemy import select
 
 from crawler.command_line import Reporting, source_options
 from crawler.errors import UserError
@@ -21,8 +20,8 @@ from crawler.feeds.feed import Feed, feeds_in
 from crawler.feeds.filters import Filters
 from crawler.store.database import Database
 from crawler.store.dataset import Scope
+from crawler.store.history import LAST, find_run, last_run_of, no_run_of
 from crawler.store.notes import all_notes
-from crawler.store.schema import runs
 from crawler.store.sifting import Sifted, sifted
 from crawler.terminal import count, printable
 
@@ -124,14 +123,11 @@ def _erasures(database: Database) -> list[str]:
 
 def _run_id(database: Database, spider: str, name: str | None) -> int | None:
     with database.read() as db:
-        spiders = db.scalars(select(runs.c.spider).distinct()).all()
-        if spider not in spiders:
-            raise UserError(
-                f"spider {spider!r} has no run here; these have: {', '.join(spiders) or 'none'}"
-            )
+        if (last := last_run_of(db, spider)) is None:
+            raise no_run_of(db, spider)
         if name is None:
             return None
-        found: int | None = db.scalar(select(runs.c.id).filter_by(spider=spider, name=name))
-    if found is None:
+        run = last if name == LAST else find_run(db, name)
+    if run.spider != spider:
         raise UserError(f"spider {spider!r} has no run {name!r}")
-    return found
+    return run.id

@@ -21,7 +21,8 @@ from crawler.times import iso
 from crawler.web.addresses import literal
 from crawler.web.domains import is_host
 from crawler.web.secrets import redact_text
-from crawler.web.urls import absolute, host_of, is_public_suffix, source_of, split
+from crawler.web.sources import is_public_suffix, source_of
+from crawler.web.urls import absolute, host_of, split
 
 # By source, the URLs that are meant. With none, the whole of it.
 _Wanted = dict[str, list[str]]

@@ -55,7 +55,7 @@ class Command(Resumable):
         parser.add_argument("--project", help="its name on the nodes, if they have several")
 
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
-        # Every command's module is loaded at every start.
+        # Plain `scrapy` loads every command's module at every start.
         from crawler.deploy.nodes import Node
         from crawler.deploy.watch import Watch
 

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from crawler.doctor.evidence import Answer, Evidence
 from crawler.doctor.findings import Finding, Level, quoted
 from crawler.extract.page import Page
-from crawler.frontier.clearance import CHALLENGED
-from crawler.outcomes import Outcome, Skip
+from crawler.outcomes import CHALLENGED, Outcome, Skip
 from crawler.terminal import count
 from crawler.times import iso, span
 from crawler.web.paywalls import paywall_mark

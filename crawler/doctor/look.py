@@ -18,7 +18,8 @@ from crawler.store.entries import HostRecord
 from crawler.store.opening import open_database
 from crawler.store.schema import hosts, robots
 from crawler.web.robots import MAX_AGE
-from crawler.web.urls import host_of, origin_of, source_of
+from crawler.web.sources import source_of
+from crawler.web.urls import host_of, origin_of
 
 # Crawl-delay is often 10 s, and such a site should still show its page and its sitemap.
 _LONGEST_WAIT, _DEADLINE = 10.0, 25.0

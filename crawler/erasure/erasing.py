@@ -15,8 +15,8 @@ from crawler.errors import UserError
 from crawler.store import recovery
 from crawler.store.database import Database
 from crawler.store.durable import clear_scratch
+from crawler.store.filing import write_files
 from crawler.store.folder import Folder
-from crawler.store.publishing import write_files
 from crawler.store.roll import living
 from crawler.store.runs import Run, load_run
 from crawler.store.schema import chores, run_sources, runs

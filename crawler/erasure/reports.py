@@ -13,7 +13,8 @@ from crawler.report.rewriting import rewrite_report
 from crawler.store.folder import Folder, report_path, run_path
 from crawler.store.runs import Run
 from crawler.store.schema import run_sources, runs
-from crawler.web.urls import host_of, source_of
+from crawler.web.sources import source_of
+from crawler.web.urls import host_of
 
 # A report costs time in proportion to its whole run, so a larger one is left for the asking.
 _MOST_URLS_REPORTED = 5000

@@ -13,8 +13,9 @@ from crawler.store.policy_schema import has_graphs
 from crawler.store.publishing import bring_forward
 from crawler.store.queue import Queue
 from crawler.store.schema import exchanges, items, pages, run_sources, runs, urls
+from crawler.web.sources import source_of
 from crawler.web.url_shapes import shape_of
-from crawler.web.urls import host_of, normalise, source_of
+from crawler.web.urls import host_of, normalise
 
 FORGOTTEN = "(forgotten)"
 NO_RUN = 0

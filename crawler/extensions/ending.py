@@ -20,9 +20,9 @@ from crawler.quality.verdict import CRASHED, FINISHED, is_resumable
 from crawler.report.page import write_report
 from crawler.store.crew import Evicted
 from crawler.store.database import Database
+from crawler.store.filing import write_files
 from crawler.store.folder import Folder
 from crawler.store.outages import Outage
-from crawler.store.publishing import write_files
 from crawler.store.roll import Stage, living
 from crawler.store.runs import Mode, Run, begin_ending, close_run, final_status, has_ended, load_run
 from crawler.store.worker import Worker

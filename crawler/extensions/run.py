@@ -146,7 +146,7 @@ class RunLifecycle:
             self._pilot.steering.collect if self._pilot else None,
             max_bytes=config.policy_max_bytes if self._pilot else 0,
             drops_superseded=config.policy_drop_superseded,
-            historic=config.reparse_before is not None,
+            historic=config.historic,
         )
 
     async def in_store(self, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:

@@ -11,8 +11,8 @@ from crawler.quality.passes import Passes
 from crawler.quality.verdict import FINISHED, SHUTDOWN, is_resumable
 from crawler.store.queue import PENDING
 from crawler.store.roll import Stage
-from crawler.store.runs import halt, has_ended, load_run
-from crawler.store.schema import pages, runs
+from crawler.store.runs import halt, has_ended, load_run, workers_of
+from crawler.store.schema import pages
 from crawler.store.worker import Worker
 
 _LOOK_EVERY = 0.1
@@ -58,7 +58,7 @@ def ending_of_all(worker: Worker, own: str) -> str:
     with worker.database.read() as db:
         if (ending := load_run(db, worker.run.id).ending) is not None:
             return ending
-        shared = db.execute(select(runs.c.workers).filter_by(id=worker.run.id)).scalar_one() > 1
+        shared = workers_of(db, worker.run.id) > 1
         left = select(pages.c.id).where(pages.c.run == worker.run.id, PENDING).limit(1)
         return SHUTDOWN if own == FINISHED and shared and db.scalar(left) else own
 
@@ -67,5 +67,5 @@ def _part(worker: Worker) -> Part | None:
     with worker.database.write() as db:
         if not worker.look_round(db, time.time()).take_closing():
             return None
-        shared = db.execute(select(runs.c.workers).filter_by(id=worker.run.id)).scalar_one() > 1
+        shared = workers_of(db, worker.run.id) > 1
         return Part.HEARS if shared and has_ended(db, worker.folder, worker.run) else Part.CLOSES

@@ -21,8 +21,6 @@ from crawler.extract.main_text import main_text
 from crawler.extract.threads import says_forum
 from crawler.web.urls import absolute, absolutes
 
-__all__ = ["MAX_DEPTH", "MAX_HTML_BYTES", "Page"]
-
 MAX_HTML_BYTES = 15 * 2**20
 
 # A tree costs about 400 bytes a tag, so a page with more than this is read a piece at a time.
@@ -170,7 +168,8 @@ class Page:
     def _markups(self) -> Iterator[str]:
         """As the parser writes them back."""
         for tree in self._trees():
-            if tree is self.tree and self._body:
+            # A frameset puts the body out of the document.
+            if tree is self.tree and b"<frameset" not in self.lowered:
                 yield from (self._head, self._body)
             elif tree.document is not None:
                 yield tree.document.html

@@ -11,13 +11,13 @@ from crawler.frontier.host import Host, Source
 from crawler.frontier.permits import IGNORED, Permits, stored_permission
 from crawler.frontier.ticket import Ticket
 from crawler.frontier.visit import Dismissed, Visit
-from crawler.outcomes import LEFT_ALONE, Outcome, Skip
+from crawler.outcomes import CHALLENGED, LEFT_ALONE, Outcome, Skip
 from crawler.rendering.choice import request_renders
 from crawler.store.notes import Bans
+from crawler.store.permission import Verdict
 from crawler.web.spot_checks import vouches
 from crawler.web.usage import Usage, reservation
 
-CHALLENGED = "challenge: "
 _DEATHS = 3
 
 
@@ -104,7 +104,7 @@ class Clearance:
 
     def _forbidden(self, visit: Visit) -> Dismissed | None:
         permission = visit.permission
-        if permission.verdict == "disallowed":
+        if permission.verdict == Verdict.DISALLOWED:
             return Dismissed(Outcome.DISALLOWED, f"robots.txt says {permission.rule}")
         return self._refusal("robots.txt", permission.usage) if visit.is_content else None
 

@@ -48,7 +48,7 @@ class Frontier:
         """`nudge` has the engine ask for requests. The other two are told what happens."""
         self._mode = config.run_mode
         self._stops_early = config.stop_early
-        self._historic = config.reparse_before is not None
+        self._historic = config.historic
         self._nudge, self._settled, self._note_reading = nudge, settled, reading
         self.buffer = Buffer()
         self.neighbours = Neighbours()

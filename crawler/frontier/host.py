@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 from crawler import meta
 from crawler.frontier.ticket import Ticket
 from crawler.store.entries import HostId, HostRecord
-from crawler.web.challenge import SiteMemory
 from crawler.web.pace import PaceRules
 from crawler.web.patience import Patience
+from crawler.web.site_memory import SiteMemory
 from crawler.web.spot_checks import SpotChecks
 from crawler.web.traps import Ledger
 

@@ -14,10 +14,10 @@ from crawler.frontier.visit import Visit
 from crawler.outcomes import Skip
 from crawler.store.entries import HostId, Lead
 from crawler.store.notes import Bans
-from crawler.store.queue import salted
 from crawler.web.logins import split_login
 from crawler.web.secrets import redact_url
-from crawler.web.urls import host_of, origin_of, request_key, source_of
+from crawler.web.sources import source_of
+from crawler.web.urls import host_of, origin_of, request_key, salted
 
 NOWHERE = HostId("-", "-")
 """Stands for the host of what has none: items from start(), and URLs that are not http(s)."""

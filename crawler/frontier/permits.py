@@ -14,7 +14,7 @@ from crawler.frontier.host import Host
 from crawler.frontier.visit import Dismissed, Receipt, Visit
 from crawler.outcomes import Outcome, Skip
 from crawler.store.entries import RobotsCopy
-from crawler.store.permission import Permission
+from crawler.store.permission import Permission, Verdict
 from crawler.web import robots, tdmrep
 from crawler.web.robots import Access, Robots
 from crawler.web.tdmrep import Reservations
@@ -22,7 +22,7 @@ from crawler.web.urls import absolute, origin_of
 
 logger = logging.getLogger(__name__)
 
-IGNORED = Permission("ignored")
+IGNORED = Permission(Verdict.IGNORED)
 # robots.txt is small, and is our first word with a host: one that hangs must not hold a slot long.
 _TIMEOUT = 15.0
 _ROBOTS = {meta.ROBOTS: True}
@@ -50,9 +50,9 @@ class Permit:
 
     def ask(self, url: str, token: str) -> Permission:
         if self.rules is None:
-            return Permission("no_rules", record=self.record, token=token)
+            return Permission(Verdict.NO_RULES, record=self.record, token=token)
         decision = self.rules.decide(url)
-        verdict = "allowed" if decision.allowed else "disallowed"
+        verdict = Verdict.ALLOWED if decision.allowed else Verdict.DISALLOWED
         usage, sitemaps = self.rules.usage(url), self.rules.sitemaps
         barred = self.rules.training_crawlers_barred(url)
         return Permission(verdict, decision.rule, self.record, usage, sitemaps, token, barred)

@@ -104,10 +104,7 @@ def _exchange(visit: Visit) -> Exchange | None:
         return None
     request = visit.request
     if isinstance(visit.error, Dismissed) and visit.error.reason.startswith(Skip.USAGE):
-        bodiless = replace(capture.received, body=b"")
-        capture = replace(
-            capture, received=bodiless, truncated="unspecified", note=visit.error.reason
-        )
+        capture = capture.without_body(visit.error.reason)
     # Only a start URL needs its site's sitemaps when it is read again, and there may be many.
     start = visit.ticket.page is not None and visit.ticket.page.start
     permission = visit.permission if start else replace(visit.permission, sitemaps=())

@@ -6,7 +6,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -155,9 +155,7 @@ class Visit:
         whole = self.captured
         if whole is None or self.withheld is None or whole.refers_to:
             return whole
-        bodiless = replace(whole.received, body=b"")
-        how, why = whole.truncated or "unspecified", whole.note or self.withheld
-        return replace(whole, received=bodiless, truncated=how, note=why)
+        return whole.without_body(whole.note or self.withheld)
 
     @capture.setter
     def capture(self, capture: Capture | None) -> None:

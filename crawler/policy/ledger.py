@@ -9,7 +9,7 @@ from crawler.policy import sheets
 from crawler.policy.progress import Progress
 from crawler.policy.records import PLACE, Array, Names, Place, as_kind, places
 from crawler.policy.sheets import HOSTS, SOURCES, URLS, Sheet
-from crawler.web.urls import is_public_suffix
+from crawler.web.sources import is_public_suffix
 
 # What a row takes on disk beside its text, with its keys and its share of half-empty pages.
 URL_BYTES, HOST_BYTES, SOURCE_BYTES, PAGE_BYTES, REFERRAL_BYTES = 190, 110, 360, 260, 80

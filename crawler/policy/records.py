@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crawler.web.urls import host_of, request_key, source_of
+from crawler.web.sources import source_of
+from crawler.web.urls import host_of, request_key
 
 Array = NDArray[Any]
 

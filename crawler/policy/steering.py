@@ -16,7 +16,7 @@ from crawler.store.entries import Entry, HostRecord, Lead
 from crawler.store.runs import Run
 from crawler.store.schema import complaints, hosts
 from crawler.web.pace import Pace, PaceRules
-from crawler.web.urls import source_of
+from crawler.web.sources import source_of
 
 _COLLECT_EVERY = 1.0
 # A selection asks this of hundreds of hosts, and to build it costs more than to run it.

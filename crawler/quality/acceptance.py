@@ -16,10 +16,11 @@ from crawler.quality.verdict import FINISHED
 from crawler.store import dataset, recovery
 from crawler.store.baselines import CAN_BE_BASELINE
 from crawler.store.database import Database, chunks
+from crawler.store.filing import write_files
 from crawler.store.folder import Folder, run_path
 from crawler.store.leases import LEASE_SECONDS
 from crawler.store.locks import try_lock
-from crawler.store.publishing import publish, write_files
+from crawler.store.publishing import publish
 from crawler.store.pulse import Pulse
 from crawler.store.roll import Stage
 from crawler.store.runs import Run, has_ended

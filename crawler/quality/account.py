@@ -15,8 +15,8 @@ from crawler.quality.trap_cuts import Trap, traps
 from crawler.quality.verdict import sources_gate, status_of
 from crawler.store import dataset
 from crawler.store.folder import Folder, run_path
-from crawler.store.runs import Run
-from crawler.store.schema import run_sources, runs
+from crawler.store.runs import Run, workers_of
+from crawler.store.schema import run_sources
 from crawler.store.versions import Version, versions
 from crawler.times import iso
 
@@ -77,7 +77,7 @@ class Account:
 
     def count(self, db: Connection, run: int, most_failed_sources: float) -> None:
         tally = run_tally(db, run)
-        self.workers = db.execute(select(runs.c.workers).where(runs.c.id == run)).scalar_one()
+        self.workers = workers_of(db, run)
         self.pages |= {str(outcome): number for outcome, number in tally.pages.items()}
         self.skipped = dict(+tally.skipped)
         self.unread_sitemaps = tally.unread_sitemaps

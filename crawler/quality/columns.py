@@ -63,15 +63,6 @@ class FieldProfile:
     """Where rows of one page are alike: how many of them are worth one independent row."""
 
     @property
-    def shares(self) -> dict[str, float]:
-        return {value: count / self.seen for value, count in self.top.items()}
-
-    @property
-    def sameness(self) -> float:
-        """The share of the commonest value."""
-        return max(self.top.values(), default=self.rest) / self.seen if self.seen else 0.0
-
-    @property
     def is_numeric(self) -> bool:
         return self.numbers is not None and self.numbers.count * 2 > self.seen
 

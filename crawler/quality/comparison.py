@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from crawler.outcomes import GOOD
+from crawler.quality.columns import FieldProfile
 from crawler.quality.gate_rules import GateRules
-from crawler.quality.profile import FieldProfile, Profile, Spread
+from crawler.quality.profile import Profile
 from crawler.quality.shifts import Shift, shift
+from crawler.quality.spread import Spread
 from crawler.quality.statistics import count_fell, share_rose
 from crawler.web.names import words_in_name
 

@@ -25,9 +25,8 @@ from sqlalchemy import (
     select,
 )
 
-from crawler.outcomes import GOOD, Outcome
 from crawler.store.entries import ItemState
-from crawler.store.publishing import PAGE_IS_WITHDRAWN
+from crawler.store.removal import IN_DOUBT, SIGN, WITHDRAWN
 from crawler.store.runs import Run
 from crawler.store.schema import items, pages, run_sources
 
@@ -75,15 +74,6 @@ differences = _temporary(
     Column("old", BigInteger),
     Column("new", BigInteger),
     Column("page", BigInteger),  # of the later run, as the evidence on a missing item
-)
-
-# What a page says of the items that it used to give. The lowest outweighs the others.
-_WITHDRAWN, _IN_DOUBT, _READ, _REDIRECTED = range(4)
-_SIGN = case(
-    (PAGE_IS_WITHDRAWN, _WITHDRAWN),
-    (pages.c.outcome.in_(sorted(GOOD)), _READ),
-    (pages.c.outcome == Outcome.REDIRECT, _REDIRECTED),
-    else_=_IN_DOUBT,
 )
 
 
@@ -160,9 +150,9 @@ def _unmatched(ours: Table, theirs: Table) -> Select[Any]:
 
 
 def _signs(run: Run) -> Select[Any]:
-    place = _place(pages.c.url_key, _SIGN, pages.c.id.desc()).label("place")
+    place = _place(pages.c.url_key, SIGN, pages.c.id.desc()).label("place")
     ranked = (
-        select(pages.c.url_key, pages.c.id, _SIGN.label("sign"), place)
+        select(pages.c.url_key, pages.c.id, SIGN.label("sign"), place)
         .where(pages.c.run == run.id)
         .subquery()
     )
@@ -189,13 +179,13 @@ def _fates(old: Run, new: Run) -> Select[Any]:
 
 
 def _is_removed(old: Run, new: Run) -> ColumnElement[bool]:
-    """The rule by which `publishing.publish` takes an item out of the dataset."""
+    """The rule by which `removal.retire` takes an item out of the dataset."""
     later = items.alias("later")
     gave_items = items.c.url_key.in_(select(later.c.url_key).where(_valid(later, new)))
     by_its_own_job = (
-        (_seen.c.sign > _IN_DOUBT)
+        (_seen.c.sign > IN_DOUBT)
         | (_seen.c.sign.is_(None) & run_sources.c.complete)
         | (items.c.page.is_(None) & run_sources.c.whole)
         | (items.c.page.is_not(None) & (items.c.rank == 0) & gave_items)
     )
-    return (_seen.c.sign == _WITHDRAWN) | (by_its_own_job if old.job == new.job else false())
+    return (_seen.c.sign == WITHDRAWN) | (by_its_own_job if old.job == new.job else false())

@@ -22,8 +22,8 @@ from crawler.store.entries import HostRecord
 from crawler.store.folder import Folder
 from crawler.store.history import ACCEPTED, PastRun, past_runs
 from crawler.store.notes import bans
+from crawler.store.permission import Verdict
 from crawler.store.policy_schema import has_graphs
-from crawler.store.queue import salted
 from crawler.store.runs import Mode
 from crawler.store.schema import exchanges, hosts, pages, robots, run_sources, runs
 from crawler.store.shelves import reading
@@ -32,7 +32,8 @@ from crawler.web.pace import PaceRules
 from crawler.web.robots import Robots
 from crawler.web.scope import Scope, looks_like_a_file
 from crawler.web.secrets import redact_text, redact_url
-from crawler.web.urls import absolute, host_of, normalise, origin_of, request_key, source_of
+from crawler.web.sources import source_of
+from crawler.web.urls import absolute, host_of, normalise, origin_of, request_key, salted
 
 if TYPE_CHECKING:
     from crawler.policy import insight
@@ -246,10 +247,10 @@ def _robots(db: Connection, url: str, token: str) -> RobotsEvidence | None:
     if (row := db.execute(query).first()) is None:
         return None
     if row.body is None:
-        return RobotsEvidence("no_rules", None, None, iso(row.fetched_at), row.record)
+        return RobotsEvidence(Verdict.NO_RULES, None, None, iso(row.fetched_at), row.record)
     rules = Robots(row.body, token)
     decision = rules.decide(url)
-    verdict = "allowed" if decision.allowed else "disallowed"
+    verdict = Verdict.ALLOWED if decision.allowed else Verdict.DISALLOWED
     return RobotsEvidence(
         verdict, decision.rule, rules.crawl_delay, iso(row.fetched_at), row.record
     )

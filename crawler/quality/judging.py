@@ -48,7 +48,7 @@ class Standards:
         return cls(
             GateRules.of(settings, getattr(spider, "gates", None) or {}),
             config.min_success_rate,
-            historic=config.reparse_before is not None,
+            historic=config.historic,
             needs_items=getattr(spider, "needs_items", False),
             only_sources=config.reparse_sources,
         )

@@ -12,7 +12,8 @@ from crawler.store.bulk import update_rows
 from crawler.store.database import used_bytes
 from crawler.store.entries import Entry
 from crawler.store.publishing import publish, supersede
-from crawler.store.schema import hosts, run_sources, runs
+from crawler.store.runs import workers_of
+from crawler.store.schema import hosts, run_sources
 from crawler.store.worker import Worker
 
 _AT_ONCE = 50
@@ -62,9 +63,7 @@ class Passes:
 
     def all_sources(self, *, finished: bool) -> None:
         with self._worker.database.read() as db:
-            workers = db.execute(
-                select(runs.c.workers).filter_by(id=self._worker.run.id)
-            ).scalar_one()
+            workers = workers_of(db, self._worker.run.id)
         of_others = self._sources() if workers > 1 else ()
         self._to_publish = deque(sorted({*self._to_publish, *self._touched, *of_others}))
         self._to_sweep.clear()

@@ -10,8 +10,6 @@ from crawler.quality.columns import Excerpt, FieldProfile, Table
 from crawler.quality.spread import Spread
 from crawler.shallow import values_of
 
-__all__ = ["SAMPLE", "Excerpt", "FieldProfile", "Profile", "Spread"]
-
 SAMPLE = 5000
 
 

@@ -11,13 +11,15 @@ from sqlalchemy import Connection, Row, Select, Table, func, select
 
 from crawler.outcomes import GOOD, TO, Outcome
 from crawler.quality.gates import Tally
-from crawler.quality.profile import SAMPLE, Profile, Spread
+from crawler.quality.profile import SAMPLE, Profile
+from crawler.quality.spread import Spread
 from crawler.store.baselines import baseline_run
 from crawler.store.entries import ItemState
 from crawler.store.folder import Folder
 from crawler.store.schema import exchanges, items, pages
 from crawler.store.shelves import Reader, placed, reading, unpack
-from crawler.web.urls import host_of, source_of, split
+from crawler.web.sources import source_of
+from crawler.web.urls import host_of, split
 
 # Up to this many, all rows are read. Beyond it a share is, which keeps the cost to a few per cent.
 _ALL, _ONE_IN = 1000, 4

@@ -15,6 +15,7 @@ from crawler.store.database import Database
 from crawler.store.entries import RELEASED, line_digest
 from crawler.store.folder import Folder
 from crawler.store.partitions import Partition, Stored, partitions
+from crawler.store.permission import Verdict
 from crawler.store.schema import erased_rules, files, items, run_sources
 from crawler.store.shelves import Reader, Unreadable, reading, unpack
 from crawler.times import iso
@@ -121,10 +122,10 @@ class _Verifier:
     def _robots_problem(self, provenance: dict[str, Any]) -> str | None:
         verdict, url = provenance["robots_verdict"], provenance["final_url"]
         # A robots.txt may redirect to another source, which may have been forgotten since.
-        if verdict == "ignored" or provenance["robots_record"] in self._erased:
+        if verdict == Verdict.IGNORED or provenance["robots_record"] in self._erased:
             return None
         rules = self._rules(provenance["robots_record"], provenance["robots_token"])
-        if (rules is None) != (verdict == "no_rules"):
+        if (rules is None) != (verdict == Verdict.NO_RULES):
             return (
                 f"its robots_verdict is {verdict}, which the archived robots.txt does not bear out"
             )

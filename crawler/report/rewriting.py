@@ -9,7 +9,7 @@ from crawler.outcomes import Status
 from crawler.quality.account import Account
 from crawler.quality.verdict import SHUTDOWN
 from crawler.report.page import write_report
-from crawler.store.folder import Folder, run_path
+from crawler.store.folder import Folder
 from crawler.store.runs import ABANDONED, Run
 from crawler.store.schema import runs
 
@@ -28,7 +28,7 @@ def rewrite_report(
     if row.status in set(Status):
         account.status = Status(row.status)
     with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
-        told = json.loads(folder.files.read(run_path(run.name)))
+        told = folder.run_file(run.name)
         known = {name: told[name] for name in _FROM_RUN_FILE}
         vars(account).update(known, status=Status(told["status"]))
     if row.status == ABANDONED:

@@ -1,6 +1,5 @@
 """How a job has fared from run to run."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ from sqlalchemy import Connection, select
 from crawler.outcomes import BAD, GOOD, Status
 from crawler.quality.account import Account
 from crawler.report.charts import Line, Reading, line
-from crawler.store.folder import Folder, run_path
+from crawler.store.folder import Folder
 from crawler.store.runs import Run
 from crawler.store.schema import runs
 from crawler.store.versions import Version
@@ -86,7 +85,7 @@ def _earlier(db: Connection, folder: Folder, run: Run) -> Iterator[_Night]:
     names = db.scalars(query.order_by(runs.c.id.desc()).limit(_MOST_RUNS - 1)).all()
     for name in reversed(names):
         try:
-            told = json.loads(folder.files.read(run_path(name)))
+            told = folder.run_file(name)
             status, items = Status(told["status"]), told["items"] + told["items_held"]
             yield _Night(name, told["started_at"], status, items, told["pages"], told["elapsed"])
         except (OSError, ValueError, KeyError, TypeError):

@@ -11,7 +11,7 @@ from crawler.errors import UserError
 from crawler.store.database import is_server
 from crawler.store.folder import Folder
 from crawler.store.roll import Roll, Stage, living
-from crawler.store.runs import Job, Mode, Resume, Run, load_run, open_run
+from crawler.store.runs import Job, Mode, Resume, Run, load_run, open_run, workers_of
 from crawler.store.schema import runs, workers
 
 # How long sources are kept back for workers that have yet to start.
@@ -128,7 +128,7 @@ class Crew:
         crawling = [row for row in self.others if row.stage == Stage.CRAWLING]
         to_come = 0
         if berth.size > 1 and self._now - began < _TIME_TO_COME:
-            come = self._db.execute(select(runs.c.workers).filter_by(id=self._run)).scalar_one()
+            come = workers_of(self._db, self._run)
             to_come = max(berth.size - come, 0)
         names = tuple(row.name for row in crawling)
         return Share(1 + len(names) + to_come, names, sum(row.load for row in crawling))

@@ -1,6 +1,7 @@
 """Where things are: in the data folder, or in the database and bucket that stand in for it."""
 
 import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -58,6 +59,10 @@ class Folder:
     @property
     def shown(self) -> str:
         return self.bucket.url if self.bucket else str(self.root)
+
+    def run_file(self, run: str) -> Any:
+        """What its run.json says. Raises FileNotFoundError, or ValueError if that is no JSON."""
+        return json.loads(self.files.read(run_path(run)))
 
     def lock(self, name: str) -> Path:
         """It is on this machine, wherever the data is."""

@@ -11,7 +11,7 @@ from crawler.errors import UserError
 from crawler.outcomes import Outcome, Status
 from crawler.store import dataset
 from crawler.store.database import storable
-from crawler.store.folder import Folder, run_path
+from crawler.store.folder import Folder
 from crawler.store.roll import living
 from crawler.store.runs import ABANDONED, Mode, Run, load_run
 from crawler.store.schema import extractors, pages, run_sources, runs
@@ -154,7 +154,7 @@ def _account(folder: Folder, run: Row[Any]) -> dict[str, Any] | None:
     """Its run.json, unless that is missing or damaged, or the run has gone on since."""
     wanted = ("status", "elapsed", "items", "items_held", "items_invalid", "pages")
     try:
-        account = json.loads(folder.files.read(run_path(run.name)))
+        account = folder.run_file(run.name)
         if moment_of(account["ended_at"]) + _LAST_COMMIT_SECONDS < run.active_at:
             return None
         return {name: account[name] for name in wanted}

@@ -2,16 +2,24 @@
 
 import json
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any, Self
 
 from crawler.web.usage import Usage
+
+
+class Verdict(StrEnum):
+    ALLOWED = "allowed"
+    DISALLOWED = "disallowed"
+    NO_RULES = "no_rules"
+    IGNORED = "ignored"
 
 
 @dataclass(frozen=True, slots=True)
 class Permission:
     """What robots.txt and tdmrep.json said of a request, and whether its body could be kept."""
 
-    verdict: str
+    verdict: Verdict
     rule: str | None = None
     record: str | None = None
     usage: Usage = field(default_factory=Usage)
@@ -37,4 +45,4 @@ class Permission:
     def from_json(cls, text: str) -> Self:
         verdict, rule, record, usage, *rest = json.loads(text)
         frozen: list[Any] = [tuple(each) if isinstance(each, list) else each for each in rest]
-        return cls(verdict, rule, record, Usage(*usage), *frozen)
+        return cls(Verdict(verdict), rule, record, Usage(*usage), *frozen)

@@ -1,6 +1,5 @@
 """A run's stored queue: which leads are new, and which pages come next."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
@@ -33,6 +32,7 @@ from crawler.store.schema import (
     runs,
     urls,
 )
+from crawler.web.urls import salted
 
 _MOST_REDONE, _MOST_CUTS_UNDONE = 3, 20
 PENDING = text(f"pages.{IS_PENDING}")
@@ -76,11 +76,6 @@ def _leads_back(holder: _Holder, lead: Lead) -> bool:
     if holder.redirect is None or not lead.came_by:
         return False
     return holder.bounces or holder.redirect.removeprefix(TO) in lead.came_by
-
-
-def salted(key: bytes, *salt: object) -> bytes:
-    """A key for a request that must not be taken for the one that has `key`."""
-    return hashlib.blake2b(key + ascii(salt).encode(), digest_size=16).digest()
 
 
 class Queue:

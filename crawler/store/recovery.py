@@ -11,10 +11,10 @@ from crawler.outcomes import Outcome
 from crawler.store.crew import set_stage
 from crawler.store.database import Database, chunks
 from crawler.store.durable import clear_scratch
+from crawler.store.filing import write_files
 from crawler.store.folder import Folder
 from crawler.store.locks import is_held
 from crawler.store.ownership import Ownership
-from crawler.store.publishing import write_files
 from crawler.store.queue import Queue
 from crawler.store.roll import Roll, Stage
 from crawler.store.runs import Mode, Run, discard_run, load_run

@@ -15,7 +15,7 @@ from sqlalchemy import Connection, Row, delete, insert, select, update
 from crawler.errors import UserError
 from crawler.outcomes import Status
 from crawler.store.database import storable
-from crawler.store.folder import Folder, run_path
+from crawler.store.folder import Folder
 from crawler.store.schema import feeds, pages, run_hosts, run_sources, runs
 from crawler.times import span
 from crawler.web.secrets import REDACTED, is_secret_name, redact_text
@@ -171,9 +171,14 @@ def _unfinished(db: Connection, folder: Folder, job: Job, mode: Mode) -> Row[Any
     return row
 
 
+def workers_of(db: Connection, run: int) -> int:
+    """How many have taken part in it."""
+    return int(db.execute(select(runs.c.workers).where(runs.c.id == run)).scalar_one())
+
+
 def final_status(folder: Folder, run: str) -> Status | None:
     try:
-        status = Status(json.loads(folder.files.read(run_path(run)))["status"])
+        status = Status(folder.run_file(run)["status"])
     except (FileNotFoundError, ValueError, KeyError):
         return None
     return None if status.resumable else status

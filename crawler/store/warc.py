@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BytesIO
 from urllib.parse import quote, unquote_to_bytes
 
@@ -63,6 +63,10 @@ class Capture:
     refers_to: tuple[str, float] | None = None
     """For a 304, the record and time of the response that carried the body."""
     drawn: Drawn | None = None
+
+    def without_body(self, why: str) -> "Capture":
+        bodiless = replace(self.received, body=b"")
+        return replace(self, received=bodiless, truncated=self.truncated or "unspecified", note=why)
 
 
 def new_record_id() -> str:

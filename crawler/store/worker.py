@@ -14,6 +14,7 @@ from sqlalchemy import Connection, insert, select
 from crawler.store import recovery
 from crawler.store.crew import Berth, Crew, check_not_evicted, enter, set_stage
 from crawler.store.entries import Batch, Lead
+from crawler.store.filing import write_files
 from crawler.store.folder import Folder
 from crawler.store.journal import Commit, record_progress
 from crawler.store.leases import LEASE_SECONDS, Leases
@@ -22,7 +23,6 @@ from crawler.store.memory import release_free_memory
 from crawler.store.opening import connect
 from crawler.store.outages import Waiting
 from crawler.store.ownership import Ownership
-from crawler.store.publishing import write_files
 from crawler.store.pulse import Pulse
 from crawler.store.queue import Queue
 from crawler.store.roll import Stage

@@ -15,6 +15,7 @@ from scrapy.settings import BaseSettings
 from scrapy.utils._download_handlers import get_warnsize_msg
 from scrapy.utils.ssl import _log_ssl_conn_debug_info
 
+from crawler.meta import WIRE
 from crawler.transport.budget import BODY_BUDGET, Budget
 from crawler.transport.connection import Connection
 from crawler.transport.dialer import Dialer
@@ -23,7 +24,7 @@ from crawler.transport.exchange import Exchange, Limits
 from crawler.transport.pool import Pool, idle_cap
 from crawler.transport.route import Route, request_head, route_of
 from crawler.transport.tls import TlsPolicy
-from crawler.transport.wire import WIRE, Wire
+from crawler.transport.wire import Wire
 
 logger = logging.getLogger(__name__)
 
@@ -104,7 +105,6 @@ class BoundedHandler(HTTP11DownloadHandler):
     async def _connect(self, route: Route, wire: Wire, timeout: float) -> Connection:
         addresses = () if route.proxy else wire.addresses
         connection = self._idle.take(route, addresses)
-        wire.reused = connection is not None
         if connection is None:
             connection = await self._dialer.dial(route, addresses, timeout)
             if self._tls_verbose_logging and (session := connection.tls_session):

@@ -5,9 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-WIRE = "_wire"
-"""The `request.meta` key under which the handler looks for a `Wire`."""
-
 
 @dataclass(frozen=True, slots=True)
 class Head:
@@ -42,6 +39,3 @@ class Wire:
 
     partial: bytes = b""
     """For `Fault.CUT`, the part of the body that did arrive."""
-
-    reused: bool = False
-    """The connection had served before, so `Fault.DROPPED` may only mean that it was stale."""

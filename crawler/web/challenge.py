@@ -9,8 +9,6 @@ from crawler.web import signs, vendors
 from crawler.web.features import Features
 from crawler.web.site_memory import SiteMemory
 
-__all__ = ["DEFAULT_FLOOR", "Answer", "Judgement", "Kind", "SiteMemory", "judge", "judge_stand_in"]
-
 DEFAULT_FLOOR = 256
 
 # The learned floor is this many times under the size of the site's usual pages.

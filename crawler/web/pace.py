@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from crawler.web.retry import with_jitter
+
 # A slow-down halves with each good page while it is long, and tails off gently once it is cheap.
 _FAST_FADE = 0.5
 _SLOW_FADE = 0.8
@@ -86,6 +88,10 @@ class Pace:
     def pause(self, until: float, *, asked_until: float = 0.0) -> None:
         self.paused_until = max(self.paused_until, until)
         self.asked_until = max(self.asked_until, asked_until)
+
+    def told_to_wait(self, now: float, seconds: float, luck: float) -> None:
+        """By Retry-After, which is never shortened."""
+        self.pause(now + with_jitter(seconds, luck), asked_until=now + seconds)
 
     def rested(self, now: float) -> None:
         """Lets a slow-down fade with the time for which the host was left in peace."""

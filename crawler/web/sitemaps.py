@@ -10,11 +10,8 @@ from urllib.parse import quote
 import webencodings
 
 from crawler.web.compression import GZIP_MAGIC, Damaged, gunzip, pieces
-from crawler.web.lastmod import lastmod_end
 from crawler.web.loose_xml import MAX_TEXT, Tag, tags, unescape
 from crawler.web.urls import absolute
-
-__all__ = ["MAX_BYTES", "MAX_URLS", "Entry", "Sitemap", "lastmod_end"]
 
 # The limits of the protocol at sitemaps.org.
 MAX_URLS = 50_000

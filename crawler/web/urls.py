@@ -9,23 +9,7 @@ from typing import NamedTuple
 
 import ada_url
 
-from crawler.web.sources import is_public_suffix, source_of
 from crawler.web.tracking import is_tracking, without_session
-
-__all__ = [
-    "MAX_LENGTH",
-    "Parts",
-    "absolute",
-    "absolutes",
-    "canonical_in_link_header",
-    "host_of",
-    "is_public_suffix",
-    "normalise",
-    "origin_of",
-    "request_key",
-    "source_of",
-    "split",
-]
 
 # Eight times what servers are asked to accept (RFC 9110 §4.1).
 MAX_LENGTH = 65_536
@@ -135,6 +119,11 @@ def request_key(method: str, url: str, body: bytes = b"") -> bytes:
     digest = blake2b(b"%b %d %b" % (method.upper().encode(), len(target), target), digest_size=16)
     digest.update(body)
     return digest.digest()
+
+
+def salted(key: bytes, *salt: object) -> bytes:
+    """A key for a request that must not be taken for the one that has `key`."""
+    return blake2b(key + ascii(salt).encode(), digest_size=16).digest()
 
 
 def host_of(url: str) -> str:

@@ -3,8 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawler.extract import page as page_module
+from crawler.extract.depth import MAX_DEPTH, too_deep_to_parse
 from crawler.extract.documents import Document
-from crawler.extract.page import MAX_DEPTH, Page
+from crawler.extract.page import Page
 
 URL = "https://a.test/dir/page"
 PROSE = "The river runs past the old mill, and the children walk along it on their way to school. "
@@ -190,3 +191,11 @@ def test_no_markup_makes_a_page_raise(html):
     assert all(link.startswith(("http://", "https://")) for link in found.links)
     read = (found.title, found.canonical, found.metas, found.refresh, Document.of(found, URL))
     f"{read}{found.main_text}{found.visible_text}".encode()
+
+
+@pytest.mark.parametrize(
+    "closer", ["<!-- </div> -->", "<i title='</div>'></i>", "<script></div></script>", "<? </div>"]
+)
+def test_an_end_tag_that_ends_nothing_does_not_make_a_page_tidy(closer):
+    html = f"<div>{closer}" * 11_000
+    assert too_deep_to_parse(html, html.count("<"))

@@ -133,6 +133,8 @@ def test_the_run_ends_with_every_page_accounted_for(result):
         (ExecutionEngine.download_async, ["request"], True),
         (ExecutionEngine.close_spider_async, ["reason"], True),
         (Scraper.call_spider_async, ["result", "request"], True),
+        (Scraper.handle_spider_output_async, ["result", "request", "response"], True),
+        (Scraper._process_spidermw_output_async, ["output", "response"], True),
         (ItemPipelineManager.process_item_async, ["item"], True),
         (Downloader._enqueue_request, ["request"], True),
         (Downloader._download, ["slot", "request"], True),

@@ -7,7 +7,8 @@ import pytest
 
 from crawler.outcomes import Outcome
 from crawler.policy.rules import PolicyRules
-from crawler.web.urls import host_of, source_of
+from crawler.web.sources import source_of
+from crawler.web.urls import host_of
 from tests.policy.driver import Crawl, page
 
 pytestmark = pytest.mark.slow

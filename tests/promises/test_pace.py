@@ -1,7 +1,10 @@
 """Requests to a host are spaced by a floor and by its latency, within two caps."""
 
+import threading
+
 import pytest
 
+from crawler.demo.server import Reply
 from tests.sites import (
     TOLERANCE,
     error,
@@ -122,3 +125,36 @@ def test_the_caps_on_a_host_and_on_the_whole_crawl_are_reached_and_never_passed(
     mannerly.crawl("site", urls=hosts.urls, CONCURRENT_REQUESTS=3, CONCURRENT_REQUESTS_PER_DOMAIN=2)
     assert max(most_at_once(server.log) for server in hosts) == 2
     assert most_at_once([hit for server in hosts for hit in server.log]) == 3
+
+
+BUSY = """
+    import time
+    import scrapy
+
+    class Mine(scrapy.Spider):
+        name = "mine"
+
+        async def start(self):
+            for url in open("urls.txt").read().split():
+                yield scrapy.Request(url)
+
+        def parse(self, response):
+            if "Huge" in response.text:
+                time.sleep(3)
+            yield {"url": response.url, "latency": response.meta["download_latency"]}
+"""
+
+
+def test_a_page_that_holds_up_the_process_is_not_charged_to_another_host(serve, mannerly):
+    asked = threading.Event()
+
+    def other(hit):
+        asked.set()
+        return Reply(page("Other"), delay=0.5)
+
+    hosts = serve.hosts(huge={"/": lambda _: asked.wait(30) and page("Huge")}, other={"/": other})
+    mannerly.spider(BUSY)
+    result = mannerly.crawl("mine", urls=hosts.urls)
+    [hit] = page_hits(hosts.other)
+    measured = result.rows_from(hosts.other)["/"]["latency"]
+    assert measured == pytest.approx(hit.finished - hit.arrived, abs=0.4)

@@ -6,7 +6,8 @@ import pytest
 
 from benchmarks.gates import Shop
 from crawler.quality.columns import MAX_FIELDS
-from crawler.quality.profile import SAMPLE, Profile, Spread
+from crawler.quality.profile import SAMPLE, Profile
+from crawler.quality.spread import Spread
 
 
 def profile(rows):
@@ -36,7 +37,8 @@ def test_decimal_strings_are_numbers():
 
 
 def test_shares_are_fair_to_the_end_of_a_sorted_sample():
-    shares = column(["a"] * 3000 + ["b"] * 2000).shares
+    found = column(["a"] * 3000 + ["b"] * 2000)
+    shares = {value: count / found.seen for value, count in found.top.items()}
     assert shares == pytest.approx({"a": 0.6, "b": 0.4}, abs=0.05)
 
 

@@ -57,3 +57,26 @@ def test_another_process_reads_all_of_a_spool_that_is_synced(folder, files):
     spool.close()
     elsewhere.delete("spool/a.spool")
     assert not list(files.under("spool"))
+
+
+def test_many_staged_files_all_arrive_and_a_fence_stops_any(folder, tmp_path):
+    def fenced():
+        raise RuntimeError
+
+    def write(check, paths):
+        staged = folder.files.staging(tmp_path / "scratch.part", check)
+        try:
+            for path in paths:
+                with staged.replacing(path) as file:
+                    file.write(path.encode())
+            staged.finish()
+        finally:
+            staged.discard()
+
+    paths = [warc_path(f"site{number}.test", "2026-01-31", "a") for number in range(70)]
+    with pytest.raises(RuntimeError):
+        write(fenced, paths)
+    assert list(folder.files.under("warc")) == []
+    write(lambda: None, paths)
+    assert [folder.files.read(path).decode() for path in paths] == paths
+    assert list(tmp_path.glob("*.part")) == []

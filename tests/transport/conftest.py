@@ -12,9 +12,9 @@ from scrapy.utils.defer import deferred_f_from_coro_f
 from scrapy.utils.test import get_crawler
 from twisted.logger import LogLevel, globalLogPublisher
 
+from crawler.meta import WIRE
 from crawler.transport.faults import trouble_of
 from crawler.transport.handler import BoundedHandler
-from crawler.transport.wire import WIRE
 from settings import defaults
 from tests.transport.servers import Server
 

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from crawler.extract.page import Page
 from crawler.web import vendors
-from crawler.web.challenge import Answer, Judgement, Kind, SiteMemory, judge, judge_stand_in
+from crawler.web.challenge import Answer, Judgement, Kind, judge, judge_stand_in
+from crawler.web.site_memory import SiteMemory
 from tests.public_data import cases
 from tests.web import made_up_pages as made
 from tests.web.made_up_pages import ANALYTICS, NAV, STORY, STYLE, html, script

@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawler.web import sitemaps
+from crawler.web.lastmod import lastmod_end
 from crawler.web.loose_xml import tags
-from crawler.web.sitemaps import MAX_URLS, Entry, Sitemap, lastmod_end
+from crawler.web.sitemaps import MAX_URLS, Entry, Sitemap
 from tests.public_data import cases
 
 SITE = "https://shop.example"

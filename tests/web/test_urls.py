@@ -5,15 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from w3lib.url import safe_url_string
 
+from crawler.web.sources import is_public_suffix, source_of
 from crawler.web.urls import (
     absolute,
     canonical_in_link_header,
     host_of,
-    is_public_suffix,
     normalise,
     origin_of,
     request_key,
-    source_of,
 )
 
 BASE = "https://a.test/docs/page?x=1#top"
