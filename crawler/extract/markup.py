@@ -1,11 +1,14 @@
 """Thins out the markup that the parser writes back, since each tag left costs time in Python."""
 
 import re
+from html import escape
 
 _UNREAD = re.compile(
-    r"<(?:(script|style|svg|template|iframe|noembed|noframes|select|textarea|title|video|audio"
-    r"|canvas)[ >]|!--)"
+    r"<((?:script|style|svg|template|iframe|noembed|noframes|select|textarea|title|video|audio"
+    r"|canvas|xmp|plaintext)(?=[ >])|!--)"
 )
+_SHOWN_AS_WRITTEN = ("xmp", "plaintext")
+_SCRIPT_MARK = re.compile(r"<!(?=--)|-->|</?script(?=[ \t\n\f\r/>])", re.ASCII | re.IGNORECASE)
 # Tags that change no text, and the signs by which a heading links to itself.
 _PLAIN = re.compile(
     r"""<(?:span(?:\ class="(?:[a-z][a-z0-9]?|pre|sig-[a-z -]++|std\ std-[a-z]++|default_value)")?>
@@ -61,6 +64,37 @@ def unescaped(text: str) -> str:
     return text.replace("&quot;", '"').replace("&amp;", "&")
 
 
+def is_in_a_tag(markup: str, at: int) -> bool:
+    """In `<img src=x <!-- old -->` there is no comment, but an attribute with an odd name."""
+    before = markup.rfind("<", 0, at)
+    return before >= 0 and markup.find(">", before, at) < 0
+
+
+def end_of_raw(markup: str, name: str, start: int) -> int:
+    """Just past the end of the element or comment (`!--`) that `start` is in; else the length."""
+    closing = "-->" if name == "!--" else f"</{name}>"
+    end = (markup.rfind if name == "plaintext" else markup.find)(closing, start)
+    if name == "script" and end >= 0 and markup.find("<!--", start, end) >= 0:
+        end = _script_end_tag(markup, start)
+    return end + len(closing) if end >= 0 else len(markup)
+
+
+def _script_end_tag(markup: str, start: int) -> int:
+    """HTML Standard 13.2.5.27: within `<!--`, a script may write a whole other script."""
+    escapes = 0
+    for found in _SCRIPT_MARK.finditer(markup, start):
+        mark = found[0].lower()
+        if mark == "</script":
+            if escapes < 2:
+                return found.start()
+            escapes = 1
+        elif mark == "-->":
+            escapes = 0
+        elif (mark, escapes) in (("<!", 0), ("<script", 1)):
+            escapes += 1
+    return -1
+
+
 def _may_be_content(inside: str, sure: bool) -> bool:
     paragraphs = inside.count("<p")
     if sure:
@@ -77,10 +111,15 @@ def _readable(body: str) -> str:
     kept, at = [], 0
     while found := _UNREAD.search(body, at):
         kept.append(body[at : found.start()])
-        closing = f"</{found[1]}>" if found[1] else "-->"
-        if (end := body.find(closing, found.end())) < 0:
+        name, at = found[1], found.end()
+        if is_in_a_tag(body, found.start()):
+            kept.append(name)
+            continue
+        if (at := end_of_raw(body, name, at)) == len(body):
             return "".join([*kept, "</body>"])
-        at = end + len(closing)
+        if name in _SHOWN_AS_WRITTEN:
+            text = body[body.find(">", found.end()) + 1 : at - len(f"</{name}>")]
+            kept.append(f"<pre>{escape(text, quote=False)}</pre>")
     return "".join([*kept, body[at:]])
 
 

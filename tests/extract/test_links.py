@@ -1,5 +1,7 @@
 """What is read from markup by patterns is what the tree holds."""
 
+import time
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -38,6 +40,7 @@ PIECES = [
         "<frameset>",
         "<frame src=%>",
     ),
+    *("<img src=% <!-- old -->", "<br<script>", "<template>", "</template>", "<plaintext>"),
 ]
 MARKUP = st.lists(st.sampled_from(PIECES), max_size=12).map(
     lambda pieces: "".join(piece.replace("%", f"p{n}") for n, piece in enumerate(pieces))
@@ -68,3 +71,36 @@ def test_a_rare_tag_is_found_outside_the_head_too(html, tag):
 def test_a_remembered_link_is_resolved_against_each_page(href):
     for base in (URL, "https://a.test/dir/other", "http://a.test/", "https://a.test/dir/sub/"):
         assert absolutes([href], base) == list(filter(None, [absolute(href, base)]))
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        "<img src=a.png <!-- old -->",
+        "<br<script>",
+        '<script><!--\ndocument.write("<script src=x></script><style>");\n//--></script>',
+        '<script><!-- <SCRIPT></script><a href="/unreal"> --></script>',
+        "<script><!--><script></script>",
+    ],
+)
+def test_odd_markup_hides_no_link_or_text_after_it(odd):
+    words = "paragraph of the text, which is long enough to be read as one by anybody."
+    page = Page(
+        f"<h1>Title</h1><p>The first {words}</p>{odd}<p>The <a href=/x>last</a> {words}", URL
+    )
+    assert page.links == ["https://a.test/x"]
+    assert page.main_text == f"Title\n\nThe first {words}\n\nThe last {words}"
+
+
+def test_a_link_in_a_drawing_counts():
+    assert Page('<svg><a xlink:href="/x"></a></svg>', URL).links == ["https://a.test/x"]
+
+
+@pytest.mark.parametrize("opening", ["<plaintext>", "<xmp>", "<script><!--<script></script>"])
+def test_text_that_only_looks_like_tags_is_not_read_as_tags(opening):
+    page = Page(f"<p>Some words.{opening}{'<a ' * 15_000}", URL)
+    assert not page.too_deep
+    began = time.process_time()
+    assert not page.links
+    assert page.main_text
+    assert time.process_time() - began < 1
