@@ -42,6 +42,7 @@ _BLOCKS = _HEADINGS | _names(
     "figure footer form header hgroup li listing main menu nav ol p pre section summary table ul"
 )
 _RAW_TEXT = _names("script style textarea title xmp iframe noembed noframes")
+_FOREIGN = _names("svg math")
 _SIBLINGS = _names("p li dd dt td th option")
 _NEEDED_PARENT = {"optgroup": "select", "rb": "ruby", "rp": "ruby", "rt": "ruby"}
 _SPECIAL = _BLOCKS | _SCOPES | _TABLE_PARTS | {"button", "select"}
@@ -74,10 +75,10 @@ _ENDLESS_ATTRIBUTES = re.compile(
     rf"""(?>[\s/]*[^\s/>=]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s>]*))?){{{MAX_DEPTH}}}"""
 )
 # Gives an end tag, a start tag or the beginning of odd markup, or nothing for what holds no tags.
-_ATTRIBUTES = r"""(?:\s++[\w:.-]++(?:="[^"]*+"|='[^']*+')?+){0,100}+\s*+/?>"""
+_ATTRIBUTES = r"""(?:[ \t\n\r]++[\w:.-]++(?:="[^"<]*+"|='[^'<]*+')?+){0,100}+[ \t\n\r]*+/?>"""
 _TIDY_TOKEN = re.compile(
     rf"""<(?: /([a-z][a-z0-9-]*+)>
-           | span(?:\ class="[^"]*+")?+>[^<]*+</span>
+           | span(?:\ class="[^"<]*+")?+>[^<]*+</span>
            | (?:script{_ATTRIBUTES}(?:[^<]++|<(?![/!]))*+</script>|style{_ATTRIBUTES}[^<]*+</style>)
            | !(?:--(?!-?>)[^<>]*?--|DOCTYPE[^<>]*+|doctype[^<>]*+)>
            | ([a-z][a-z0-9-]*+){_ATTRIBUTES}
@@ -111,14 +112,18 @@ def too_deep_to_parse(html: str, tags: int) -> bool:
 
 def _is_tidy(html: str) -> bool:
     """Whether it is shallow and ends each element in turn, as most generated pages do."""
-    stack, styles = [""], 0
+    stack, styles, foreign = [""], 0, 0
     for token in _TIDY_TOKEN.finditer(html):
         if not (kind := token.lastindex) or (name := token[kind]) in _NEVER_OPEN:
-            continue
-        if kind == _END and name == stack.pop():
+            # In a drawing or a formula, an <input> stays open and a <script> holds tags.
+            if foreign:
+                return False
+        elif kind == _END and name == stack.pop():
             styles -= name in _FORMATTING
+            foreign -= name in _FOREIGN
         elif kind == _START_TAG and stack[-1] not in _RAW_TEXT and len(stack) < SHALLOW:
             stack.append(name)
+            foreign += name in _FOREIGN
             if name in _FORMATTING and (styles := styles + 1) > _HARMLESS_STYLES:
                 return False
         else:

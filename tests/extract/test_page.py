@@ -199,3 +199,17 @@ def test_no_markup_makes_a_page_raise(html):
 def test_an_end_tag_that_ends_nothing_does_not_make_a_page_tidy(closer):
     html = f"<div>{closer}" * 11_000
     assert too_deep_to_parse(html, html.count("<"))
+
+
+@pytest.mark.parametrize(
+    ("opening", "unit", "closing"),
+    [
+        ("<svg>", "<input>", ""),
+        ("<svg><script>", "<g>", "</script></svg>"),
+        ("", "<br\v>", ""),
+        ('<title><br a="</title>', "<div>", '"></title>'),
+    ],
+)
+def test_nesting_that_only_looks_tidy_is_kept_from_the_parser(opening, unit, closing):
+    html = opening + unit * 21_000 + closing
+    assert too_deep_to_parse(html, html.count("<"))
