@@ -30,6 +30,8 @@ _LATER = re.compile("updated|modified|edited", re.I)
 _LONGEST_NAME, _LONGEST_TAG = 150, 500
 _MOST_ELEMENTS = 50
 _MOST_METAS = 500
+# Past this many, asking the tree is cheaper.
+_MOST_MENTIONS = 500
 _MOST_ANCESTORS = 12
 
 
@@ -96,7 +98,9 @@ class _Statements:
     def _has_author_links(self) -> bool:
         """A `<link rel=author>` in the head is far commoner, and leads to no name."""
         markup = self._page.lowered
-        for word in _AUTHOR.finditer(markup):
+        for count, word in enumerate(_AUTHOR.finditer(markup)):
+            if count > _MOST_MENTIONS:
+                return True
             tag = markup[max(word.start() - _LONGEST_TAG, 0) : word.start()].rpartition(b"<")[2]
             if b"rel" in tag and not tag.startswith(b"link"):
                 return True

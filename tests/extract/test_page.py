@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawler.extract import page as page_module
+from crawler.extract.bylines import read_byline
 from crawler.extract.depth import MAX_DEPTH, too_deep_to_parse
 from crawler.extract.documents import Document
 from crawler.extract.page import Page
@@ -213,3 +214,8 @@ def test_an_end_tag_that_ends_nothing_does_not_make_a_page_tidy(closer):
 def test_nesting_that_only_looks_tidy_is_kept_from_the_parser(opening, unit, closing):
     html = opening + unit * 21_000 + closing
     assert too_deep_to_parse(html, html.count("<"))
+
+
+def test_an_author_link_is_found_after_any_number_of_mentions():
+    found = page(f"<p>{'author ' * 1000}<p><a rel=author href=/ada>Ada Lovelace</a>")
+    assert read_byline(found).author == "Ada Lovelace"
