@@ -24,6 +24,7 @@ from crawler.store.shelves import sweep
 
 logger = logging.getLogger(__name__)
 
+_RETIRING = "recovery"
 _WORKERS_LOCKS = "[0-9]*Z-*"
 _PIECE = re.compile(r"spool/[^/]+\.spool/\d+")
 
@@ -47,6 +48,8 @@ def recover(database: Database, folder: Folder, *, heir: tuple[int, str] | None 
             clear_away(folder, row.name)
         elif row.run not in manned:
             retire(database, folder, row.name, row.run)
+    # A `retire` that was killed is not done again where an heir has taken over since.
+    clear_scratch(scratch_file(folder, _RETIRING))
     _clear_strays(database, folder)
     sweep(database, folder)
 
@@ -68,7 +71,7 @@ def retire(database: Database, folder: Folder, worker: str, run_id: int) -> None
         run = load_run(db, run_id)
         set_stage(db, worker, Stage.EVICTED)
         spools = _check_remains(db, folder, worker, run_id)
-    scratch = scratch_file(folder, "recovery")
+    scratch = scratch_file(folder, _RETIRING)
     write_files(database, folder, run, scratch)
     for spool in spools:
         Sealing(database, folder, spool, scratch).finish()

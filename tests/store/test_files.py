@@ -6,6 +6,7 @@ import random
 import pytest
 
 from crawler.store.folder import warc_path
+from crawler.store.recovery import recover
 
 PATH = warc_path("bücher & co.test", "2026-01-31", "a")
 
@@ -80,3 +81,11 @@ def test_many_staged_files_all_arrive_and_a_fence_stops_any(folder, tmp_path):
     write(lambda: None, paths)
     assert [folder.files.read(path).decode() for path in paths] == paths
     assert list(tmp_path.glob("*.part")) == []
+
+
+def test_recovery_removes_the_copies_that_a_killed_recovery_has_left(database, folder):
+    folder.spool.mkdir(exist_ok=True)
+    for number in range(2):
+        (folder.spool / f"recovery.{number}.part").write_text("A site's words")
+    recover(database, folder)
+    assert list(folder.spool.iterdir()) == []
