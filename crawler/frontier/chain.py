@@ -1,7 +1,7 @@
 """Joins our neighbouring middlewares into one step, as Scrapy wraps each step in a coroutine."""
 
 from collections.abc import Callable, Iterable, Iterator
-from inspect import iscoroutinefunction
+from inspect import iscoroutinefunction, signature
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,10 @@ def joined(hooks: Iterable[Any], name: str) -> Iterator[_Hook]:
 
 
 def _is_plain(hook: _Hook) -> bool:
-    return _is_ours(hook) and not iscoroutinefunction(hook)
+    """A user may have put a hook among ours that takes the spider, which only Scrapy can give."""
+    if not _is_ours(hook) or iscoroutinefunction(hook):
+        return False
+    return "spider" not in signature(hook).parameters
 
 
 def _is_ours(hook: _Hook) -> bool:
