@@ -1,5 +1,6 @@
 """Scrapy's cookies, kept across resumes."""
 
+import sys
 from typing import TYPE_CHECKING, Any, Self
 
 from scrapy import Request
@@ -26,6 +27,12 @@ class CookiesMiddleware:
         if not crawler.settings.getbool("COOKIES_ENABLED"):
             raise NotConfigured
         return cls(crawler)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        """Spiders find it by Scrapy's class, with `crawler.get_downloader_middleware`."""
+        scrapys = sys.modules.get("scrapy.downloadermiddlewares.cookies")
+        return getattr(scrapys, "CookiesMiddleware", type(self))
 
     @property
     def jars(self) -> Any:

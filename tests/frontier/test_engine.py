@@ -13,6 +13,7 @@ from tests.sites import hub
 SPIDER = """
     import asyncio
     import scrapy
+    from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
 
     class RustPanic(BaseException):
         pass
@@ -56,7 +57,8 @@ SPIDER = """
             return [{"name": "awaiting", "other": other.url}]
 
         def late(self, response):
-            return {"name": "late"}
+            cookies = self.crawler.get_downloader_middleware(CookiesMiddleware)
+            return {"name": "late", "finds_jars": hasattr(cookies, "jars")}
 
         def callback(self, response):
             raise RustPanic("in the callback")
@@ -112,6 +114,10 @@ def test_callbacks_and_pipelines_can_await_downloads_and_keep_their_own_page(sit
 
 def test_the_run_waits_for_all_that_start_has_to_give(rows):
     assert "late" in rows
+
+
+def test_a_spider_finds_the_cookie_jars_by_scrapys_class(rows):
+    assert rows["late"]["finds_jars"]
 
 
 @pytest.mark.parametrize("where", PANICS)
