@@ -1,6 +1,6 @@
 """Measures the frontier's bounds: a huge queue, its resume, and thousands of hosts.
 
-    python benchmarks/frontier.py [queue] [hosts] [--scale 0.1 1]
+    python -m benchmarks.frontier [queue] [hosts] [--scale 0.1 1]
 
 Every figure comes from the real `mannerly crawl`, against servers on loopback.
 """
@@ -22,15 +22,13 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from benchmarks.small_sites import address
+
 MANNERLY = Path(sys.executable).with_name("mannerly")
 URLS, HOSTS_OF_URLS = 5_000_000, 100_000
 HOSTS, PAGES_A_HOST, OPEN_FILES = 3_000, 3, 1024
 CRAWL_ON_FOR = 60
 GIVE_UP_AFTER = 3600
-
-
-def address(number: int) -> str:
-    return f"127.{1 + number // 62_500}.{number // 250 % 250}.{1 + number % 250}"
 
 
 class Web:

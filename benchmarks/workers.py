@@ -6,21 +6,19 @@ Both run the real command, with the delays at zero, on Debian's manuals behind n
 """
 
 import argparse
-import json
 import os
-import resource
 import subprocess
 import tempfile
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import psycopg
 
+from benchmarks.measure import NO_DELAYS, mannerly, measure
 from tests.cluster import Cluster, Postgres, Seaweed
-from tests.harness import BIN, FAST
+from tests.harness import BIN
 from tests.nginx import PYTHON_DOCS, nginx
 
 MANUALS = (PYTHON_DOCS, Path("/usr/share/doc/postgresql-doc-15/html"))
@@ -43,17 +41,9 @@ def crawl(
 ) -> tuple[int, float, float]:
     """The pages, and the seconds by the clock and of CPU, from start to exit."""
     (folder / "urls.txt").write_text("\n".join(urls))
-    command = [str(BIN / "mannerly"), "crawl", "site", "-a", "urls=urls.txt", "--json", "--nolog"]
-    command += [f"--set={name}={value}" for name, value in (FAST | settings).items()]
-    direct = {
-        name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")
-    }
-    began, before = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN)
-    output = subprocess.check_output(command, cwd=folder, env=direct | env)
-    seconds, after = time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
-    pages = json.loads(output)["pages"]
-    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    return pages["ok"] + pages["duplicate"] + pages["unchanged"], seconds, cpu
+    command = mannerly("crawl", "site", "-a", "urls=urls.txt", **NO_DELAYS, **settings)
+    cost = measure(command, folder, env)
+    return cost.pages, cost.seconds, cost.cpu
 
 
 def speed() -> None:
