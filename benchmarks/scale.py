@@ -2,7 +2,7 @@
 
     python -m benchmarks.scale [--pages 50000 500000]
 
-Each size is a crawl of its own, of the same 2,000 hosts, measured from start to exit.
+Each size is a crawl of its own, of hosts with 250 small pages each, measured from start to exit.
 """
 
 import argparse
@@ -12,14 +12,17 @@ from pathlib import Path
 from benchmarks.measure import NO_DELAYS, mannerly, measure
 from benchmarks.small_sites import small_sites
 
-HOSTS = 2000
+PAGES_A_HOST = 250
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=int, nargs="+", default=[50_000, 500_000])
     for pages in parser.parse_args().pages:
-        with small_sites(HOSTS, pages // HOSTS) as origins, tempfile.TemporaryDirectory() as name:
+        with (
+            small_sites(pages // PAGES_A_HOST, PAGES_A_HOST) as origins,
+            tempfile.TemporaryDirectory() as name,
+        ):
             folder = Path(name)
             (folder / "urls.txt").write_text("\n".join(origins))
             cost = measure(mannerly("crawl", "site", "-a", "urls=urls.txt", **NO_DELAYS), folder)
