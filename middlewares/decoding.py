@@ -58,7 +58,8 @@ class DecodingMiddleware:
 
     async def _opened(self, request: Request, response: Response) -> Response:
         visit, succeeded = visit_of(request), 200 <= response.status < 300
-        if succeeded and visit.ticket.page is not None:
+        # Any other answer may slow its host, which must not wait.
+        if (succeeded or response.status in (404, 410)) and visit.ticket.page is not None:
             inflation = _USUAL_INFLATION if b"Content-Encoding" in response.headers else 1
             await frontier_of(self._crawler).take_turn(visit, inflation * len(response.body))
             await self._room.wait()

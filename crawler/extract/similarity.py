@@ -4,6 +4,8 @@ import operator
 import re
 import struct
 import unicodedata
+from collections.abc import Iterator
+from itertools import chain
 from zlib import crc32
 
 from rensa import RMinHash
@@ -18,6 +20,7 @@ _RUN, _SLOTS, _SEED = 5, 128, 1
 _SIGNATURE = struct.Struct(f"<{_SLOTS}H")
 # Two texts share a band 99.8% of the time at a similarity of 0.9, and 12% at 0.5.
 _BANDS, _BAND_BYTES = 8, 6 * 2
+_PIECE = 2**18
 _MIXER = 0x9E3779B97F4A7C15
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han: each character counts as a word.
@@ -34,7 +37,19 @@ _USUAL_BYTES = bytes([*range(0x1C), *range(0x20, 0x80)])
 
 def normal_text(text: str) -> str:
     """Equal for texts that differ only in spacing or Unicode form."""
-    text = unicodedata.normalize("NFC", text)
+    return " ".join(filter(None, map(_evenly_spaced, _pieces(unicodedata.normalize("NFC", text)))))
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Cut between words, as a list of all a long text's words would be twenty times its size."""
+    start = 0
+    while gap := _SPACE.search(text, start + _PIECE):
+        yield text[start : gap.start()]
+        start = gap.end()
+    yield text[start:]
+
+
+def _evenly_spaced(text: str) -> str:
     data = text.encode(errors="surrogatepass")
     if _SPACE.search(_unusual(data)):
         return " ".join(text.split())
@@ -45,10 +60,9 @@ def signature_of(text: str) -> bytes:
     """Takes normal text that is not empty."""
     from crawler.extract.arrays import np
 
-    words = _words(text)
-    hashes = np.fromiter(map(crc32, words), np.uint64, len(words))
-    length = min(_RUN, len(words))
-    runs = np.zeros(count := len(words) - length + 1, np.uint64)
+    hashes = np.fromiter(map(crc32, chain.from_iterable(map(_words, _pieces(text)))), np.uint32)
+    length = min(_RUN, len(hashes))
+    runs = np.zeros(count := len(hashes) - length + 1, np.uint64)
     for offset in range(length):
         runs ^= hashes[offset : offset + count]
         runs *= _MIXER

@@ -49,3 +49,10 @@ def test_a_signature_is_what_stored_ones_were_made_as():
 def test_spacing_and_unicode_form_make_no_difference_to_normal_text(text):
     respelt = unicodedata.normalize("NFD", text).replace(" ", "\t\xa0")
     assert normal_text(f" {respelt}\n") == normal_text(text)
+
+
+def test_a_long_text_is_read_in_pieces_to_the_same_effect(monkeypatch):
+    text = STORY.replace(". ", ".\u2003\n É ")
+    whole = normal_text(text), signature_of(normal_text(text))
+    monkeypatch.setattr("crawler.extract.similarity._PIECE", 20)
+    assert (normal_text(text), signature_of(normal_text(text))) == whole
