@@ -31,7 +31,7 @@ _NAMES = {
     "crawlee": "Crawlee",
     "floor": "Scrapy's floor",
 }
-_JOB = ("site", "-a", "urls=urls.txt", "-O", "out.jsonl")
+JOB = ("site", "-a", "urls=urls.txt", "-O", "out.jsonl")
 # A crawler that gives fewer of the pages than this has not done the job.
 _ENOUGH = 0.98
 
@@ -69,6 +69,9 @@ def hosts() -> Iterator[Workload]:
         yield Workload(title, [f"{origin}/" for origin in origins], pages)
 
 
+WORKLOADS = {"docs": docs, "hosts": hosts}
+
+
 def laps(workload: Workload, chosen: list[str], python: Path) -> Iterator[tuple[str, Lap]]:
     with tempfile.TemporaryDirectory() as top:
         for name in chosen:
@@ -88,7 +91,7 @@ def laps(workload: Workload, chosen: list[str], python: Path) -> Iterator[tuple[
 
 def _command(name: str, python: Path) -> list[str]:
     if name in ("mannerly", "night", "reparse"):
-        return mannerly("reparse" if name == "reparse" else "crawl", *_JOB, **NO_DELAYS)
+        return mannerly("reparse" if name == "reparse" else "crawl", *JOB, **NO_DELAYS)
     if name == "crawlee":
         return [str(python), str(_RIVALS / "with_crawlee.py")]
     return [str(python), str(_RIVALS / "with_scrapy.py"), name]
@@ -111,22 +114,21 @@ def table(title: str, results: dict[str, list[Lap]]) -> Iterator[str]:
 
 
 def main() -> None:
-    workloads = {"docs": docs, "hosts": hosts}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=list(workloads))
+    parser.add_argument("workloads", nargs="*", default=list(WORKLOADS))
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=list(_NAMES), default=list(_NAMES))
     parser.add_argument("--rivals", type=Path, required=True, help="a Python that has them")
     options = parser.parse_args()
-    if unknown := set(options.workloads) - workloads.keys():
-        parser.error(f"there is no workload {unknown.pop()}, only {' and '.join(workloads)}")
+    if unknown := set(options.workloads) - WORKLOADS.keys():
+        parser.error(f"there is no workload {unknown.pop()}, only {' and '.join(WORKLOADS)}")
     if not (PROGRAM and PYTHON_DOCS.is_dir()):
         parser.error("this needs the Debian packages nginx and python3.11-doc")
     wanted = {*options.only, *(["mannerly"] if {"night", "reparse"} & {*options.only} else [])}
     chosen = [name for name in _NAMES if name in wanted]
     for name in options.workloads:
         results = defaultdict(list)
-        with workloads[name]() as workload:
+        with WORKLOADS[name]() as workload:
             for _ in range(options.repeats):
                 for crawler, lap in laps(workload, chosen, options.rivals.absolute()):
                     results[crawler].append(lap)
