@@ -9,9 +9,11 @@ import subprocess
 from contextlib import suppress
 from dataclasses import replace
 from email.message import Message
+from io import BufferedReader
 
 import trustme
 
+from crawler.demo.arrivals import Arrivals
 from crawler.demo.server import Reply, Server, _head, _read_request
 from tests.harness import wait_until
 from tests.sites import Pages
@@ -98,7 +100,7 @@ class Zyte(Server):
                     connection.sendall(_head(self.error(407, "bad_proxy_auth"), 0))
                 return
             if first.startswith(b"CONNECT "):
-                with connection.makefile("rb") as stream:
+                with BufferedReader(Arrivals(connection)) as stream:
                     host = _read_request(stream).host
                 connection.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
                 connection = _secured(connection, host)

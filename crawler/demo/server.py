@@ -13,6 +13,8 @@ from io import BufferedReader
 from typing import Self
 from urllib.parse import urlsplit
 
+from crawler.demo.arrivals import Arrivals, stamp_arrivals
+
 # Bodies go out in pieces, so that the log shows how far a client read before it hung up.
 _PIECE = 64 * 1024
 _LONGEST_LINE = 64 * 1024
@@ -82,6 +84,7 @@ class Server:
 
     def __enter__(self) -> Self:
         self._listener = socket.create_server((self.address, self.port), backlog=4096)
+        stamp_arrivals(self._listener)
         self.port = self._listener.getsockname()[1]
         self._acceptor = threading.Thread(target=self._accept, daemon=True)
         self._acceptor.start()
@@ -109,7 +112,11 @@ class Server:
 
     def _converse(self, connection: socket.socket) -> None:
         # Clients hang up at any moment, and that is theirs to decide.
-        with connection, connection.makefile("rb") as stream, suppress(OSError, HTTPException):
+        with (
+            connection,
+            BufferedReader(Arrivals(connection)) as stream,
+            suppress(OSError, HTTPException),
+        ):
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while hit := _read_request(stream):
                 self.log.append(hit)
@@ -147,10 +154,10 @@ class Server:
             head = b""
 
 
-def _read_request(stream: BufferedReader) -> Hit | None:
+def _read_request(stream: "BufferedReader[Arrivals]") -> Hit | None:
     """The next request, or None if the client has gone or does not speak HTTP."""
     words = stream.readline(_LONGEST_LINE).decode("latin-1").split()
-    arrived = time.time()
+    arrived = stream.raw.latest
     if len(words) != 3 or not words[2].startswith("HTTP/"):
         return None
     method, path, _ = words

@@ -80,9 +80,12 @@ class Exchange:
                 self._fail(Trouble(Fault.LAPSED, "the lease ran out before it was sent"))
             elif self._connection.open:
                 self._connection.listener = self
-                self._wire.sent_at = time.time()
                 self._written_at = self._ended.get_loop().time()
-                self._connection.write(request_head + self._request.body)
+                try:
+                    self._connection.write(request_head + self._request.body)
+                finally:
+                    # Taken afterwards, so that a hold-up cannot shorten the host's next gap.
+                    self._wire.sent_at = time.time()
             else:
                 self.closed(orderly=False)
             await self._ended
@@ -181,7 +184,8 @@ class Exchange:
         since_sent, unread = self._connection.ages()
         if 0 < since_sent < waited - _TICK:
             # The host's next turn counts from when it really left, too.
-            self._wire.sent_at, waited = now - since_sent, since_sent
+            self._wire.sent_at = max(self._wire.sent_at or 0.0, now - since_sent)
+            waited = since_sent
         return max(waited - unread, 0.0) if unread > _TICK else waited
 
     def _size_limit(self, head: Head) -> tuple[int, Trouble]:

@@ -1,6 +1,7 @@
 """The loopback server answers as told and keeps a true log."""
 
 import socket
+import sys
 import time
 from contextlib import closing
 from http.client import HTTPConnection
@@ -95,3 +96,17 @@ def test_a_list_is_served_in_turn_and_an_unknown_path_is_404(serve):
 def test_built_pages_are_repeatable_and_over_the_size_floor():
     assert page("One") == page("One") != page("Two").replace("Two", "One")
     assert len(page("", text="")) > 400
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux stamps TCP")
+def test_a_request_that_is_read_late_is_logged_with_the_time_that_it_came(serve):
+    server = serve({"/slow": Reply("slow", delay=0.3), "/next": "next"})
+    with socket.create_connection((server.address, server.port), timeout=10) as client:
+        client.sendall(b"GET /slow HTTP/1.1\r\n\r\n")
+        time.sleep(0.1)
+        before = time.time()
+        client.sendall(b"GET /next HTTP/1.1\r\nConnection: close\r\n\r\n")
+        after = time.time()
+        while client.recv(4096):
+            pass
+    assert before <= server.hits("/next")[0].arrived <= after
