@@ -12,13 +12,11 @@ import pytest
 from tests.cluster import PASSWORD, SECRET
 from tests.harness import FAST, wait_until
 from tests.scrapyd import bare_python, scrapyd
-from tests.sites import chain, error, gaps, most_at_once, numbered, quiet_after
+from tests.sites import TOLERANCE, chain, error, gaps, most_at_once, numbered, quiet_after
 
 pytestmark = [pytest.mark.servers, pytest.mark.timeout(600)]
 
 DELAY, WAIT, LEASE, PAGES = 4.0, 20, 20, 7
-# The server's threads note an arrival late when the machine is busy.
-LATENESS = 0.5
 
 
 @pytest.fixture(scope="module")
@@ -80,12 +78,15 @@ def test_three_workers_lose_nothing_and_break_no_pace_whatever_befalls_them(
     )
     for name in names:
         log = [hit for hit in server.log if hit.host == name]
-        assert min(gaps(log)) >= DELAY - LATENESS
+        assert min(gaps(log)) >= DELAY - 10 * TOLERANCE
         assert most_at_once(log) == 1
         # Only what a lost worker had fetched since its last commit is asked for again.
         assert len(log) <= PAGES + 2 + (name in names[::10]) + 1
         if name in names[::10]:
-            assert quiet_after(next(hit for hit in log if hit.path == "/"), log) >= WAIT - LATENESS
+            assert (
+                quiet_after(next(hit for hit in log if hit.path == "/"), log)
+                >= WAIT - 10 * TOLERANCE
+            )
     assert mannerly.run("verify", **cluster.keywords).code == 0
     wait_until(lambda: not workers(nodes[0]) + workers(nodes[1]))
     assert "Verdict: passed" in survivor.read_text()
