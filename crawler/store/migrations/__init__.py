@@ -1,4 +1,9 @@
-"""Brings a state database up to this release's format."""
+"""Brings a state database up to this release's format.
+
+A new database goes through the same steps as an old one. All steps run in one transaction, so a
+kill leaves the old format or the new one. A step imports neither the live schema nor live rules:
+those will change, and the step must not.
+"""
 
 from collections.abc import Callable
 
@@ -6,9 +11,10 @@ from sqlalchemy import Connection, func, insert, inspect, select
 
 from crawler.errors import UserError
 from crawler.store import policy_schema, schema  # noqa: F401 (it adds its tables to the metadata)
+from crawler.store.migrations import format1, format2
 
 # Step n leads from format n - 1 to format n. A released step never changes.
-STEPS: list[Callable[[Connection], None]] = [schema.metadata.create_all]
+STEPS: list[Callable[[Connection], None]] = [format1.create, format2.upgrade]
 
 
 def format_of(db: Connection) -> int:
