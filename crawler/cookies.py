@@ -1,7 +1,7 @@
 """Scrapy's cookie jars, as plain values and checked against the bundled suffix list."""
 
 from collections.abc import Iterable
-from http.cookiejar import Cookie
+from http.cookiejar import Cookie, DefaultCookiePolicy
 from typing import Any
 
 from scrapy import Request
@@ -12,7 +12,18 @@ from crawler.web.sources import is_public_suffix
 from crawler.web.urls import host_of
 
 
+def _new_jar() -> CookieJar:
+    """RFC 6265 section 5.4: a cookie with no `Domain` goes to its own host, not to subdomains."""
+    return CookieJar(
+        DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain)
+    )
+
+
 class Jars(cookies.CookiesMiddleware):
+    def __init__(self, debug: bool = False) -> None:
+        super().__init__(debug)
+        self.jars.default_factory = _new_jar
+
     def saved(self) -> dict[str, list[Any]]:
         """By name, so that the cookies of several workers can be merged."""
         return {

@@ -9,7 +9,6 @@ from typing import Self
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response, TextResponse
-from scrapy.responsetypes import responsetypes
 
 from crawler.config import config_of
 from crawler.extract.encoding import decode, is_html, media_type
@@ -17,6 +16,7 @@ from crawler.extract.page import MAX_HTML_BYTES, Page
 from crawler.frontier.scheduler import frontier_of
 from crawler.frontier.visit import Body, Dismissed, Visit, visit_of
 from crawler.outcomes import Outcome, Skip
+from crawler.transport.exchange import response_class
 from crawler.transport.faults import Fault, Trouble
 from crawler.web.compression import ACCEPT_ENCODING, Damaged, TooLarge, decompress
 
@@ -128,7 +128,7 @@ def _too_big(strict: bool, what: str) -> bool:
 def _class_of(response: Response, body: bytes) -> type[Response]:
     if body is response.body:
         return type(response)
-    return responsetypes.from_args(headers=response.headers, url=response.url, body=body)
+    return response_class(response.headers, response.url, body)
 
 
 class _Room:

@@ -4,20 +4,28 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
+from weakref import WeakKeyDictionary
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
-from scrapy.responsetypes import responsetypes
 
 from crawler.config import Replay, config_of
 from crawler.extensions.run import lifecycle_of
 from crawler.frontier.visit import Dismissed, Receipt, Retry, Visit, visit_of
 from crawler.outcomes import Outcome, Skip
-from crawler.store.archive import Archived
+from crawler.store.archive import Archived, Wanted
+from crawler.store.audience import Audience
+from crawler.store.entries import Known
 from crawler.store.outages import Outage
+from crawler.store.runs import Mode
 from crawler.store.shelves import Unreadable
+from crawler.store.warc import keeps_headers
+from crawler.transport.exchange import response_class
+from crawler.web.requesters import Asking, Claim, Sessions
+
+_T = TypeVar("_T")
 
 _VALIDATORS = ("If-None-Match", "If-Modified-Since")
 # RFC 9111 section 3.2: a 304 updates the stored headers, but for those that describe the body.
@@ -25,9 +33,21 @@ _OF_THE_BODY = (b"Content-Length", b"Content-Encoding", b"Content-Type", b"Trans
 
 
 class ReplayMiddleware:
+    """Answers a request from the archive, or makes it conditional and fills in a 304.
+
+    It lies beyond every middleware that adds cookies or credentials, so it sees who is asking, and
+    uses an archived response only for the same requester (`crawler.web.requesters`). It reads
+    RUN_MODE and the HTTPCACHE_* settings.
+    """
+
     def __init__(self, crawler: Crawler) -> None:
         self._config = config_of(crawler)
         self._run = lifecycle_of(crawler)
+        self._sessions = Sessions()
+        self._claims: WeakKeyDictionary[Visit, Claim] = WeakKeyDictionary()
+        self._replayed_sessions: dict[tuple[str, object], frozenset[str]] = {}
+        """By source and cookie jar, once its sign-in has been replayed."""
+        self._restore(self._run.session.keep("sign-ins", self._saved, self._restore))
         self._never_cached = {
             int(s) for s in crawler.settings.getlist("HTTPCACHE_IGNORE_HTTP_CODES")
         }
@@ -38,13 +58,16 @@ class ReplayMiddleware:
 
     async def process_request(self, request: Request) -> Request | Response | None:
         visit = visit_of(request)
+        headers, jar = dict(request.headers.items()), request.meta.get("cookiejar")
+        asking = Asking(request.method, request.url, headers, request.body, jar)
+        claim = self._claims[visit] = self._sessions.claim(asking)
+        visit.requester = claim.requester
         if visit.replayed:
-            return await self._replay(visit)
-        if (known := visit.known) is None:
-            return None
+            return await self._replay(visit, claim)
+        if (known := _known_to(visit, claim)) is None:
+            return _ask_again_in_full(visit) if visit.on_record else None
         if visit.on_record:
-            archived = await self._read(known.record)
-            if archived is None:
+            if (archived := await self._read(known.record, claim)) is None:
                 return _ask_again_in_full(visit)
             visit.unchanged = True
             return _response(visit, replace(archived, checked_at=known.checked_at))
@@ -57,14 +80,19 @@ class ReplayMiddleware:
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         visit = visit_of(request)
+        if (claim := self._claims.get(visit)) is None or visit.captured is None:
+            return response
+        requester = self._sessions.answered(claim, response.status, dict(response.headers.items()))
+        repeatable = requester.repeatable and keeps_headers(visit.captured.received.headers)
+        visit.requester = replace(requester, repeatable=repeatable)
         if not visit.conditional:
             return response
         # They were for this URL alone, and must not go on with a redirect.
         for name in _VALIDATORS:
             request.headers.pop(name, None)
-        if response.status != 304 or visit.known is None or visit.captured is None:
+        if response.status != 304 or visit.known is None:
             return response
-        if (archived := await self._read(visit.known.record)) is None:
+        if (archived := await self._read(visit.known.record, claim)) is None:
             return _ask_again_in_full(visit)
         visit.captured = replace(visit.captured, refers_to=(archived.record, archived.fetched_at))
         visit.unchanged = True
@@ -72,15 +100,21 @@ class ReplayMiddleware:
         stored.headers.update({n: v for n, v in response.headers.items() if n not in _OF_THE_BODY})
         return stored
 
-    async def _read(self, record: str) -> Archived | None:
+    def _saved(self) -> object:
+        return self._sessions.state
+
+    def _restore(self, saved: dict[str, dict[str, dict[str, str]]] | None) -> None:
+        self._sessions.state = saved or {}
+
+    async def _read(self, record: str, claim: Claim) -> Archived | None:
+        """None unless the archive can give the spider all that the site gave this requester."""
         try:
-            return await self._from_archive(self._run.archive.read, record)
+            archived = await self._from_archive(self._run.archive.read, record)
         except Unreadable:
             return None
+        return archived if claim.matches(archived.requester) and _is_whole(archived) else None
 
-    async def _from_archive(
-        self, read: Callable[..., Archived | None], *where: Any
-    ) -> Archived | None:
+    async def _from_archive(self, read: Callable[..., _T], *where: Any) -> _T:
         try:
             return await self._run.in_store(read, *where)
         except Outage as outage:
@@ -88,15 +122,33 @@ class ReplayMiddleware:
             self._run.crash(outage)
             raise
 
-    async def _replay(self, visit: Visit) -> Request | Response:
-        request, source = visit.request, visit.host.id.source
-        key = visit.archive_key
-        before = self._config.reparse_before or math.inf
+    async def _latest(self, visit: Visit, claim: Claim) -> Archived | None:
+        config, request, source = self._config, visit.request, visit.host.id.source
+        session = (source, claim.asking.jar)
+        audience = Audience(
+            self._run.id,
+            claim,
+            online=config.replay is Replay.FIRST,
+            sessions=self._replayed_sessions.get(session),
+            looks_around=config.run_mode is Mode.PROBE and not config.job_arguments,
+        )
+        before = config.reparse_before or math.inf
         page = visit.ticket.page.key if visit.ticket.page else b""
+        wanted = Wanted(
+            source, visit.archive_key, visit.variant, request.url, before, page, audience
+        )
+        archived = await self._from_archive(self._run.archive.latest, wanted)
+        # The archive has no cookies, so a replayed sign-in leads to the session that it led to.
+        signs_in = archived is not None and archived.own and request.method not in ("GET", "HEAD")
+        if archived and signs_in and audience.sessions is None and not audience.online:
+            sessions = await self._from_archive(self._run.archive.sessions_with, archived.record)
+            self._replayed_sessions[session] = sessions
+        return archived
+
+    async def _replay(self, visit: Visit, claim: Claim) -> Request | Response:
+        source = visit.host.id.source
         try:
-            archived = await self._from_archive(
-                self._run.archive.latest, source, key, visit.variant, request.url, before, page
-            )
+            archived = await self._latest(visit, claim)
         except Unreadable as error:
             if self._config.replay is Replay.FIRST:
                 return _ask_again_in_full(visit)
@@ -124,9 +176,26 @@ class ReplayMiddleware:
         """By the rules of Scrapy's HTTP cache, except that a refusal is never replayed."""
         if archived is None or not archived.final or archived.ended or archived.permission.withheld:
             return False
+        if not _is_whole(archived):
+            return False
         most_age = self._config.httpcache_expiration_secs or math.inf
         fresh = time.time() - archived.checked_at <= most_age
         return fresh and archived.received.status not in self._never_cached
+
+
+def _known_to(visit: Visit, claim: Claim) -> Known | None:
+    """The last good answer to the request, unless it is known to have been for someone else."""
+    if (page := visit.ticket.page) is None or visit.known is None:
+        return None
+    if page.known_for is None:
+        return None if claim.requester.private else visit.known
+    return visit.known if page.known_for.repeatable and claim.matches(page.known_for) else None
+
+
+def _is_whole(archived: Archived) -> bool:
+    """Whether it has all the headers that a spider may need of the response."""
+    kept = (value for name, value in archived.received.headers if name.lower() != b"set-cookie")
+    return archived.requester.repeatable and not any(b"REDACTED" in value for value in kept)
 
 
 def _ask_again_in_full(visit: Visit) -> Request:
@@ -139,12 +208,12 @@ def _response(visit: Visit, archived: Archived) -> Response:
     headers = Headers()
     for name, value in received.headers:
         # What was redacted is of no use, and must not replace a live cookie.
-        if name.lower() not in (b"set-cookie", b"content-disposition"):
+        if name.lower() != b"set-cookie":
             headers.appendlist(name, value)
     visit.receipt = Receipt(
         archived.record, archived.fetched_at, archived.checked_at, archived.user_agent
     )
-    kind = responsetypes.from_args(headers=headers, url=url, body=received.body)
+    kind = response_class(headers, url, received.body)
     return kind(
         url, status=received.status, headers=headers, body=received.body, flags=["archived"]
     )

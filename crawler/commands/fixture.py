@@ -45,9 +45,10 @@ class Command(ProbingInTurn):
             raise UserError("-a should be followed by NAME=VALUE")
         spider = self.spider_named(args[0])
         database, _ = self.existing_store()
-        way = way_to(database, spider.name, url)
+        given = arglist_to_dict(opts.spargs)
+        way = way_to(database, spider.name, url, given)
         database.close()
-        arguments = (way.arguments if way else {}) | arglist_to_dict(opts.spargs)
+        arguments = (way.arguments if way else {}) | given
         fixture = await capture(
             self.runner, spider, url, arguments, None if opts.callback else way, opts.callback
         )

@@ -152,6 +152,9 @@ def _delete_pages(db: Connection, which: ColumnElement[bool]) -> None:
 
 
 def _without_cookies(session: dict[str, str], source: str) -> dict[str, str]:
+    if "sign-ins" in session:
+        others = {k: v for k, v in tagged.loads(session["sign-ins"]).items() if k != source}
+        session = session | {"sign-ins": tagged.dumps(others)}
     if "cookies" not in session:
         return session
     kept = {

@@ -77,7 +77,7 @@ class RunLifecycle:
             follow_the_first(lambda: self.stop(SHUTDOWN))
         self._worker = worker = new_worker(config, self._job)
         folder = worker.folder
-        self.name = worker.run.name
+        self.id, self.name = worker.run.id, worker.run.name
         self.store = StoreThread()
         self.archive: Responses = Archive(worker.database, folder)
         self.session = Session(worker.run.session)

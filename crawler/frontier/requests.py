@@ -17,22 +17,11 @@ from crawler.frontier.ticket import Hop
 from crawler.rendering.steps import with_live_steps, with_plain_steps
 from crawler.store import tagged
 from crawler.store.tagged import Unstorable
+from crawler.web.requesters import INCIDENTAL_HEADERS
 
 logger = logging.getLogger(__name__)
 
 _DEFAULTS = {"method": "GET", "encoding": "utf-8"}
-# These differ from night to night, or by the way that led here, without changing the page.
-_INCIDENTAL_HEADERS = frozenset(
-    {
-        b"Accept-Encoding",
-        b"Cookie",
-        b"If-Modified-Since",
-        b"If-None-Match",
-        b"Proxy-Authorization",
-        b"Referer",
-        b"User-Agent",
-    }
-)
 
 
 def is_sitemap(request: Request) -> bool:
@@ -42,7 +31,7 @@ def is_sitemap(request: Request) -> bool:
 
 def variant_of(request: Request) -> bytes:
     """Tells apart requests for one page that may get different answers."""
-    headers = sorted(pair for pair in request.headers.items() if pair[0] not in _INCIDENTAL_HEADERS)
+    headers = sorted(pair for pair in request.headers.items() if pair[0] not in INCIDENTAL_HEADERS)
     url = request.url.partition("#")[0]
     jar = request.meta.get("cookiejar")
     text = ascii((request.method, url, request.body, headers, request.cookies, jar))

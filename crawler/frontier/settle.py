@@ -45,6 +45,7 @@ def entry_for(visit: Visit, *, has_baseline: bool) -> Entry:
         entry.bounces = page.bounces
     if entry.outcome in GOOD and visit.online:
         entry.known = _known(visit)
+    entry.private = visit.requester.private or page.known_privately
     # A refusal says nothing against the body that we have. Any other answer replaces it.
     entry.spoils_known = entry.exchange is not None and entry.exchange.final
     # Nor does a redirect to another spelling of this URL, such as /docs to /docs/.
@@ -126,6 +127,7 @@ def _exchange(visit: Visit) -> Exchange | None:
         permission=permission,
         user_agent=(request.headers.get("User-Agent") or b"").decode("latin-1"),
         data=warc.encode(capture),
+        requester=visit.requester,
     )
 
 

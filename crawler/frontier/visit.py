@@ -29,6 +29,7 @@ from crawler.store.warc import Capture, Drawn
 from crawler.transport.faults import Trouble
 from crawler.transport.wire import Wire
 from crawler.web.challenge import Judgement, Kind
+from crawler.web.requesters import UNSEEN, Requester
 from crawler.web.usage import Usage
 
 if TYPE_CHECKING:
@@ -106,6 +107,7 @@ class Visit:
     drawn: Drawn | None = None
     captured: Capture | None = None
     receipt: Receipt | None = None
+    requester: Requester = UNSEEN
     conditional: bool = False
     unchanged: bool = False
     body: Body | None = None

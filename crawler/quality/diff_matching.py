@@ -18,7 +18,6 @@ from sqlalchemy import (
     Text,
     case,
     exists,
-    false,
     func,
     insert,
     literal,
@@ -26,7 +25,7 @@ from sqlalchemy import (
 )
 
 from crawler.store.entries import ItemState
-from crawler.store.removal import IN_DOUBT, SIGN, WITHDRAWN
+from crawler.store.removal import GONE, IN_DOUBT, IS_PUBLIC, REFUSES_USE, SIGN
 from crawler.store.runs import Run
 from crawler.store.schema import items, pages, run_sources
 
@@ -183,9 +182,10 @@ def _is_removed(old: Run, new: Run) -> ColumnElement[bool]:
     later = items.alias("later")
     gave_items = items.c.url_key.in_(select(later.c.url_key).where(_valid(later, new)))
     by_its_own_job = (
-        (_seen.c.sign > IN_DOUBT)
+        (_seen.c.sign != IN_DOUBT)
         | (_seen.c.sign.is_(None) & run_sources.c.complete)
         | (items.c.page.is_(None) & run_sources.c.whole)
         | (items.c.page.is_not(None) & (items.c.rank == 0) & gave_items)
     )
-    return (_seen.c.sign == WITHDRAWN) | (by_its_own_job if old.job == new.job else false())
+    by_any_job = (_seen.c.sign == REFUSES_USE) | ((_seen.c.sign == GONE) & IS_PUBLIC)
+    return by_its_own_job if old.job == new.job else by_any_job

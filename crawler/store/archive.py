@@ -1,18 +1,20 @@
 """Finds archived responses through the index."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Row, bindparam, select
 
 from crawler.outcomes import Outcome
 from crawler.store import warc
+from crawler.store.audience import IS_OWN, Audience, sessions_with
 from crawler.store.database import Database
 from crawler.store.folder import Folder
 from crawler.store.permission import Permission
 from crawler.store.schema import exchanges, pages, runs
 from crawler.store.shelves import Unreadable, placed, reading
+from crawler.web.requesters import UNSEEN, Requester, requester_in_archive
 from crawler.web.secrets import REDACTED, redact_body, redact_url
 from crawler.web.urls import request_key
 
@@ -21,12 +23,14 @@ _BY_RECORD = (
     .add_columns(
         exchanges.c.permission, exchanges.c.user_agent, exchanges.c.ended, exchanges.c.final
     )
+    .add_columns(exchanges.c.requester)
     .where(exchanges.c.record == bindparam("record"))
 )
 
 _BY_KEY = (
     select(*exchanges.c["record", "variant", "url", "at", "status", "refers_to", "permission"])
     .add_columns(pages.c.run, pages.c.key.label("page_key"))
+    .add_columns(exchanges.c.requester, IS_OWN.label("own"))
     .outerjoin(pages, pages.c.id == exchanges.c.page)
     .where(exchanges.c.source == bindparam("source"), exchanges.c.key == bindparam("key"))
     .where(exchanges.c.at < bindparam("before"))
@@ -45,6 +49,22 @@ class Archived:
     received: warc.Received
     ended: tuple[Outcome, str] | None = None
     final: bool = True
+    requester: Requester = UNSEEN
+    own: bool = False
+    """The job that it was looked up for has fetched it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    """A request whose answer is looked for."""
+
+    source: str
+    key: bytes
+    variant: bytes
+    url: str
+    before: float
+    page: bytes
+    audience: Audience
 
 
 def archive_key(method: str, url: str, body: bytes, content_type: str) -> bytes:
@@ -57,9 +77,9 @@ class Responses(Protocol):
 
     def read(self, record: str) -> Archived: ...
 
-    def latest(
-        self, source: str, key: bytes, variant: bytes, url: str, before: float, page: bytes = b""
-    ) -> Archived | None: ...
+    def latest(self, wanted: Wanted) -> Archived | None: ...
+
+    def sessions_with(self, record: str) -> frozenset[str]: ...
 
 
 class Archive:
@@ -75,13 +95,25 @@ class Archive:
             # Another job may have sealed its spool between our look-up and our read.
             return self._read(record, check)
 
-    def latest(
-        self, source: str, key: bytes, variant: bytes, url: str, before: float, page: bytes = b""
-    ) -> Archived | None:
+    def latest(self, wanted: Wanted) -> Archived | None:
         """The site's last word on a request, where a real answer beats a later refusal."""
+        audience = wanted.audience
+        where = {"source": wanted.source, "key": wanted.key, "before": wanted.before}
         with self._database.read() as db:
-            row = _best(db, {"source": source, "key": key, "before": before}, variant, url, page)
-        return None if row is None else self.read(row.refers_to or row.record, row)
+            found = db.execute(_BY_KEY, {**where, "asking_run": audience.run}).all()
+        own = {row.record for row in found if row.own}
+        rows = audience.among(list(found))
+        while row := _best(rows, wanted.variant, wanted.url, wanted.page):
+            archived = self.read(row.refers_to or row.record, row)
+            # Who asked for what format 1 stored is known only once it has been read.
+            if audience.admits(archived.requester, own=archived.record in own):
+                return replace(archived, own=row.own)
+            rows.remove(row)
+        return None
+
+    def sessions_with(self, record: str) -> frozenset[str]:
+        with self._database.read() as db:
+            return sessions_with(db, record)
 
     def urls_of(self, job: str, after: int, most: int = 1000) -> dict[int, str]:
         """Some of the pages that the job's runs have archived, by a number to go on from."""
@@ -100,20 +132,31 @@ class Archive:
         if row is None:
             raise Unreadable(f"record {record} is not in the archive")
         with reading(self._folder) as reader:
-            received = warc.decode(reader.read(row))
+            received = warc.decode(data := reader.read(row))
+        if row.requester:
+            requester = Requester.from_json(row.requester)
+        else:
+            sent = warc.sent_headers(data)
+            requester = requester_in_archive(row.url, sent, received.status, received.headers)
         last = check or row
         permission = Permission.from_json(last.permission)
         outcome, reason = json.loads(row.ended) if row.ended else ("", "")
         ended = (Outcome(outcome), reason) if outcome else None
         return Archived(
-            record, row.url, row.at, last.at, permission, row.user_agent, received, ended, row.final
+            record,
+            row.url,
+            row.at,
+            last.at,
+            permission,
+            row.user_agent,
+            received,
+            ended,
+            row.final,
+            requester,
         )
 
 
-def _best(
-    db: Connection, where: dict[str, Any], variant: bytes, url: str, page: bytes
-) -> Row[Any] | None:
-    rows = db.execute(_BY_KEY, where).all()
+def _best(rows: list[Row[Any]], variant: bytes, url: str, page: bytes) -> Row[Any] | None:
     shown = redact_url(url)
     exact = [row for row in rows if row.variant == variant]
     # A run may have sent one request several times. Each gets the answer that it had then.

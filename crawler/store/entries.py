@@ -11,6 +11,7 @@ from crawler.shallow import values_of
 from crawler.store.permission import Permission
 from crawler.web.neighbours import Complaint
 from crawler.web.pace import Pace
+from crawler.web.requesters import Requester
 
 TRAP_DOUBT = "trap "
 """How the doubt begins of a page that was cut, and so never fetched."""
@@ -104,6 +105,7 @@ class Exchange:
     permission: Permission
     user_agent: str
     data: bytes
+    requester: Requester
 
 
 class ItemState(StrEnum):
@@ -194,6 +196,10 @@ class Queued:
     """It gave a record in its source's baseline."""
     parent: int | None = None
     lineage: str | None = None
+    known_for: Requester | None = None
+    """Who asked for the response that is `known`. None if format 1 stored it."""
+    known_privately: bool = False
+    """`known` comes from this job's own row, and not from the one that all jobs share."""
 
 
 @dataclass(slots=True)
@@ -217,6 +223,8 @@ class Entry:
     listings: list[Listing] = field(default_factory=list)
     known: Known | None = None
     spoils_known: bool = False
+    private: bool = False
+    """What it says of its URL is for this job alone."""
     objection: str | None = None
     """Why its whole source fails."""
     doubt: str | None = None

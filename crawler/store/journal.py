@@ -157,7 +157,8 @@ class Commit:
     def _update_urls(self, db: Connection) -> None:
         checked, spoiled, listed = [], [], []
         for entry in self._batch.entries:
-            key = {"source": entry.host.source, "url_key": entry.url_key}
+            owner = self._run.job if entry.private else ""
+            key = {"source": entry.host.source, "url_key": entry.url_key, "owner": owner}
             if entry.known:
                 checked.append({**key, **values_of(entry.known)})
             elif entry.spoils_known:
@@ -166,6 +167,7 @@ class Commit:
                 {
                     "source": listing.source,
                     "url_key": listing.url_key,
+                    "owner": "",
                     "listed_lastmod": storable(listing.lastmod, 64),
                     "listed_run": self._run.id,
                 }
@@ -244,5 +246,6 @@ def _exchange_row(run: int, entry: Entry, exchange: Exchange, place: Place) -> d
         "ended": exchange.ended and json.dumps(exchange.ended),
         "permission": exchange.permission.to_json(),
         "user_agent": storable(exchange.user_agent),
+        "requester": exchange.requester.to_json(),
         **place.columns(),
     }

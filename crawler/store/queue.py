@@ -32,6 +32,7 @@ from crawler.store.schema import (
     runs,
     urls,
 )
+from crawler.web.requesters import Requester
 from crawler.web.urls import salted
 
 _MOST_REDONE, _MOST_CUTS_UNDONE = 3, 20
@@ -43,16 +44,29 @@ _ON_HOST = (
 )
 _PAGE = [field.name for field in fields(Queued) if field.name in pages.c]
 _KNOWN = [field.name for field in fields(Known)]
+_shared, _own = urls.alias("shared"), urls.alias("own")
+_JOB = select(runs.c.job).where(runs.c.id == bindparam("run")).scalar_subquery()
+
+
+def _of_page(table: Any, owner: Any) -> Any:
+    same_url = (table.c.source == pages.c.source) & (table.c.url_key == pages.c.url_key)
+    return same_url & (table.c.owner == owner)
+
+
 _HEAD = (
     select(
         *pages.c[*_PAGE],
-        *urls.c[*_KNOWN, "listed_lastmod", "listed_run"],
+        *urls.c[*_KNOWN, "owner"],
+        *_shared.c["listed_lastmod", "listed_run"],
+        exchanges.c.requester,
         files.c.path,
         (exchanges.c.position + exchanges.c.length).label("end"),
         had_record(bindparam("run"), bindparam("source")).label("had_record"),
     )
     .select_from(pages)
-    .outerjoin(urls, (urls.c.source == pages.c.source) & (urls.c.url_key == pages.c.url_key))
+    .outerjoin(_shared, _of_page(_shared, ""))
+    .outerjoin(_own, _of_page(_own, _JOB))
+    .outerjoin(urls, _of_page(urls, func.coalesce(_own.c.owner, "")))
     .outerjoin(exchanges, exchanges.c.record == urls.c.record)
     .outerjoin(files, files.c.id == exchanges.c.file)
     .where(_ON_HOST, PENDING, pages.c.id.not_in(bindparam("held", expanding=True)))
@@ -296,4 +310,6 @@ class Queue:
             known=Known(**known) if known else None,
             listed_lastmod=row.listed_lastmod if row.listed_run == self._run else None,
             had_record=row.had_record,
+            known_for=Requester.from_json(row.requester) if row.requester else None,
+            known_privately=bool(row.owner),
         )

@@ -6,6 +6,7 @@ from sqlalchemy import (
     Text,
     bindparam,
     case,
+    exists,
     or_,
     select,
     text,
@@ -15,7 +16,7 @@ from sqlalchemy import (
 from crawler.outcomes import GOOD, Outcome, Skip
 from crawler.store.entries import ItemState
 from crawler.store.runs import Run
-from crawler.store.schema import IS_CURRENT, items, pages, runs
+from crawler.store.schema import IS_CURRENT, items, pages, runs, urls
 
 _RUN, _SOURCE = bindparam("of_run", type_=BigInteger), bindparam("of_source", type_=Text)
 
@@ -37,7 +38,14 @@ _RETIRE_ALL = _RETIRE.where(_SAME_JOB, _NOT_IN_DOUBT)
 _RETIRE_SEEN = _RETIRE_ALL.where(items.c.url_key.in_(_SEEN) | items.c.page.is_(None))
 _REFUSES_USE = (pages.c.outcome == Outcome.SKIPPED) & pages.c.reason.startswith(Skip.USAGE)
 PAGE_IS_WITHDRAWN = (pages.c.outcome == Outcome.GONE) | _REFUSES_USE
-_RETIRE_GONE = _RETIRE.where(items.c.url_key.in_(_SEEN.where(PAGE_IS_WITHDRAWN)))
+# A page that is gone for one visitor may still be there for another, who has signed in.
+IS_PUBLIC = ~exists().where(
+    urls.c.source == items.c.source, urls.c.url_key == items.c.url_key, urls.c.owner != ""
+)
+_RETIRE_WITHDRAWN = _RETIRE.where(
+    items.c.url_key.in_(_SEEN.where(PAGE_IS_WITHDRAWN)),
+    _SAME_JOB | IS_PUBLIC | items.c.url_key.in_(_SEEN.where(_REFUSES_USE)),
+)
 # Items without a key (rank 0) have no newer version to hide them, so an invalid page that still
 # gave some replaces them all.
 _other = items.alias("other")
@@ -48,9 +56,10 @@ _RETIRE_KEYLESS = _RETIRE.where(_SAME_JOB, items.c.rank == 0, items.c.url_key.in
 
 
 # For `diff`, which says the same of two runs without changing them. The lowest outweighs the rest.
-WITHDRAWN, IN_DOUBT, READ, REDIRECTED = range(4)
+REFUSES_USE, GONE, IN_DOUBT, READ, REDIRECTED = range(5)
 SIGN = case(
-    (PAGE_IS_WITHDRAWN, WITHDRAWN),
+    (_REFUSES_USE, REFUSES_USE),
+    (pages.c.outcome == Outcome.GONE, GONE),
     (pages.c.outcome.in_(sorted(GOOD)), READ),
     (pages.c.outcome == Outcome.REDIRECT, REDIRECTED),
     else_=IN_DOUBT,
@@ -66,4 +75,4 @@ def retire(db: Connection, run: Run, source: str, *, complete: bool) -> None:
     if db.scalar(_ANY_EARLIER, which) is not None:
         db.execute(_RETIRE_ALL if complete else _RETIRE_SEEN, {**which, "of_job": run.job})
         db.execute(_RETIRE_KEYLESS, {**which, "of_job": run.job})
-        db.execute(_RETIRE_GONE, which)
+        db.execute(_RETIRE_WITHDRAWN, {**which, "of_job": run.job})

@@ -153,6 +153,8 @@ urls = Table(
     Column("lastmod", Text),  # what the sitemap said when it was checked
     Column("listed_lastmod", Text),
     Column("listed_run", BigInteger),
+    # The job whose private response this is. The row with no owner serves every job.
+    Column("owner", Text, primary_key=True, server_default=""),
     sqlite_with_rowid=False,
 )
 
@@ -274,6 +276,7 @@ exchanges = Table(
     _required("permission"),
     _required("user_agent"),
     *_place(),
+    Column("requester", Text),  # null in what format 1 stored
     Index("exchanges_by_record", "record", unique=True),
     Index("exchanges_by_key", "source", "key"),
     Index("exchanges_by_run", "run", "source"),

@@ -130,6 +130,22 @@ def decode(data: bytes) -> Received:
         raise Unreadable(f"not a WARC response record ({error})") from error
 
 
+def sent_headers(data: bytes) -> Headers:
+    """Of the request in an encoded exchange, with its secrets redacted. A conversion has none."""
+    plain = unpack(data)
+    try:
+        start = plain.index(_END_OF_HEAD) + len(_END_OF_HEAD)
+        end = start + int(dict(_fields(plain[:start]))[b"Content-Length"]) + len(_END_OF_HEAD)
+    except (ValueError, KeyError) as error:
+        raise Unreadable(f"not a WARC response record ({error})") from error
+    return _fields(plain[end:].partition(_END_OF_HEAD)[2].partition(_END_OF_HEAD)[0])
+
+
+def keeps_headers(headers: Headers) -> bool:
+    """Whether the archive holds all of these as they came, cookies aside."""
+    return all(_shown(n, value) == value for n, value in headers if n.lower() != b"set-cookie")
+
+
 def file_head(path: str, at: float) -> bytes:
     """The same bytes whoever writes the file, since the index holds positions in it."""
     out = BytesIO()

@@ -241,7 +241,7 @@ class Exchange:
         assert head is not None
         url = self._request.url.partition("#")[0]
         body = self._body.take() if self._body else b""
-        response = _response_class(self._headers, url, body)(
+        response = response_class(self._headers, url, body)(
             url=url,
             status=head.status,
             headers=self._headers,
@@ -257,11 +257,10 @@ class Exchange:
         return response
 
 
-def _response_class(headers: Headers, url: str, body: bytes) -> type[Response]:
+def response_class(headers: Headers, url: str, body: bytes) -> type[Response]:
     try:
         return responsetypes.from_args(headers=headers, url=url, body=body)
     except Exception:
-        # A file name is parsed as a URL, which can fail. The header has to go, because
-        # decompression chooses the class again.
-        headers.pop(b"Content-Disposition", None)
-        return responsetypes.from_args(headers=headers, body=body)
+        # The file name in Content-Disposition is parsed as a URL, which can fail.
+        without = Headers({n: v for n, v in headers.items() if n != b"Content-Disposition"})
+        return responsetypes.from_args(headers=without, body=body)

@@ -4,7 +4,11 @@ from collections.abc import Callable
 
 from sqlalchemy import Connection
 
-CHANGES: list[Callable[[Connection], None]] = []
+from crawler.store.migrations import requesters
+
+CHANGES: list[Callable[[Connection], None]] = [
+    requesters.upgrade,
+]
 
 
 def upgrade(db: Connection) -> None:
