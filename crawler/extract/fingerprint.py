@@ -6,26 +6,30 @@ import inspect
 import json
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
-from importlib.resources import files
 from types import ModuleType
 
+from crawler import __version__
 from crawler.web.secrets import is_secret_name, redact_text
 
 _OURS = "Mannerly's own extraction"
+_BUILT_IN_SPIDERS = ("spiders.broad", "spiders.products", "spiders.site", "spiders.walk")
 # These say where a spider goes, and not what it makes of a page.
 _NOT_EXTRACTION = frozenset({"name", "start_urls", "allowed_domains", "custom_settings"})
 _LONGEST_SHOWN = 200
 
 
 def describe_code(spider: type, model: type, main_text: str = "fast") -> dict[str, str]:
-    """The declarations and functions of their modules. Comments and layout do not count."""
+    """The declarations and functions of their modules. Comments and layout do not count.
+
+    Mannerly's own code is one part, known by its release, so that none of its names is stored.
+    """
     classes = [*spider.__mro__, *model.__mro__]
     modules = {module for kind in classes if (module := inspect.getmodule(kind))}
     parts = {}
     for module in modules:
         package = module.__name__.partition(".")[0]
-        if package == "crawler":
-            parts[_OURS] = _our_code()
+        if package == "crawler" or module.__name__ in _BUILT_IN_SPIDERS:
+            parts[_OURS] = f"code of {__version__}"
         elif package not in ("abc", "builtins", "pydantic", "scrapy", "typing"):
             parts |= dict(_parts_of(module, classes))
     if main_text != "fast" and hasattr(model, "holds_main_text"):
@@ -95,18 +99,6 @@ def _may_be_secret(name: str) -> bool:
 
 def _code(statement: ast.stmt) -> str:
     return f"code {_digest(ast.unparse(statement).encode(errors='replace'))}"
-
-
-def _our_code() -> str:
-    sources = [
-        file
-        for folder in ("extract", "bases")
-        for file in (files("crawler") / folder).iterdir()
-        if file.name.endswith(".py")
-    ]
-    return (
-        f"code {_digest(b''.join(f.read_bytes() for f in sorted(sources, key=lambda f: f.name)))}"
-    )
 
 
 def _digest(data: bytes) -> str:

@@ -1,14 +1,20 @@
-"""JSON that keeps Python's types, for requests and state. Unlike a pickle, it runs no code."""
+"""JSON that keeps Python's types, for requests and state. Unlike a pickle, it runs no code.
+
+A user's class is stored by its import path. One of Mannerly's is stored by its tag in OWN_TYPES,
+so that it can be moved or renamed without breaking a resume.
+"""
 
 import base64
 import dataclasses
 import json
+import pkgutil
 import sys
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, MutableMapping
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
+from functools import cache
 from pathlib import PosixPath
 from typing import Any
 from uuid import UUID
@@ -20,6 +26,27 @@ from pydantic import AnyUrl, BaseModel
 _TAG = "$"
 _PLAIN = (str, int, float, bool, type(None))
 _FACTORIES = {kind.__name__: kind for kind in (int, float, list, set, dict, str)}
+
+# The tags and the classes' fields are part of the data format: changing one takes a migration.
+# The paths are never stored, and follow the code.
+OWN_TYPES = {
+    "api-trail": "crawler.bases.api:Trail",
+    "article": "crawler.bases.article:Article",
+    "document": "crawler.extract.documents:Document",
+    "money": "crawler.extract.money:Money",
+    "product": "crawler.extract.products:Product",
+    "quantity": "crawler.extract.quantities:Quantity",
+    "query": "crawler.extract.selectors:Query",
+    "selection": "crawler.extract.selectors:Selection",
+    "site": "crawler.extract.site:Site",
+    "policy-pick": "crawler.policy.values:Pick",
+    "paging": "crawler.web.paging:Paging",
+    "paging-by-cursor": "crawler.web.paging:_ByCursor",
+    "paging-by-link": "crawler.web.paging:_ByLink",
+    "paging-by-number": "crawler.web.paging:_ByNumber",
+    "paging-by-offset": "crawler.web.paging:_ByOffset",
+}
+_OWN_TAGS = {path: tag for tag, path in OWN_TYPES.items()}
 
 
 class Unstorable(ValueError):
@@ -42,7 +69,12 @@ def loads(text: str) -> Any:
 
 
 def class_name(kind: type) -> str:
+    """The name by which a class is stored: its tag if it is ours, or else its import path."""
     name = f"{kind.__module__}:{kind.__qualname__}"
+    if name in _OWN_TAGS:
+        return _OWN_TAGS[name]
+    if name.startswith("crawler."):
+        raise Unstorable(f"Mannerly's own {kind.__qualname__} cannot be stored")
     try:
         if find_class(name) is kind:
             return name
@@ -52,12 +84,19 @@ def class_name(kind: type) -> str:
 
 
 def find_class(name: str) -> Any:
-    """Only among the modules that are already imported."""
+    """By its tag, or by its path among the modules that are already imported."""
+    if name in OWN_TYPES:
+        return _own_class(name)
     module, _, path = name.partition(":")
     found: Any = sys.modules[module]
     for part in path.split("."):
         found = getattr(found, part)
     return found
+
+
+@cache
+def _own_class(tag: str) -> Any:
+    return pkgutil.resolve_name(OWN_TYPES[tag])
 
 
 def _each(values: Any) -> list[Any]:

@@ -1,9 +1,11 @@
 """Stands in for DNS in a crawl under test: *.localhost is loopback, and no other name exists.
 
 Not every system resolves *.localhost (RFC 6761 section 6.3), and no test may ask a real resolver.
+With DOT_TEST_ADDRESS in the environment, *.test is that loopback address.
 """
 
 import ipaddress
+import os
 import socket
 
 _getaddrinfo = socket.getaddrinfo
@@ -15,6 +17,8 @@ def _address(host):
         return name
     if name.lower().rstrip(".").rpartition(".")[2] == "localhost":
         return "127.0.0.1"
+    if name.endswith(".test") and "DOT_TEST_ADDRESS" in os.environ:
+        return os.environ["DOT_TEST_ADDRESS"]
     try:
         return str(ipaddress.ip_address(name))
     except ValueError:

@@ -5,6 +5,7 @@ kill leaves the old format or the new one. A step imports neither the live schem
 those will change, and the step must not.
 """
 
+import logging
 from collections.abc import Callable
 
 from sqlalchemy import Connection, func, insert, inspect, select
@@ -12,6 +13,9 @@ from sqlalchemy import Connection, func, insert, inspect, select
 from crawler.errors import UserError
 from crawler.store import policy_schema, schema  # noqa: F401 (it adds its tables to the metadata)
 from crawler.store.migrations import format1, format2
+from crawler.store.migrations.running import exclude_older_workers
+
+logger = logging.getLogger(__name__)
 
 # Step n leads from format n - 1 to format n. A released step never changes.
 STEPS: list[Callable[[Connection], None]] = [format1.create, format2.upgrade]
@@ -40,6 +44,13 @@ def migrate(db: Connection) -> None:
     if not found and (taken := ours.intersection(inspect(db).get_table_names())):
         raise UserError(
             f"the state database has another program's table {min(taken)!r}: name an empty one"
+        )
+    if 0 < found < len(STEPS):
+        exclude_older_workers(db)
+        logger.warning(
+            "Converting the state from format %d to %d, which older versions cannot open.",
+            found,
+            len(STEPS),
         )
     for number, step in enumerate(STEPS[found:], start=found + 1):
         step(db)
