@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import base64
+import re
 import socket
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 from typing import TYPE_CHECKING, Self
 
+from ada_url import idna_to_ascii
 from scrapy.settings import BaseSettings
 
 from crawler.alerts.alert import Alert, Undelivered
@@ -16,6 +19,10 @@ from crawler.terminal import count
 if TYPE_CHECKING:
     from email.message import EmailMessage
     from smtplib import SMTP
+
+_QUIT_TIMEOUT = 1.0
+_LABEL = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
+_FULL_NAME = re.compile(rf"(?!localhost\.)(?:{_LABEL}\.)+(?!\d+$|local(?:domain|host)?$){_LABEL}")
 
 
 @dataclass(frozen=True)
@@ -45,13 +52,16 @@ class Mailer:
     def send(self, alert: Alert, timeout: float) -> None:
         import smtplib
 
-        message = self._message(alert)
         try:
             with closing(self._connect(timeout)) as server:
-                self._log_in(server)
-                refused = server.send_message(message, to_addrs=self.to)
-                with suppress(OSError):
-                    server.quit()
+                try:
+                    refused = self._converse(server, alert)
+                finally:
+                    # RFC 5321 section 4.1.1.10: also after an error.
+                    with suppress(OSError):
+                        if server.sock is not None:
+                            server.sock.settimeout(_QUIT_TIMEOUT)
+                        server.quit()
         except smtplib.SMTPResponseException as error:
             # The server's own words may repeat what it was sent.
             login = isinstance(error, smtplib.SMTPAuthenticationError)
@@ -59,6 +69,8 @@ class Mailer:
             raise Undelivered(f"SMTP {error.smtp_code}{hint}") from None
         except smtplib.SMTPRecipientsRefused as error:
             refused = error.recipients
+        except smtplib.SMTPNotSupportedError:
+            raise Undelivered("the server takes only ASCII before an address's @") from None
         if refused:
             raise Undelivered(f"{count(len(refused), 'recipient')} refused")
 
@@ -73,6 +85,14 @@ class Mailer:
             return smtplib.SMTP_SSL(self.host, self.port, name, timeout=timeout, context=context)
         return smtplib.SMTP(self.host, self.port, name, timeout=timeout)
 
+    def _converse(self, server: SMTP, alert: Alert) -> dict[str, tuple[int, bytes]]:
+        """Returns the recipients that were refused."""
+        assert server.sock is not None
+        server.local_hostname = client_name(socket.gethostname(), server.sock.getsockname()[0])
+        self._log_in(server)
+        # The envelope takes its addresses from From and To.
+        return server.send_message(self._message(alert, server.local_hostname))
+
     def _log_in(self, server: SMTP) -> None:
         import ssl
 
@@ -84,19 +104,53 @@ class Mailer:
                 raise Undelivered("the server does not offer STARTTLS")
             server.starttls(context=ssl.create_default_context())
         if self.user:
-            server.login(self.user, self.password)
+            self._authenticate(server)
 
-    def _message(self, alert: Alert) -> EmailMessage:
+    def _authenticate(self, server: SMTP) -> None:
+        import smtplib
+
+        server.ehlo_or_helo_if_needed()
+        if not server.has_extn("auth"):
+            raise Undelivered("the server offers no login: check MAIL_TLS, or unset MAIL_USER")
+        if (self.user + self.password).isascii():
+            server.login(self.user, self.password)
+            return
+        # RFC 4616 has a login in UTF-8, and smtplib sends only ASCII.
+        login = base64.b64encode(f"\0{self.user}\0{self.password}".encode()).decode()
+        code, reply = server.docmd("AUTH", f"PLAIN {login}")
+        if code != 235:
+            raise smtplib.SMTPAuthenticationError(code, reply)
+
+    def _message(self, alert: Alert, client: str) -> EmailMessage:
         from email.message import EmailMessage
         from email.utils import formatdate, make_msgid
 
         message = EmailMessage()
         message["Subject"] = alert.subject
-        message["From"] = self.sender
-        message["To"] = ", ".join(self.to)
+        message["From"] = _mailbox(self.sender)
+        message["To"] = ", ".join(map(_mailbox, self.to))
         message["Date"] = formatdate(usegmt=True)
-        message["Message-ID"] = make_msgid(domain=socket.gethostname())
+        message["Message-ID"] = make_msgid(domain=client)
         # RFC 3834: no out-of-office replies.
         message["Auto-Submitted"] = "auto-generated"
         message.set_content(alert.body, cte="quoted-printable")
         return message
+
+
+def client_name(host_name: str, address: str) -> str:
+    """What EHLO calls this machine: its full name, or else its address (RFC 5321 section 4.1.4).
+
+    The DNS is not asked, since that can take longer than an alert has.
+    """
+    if _FULL_NAME.fullmatch(name := host_name.lower().removesuffix(".")):
+        return name
+    return f"[IPv6:{address.partition('%')[0]}]" if ":" in address else f"[{address}]"
+
+
+def _mailbox(text: str) -> str:
+    """The address with its domain in ASCII, which needs no SMTPUTF8 of the server."""
+    mailbox, at, domain = text.strip().rpartition("@")
+    if domain.isascii():
+        return text
+    end = ">" if domain.endswith(">") else ""
+    return f"{mailbox}{at}{idna_to_ascii(domain.removesuffix(end)).decode()}{end}"

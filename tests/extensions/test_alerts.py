@@ -16,7 +16,7 @@ from aiosmtpd.smtp import AuthResult
 from scrapy.settings import Settings
 
 from crawler.alerts.alert import Alert, of_run
-from crawler.alerts.mail import Mailer
+from crawler.alerts.mail import Mailer, client_name
 from crawler.alerts.outbox import Outbox
 from crawler.alerts.webhook import payload, post
 from crawler.demo.server import Reply
@@ -64,13 +64,14 @@ def smtp(tmp_path, monkeypatch):
     async def handle(server, session, envelope):
         envelope.secure = server.transport.get_extra_info("ssl_object") is not None
         envelope.logged_in = session.authenticated
+        envelope.client = session.host_name
         inbox.append(envelope)
         return "250 OK"
 
     def check(server, session, envelope, mechanism, login):
-        return AuthResult(success=login.password == b"hunter2", handled=False)
+        return AuthResult(success=login.password.decode() in ("hunter2", "jäger2"), handled=False)
 
-    def start(tls=None, name="127.0.0.1", **settings):
+    def start(tls=None, name="127.0.0.1", to=("me@a.test", "you@a.test"), **settings):
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         AUTHORITY.issue_cert(name).configure_cert(context)
         with socket.create_server(("127.0.0.1", 0)) as free:
@@ -89,7 +90,7 @@ def smtp(tmp_path, monkeypatch):
         server.start()
         stack.callback(server.stop)
         settings |= {"MAIL_HOST": "127.0.0.1", "MAIL_PORT": port} | ({tls: True} if tls else {})
-        return Mailer.of(("me@a.test", "you@a.test"), Settings(settings)).send, inbox
+        return Mailer.of(to, Settings(settings)).send, inbox
 
     with ExitStack() as stack:
         yield start
@@ -190,3 +191,41 @@ def test_mail_that_cannot_go_safely_does_not_go_and_says_why(smtp, deliver, opti
     send, inbox = smtp(**options)
     assert deliver(send) == [told]
     assert inbox == []
+
+
+@pytest.mark.parametrize("tls", [None, "MAIL_TLS", "MAIL_SSL"])
+def test_a_machine_with_a_short_name_greets_by_its_address(smtp, deliver, monkeypatch, tls):
+    send, inbox = smtp(tls)
+    monkeypatch.setattr(socket, "gethostname", lambda: "box")
+    for look_up in ("getfqdn", "gethostbyaddr", "gethostbyname"):
+        monkeypatch.delattr(socket, look_up)
+    assert deliver(send) == []
+    assert inbox[0].client == "[127.0.0.1]"
+    assert message_from_bytes(inbox[0].content)["Message-ID"].endswith("@[127.0.0.1]>")
+
+
+@pytest.mark.parametrize(
+    ("host_name", "address", "greeting"),
+    [
+        ("Crawler-1.a.test.", "192.0.2.1", "crawler-1.a.test"),
+        ("box", "fe80::1%eth0", "[IPv6:fe80::1]"),
+        *[
+            (name, "192.0.2.1", "[192.0.2.1]")
+            for name in ("", "a_b.test", "bö.test", "-a.test", "10.0.0.1", "box.localdomain")
+        ],
+    ],
+)
+def test_ehlo_has_a_full_name_or_an_address_literal(host_name, address, greeting):
+    assert client_name(host_name, address) == greeting
+
+
+def test_names_domains_and_a_password_past_ascii_need_no_extension(smtp, deliver):
+    login = {"MAIL_USER": "me", "MAIL_PASS": "jäger2", "MAIL_FROM": "Bö <bot@bücher.test>"}
+    send, inbox = smtp("MAIL_TLS", to=("Zoë <zoe@a.test>", "me@bücher.test"), **login)
+    assert deliver(send, Alert("é" * 600, "é" * 2000, {})) == []
+    [mail] = inbox
+    assert (mail.logged_in, mail.smtp_utf8) == (True, False)
+    assert mail.mail_from == "bot@xn--bcher-kva.test"
+    assert mail.rcpt_tos == ["zoe@a.test", "me@xn--bcher-kva.test"]
+    assert mail.content.isascii()
+    assert max(map(len, mail.content.split(b"\r\n"))) <= 998
