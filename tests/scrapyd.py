@@ -174,7 +174,7 @@ def scrapyd(folder, python=sys.executable, env=None, **options):
         said = (folder / "scrapyd.log").read_text
         wait_until(lambda: "started: max_proc" in said() or process.poll() is not None)
         assert process.poll() is None, said()
-        yield Scrapyd(f"http://127.0.0.1:{port}", folder, process.pid)
+        yield Scrapyd(f"http://127.0.0.1:{options['http_port']}", folder, process.pid)
     finally:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)

@@ -56,7 +56,7 @@ class Command(Resumable):
 
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
         # Plain `scrapy` loads every command's module at every start.
-        from crawler.deploy.nodes import Node
+        from crawler.deploy.nodes import Node, NodeJob
         from crawler.deploy.watch import Watch
 
         configure_logging(self.settings)
@@ -77,12 +77,14 @@ class Command(Resumable):
             refuse_if_running(db, folder, Job.of(spider, opts.spargs))
         project = _project(nodes, opts.project)
         jobs: list[NodeJob] = []
-        watch = Watch(database, folder, crew, jobs, Waiting(config.retry_max_elapsed))
+        waiting = Waiting(config.retry_max_elapsed)
+        watch = Watch(database, folder, crew, jobs, waiting, config.lease_seconds)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.default_int_handler)
         try:
             for node in nodes:
-                jobs.append(node.schedule(project, spider, opts.spargs, settings))
+                jobs.append(NodeJob(node, project, spider))
+                jobs[-1].schedule(opts.spargs, settings)
                 logger.info("Job %s is scheduled on %s.", jobs[-1].id, node.url)
             run, account = watch.until_the_end()
         except UserError:
@@ -166,5 +168,4 @@ def _project(nodes: "list[Node]", named: str | None) -> str:
 
 def _cancel(jobs: "list[NodeJob]") -> None:
     for job in jobs:
-        with suppress(UserError):
-            job.cancel()
+        job.cancel()

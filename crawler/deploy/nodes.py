@@ -1,8 +1,10 @@
 """Starts, watches and cancels a job on a scrapyd node."""
 
 import json
+import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import Enum, auto
 from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
@@ -18,7 +20,7 @@ from crawler.web.urls import absolute
 # The environment's proxy is for the crawl.
 _DIRECT = build_opener(ProxyHandler({}))
 # To list a project's spiders, a node starts a process.
-_TIMEOUT, _TIMEOUT_OF_A_LOOK = 120, 5
+_TIMEOUT, _TIMEOUT_OF_A_LOOK, _TIMEOUT_OF_A_CANCEL = 120, 30, 5
 _END_OF_A_LOG = 4096
 
 
@@ -60,31 +62,50 @@ class Node:
             why = getattr(error, "reason", error)
             raise NodeError(f"node {self.url} cannot be reached ({why})") from None
 
-    def schedule(
-        self,
-        project: str,
-        spider: str,
-        arguments: Mapping[str, str],
-        settings: Mapping[str, object],
-    ) -> "NodeJob":
-        pairs = [f"{name}={value}" for name, value in settings.items()]
-        form = {**arguments, "project": project, "spider": spider, "setting": pairs}
-        return NodeJob(self, project, spider, self.call("schedule", form)["jobid"])
+
+class JobState(Enum):
+    ACTIVE = auto()
+    """Pending or running."""
+    FINISHED = auto()
+    FORGOTTEN = auto()
+    """A node that has restarted knows nothing of the jobs that it ran, though they may live on."""
+    UNREACHABLE = auto()
 
 
-@dataclass(frozen=True)
+@dataclass
 class NodeJob:
     node: Node
     project: str
     spider: str
-    id: str
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    """Chosen here, so that a job can be cancelled even if the answer to `schedule` is lost."""
+    cancelled: bool = False
+    cancel_is_owed: bool = False
 
-    def is_over(self) -> bool:
-        state = self.node.call("status", None, _TIMEOUT_OF_A_LOOK, job=self.id)["currstate"]
-        return state not in ("pending", "running")
+    def schedule(self, arguments: Mapping[str, str], settings: Mapping[str, object]) -> None:
+        pairs = [f"{name}={value}" for name, value in settings.items()]
+        own = {"project": self.project, "spider": self.spider, "jobid": self.id, "setting": pairs}
+        self.node.call("schedule", {**arguments, **own})
+
+    def state(self) -> JobState:
+        try:
+            said = self.node.call("status", None, _TIMEOUT_OF_A_LOOK, job=self.id).get("currstate")
+        except NodeError:
+            return JobState.UNREACHABLE
+        if said in ("pending", "running"):
+            return JobState.ACTIVE
+        # A pending job that is cancelled leaves no trace.
+        return JobState.FINISHED if said == "finished" or self.cancelled else JobState.FORGOTTEN
 
     def cancel(self) -> None:
-        self.node.call("cancel", {"project": self.project, "job": self.id}, _TIMEOUT_OF_A_LOOK)
+        """If the node does not answer, `cancel_is_owed` is set."""
+        form, self.cancelled = {"project": self.project, "job": self.id}, True
+        try:
+            self.node.call("cancel", form, _TIMEOUT_OF_A_CANCEL)
+        except NodeError:
+            self.cancel_is_owed = True
+        else:
+            self.cancel_is_owed = False
 
     def last_words(self) -> str:
         path = quote(f"logs/{self.project}/{self.spider}/{self.id}.log")

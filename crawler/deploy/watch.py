@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,7 +11,7 @@ from typing import Any, NoReturn
 
 from sqlalchemy import Row, select
 
-from crawler.deploy.nodes import NodeError, NodeJob
+from crawler.deploy.nodes import JobState, NodeError, NodeJob
 from crawler.errors import REFUSED, leave
 from crawler.outcomes import Status
 from crawler.quality.account import Account
@@ -21,7 +22,7 @@ from crawler.store.roll import living
 from crawler.store.runs import Run, load_run
 from crawler.store.schema import runs
 from crawler.terminal import count
-from crawler.times import moment_of
+from crawler.times import moment_of, span
 
 logger = logging.getLogger(__name__)
 
@@ -37,10 +38,21 @@ class Watch:
         crew: str,
         jobs: Sequence[NodeJob],
         waiting: Waiting,
+        lease: float,
     ) -> None:
         self._database, self._folder, self._crew = database, folder, crew
         self._jobs, self._waiting = jobs, waiting
         self._began = self._told_at = time.time()
+        # How long a job in each state may yet turn up as a worker. Silence is an outage like any
+        # other, and a forgotten job that is still alive needs only the time to start.
+        self._grace = {
+            JobState.ACTIVE: math.inf,
+            JobState.UNREACHABLE: waiting.longest,
+            JobState.FORGOTTEN: lease,
+            JobState.FINISHED: 0.0,
+        }
+        self._states: dict[str, tuple[JobState, float]] = {}
+        """Each job's state and since when it has had it, while no worker is at work."""
 
     def until_the_end(self, *, cancelled: bool = False) -> tuple[Run, Account]:
         """Leaves with the cause if the workers have all gone without a verdict."""
@@ -48,7 +60,12 @@ class Watch:
             row, at_work = self._waiting.until_done(self._look)
             if row is not None and row.status is not None:
                 break
-            if not at_work and all(map(_is_over, self._jobs)):
+            for job in self._jobs:
+                if job.cancel_is_owed and job.state() is JobState.ACTIVE:
+                    job.cancel()
+            if at_work:
+                self._states.clear()
+            elif self._all_are_over():
                 # The last one may have come and gone since the look.
                 row, at_work = self._waiting.until_done(self._look)
                 if not at_work:
@@ -64,7 +81,27 @@ class Watch:
                         return load_run(db, row.id), account
         return self._leave(started=row is not None, cancelled=cancelled)
 
+    def _all_are_over(self) -> bool:
+        over = True
+        for job in self._jobs:
+            before, since = self._states.get(job.id, (None, 0.0))
+            if before is JobState.FINISHED:
+                continue
+            if (state := job.state()) is not before:
+                self._states[job.id] = state, (since := time.monotonic())
+                if state is JobState.UNREACHABLE:
+                    logger.warning("Node %s does not answer: waiting for it.", job.node.url)
+            over &= time.monotonic() - since >= self._grace[state]
+        return over
+
     def _leave(self, *, started: bool, cancelled: bool) -> NoReturn:
+        for job in self._jobs:
+            if job.id in self._states and self._states[job.id][0] is JobState.UNREACHABLE:
+                leave(
+                    f"node {job.node.url} has not answered for {span(self._waiting.longest)}, and "
+                    f"no worker is at work. Job {job.id} may still start there.",
+                    (Status.INTERRUPTED if cancelled else Status.CRASHED).exit_code,
+                )
         if cancelled:
             leave("the jobs are cancelled", Status.INTERRUPTED.exit_code)
         said = self._last_words()
@@ -98,10 +135,3 @@ class Watch:
             with suppress(NodeError):
                 return f"the log of job {job.id} on {job.node.url} ends with {job.last_words()!r}"
         return "no node's log can be read"
-
-
-def _is_over(job: NodeJob) -> bool:
-    try:
-        return job.is_over()
-    except NodeError:
-        return True

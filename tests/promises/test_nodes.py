@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.cluster import PASSWORD, SECRET
+from tests.cluster import PASSWORD, SECRET, free_ports
 from tests.harness import FAST, wait_until
 from tests.scrapyd import bare_python, scrapyd
 from tests.sites import TOLERANCE, chain, error, gaps, most_at_once, numbered, quiet_after
@@ -112,3 +112,76 @@ def test_a_job_that_no_node_can_start_is_told_in_one_line(mannerly, nodes, clust
     result = schedule(mannerly, nodes[:1], cluster, ["http://a.localhost/"], "-a", "folow=0").wait()
     assert result.code == 2
     assert "did you mean follow?" in result.stderr.splitlines()[-1]
+
+
+@pytest.fixture
+def idle_node(tmp_path):
+    """Starts the same node each time. With a long `poll_interval`, its jobs stay pending."""
+    [port], python = free_ports(1), bare_python(tmp_path / "env", ["cluster"])
+    return lambda cluster, poll_interval: scrapyd(
+        tmp_path / "node",
+        python,
+        env=cluster.seaweed.env | {"PGPASSWORD": PASSWORD},
+        http_port=port,
+        poll_interval=poll_interval,
+    )
+
+
+def pending(node):
+    return node.get("listjobs")["pending"]
+
+
+def test_a_pending_job_is_waited_for_while_its_node_freezes_and_restarts(
+    mannerly, serve, idle_node, cluster
+):
+    site = serve(chain("a", numbered(3)))
+    with idle_node(cluster, 3600) as node:
+        node.deploy()
+        process = schedule(mannerly, [node], cluster, [site.url])
+        wait_until(lambda: pending(node))
+        os.kill(node.pid, signal.SIGSTOP)
+        time.sleep(8)
+    time.sleep(3)
+    assert process.running
+    with idle_node(cluster, 0.1):
+        result = process.wait()
+    assert (result.code, len(result.rows)) == (0, 4)
+    assert "does not answer" in result.stderr
+
+
+def test_a_cancel_reaches_a_node_that_was_away(mannerly, idle_node, cluster):
+    with idle_node(cluster, 3600) as node:
+        node.deploy()
+        process = schedule(mannerly, [node], cluster, ["http://a.localhost/"])
+        wait_until(lambda: pending(node))
+    process.signal(signal.SIGINT)
+    time.sleep(2)
+    with idle_node(cluster, 3600) as node:
+        assert process.wait(50).code == 4
+        assert pending(node) == []
+
+
+def test_a_node_that_stays_away_is_named(mannerly, idle_node, cluster):
+    with idle_node(cluster, 3600) as node:
+        node.deploy()
+        process = schedule(mannerly, [node], cluster, ["http://a.localhost/"], RETRY_MAX_ELAPSED=3)
+        wait_until(lambda: pending(node))
+    result = process.wait()
+    assert result.code == 1
+    assert f"node {node.url} has not answered" in result.stderr.splitlines()[-1]
+
+
+def test_a_job_that_its_node_has_forgotten_may_still_turn_up(mannerly, serve, idle_node, cluster):
+    site = serve(chain("a", numbered(3)))
+    with idle_node(cluster, 0.1) as node:
+        node.deploy()
+        process = schedule(mannerly, [node], cluster, [site.url])
+        wait_until(lambda: workers(node))
+        [job] = workers(node)
+        os.kill(job, signal.SIGSTOP)
+        os.kill(node.pid, signal.SIGKILL)
+        with idle_node(cluster, 0.1):
+            time.sleep(3)
+            os.kill(job, signal.SIGCONT)
+            result = process.wait()
+    assert (result.code, len(result.rows)) == (0, 4)
