@@ -18,7 +18,7 @@ from crawler.transport.body import BodyReader
 from crawler.transport.budget import SMALL_BODY, Budget
 from crawler.transport.connection import Connection
 from crawler.transport.faults import Fault, Trouble
-from crawler.transport.parser import Framing, HeadParser, framing_of
+from crawler.transport.parser import Framing, HeadParser, framing_of, relabelled
 from crawler.transport.watchdog import Watchdog
 from crawler.transport.wire import Head, Wire
 from crawler.web.proxy_errors import Leg, proxy_error
@@ -159,6 +159,7 @@ class Exchange:
         self._wire.head = head
         request.meta["download_latency"] = self._latency()
         framing = framing_of(head, request.method)
+        self._wire.head = head = relabelled(head, framing)
         self._headers.update(field for field in head.headers if field[0].lower() not in _HOP_BY_HOP)
         if request.method != "HEAD":
             self._headers.pop(b"Content-Length", None)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from crawler.transport.faults import Fault, Trouble
 from crawler.transport.wire import Head
+from crawler.web.compression import as_content_coding
 
 MAX_HEAD = 256 * 1024
 MAX_INTERIM_RESPONSES = 32
@@ -23,6 +24,7 @@ _KEEP_ALIVE = re.compile(rb"timeout=(\d{1,6})")
 _BLANKED = bytes.maketrans(b"\0\r", b"  ")
 
 _FRAMING_FIELDS = frozenset({b"connection", b"content-length", b"keep-alive", b"transfer-encoding"})
+_NOT_COMPRESSION = (b"chunked", b"identity", b"")
 
 _NOT_HTTP = Trouble(Fault.MALFORMED, "the answer is not HTTP")
 
@@ -96,6 +98,8 @@ class Framing:
     keep_alive: bool
     idle_limit: int | None
     """How many seconds the server says it keeps an idle connection."""
+    codings: tuple[bytes, ...] = ()
+    """The transfer codings that are still on the body once it is out of its chunks."""
 
 
 def framing_of(head: Head, method: str) -> Framing:
@@ -112,7 +116,9 @@ def framing_of(head: Head, method: str) -> Framing:
     hint = _KEEP_ALIVE.search(b",".join(fields[b"keep-alive"]))
     idle_limit = int(hint[1]) if hint else None
     lengths = {int(n) for n in fields[b"content-length"] if n.isdigit() and len(n) < 40}
-    chunked = b"chunked" in fields[b"transfer-encoding"]
+    transfer = [token.partition(b";")[0].strip() for token in fields[b"transfer-encoding"]]
+    chunked = b"chunked" in transfer
+    codings = tuple(coding for coding in transfer if coding not in _NOT_COMPRESSION)
 
     if method == "HEAD":
         return Framing(0, False, keep_alive, idle_limit)
@@ -120,9 +126,29 @@ def framing_of(head: Head, method: str) -> Framing:
         # A server that declares a body here may send it, and it would pass for the next response.
         return Framing(0, False, keep_alive and not chunked and not any(lengths), idle_limit)
     if chunked:
-        return Framing(None, True, keep_alive, idle_limit)
+        return Framing(None, True, keep_alive, idle_limit, codings)
+    if codings:
+        return Framing(None, False, False, None, codings)
     if len(lengths) > 1:
         raise Trouble(Fault.MALFORMED, "the Content-Length headers disagree").error()
     if lengths:
         return Framing(lengths.pop(), False, keep_alive, idle_limit)
     return Framing(None, False, False, None)
+
+
+def relabelled(head: Head, framing: Framing) -> Head:
+    """The head with the body's transfer codings listed in Content-Encoding, after its own.
+
+    Both headers name the same formats (RFC 9112 section 7.2). This way the body stays compressed
+    until it is read, and the decoding middleware, `verify` and any WARC reader know how to undo it.
+    """
+    if not framing.codings:
+        return head
+    own = [value for name, value in head.headers if name.lower() == b"content-encoding"]
+    own = [value for value in own if value.lower() not in _NOT_COMPRESSION]
+    moved = [as_content_coding(coding.decode("latin-1")) for coding in framing.codings]
+    outdated = (b"content-encoding", b"content-length")
+    headers = [pair for pair in head.headers if pair[0].lower() not in outdated]
+    headers.append((b"Content-Encoding", b", ".join([*own, *map(str.encode, moved)])))
+    headers.append((b"Mannerly-Transfer-Encoding", b", ".join(framing.codings)))
+    return replace(head, headers=headers)

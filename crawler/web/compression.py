@@ -26,6 +26,8 @@ _MAX_GZIP_NAME = 4096
 _ZSTD_OPTIONS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 23}
 # Real codings that we never ask for. Any other unknown label is a slip that browsers ignore.
 _UNSUPPORTED = {"aes128gcm", "compress", "dcb", "dcz", "exi", "pack200-gzip", "x-compress"}
+_UNKNOWN_TRANSFER_CODING = "unknown-transfer-coding"
+_UNSUPPORTED.add(_UNKNOWN_TRANSFER_CODING)
 
 # isal's stubs describe this class as an instance.
 _InflateError = cast(type[Exception], isal_zlib.error)
@@ -61,6 +63,11 @@ def decompress(body: bytes, codings: Sequence[str], limit: int) -> bytes:
     whole = io.BytesIO()
     whole.writelines(stream())
     return whole.getvalue()
+
+
+def as_content_coding(transfer_coding: str) -> str:
+    """The label under which `decompress` undoes a transfer coding, or refuses an unknown one."""
+    return transfer_coding if transfer_coding in _DECODERS else _UNKNOWN_TRANSFER_CODING
 
 
 def pieces(body: bytes) -> Iterator[bytes]:
