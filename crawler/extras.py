@@ -17,12 +17,17 @@ class Extra:
 
 
 EXTRAS = {
-    "cluster": Extra(("boto3", "psycopg"), ("boto3>=1.36", "psycopg[binary]>=3.2")),
-    "dask": Extra(("distributed",), ("dask[distributed]",)),
-    "parquet": Extra(("pyarrow",), ("pyarrow",)),
-    "render": Extra(("scrapy_playwright", "playwright"), ("scrapy-playwright>=0.0.48,<0.1",)),
+    "cluster": Extra(
+        ("boto3", "psycopg"),
+        ("boto3>=1.37", "botocore>=1.37", "psycopg[binary]>=3.2.3", "urllib3>=2.2.2"),
+    ),
+    "dask": Extra(("distributed",), ("dask[distributed]>=2025.1",)),
+    "parquet": Extra(("pyarrow",), ("pyarrow>=18",)),
+    "render": Extra(
+        ("scrapy_playwright", "playwright"), ("playwright>=1.50", "scrapy-playwright>=0.0.48,<0.1")
+    ),
     "scrapyd": Extra(("scrapyd", "scrapyd_client"), ("scrapyd>=1.6", "scrapyd-client>=2")),
-    "trafilatura": Extra(("trafilatura",), ("trafilatura",)),
+    "trafilatura": Extra(("trafilatura",), ("trafilatura>=2",)),
 }
 
 

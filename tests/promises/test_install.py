@@ -1,16 +1,20 @@
 """Installed from a wheel or a git URL, far from the checkout, it works on each Python at hand."""
 
+import gzip
 import os
 import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
+from crawler.demo.server import Reply
 from tests import harness
-from tests.sites import hub, numbered
+from tests.sites import hub, numbered, page
 
 pytestmark = [pytest.mark.servers, pytest.mark.timeout(900)]
 
@@ -106,3 +110,28 @@ def check_extras(mannerly, python, site):
     run(*shlex.split(refusals["scrapyd"].stderr.partition("extra: ")[2]))
     assert mannerly.run("pack").code == 0
     run(python.with_name("scrapyd-deploy"), "--build-egg", "mine.egg", cwd=mannerly.folder)
+
+
+def test_it_works_with_the_lowest_versions_that_it_allows(
+    wheel, serve, mannerly, cluster, tmp_path_factory, monkeypatch
+):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    extras = [lines for name, lines in project["optional-dependencies"].items() if name != "dev"]
+    wanted = [line for lines in (project["dependencies"], *extras) for line in lines]
+    assert [line for line in wanted if ">=" not in str(Requirement(line).specifier)] == []
+    folder = tmp_path_factory.mktemp("lowest")
+    python = new_environment(sys.executable, folder / "env")
+    install(new_environment(sys.executable, folder / "uv"), "uv")
+    uv = [folder / "uv" / "bin" / "uv", "--native-tls", "pip", "install", "--python", python]
+    run(*uv, "--resolution", "lowest-direct", wheel, *wanted)
+    monkeypatch.setattr(harness, "BIN", python.parent)
+
+    assert mannerly.run("demo", DATA_DIR=None).code == 0
+    zipped = Reply(gzip.compress(page("Zipped").encode()), headers={"Content-Encoding": "gzip"})
+    site = serve(hub("Lowest", numbered(2)) | {"/p1": zipped})
+    for choice in ({}, {"MAIN_TEXT": "trafilatura"}, {"render": 1}):
+        result = mannerly.crawl("site", url=site.url, **choice, **cluster.keywords)
+        assert (result.code, len(result.rows)) == (0, 3)
+    for command in (["verify"], ["export", "site", "-O", "all.parquet"], ["pack"]):
+        assert mannerly.run(*command, **cluster.keywords).code == 0
+    shutil.rmtree(folder)
