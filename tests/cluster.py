@@ -1,4 +1,4 @@
-"""Starts a real PostgreSQL, and a real S3 (SeaweedFS), on loopback ports of their own."""
+"""Starts a real PostgreSQL, PgBouncer and S3 (SeaweedFS, MinIO) on loopback ports of their own."""
 
 import json
 import os
@@ -22,6 +22,7 @@ KEY, SECRET = "tester", "a-secret-of-the-bucket"
 PASSWORD = "a-secret-of-the-database"
 # PostgreSQL refuses to run as root.
 _USER = "nobody" if os.geteuid() == 0 else None
+_TOOLS = Path(__file__).parents[1] / ".tools"
 
 
 def free_ports(number):
@@ -88,6 +89,119 @@ class Postgres:
         )
 
 
+class PgBouncer:
+    """In front of every database of a server."""
+
+    def __init__(self, postgres, mode, pool_size):
+        self._postgres = postgres
+        self._folder = Path(tempfile.mkdtemp(prefix="pgbouncer-"))
+        [self.port] = free_ports(1)
+        (self._folder / "users").write_text(f'"tester" "{PASSWORD}"\n')
+        (self._folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = scram-sha-256\nauth_file = users\nserver_login_retry = 1\n"
+            f"pool_mode = {mode}\ndefault_pool_size = {pool_size}\n"
+        )
+        if _USER:
+            shutil.chown(self._folder, _USER)
+        command, log = [_program("pgbouncer", "/usr/sbin"), "pgbouncer.ini"], self._folder / "log"
+        with log.open("wb") as file:
+            self._process = subprocess.Popen(command, cwd=self._folder, user=_USER, stderr=file)
+        wait_until(lambda: "process up" in log.read_text() or self._process.poll() is not None)
+        assert self._process.poll() is None, log.read_text()
+
+    def before(self, url):
+        """The way to that database through the pooler."""
+        return url.replace(f":{self._postgres.port}/", f":{self.port}/")
+
+    def close(self):
+        self._process.kill()
+        self._process.wait()
+        shutil.rmtree(self._folder)
+
+
+class Minio:
+    """A release of 2023, which demands Content-MD5 and knows S3's permissions."""
+
+    BUCKET = "crawls"
+
+    def __init__(self):
+        self._folder = Path(tempfile.mkdtemp(prefix="minio-"))
+        [port] = free_ports(1)
+        self.endpoint = f"http://127.0.0.1:{port}"
+        command = [_program("minio", _TOOLS / "minio" / "bin"), "server", "--quiet"]
+        command += ["--address", f"127.0.0.1:{port}", "data"]
+        env = {"MINIO_ROOT_USER": KEY, "MINIO_ROOT_PASSWORD": SECRET, "HOME": str(self._folder)}
+        env |= {"MINIO_BROWSER": "off", "MINIO_UPDATE": "off", "MINIO_CI_CD": "on"}
+        with (self._folder / "log").open("ab") as log:
+            self._process = subprocess.Popen(
+                command, cwd=self._folder, env=env, stdout=log, stderr=log
+            )
+        wait_until(self._is_ready)
+
+    def client(self, service="s3"):
+        import boto3
+        from botocore.config import Config
+
+        config = Config(proxies={}, retries={"max_attempts": 0}, read_timeout=10)
+        return boto3.client(service, "us-east-1", config=config, **s3_options(self.endpoint))
+
+    def env(self, *actions):
+        """With keys for those actions alone, if any are named."""
+        if not actions:
+            return s3_env(self.endpoint)
+        allowed = {"Effect": "Allow", "Action": [f"s3:{action}" for action in actions]}
+        statement = allowed | {"Resource": ["arn:aws:s3:::*"]}
+        keys = self.client("sts").assume_role(
+            RoleArn="arn:minio:iam:::role/unused",
+            RoleSessionName="test",
+            Policy=json.dumps({"Version": "2012-10-17", "Statement": [statement]}),
+        )["Credentials"]
+        return s3_env(self.endpoint) | {
+            "AWS_ACCESS_KEY_ID": keys["AccessKeyId"],
+            "AWS_SECRET_ACCESS_KEY": keys["SecretAccessKey"],
+            "AWS_SESSION_TOKEN": keys["SessionToken"],
+        }
+
+    def new_prefix(self):
+        return f"s3://{self.BUCKET}/{secrets.token_hex(4)}"
+
+    def keys_in(self, store_url):
+        prefix = store_url.rpartition("/")[2] + "/"
+        found = self.client().list_objects_v2(Bucket=self.BUCKET, Prefix=prefix)
+        return [each["Key"].removeprefix(prefix) for each in found.get("Contents", ())]
+
+    def close(self):
+        self._process.kill()
+        self._process.wait()
+        shutil.rmtree(self._folder)
+
+    def _is_ready(self):
+        from botocore.exceptions import BotoCoreError, ClientError
+
+        assert self._process.poll() is None, (self._folder / "log").read_text()[-3000:]
+        try:
+            self.client().create_bucket(Bucket=self.BUCKET)
+        except (BotoCoreError, ClientError):
+            time.sleep(0.3)
+            return False
+        return True
+
+
+def s3_env(endpoint):
+    return {
+        "AWS_ENDPOINT_URL": endpoint,
+        "AWS_ACCESS_KEY_ID": KEY,
+        "AWS_SECRET_ACCESS_KEY": SECRET,
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+
+
+def s3_options(endpoint):
+    return {"endpoint_url": endpoint, "aws_access_key_id": KEY, "aws_secret_access_key": SECRET}
+
+
 class Seaweed:
     BUCKET = "crawls"
 
@@ -107,20 +221,11 @@ class Seaweed:
 
     @property
     def env(self):
-        return {
-            "AWS_ENDPOINT_URL": self.endpoint,
-            "AWS_ACCESS_KEY_ID": KEY,
-            "AWS_SECRET_ACCESS_KEY": SECRET,
-            "AWS_EC2_METADATA_DISABLED": "true",
-        }
+        return s3_env(self.endpoint)
 
     @property
     def options(self):
-        return {
-            "endpoint_url": self.endpoint,
-            "aws_access_key_id": KEY,
-            "aws_secret_access_key": SECRET,
-        }
+        return s3_options(self.endpoint)
 
     @cached_property
     def client(self):
@@ -131,7 +236,7 @@ class Seaweed:
         return boto3.client("s3", config=config, **self.options)
 
     def start(self):
-        command = [_program("weed", Path(__file__).parents[1] / ".tools" / "bin"), "server", "-s3"]
+        command = [_program("weed", _TOOLS / "bin"), "server", "-s3"]
         command += ["-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3.config=s3.json"]
         command += ["-master.telemetry=false", "-s3.port.iceberg=0", "-volume.minFreeSpace=10MiB"]
         command += [
@@ -209,6 +314,21 @@ def postgres():
 def seaweed():
     with closing(Seaweed()) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def minio():
+    with closing(Minio()) as server:
+        yield server
+
+
+@pytest.fixture
+def pgbouncer(postgres):
+    """Starts a pooler in front of `postgres`."""
+    with ExitStack() as stack:
+        yield lambda mode="transaction", pool_size=20: stack.enter_context(
+            closing(PgBouncer(postgres, mode, pool_size))
+        )
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from tests.cluster import cluster, postgres, seaweed  # noqa: F401 (fixtures)
+from tests.cluster import cluster, minio, pgbouncer, postgres, seaweed  # noqa: F401 (fixtures)
 from tests.harness import Mannerly
 from tests.nginx import python_docs  # noqa: F401 (a fixture)
 from tests.sites import Sites

@@ -7,6 +7,7 @@ from crawler.command_line import Reporting, source_options
 from crawler.quality.acceptance import Acceptance, accept
 from crawler.report.rewriting import rewrite_report
 from crawler.store.history import find_run
+from crawler.store.write_check import check_writable
 from crawler.terminal import count
 
 _MOST_NAMED = 5
@@ -32,6 +33,7 @@ class Command(Reporting):
         name = self.one(args, "run, by its id or as `last`")
         sources = source_options(opts.source)
         database, folder = self.existing_store()
+        check_writable(folder)
         with database.read() as db:
             run = find_run(db, name)
         result = accept(database, folder, run, sources)

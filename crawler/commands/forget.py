@@ -16,6 +16,7 @@ from crawler.extract.typed_urls import start_url
 from crawler.store import notes
 from crawler.store.database import Database
 from crawler.store.schema import exchanges
+from crawler.store.write_check import check_writable
 from crawler.terminal import count
 from crawler.times import iso
 from crawler.web.addresses import literal
@@ -65,6 +66,8 @@ class Command(Reporting):
         if opts.lift:
             self._lift(database, wanted, opts)
             return
+        if opts.yes:
+            check_writable(folder)
         extent, now = Extent(), time.time()
         eraser = Eraser(database, folder, self.config.max_failed_sources)
         with eraser.alone() if opts.yes else database.read() as db:

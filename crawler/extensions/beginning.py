@@ -11,6 +11,7 @@ from crawler.store.crew import Berth, new_crew
 from crawler.store.notes import Bans, bans
 from crawler.store.runs import Job, Mode
 from crawler.store.worker import StoreLimits, Worker
+from crawler.store.write_check import check_writable
 from crawler.terminal import count
 
 
@@ -36,6 +37,7 @@ def new_worker(config: Config, job: Job) -> Worker:
         config.lease_seconds,
         config.retry_max_elapsed,
     )
+    check_writable(config.folder)
     berth = Berth(config.run_crew or new_crew(), config.crew_size, config.run_join)
     return Worker(config.folder, job, config.run_mode, config.run_resume, limits, berth)
 

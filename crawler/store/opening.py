@@ -1,6 +1,7 @@
 """Opens the state that belongs with a folder's files, and no other."""
 
 import secrets
+from contextlib import suppress
 
 from sqlalchemy import Connection, delete, insert, select
 
@@ -10,6 +11,7 @@ from crawler.store.database import Database
 from crawler.store.durable import make_folder
 from crawler.store.folder import Folder
 from crawler.store.locks import locked
+from crawler.store.outages import Refusal
 from crawler.store.schema import pairing, runs
 
 MARK = "state-id"
@@ -18,7 +20,8 @@ MARK = "state-id"
 def open_database(folder: Folder) -> Database:
     """Opens the state, creating it if need be, and clears up after any worker that died."""
     database = connect(folder)
-    with database.locked("start"):
+    # With read-only keys, what a dead worker left stays for the next command that may write.
+    with database.locked("start"), suppress(Refusal):
         recovery.recover(database, folder)
     return database
 

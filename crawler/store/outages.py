@@ -1,10 +1,11 @@
-"""A database or bucket that does not answer, and the waiting for it to come back."""
+"""A database or bucket that fails, and the waiting for one that may come back."""
 
 import logging
 import time
 from collections.abc import Callable
 from typing import TypeVar
 
+from crawler.errors import UserError
 from crawler.times import span
 
 logger = logging.getLogger(__name__)
@@ -18,6 +19,13 @@ class Outage(OSError):
     """What was tried has had no effect on the state, and may be tried again."""
 
 
+class Refusal(Outage, UserError):
+    """A failure that waiting cannot mend, such as a wrong key or a missing permission.
+
+    It ends a command with exit status 2. A run that is under way crashes, and can be resumed.
+    """
+
+
 class Waiting:
     def __init__(self, longest: float) -> None:
         self.longest = longest
@@ -28,6 +36,8 @@ class Waiting:
         while True:
             try:
                 result = work()
+            except Refusal:
+                raise
             except Outage as outage:
                 if began is None and self.longest:
                     logger.warning("Pausing: %s.", outage)

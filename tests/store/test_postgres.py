@@ -1,23 +1,31 @@
 """What only a server does: lose a commit's answer, wait for a frozen client, plan by guesses."""
 
 import threading
+import time
 from contextlib import closing, suppress
+from types import SimpleNamespace
 
+import psycopg
 import pytest
 from sqlalchemy import insert, select
 
 from crawler.store.database import Database
-from crawler.store.outages import Outage
+from crawler.store.folder import Folder
+from crawler.store.outages import Outage, Refusal, Waiting
 from crawler.store.publishing import publish
+from crawler.store.roll import Roll
 from crawler.store.runs import Mode, Run
 from crawler.store.schema import erased_rules, runs
+from tests.cluster import PASSWORD
+from tests.harness import wait_until
 
 pytestmark = pytest.mark.servers
 
 
-@pytest.fixture
-def url(postgres):
-    return postgres.new_database()
+@pytest.fixture(params=["direct", "pooled"])
+def url(request, postgres, pgbouncer):
+    direct = postgres.new_database()
+    return direct if request.param == "direct" else pgbouncer().before(direct)
 
 
 def note(db, text):
@@ -36,7 +44,10 @@ def test_a_commit_that_a_crash_lost_is_not_taken_for_another_workers(postgres, u
             postgres.stop()
             postgres.start()
             # The server gives out the numbers of transactions that it had not logged once more.
-            with closing(Database(url)) as theirs, theirs.write() as other:
+            with (
+                closing(Waiting(60).until_done(lambda: Database(url))) as theirs,
+                theirs.write() as other,
+            ):
                 note(other, "theirs")
 
     with closing(Database(url)) as ours, pytest.raises(Outage):
@@ -93,3 +104,104 @@ def test_a_run_that_is_newer_than_the_statistics_is_published_in_linear_time(url
             before = db.exec_driver_sql(rows_read).scalar_one()
             publish(db, run, "a.test", complete=True, historic=False)
         assert many < db.exec_driver_sql(rows_read).scalar_one() - before < 20 * many
+
+
+def take_turns(url, starts):
+    """Starts that each write under the start lock. Returns how many were inside at each entry."""
+    inside, seen = [], []
+
+    def start(name):
+        with closing(Database(url)) as database, database.locked("start"):
+            inside.append(name)
+            seen.append(len(inside))
+            with database.write() as db:
+                note(db, name)
+            time.sleep(0.1)
+            inside.remove(name)
+
+    threads = [threading.Thread(target=start, args=(str(n),), daemon=True) for n in range(starts)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(60)
+    return seen
+
+
+def test_starts_exclude_each_other(url):
+    assert take_turns(url, 3) == [1] * 3
+
+
+def test_more_starts_than_a_pool_has_connections_all_get_their_turn(postgres, pgbouncer):
+    assert take_turns(pgbouncer(pool_size=4).before(postgres.new_database()), 8) == [1] * 8
+
+
+def test_a_pool_that_is_too_small_is_refused(postgres, pgbouncer, monkeypatch):
+    monkeypatch.setattr("crawler.store.postgres._POOL_TIMEOUT", 2)
+    with (
+        closing(Database(pgbouncer(pool_size=1).before(postgres.new_database()))) as database,
+        pytest.raises(Refusal, match="raise pool_size"),
+        database.locked("start"),
+    ):
+        pass
+
+
+def test_a_lock_outlasts_the_idle_limit_and_does_not_hold_up_vacuum(url):
+    size = "SELECT pg_relation_size('erased_rules')"
+    held = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND granted"
+    with closing(Database(url, 2.0)) as database:
+        with database.write() as db:
+            note(db, "to be erased")
+        with database.locked("start"):
+            with database.write() as db:
+                db.execute(erased_rules.delete())
+            database.wipe()
+            time.sleep(3)
+            with database.read() as db:
+                assert [db.exec_driver_sql(sql).scalar() for sql in (size, held)] == [0, 1]
+
+
+def test_a_poolers_other_clients_inherit_no_setting_statement_or_lock(postgres, pgbouncer):
+    left = (
+        "SELECT (SELECT count(*) FROM pg_settings WHERE source = 'session' AND setting != reset_val"
+        " AND name NOT IN ('application_name', 'client_encoding')),"
+        " (SELECT count(*) FROM pg_prepared_statements),"
+        " (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid())"
+    )
+    url = pgbouncer(pool_size=4).before(postgres.new_database())
+    with closing(Database(url)) as database:
+        for number in range(10):
+            with database.locked("start"), database.write() as db:
+                note(db, str(number))
+        others = [psycopg.connect(url) for _ in range(4)]
+        found = [other.execute(left).fetchone() for other in others]
+        for other in others:
+            other.close()
+    assert found == [(0, 0, 0)] * 4
+
+
+def test_after_a_restart_of_the_server_silence_counts_from_the_restart(postgres, url, tmp_path):
+    def has_lapsed():
+        with database.read() as db:
+            worker = SimpleNamespace(heartbeat=0, pulse=0, lease=1000)
+            return Roll(db, Folder(tmp_path), restarted_at + 1000).is_silent(worker)
+
+    with closing(Database(url)) as database:
+        restarted_at = time.time() + 1
+        assert has_lapsed()
+        wait_until(lambda: time.time() > restarted_at + 1)
+        postgres.stop()
+        postgres.start()
+        assert not Waiting(60).until_done(has_lapsed)
+
+
+def test_a_password_that_is_changed_in_mid_run_is_not_waited_for(postgres):
+    url = postgres.new_database()
+    with psycopg.connect(url, autocommit=True) as admin:
+        admin.execute(f"CREATE ROLE changing LOGIN SUPERUSER PASSWORD '{PASSWORD}'")
+        with closing(Database(url.replace("tester:", "changing:"))) as database:
+            admin.execute("ALTER ROLE changing PASSWORD 'another'")
+            admin.execute(
+                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'changing'"
+            )
+            with pytest.raises(Refusal, match="password authentication failed"):
+                Waiting(3600).until_done(lambda: notes(database))
