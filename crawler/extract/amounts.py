@@ -72,7 +72,7 @@ _FORMER = re.compile(
 _THRESHOLD = re.compile(r"\b(?:shipping|delivery)\b.*\b(?:orders?|over|above)\W*$", re.I)
 _RANGE = re.compile(r" ?(?:[-–—~〜]|to|bis|à|до|tot) ?", re.I)
 _BESIDE = re.compile(r"(?:[.,:]?[-–—]{0,2}) ?")
-_LAST_DIGITS = re.compile(r"[.,]? (?:\d+$|\d\d(?![\d.,]| ?[%€$£]))")
+_LAST_DIGITS = re.compile(r"[.,]? (?:\d[\d., '*]*$|\d\d(?![\d.,]| ?[%€$£]))")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 
 
@@ -197,6 +197,10 @@ def value_of(figure: Figure, text: str, decimal_separator: str | None) -> Decima
 
 def _may_run_on(figure: Figure, text: str) -> bool:
     """Whether only a space says where the number ends, and digits go on beyond it."""
+    if re.search(r"[.,] \d\d$", text[: figure.end]) and not figure.after:
+        # As in "$12, 50 sold", unless the text gives the whole number again.
+        behind = text[figure.end :]
+        return bool(re.match(r" ?[^\W\d]", behind)) and figure.numeral not in behind
     if figure.has_cents or figure.separator:
         return False
     if " " in figure.numeral and not figure.after and _MEASURE.match(text, figure.end):
@@ -234,6 +238,21 @@ def _with_fraction(whole: str, fraction: str) -> tuple[str, str]:
     return whole + separator + fraction, separator
 
 
+def _is_decimal_mark(
+    sign: Sign, first: Figure, second: Figure, text: str, declared: str | None
+) -> bool:
+    """As in "12€50" and "35€ 99". Anything but two digits needs it declared, and no space."""
+    if first.before or second.after or re.search(r"[.,]\d\d?$", first.numeral):
+        return False
+    gaps = (text[first.end : sign.start], text[sign.end : second.start])
+    if gaps == ("", "") and sign.text == declared:
+        return True
+    if sign.text not in ("€", declared) or not re.fullmatch(r"\d\d", second.numeral):
+        return False
+    spaced = gaps in (("", " "), (" ", " ")) or (gaps == (" ", "") and sign.text == declared)
+    return gaps == ("", "") or (spaced and not re.match(r" ?\w", text[second.end :]))
+
+
 def _join_cents(figures: list[Figure], text: str, declared: str | None) -> list[Figure]:
     """Settles each sign between two numbers: it is a decimal mark, or belongs to one of them."""
     joined: list[Figure] = []
@@ -241,18 +260,16 @@ def _join_cents(figures: list[Figure], text: str, declared: str | None) -> list[
         first = joined[-1] if joined else None
         if first and (sign := first.after) and sign == second.before:
             on_first, on_second = sign.start == first.end, sign.end == second.start
-            cents = (
-                sign.text == "€"
-                and re.fullmatch(r"\d\d", second.numeral)
-                and not (first.before or second.after or re.search(r"[.,]\d\d?$", first.numeral))
-                and ((on_first and on_second) or not re.match(r" ?\w", text[second.end :]))
-                and (on_first or not on_second)
-            )
-            if cents or sign.text == declared:
+            if _is_decimal_mark(sign, first, second, text, declared):
                 numeral, separator = _with_fraction(first.numeral, second.numeral)
                 joined[-1] = replace(first, numeral=numeral, end=second.end, separator=separator)
                 continue
-            if on_first and on_second and not (first.before or second.after or first.has_cents):
+            # In "12 €50" the sign may be either number's. In "Size 10 $25" a word explains one.
+            unexplained = not _WORD.search(text, 0, first.start) or (
+                sign.text == "€" and len(second.numeral) == 2
+            )
+            touches = on_second and (on_first or unexplained)
+            if touches and not (first.before or second.after or first.has_cents):
                 raise ValueError(f"the {sign.text!r} in {text[:60]!r} may be a decimal separator")
             leads = on_second if on_first != on_second else sign.text in ("$", "£")
             if first.before or (leads and not second.after):

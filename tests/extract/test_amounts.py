@@ -44,6 +44,7 @@ quick = settings(derandomize=True, deadline=None, max_examples=200)
         ("40 € 30 €", "40"),
         ("Was £30, now £20", "20"),
         ("2 for $5", "5"),
+        ("35€ 99", "35.99"),
         ("Size 10 $ 25.00", "25.00"),
         ("500 g 3,49", "3.49"),
         ("$1,299", "1299"),
@@ -77,6 +78,16 @@ def test_a_text_without_an_amount_gives_none(text):
         ("12 99 €", None, "units and cents"),
         ("1 2345 €", None, "two numbers"),
         ("35€ 999", None, "two numbers"),
+        ("1250€ 600", None, "two numbers"),
+        ("1250€ 600", "€", "two numbers"),
+        ("1250 € 600", "€", "two numbers"),
+        ("1250€ 600 700", None, "two numbers"),
+        ("1250€ 1.600", None, "two numbers"),
+        ("1250€ 600 *", None, "two numbers"),
+        ("1250€. 60", None, "two numbers"),
+        ("$12, 50 sold", None, "two numbers"),
+        ("12 €50", None, "decimal separator"),
+        ("1250 €600", None, "decimal separator"),
         ("$25 100 ml", None, "two numbers"),
         ("3 of 7", None, "several numbers"),
         ("2.5 kg", None, "measure"),
@@ -93,6 +104,20 @@ def test_what_cannot_be_read_safely_is_refused_with_the_reason(text, separator, 
 def test_a_declared_separator_settles_two_readings():
     assert parse_amount("1.299", ".") == Decimal("1.299")
     assert parse_amount("1.299", ",") == 1299
+    assert parse_amount("1250€600", "€") == Decimal("1250.6")
+    assert parse_amount("12€ 500 ml", "€") == 12
+
+
+@quick
+@given(
+    st.integers(1, 99_999),
+    st.sampled_from(["€ ", " € ", " €", "$ ", " $", "£ ", " zł ", " EUR ", "€, ", "€. "]),
+    st.integers(0, 9) | st.integers(100, 99_999),
+    st.sampled_from([None, ".", ",", "€", "$"]),
+)
+def test_two_numbers_around_a_sign_are_never_read_as_one_price(first, sign, second, separator):
+    with pytest.raises(ValueError, match=r"two numbers|decimal separator"):
+        parse_amount(f"{first}{sign}{second}", separator)
 
 
 @quick
@@ -117,13 +142,15 @@ def test_any_text_is_read_or_refused(text, separator):
 
 def test_the_public_prices_are_read_right_or_refused():
     prices = cases("prices")
-    right = wrong = 0
+    right, wrong = 0, []
     for case in prices:
         with suppress(ValueError):
             amount = parse_amount(case["text"], case["decimal_separator"])
             expected = case["amount"] and Decimal(case["amount"])
             right += amount == expected
             # A few texts are labelled with an amount though they hold no digit.
-            wrong += amount != expected and any(map(str.isdigit, case["text"]))
-    assert right >= 0.97 * len(prices)
-    assert wrong <= 0.005 * len(prices)
+            no_digit = not any(map(str.isdigit, case["text"]))
+            if amount != expected and not (no_digit and amount is None):
+                wrong.append(case["text"])
+    assert len(prices) - right <= 10
+    assert wrong == []
