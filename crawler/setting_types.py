@@ -52,6 +52,13 @@ def _domain(text: str) -> str:
     return domain_of(text)
 
 
+def _deny_list(value: Any) -> Any:
+    """An unset shell variable must not lift the list."""
+    if isinstance(value, str) and not _listed(value):
+        raise ValueError("is empty: to deny nothing, say none")
+    return None if isinstance(value, str) and value.lower() == "none" else value
+
+
 def _log_level(level: str | int) -> str | int:
     if isinstance(level, str) and level not in logging.getLevelNamesMapping():
         raise ValueError("should be DEBUG, INFO, WARNING, ERROR or CRITICAL")
@@ -72,6 +79,7 @@ def _bucket(url: str) -> str:
 
 
 Blank = BeforeValidator(lambda value: None if value == "" else value)
+DenyList = BeforeValidator(_deny_list)
 Listed = BeforeValidator(_listed)
 OneOrMore = BeforeValidator(_one_or_more)
 Table = BeforeValidator(_table)

@@ -65,6 +65,7 @@ def read_domains(data: bytes, name: str) -> set[str]:
     """From a hosts file, a list of `||name^` filters, or whatever a list of URLs may look like.
 
     A line that cannot be read is a UserError: to pass it over would be to crawl that site.
+    So is a list with no domain, which is what a failed download or export leaves.
     """
     if data.startswith(_UTF16):
         data = data.decode("utf-16", "replace").encode()
@@ -91,7 +92,9 @@ def read_domains(data: bytes, name: str) -> set[str]:
                 domains.add(host_of(url))
             elif url.number != first:
                 raise UserError(url.message.replace("an http(s) URL", "a domain"))
-    return domains - {_STAND_IN}
+    if not (domains := domains - {_STAND_IN}):
+        raise UserError(f"{name} has no domains; put one on each line")
+    return domains
 
 
 def _on_its_own(line: str) -> list[str] | None:

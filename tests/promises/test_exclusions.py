@@ -191,6 +191,10 @@ def test_a_spider_of_your_own_logs_in_and_its_items_stay_apart_when_masked(serve
     ("setting", "said"),
     [
         ({"DENY_DOMAINS_FILE": "absent.txt"}, "No such file"),
+        ({"DENY_DOMAINS_FILE": "/dev/null"}, "has no domains"),
+        ({"DENY_DOMAINS_FILE": ""}, "is empty"),
+        ({"DENY_DOMAINS": ""}, "is empty"),
+        ({"DENY_DOMAINS": " , "}, "is empty"),
         ({"DENY_DOMAINS": "deny.txt"}, "DENY_DOMAINS_FILE"),
         ({"DENY_DOMAINS": "a.test,b c.test"}, "'b c.test' is not a domain"),
         ({"MASK": "email,names"}, "'email', 'phone' or 'ip'"),

@@ -29,8 +29,17 @@ def test_any_usual_form_gives_the_same_domains(text, encoding):
     assert read_domains(text.encode(encoding), "deny.txt") == BOTH
 
 
-def test_a_list_may_be_empty():
-    assert read_domains(b"# none yet\n\n", "deny.txt") == set()
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("", " \r\n\t\n", "# none yet\n\n", "domain\n", "Domain;Why\n;\n", ",,\n", '""\n'),
+        *("sep=;\n", "[Adblock Plus 2.0]\n! Title: ours\n", "127.0.0.1 localhost\n"),
+    ],
+)
+def test_a_list_with_no_domain_is_refused(text, encoding):
+    with pytest.raises(UserError, match=r"deny\.txt"):
+        read_domains(text.encode(encoding), "deny.txt")
 
 
 @pytest.mark.parametrize("bad", ["ads,example", "ads*.example", "example", "10.0.0.0/8"])
