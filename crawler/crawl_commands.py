@@ -17,6 +17,7 @@ from crawler.extensions.run import lifecycle_of
 from crawler.outcomes import Status
 from crawler.probing import ARCHIVED
 from crawler.quality.account import Account
+from crawler.store.crash_witness import CrashWitness
 from crawler.store.runs import Mode, Resume
 
 
@@ -35,6 +36,8 @@ class Running(Reporting, BaseRunSpiderCommand):
         try:
             process.start()
         except SystemExit:
+            if CrashWitness.active is not None:
+                CrashWitness.active.note_call("sys.exit")
             leave(
                 "the spider called sys.exit(): run the same command again to resume",
                 Status.CRASHED.exit_code,

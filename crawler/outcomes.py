@@ -48,6 +48,7 @@ class Skip(StrEnum):
     MAX_PAGES = "max_pages"
     FRONTIER_FULL = "frontier full"
     EXPIRED = "expired"
+    NOT_REPEATED = "not requested again"
     NOT_ARCHIVED = "not archived"
     IGNORED = "ignored by a middleware"
 

@@ -4,7 +4,6 @@ import gzip
 import json
 import signal
 import time
-from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
@@ -67,7 +66,6 @@ class Ordeal:
         self.kills = 0
         self._starts = []
         self._seen = {}
-        self._blamed = Counter()
         self._appended = mannerly.folder / "all.jsonl"
         self._appended.write_text(json.dumps(_EARLIER) + "\n")
         mannerly.spider(_SPIDER)
@@ -112,16 +110,7 @@ class Ordeal:
         assert result.code in (0, KILLED), self.steps[-3:]
         self.kills += result.code == KILLED
         self.check_files_are_whole()
-        self._spare_a_third_strike()
         return result.code == KILLED
-
-    def _spare_a_third_strike(self):
-        """A page that three kills happen to hit is failed as their cause, by design."""
-        for lock in self.mannerly.data.glob("locks/*"):
-            being_read = lock.read_bytes().partition(b"\n")[0].split()
-            self._blamed.update(being_read)
-            if any(self._blamed[page] > 2 for page in being_read):
-                lock.write_bytes(b"")
 
     def check_files_are_whole(self):
         files = [

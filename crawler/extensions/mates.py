@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from crawler.config import Config
 from crawler.outcomes import Status
+from crawler.store.crash_witness import OWN_THREAD
 
 # They say what goes wrong. The rest is for the first process to say.
 _QUIET = {"LOGSTATS_INTERVAL": 0, "LOG_FILE_APPEND": True}
@@ -57,4 +58,4 @@ def follow_the_first(stop: Callable[[], None]) -> None:
                 loop.call_soon_threadsafe(stop)
         os._exit(Status.CRASHED.exit_code)
 
-    threading.Thread(target=listen, name="first process", daemon=True).start()
+    threading.Thread(target=listen, name=f"{OWN_THREAD} first process", daemon=True).start()

@@ -178,9 +178,9 @@ class RunLifecycle:
         self.stop(CRASHED)
         self._ending = CRASHED
 
-    def reading(self, pages: set[int]) -> None:
+    def reading(self, pages: set[int], suspect: bool) -> None:
         try:
-            self._worker.reading(pages)
+            self._worker.reading(pages, suspect=suspect)
         except OSError as error:
             self.crash(error)
 

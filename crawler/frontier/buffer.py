@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import ParamSpec, TypeVar
 
+from crawler.store.crash_witness import OWN_THREAD
 from crawler.store.entries import Batch, Entry
 
 _P = ParamSpec("_P")
@@ -22,7 +23,7 @@ class StoreThread:
     """The reactor never waits on the store: all store work runs here, one piece at a time."""
 
     def __init__(self) -> None:
-        self._executor = ThreadPoolExecutor(1, thread_name_prefix="store")
+        self._executor = ThreadPoolExecutor(1, thread_name_prefix=f"{OWN_THREAD} store")
 
     async def call(self, function: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
         return await asyncio.wrap_future(self._executor.submit(function, *args, **kwargs))

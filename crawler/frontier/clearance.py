@@ -18,7 +18,8 @@ from crawler.store.permission import Verdict
 from crawler.web.spot_checks import vouches
 from crawler.web.usage import Usage, reservation
 
-_DEATHS = 3
+# One crash may be chance.
+MAX_CRASHES = 2
 
 
 class Clearance:
@@ -94,8 +95,8 @@ class Clearance:
         pick = ticket.request and ticket.request.meta.get(meta.PICK)
         if pick and pick.expires_at < time.time() and not (ticket.chain or ticket.fetched):
             return Dismissed(Outcome.SKIPPED, Skip.EXPIRED)
-        if ticket.page is not None and ticket.page.strikes >= _DEATHS:
-            return Dismissed(Outcome.FAILED, f"the process died {_DEATHS} times on reading it")
+        if (page := ticket.page) is not None and page.crashes >= MAX_CRASHES:
+            return Dismissed(Outcome.FAILED, f"the process died on reading it: {page.crash_cause}")
         if why := host.patience.ran_out:
             challenged = (ticket.reason or "").startswith(CHALLENGED)
             outcome = Outcome.CHALLENGE if challenged else Outcome.FAILED

@@ -1,5 +1,6 @@
 """Follows each request from the spider to its host's queue, and each visit to the journal."""
 
+import logging
 import time
 from collections.abc import Callable
 
@@ -32,6 +33,10 @@ from crawler.store.supply import Ask
 from crawler.web.neighbours import Complaint, Neighbours
 from crawler.web.outage import Outage
 
+logger = logging.getLogger(__name__)
+
+_STRIKES_TO_MENTION = 3
+
 
 class Frontier:
     """The reactor's side of the frontier. Nothing here waits on the store."""
@@ -43,7 +48,7 @@ class Frontier:
         bans: Bans,
         nudge: Callable[[], None],
         settled: Callable[[Visit, Entry], None],
-        reading: Callable[[set[int]], None],
+        reading: Callable[[set[int], bool], None],
     ) -> None:
         """`nudge` has the engine ask for requests. The other two are told what happens."""
         self._mode = config.run_mode
@@ -61,7 +66,9 @@ class Frontier:
         self._permits = Permits(
             config.bot_name, config.download_timeout, self.fetch, self._keep, self._wake
         )
-        self.roster = Roster(config.pace, self._permits.adopt, self._wake, config.lease_seconds)
+        self.roster = Roster(
+            config.pace, self._permits.adopt, self._wake, config.lease_seconds, config.retry
+        )
         self._clearance = Clearance(
             config,
             self._permits,
@@ -169,9 +176,17 @@ class Frontier:
 
     def reading(self, visit: Visit) -> None:
         """From here on, a page could be the death of the process."""
-        if visit.ticket.page is not None:
-            self._reading.add(visit.ticket.page.id)
-            self._note_reading(self._reading)
+        if (page := visit.ticket.page) is None:
+            return
+        if page.strikes >= _STRIKES_TO_MENTION:
+            logger.warning(
+                "%d processes have died while reading %s. It is read again, since a kill from "
+                "outside is no fault of a page's. To leave it out: mannerly forget --url URL",
+                page.strikes,
+                visit.request.url,
+            )
+        self._reading.add(page.id)
+        self._note_reading(self._reading, page.strikes > 0)
 
     async def take_turn(self, visit: Visit, size: int = 0) -> None:
         """`size`, of its body, is needed only the first time."""
@@ -204,7 +219,7 @@ class Frontier:
         if ticket.page is not None and ticket.page.id in self._reading:
             self._left_mid_page |= visit.abandoned
             self._reading.remove(ticket.page.id)
-            self._note_reading(self._reading)
+            self._note_reading(self._reading, False)
         if visit.turn is not None:
             self.turns.give_back(visit.turn)
         visit.done.set()
@@ -291,8 +306,8 @@ class Frontier:
                 and visit.for_sitemap
                 and bool(entry.leads or entry.listings)
             )
+        entry.suspect = suspect = ticket.page is not None and ticket.page.strikes > 0
         self.buffer.add(entry)
-        suspect = ticket.page is not None and ticket.page.strikes
         if retry or visit.asked or suspect or host.stale or host.source.yielding or entry.bears_out:
             self.buffer.hurry()
         self._hurry_for(entry.leads)

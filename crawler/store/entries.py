@@ -188,6 +188,7 @@ class Queued:
     attempts: int
     not_before: float
     strikes: int
+    """How many processes died while reading it, of whatever cause."""
     bounces: bool
     reason: str | None
     known: Known | None
@@ -200,6 +201,9 @@ class Queued:
     """Who asked for the response that is `known`. None if format 1 stored it."""
     known_privately: bool = False
     """`known` comes from this job's own row, and not from the one that all jobs share."""
+    crashes: int = 0
+    """How many processes it was seen to end."""
+    crash_cause: str | None = None
 
 
 @dataclass(slots=True)
@@ -233,6 +237,8 @@ class Entry:
     bounces: bool = False
     bears_out: str | None = None
     """The host's pages with this doubt are to be redone."""
+    suspect: bool = False
+    """An earlier process died while reading the page."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -136,7 +136,6 @@ class Commit:
                 "reason": entry.reason and storable(entry.reason, 500),
                 "attempts": entry.attempts,
                 "not_before": entry.not_before,
-                "strikes": 0,
                 "status": entry.status,
                 "size": entry.size,
                 "objection": entry.objection and storable(entry.objection, 500),
@@ -145,6 +144,9 @@ class Commit:
             for entry in {entry.page: entry for entry in entries}.values()
         ]
         update_rows(db, pages, rows)
+        # A page that is still to be retried or rendered has not yet shown that it is harmless.
+        cleared = [e.page for e in entries if e.suspect and e.outcome is not Outcome.PENDING]
+        update_rows(db, pages, [{"id": page, "strikes": 0, "crashes": 0} for page in cleared])
         queue.settled(sum(entry.outcome is not Outcome.PENDING for entry in entries))
         fetched = Counter(entry.host.source for entry in entries if entry.fetched)
         counts = [{"run": self._run.id, "source": s, "fetched": n} for s, n in fetched.items()]

@@ -4,12 +4,14 @@ import logging
 import re
 import time
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import Connection, delete, select, text, update
 
-from crawler.outcomes import Outcome
+from crawler.outcomes import Outcome, Skip
+from crawler.store.crash_witness import cause_of_death
 from crawler.store.crew import set_stage
-from crawler.store.database import Database, chunks
+from crawler.store.database import Database, chunks, storable
 from crawler.store.durable import clear_scratch
 from crawler.store.filing import write_files
 from crawler.store.folder import Folder
@@ -116,7 +118,7 @@ def redo_parents_of_lost_requests(db: Connection, run: int) -> None:
             queue.withdraw_items(row.source, [row.id])
         if row.strikes:
             # It keeps its strikes, and is queued again when its parent gives it again.
-            struck = {"outcome": Outcome.FAILED, "reason": "the process died on reading it"}
+            struck = {"outcome": Outcome.SKIPPED, "reason": Skip.NOT_REPEATED}
             db.execute(update(pages).where(pages.c.id == row.id).values(**struck))
         else:
             db.execute(delete(pages).where(pages.c.id == row.id))
@@ -158,20 +160,27 @@ def _clear_strays(database: Database, folder: Folder) -> None:
 
 
 def _blame(db: Connection, folder: Folder, worker: str) -> None:
-    """The lock file names the pages that were being read when the worker died."""
+    """Has the pages that the dead worker was reading read alone next time, under a witness.
+
+    The lock file's first line names them. The rest is what a witness saw, if there was one.
+    """
     lock = folder.lock(worker)
     try:
-        first_line = b"" if is_held(lock) else lock.read_bytes().partition(b"\n")[0]
+        content = "" if is_held(lock) else lock.read_text("ascii", "replace")
     except FileNotFoundError:
         return
+    first_line, _, witnessed = content.partition("\n")
     if not (ids := [int(word) for word in first_line.split() if word.isdigit() and len(word) < 19]):
         return
     # Emptied first: a strike that is lost costs less than one that is counted twice.
     lock.write_bytes(b"")
     run = select(runs.c.id).where(runs.c.name == worker.rpartition("-")[0]).scalar_subquery()
+    changes: dict[str, Any] = {"strikes": pages.c.strikes + 1}
+    if len(ids) == 1 and (cause := cause_of_death(witnessed)):
+        changes |= {"crashes": pages.c.crashes + 1, "crash_cause": storable(cause, 200)}
     for part in chunks(ids):
         read = update(pages).where(pages.c.id.in_(part), pages.c.run + 0 == run)
-        db.execute(read.values(strikes=pages.c.strikes + 1))
+        db.execute(read.values(changes))
 
 
 def _forget_past(db: Connection, run: int, spool: int, size: int) -> None:

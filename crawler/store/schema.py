@@ -222,7 +222,9 @@ pages = Table(
     Column("reason", Text),
     _count("attempts"),
     _required("not_before", Double, "0"),
-    _count("strikes"),
+    _count("strikes"),  # processes that died while reading it, of whatever cause
+    _count("crashes"),  # those of them that it was seen to end
+    Column("crash_cause", Text),  # how it ended the last
     _count("redone"),
     Column("status", Integer),
     Column("size", BigInteger),  # of its body, after undoing Content-Encoding

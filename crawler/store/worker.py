@@ -11,7 +11,8 @@ from typing import TypeVar
 
 from sqlalchemy import Connection, insert, select
 
-from crawler.store import recovery
+from crawler.store import clock, recovery
+from crawler.store.crash_witness import CrashWitness
 from crawler.store.crew import Berth, Crew, check_not_evicted, enter, set_stage
 from crawler.store.entries import Batch, Lead
 from crawler.store.filing import write_files
@@ -66,8 +67,12 @@ class Worker:
     ) -> None:
         self.folder, self._limits, self._berth = folder, limits, berth or Berth()
         self.database = database = connect(folder, limits.lease / 2)
+        self._witness: CrashWitness | None = None
         self.waiting = Waiting(limits.longest_outage)
         with database.locked("start"):
+            # By itself, so that it stands if `enter` finds the job running.
+            with database.write() as db:
+                clock.rewind(db, time.time())
             with database.write() as db:
                 self._began = now = time.time()
                 entrance = enter(
@@ -86,6 +91,7 @@ class Worker:
                 if self.resumed and not self.joined and self.run.ending is None:
                     with database.write() as db:
                         recovery.redo_parents_of_lost_requests(db, self.run.id)
+                        clock.wake_hosts(db, self.run.id, time.time())
         self._released_at = self._looked_at = self._awake_since = time.time()
         self._counters = self.run.counters
         self.scratch = recovery.scratch_file(folder, self.name)
@@ -104,10 +110,25 @@ class Worker:
         with self._pulse.beating():
             return self.waiting.until_done(work)
 
-    def reading(self, pages: Iterable[int]) -> None:
-        """Notes the pages now being read. Unsynced, it still outlives a killed process."""
-        if self._lock is not None:
-            os.pwrite(self._lock, " ".join(map(str, pages)).encode() + b"\n", 0)
+    def reading(self, pages: Iterable[int], *, suspect: bool = False) -> None:
+        """Notes the pages now being read. Unsynced, it still outlives a killed process.
+
+        `suspect`: it is one page, which an earlier process was reading when it died.
+        """
+        if self._lock is None:
+            return
+        line = " ".join(map(str, pages)).encode() + b"\n"
+        if suspect or self._witness is not None:
+            self._stop_witness()
+            os.ftruncate(self._lock, 0)
+        os.pwrite(self._lock, line, 0)
+        if suspect:
+            self._witness = CrashWitness(self.folder.lock(self.name))
+
+    def _stop_witness(self) -> None:
+        witness, self._witness = self._witness, None
+        if witness is not None:
+            witness.stop()
 
     def commit(self, batch: Batch, ask: Ask, then: Then | None = None) -> Supply:
         if self.run.ending is not None:
@@ -181,6 +202,7 @@ class Worker:
 
     def close(self) -> None:
         self._pulse.stop()
+        self._stop_witness()
         self.database.close()
         lock, self._lock = self._lock, None
         if lock is not None:

@@ -1,13 +1,19 @@
-"""The step from format 1 to format 2. Each change is a function in a module of its own."""
+"""The step from format 1 to format 2."""
 
 from collections.abc import Callable
 
 from sqlalchemy import Connection
 
 from crawler.store.migrations import requesters
+from crawler.store.migrations.crashes import add_crash_evidence
+from crawler.store.migrations.extractor_parts import drop_built_in_parts
+from crawler.store.migrations.type_tags import tag_types
 
 CHANGES: list[Callable[[Connection], None]] = [
+    tag_types,
+    drop_built_in_parts,
     requesters.upgrade,
+    add_crash_evidence,
 ]
 
 
