@@ -10,11 +10,13 @@ from pathlib import Path
 from crawler.errors import UserError, leave
 from crawler.outcomes import Status
 from crawler.own_folder import SPIDERS, own_settings
+from crawler.streams import forgive_closed_streams
 
 _COMMANDS = "crawler.commands"
 
 
 def main() -> None:
+    forgive_closed_streams()
     os.environ["SCRAPY_SETTINGS_MODULE"] = "settings"
     # Nothing that the imports build is garbage.
     gc.disable()

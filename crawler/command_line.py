@@ -3,6 +3,7 @@
 import argparse
 import difflib
 import json
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -24,6 +25,7 @@ from crawler.store.database import Database
 from crawler.store.folder import Folder
 from crawler.store.opening import open_database
 from crawler.store.schema import chores
+from crawler.streams import forgive_closed_streams
 from crawler.terminal import printable
 from crawler.times import moment_of
 from crawler.web.sources import source_of
@@ -51,6 +53,8 @@ class Checked(ScrapyCommand):
         vars(parser)["error"] = leave
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        # `scrapy` and scrapyd do not start in `cli.main`.
+        forgive_closed_streams()
         with plain_errors():
             for option in (argument for argument in args if argument.startswith("-")):
                 raise UserError(f"there is no option {option}")
@@ -80,6 +84,7 @@ class Reporting(Checked):
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         with plain_errors():
             self.perform(args, opts)
+            sys.stdout.flush()
 
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
         raise NotImplementedError

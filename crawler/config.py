@@ -25,6 +25,7 @@ from crawler.setting_types import (
     ContactUrl,
     Count,
     DatabaseUrl,
+    DenyList,
     Domain,
     Email,
     HeaderValue,
@@ -113,8 +114,8 @@ class Config(BaseModel):
     traps_allow: Annotated[tuple[re.Pattern[str], ...], OneOrMore]
     retention_days: Annotated[Positive | None, Blank]
 
-    deny_domains: Annotated[tuple[Domain, ...], Listed]
-    deny_domains_file: Annotated[Path | None, Blank]
+    deny_domains: Annotated[tuple[Domain, ...], Listed, DenyList]
+    deny_domains_file: Annotated[Path | None, DenyList]
     skip_walled_pages: bool
     mask: Annotated[frozenset[Literal["email", "phone", "ip"]], Listed]
 

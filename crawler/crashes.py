@@ -1,5 +1,6 @@
 """Puts what crashed a run or a command into one line."""
 
+import errno
 import logging
 
 from sqlalchemy.exc import DBAPIError
@@ -10,6 +11,8 @@ from crawler.web.secrets import redact_text
 
 logger = logging.getLogger(__name__)
 
+_OF_THE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EROFS)
+
 
 def describe(error: BaseException) -> str:
     """Only a bug is worth a traceback as well."""
@@ -18,7 +21,12 @@ def describe(error: BaseException) -> str:
     if isinstance(error, Outage):
         return str(error)
     if isinstance(error, OSError):
-        return f"the disk failed ({error})"
+        if error.errno in _OF_THE_DISK:
+            return f"the disk failed ({error})"
+        if error.strerror is None:
+            return redact_text(str(error) or type(error).__name__)
+        what = "the system refused" if error.filename is None else f"cannot use {error.filename}"
+        return f"{what} ({error.strerror})"
     if isinstance(error, UserError):
         return str(error)
     logger.error("This is a bug in Mannerly:", exc_info=error)

@@ -3,6 +3,8 @@
 from datetime import UTC, datetime
 
 DAY = 86_400.0
+MAX_SKEW = 5.0
+"""A stored time that is further ahead than this came from a clock that was wrong, or ours is."""
 
 
 def iso(moment: float) -> str:

@@ -16,7 +16,7 @@ from crawler.frontier.visit import Retry, Visit, visit_of
 from crawler.transport.faults import Fault
 from crawler.web.neighbours import Complaint
 from crawler.web.outage import FIRST_WAIT
-from crawler.web.retry import retry_after
+from crawler.web.retry import http_date, retry_after
 
 logger = logging.getLogger(__name__)
 
@@ -114,7 +114,7 @@ class ThrottleMiddleware:
         waits = [wait for value in values if (wait := retry_after(value, date, now))]
         if waits:
             visit.asked = max(waits)
-            visit.host.record.pace.told_to_wait(now, visit.asked, random.random())
+            visit.host.record.pace.told_to_wait(now, visit.asked, random.random(), http_date(date))
 
     def _rate_limited(self, visit: Visit, now: float) -> None:
         host = visit.host

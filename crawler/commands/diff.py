@@ -1,7 +1,6 @@
 """`diff`: lists the records that differ between two runs."""
 
 import argparse
-import os
 import sys
 
 from crawler.command_line import Reporting
@@ -28,11 +27,6 @@ class Command(Reporting):
         from crawler.quality.diff_text import lines
 
         database, folder = self.existing_store()
-        try:
-            with database.read() as db, diff(db, folder, *runs_to_compare(db, args)) as found:
-                text = (f"{printable(line)}\n" for line in lines(found, everything=opts.all))
-                sys.stdout.writelines(found.json_lines() if opts.json else text)
-                sys.stdout.flush()
-        except BrokenPipeError:
-            # A reader such as `head` has had enough. Python would flush again on leaving.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        with database.read() as db, diff(db, folder, *runs_to_compare(db, args)) as found:
+            text = (f"{printable(line)}\n" for line in lines(found, everything=opts.all))
+            sys.stdout.writelines(found.json_lines() if opts.json else text)

@@ -13,7 +13,7 @@ from crawler.errors import UserError
 from crawler.executor import executor
 from crawler.feeds.card import warnings
 from crawler.feeds.corpus import check_replaceable, deliver_corpus
-from crawler.feeds.delivery import deliver
+from crawler.feeds.delivery import ReaderGone, deliver
 from crawler.feeds.export_options import Options, add_options
 from crawler.feeds.facts import Order
 from crawler.feeds.feed import Feed, feeds_in
@@ -96,7 +96,10 @@ class Command(Reporting):
 def _write(feed: Feed, export: Sifted, order: Order) -> tuple[int, str]:
     """An empty dataset is a result too: an older export must not be taken for it."""
     if feed.sharding is None:
-        number = deliver(feed, export, str(os.getpid()), even_if_empty=True)
+        try:
+            number = deliver(feed, export, str(os.getpid()), even_if_empty=True)
+        except ReaderGone:
+            return 0, f"The reader of {feed.name} closed it early."
         return number, f"Wrote {count(number, 'item')} to {feed.name}."
     facts = deliver_corpus(feed, export, order)
     for warning in warnings(facts):

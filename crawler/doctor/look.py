@@ -82,4 +82,6 @@ def _add_stored(seen: Evidence, config: Config) -> None:
         database.close()
     seen.robots = RobotsFile(copy.fetched_at, copy.body) if copy else None
     if record:
-        seen.asked_wait = max(0.0, HostRecord.from_json(record).pace.asked_until - now)
+        pace = HostRecord.from_json(record).pace
+        pace.rested(now)
+        seen.asked_wait = max(0.0, pace.asked_until - now)

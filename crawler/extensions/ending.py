@@ -10,7 +10,7 @@ from sqlalchemy.exc import DBAPIError
 from crawler.crashes import describe
 from crawler.extensions.mates import Mates
 from crawler.extensions.winding_down import Part, ending_of_all, wind_down
-from crawler.feeds.delivery import deliver_held, deliver_published
+from crawler.feeds.delivery import ReaderGone, deliver_held, deliver_published
 from crawler.feeds.feed import Feed
 from crawler.outcomes import Status
 from crawler.quality.account import Account
@@ -142,7 +142,15 @@ def write_feeds(
         if not feed.is_file and feed.name in account.feeds:
             # It was sent before an outage.
             continue
-        if number := deliver_published(*store, feed):
+        try:
+            number = deliver_published(*store, feed)
+        except ReaderGone:
+            account.notes.append(
+                f"The reader of {feed.name} closed it early. Nothing is lost: "
+                f"`export {run.spider} --run {run.name}` gives the items."
+            )
+            continue
+        if number:
             account.feeds[feed.name] = number
         elif feed.is_file and not account.items:
             account.notes.append(f"{feed.name} is left as it was, as nothing was published.")

@@ -1,6 +1,7 @@
 """Puts feeds in place by rename, each item of a run once however often the run is resumed."""
 
 import hashlib
+import os
 import shutil
 import sys
 import tempfile
@@ -21,6 +22,11 @@ from crawler.store.folder import Folder
 from crawler.store.locks import locked
 from crawler.store.runs import Run
 from crawler.store.schema import feeds, runs
+from crawler.streams import STDOUT, has_no_reader
+
+
+class ReaderGone(Exception):
+    """What was reading a feed, such as `head`, has closed it before its end."""
 
 
 def deliver(
@@ -33,19 +39,14 @@ def deliver(
 ) -> int:
     """Counts the lines. With none, the file is left untouched.
 
-    `staged` is called when the new file is whole but not yet in place.
+    `staged` is called when the new file is whole but not yet in place. Raises ReaderGone.
     """
     if not even_if_empty and next(iter(lines), None) is None:
         if feed.path is not None and feed.is_file:
             scratch_beside(feed.path, tag).unlink(missing_ok=True)
         return 0
-    if feed.path is None:
-        number = formats.write(feed, lines, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
-        return number
-    if not feed.is_file:
-        with feed.path.open("wb") as device:
-            return formats.write(feed, lines, device)
+    if feed.path is None or not feed.is_file:
+        return _stream(feed, lines)
     make_folder(feed.path.parent)
     scratch = scratch_beside(feed.path, tag)
     # Two jobs may be adding to one file.
@@ -64,6 +65,22 @@ def deliver(
             staged(scratch)
         rename(scratch, feed.path)
     return number
+
+
+def _stream(feed: Feed, lines: Iterable[bytes]) -> int:
+    """To standard output, a named pipe or a device."""
+    sys.stdout.flush()
+    # Past `sys.stdout`, which would hide that the reader has gone.
+    descriptor = os.dup(STDOUT) if feed.path is None else os.open(feed.path, os.O_WRONLY)
+    try:
+        with open(descriptor, "wb", closefd=False) as stream:
+            return formats.write(feed, lines, stream)
+    except OSError as error:
+        if has_no_reader(error, descriptor):
+            raise ReaderGone from None
+        raise
+    finally:
+        os.close(descriptor)
 
 
 def scratch_beside(path: Path, tag: str) -> Path:

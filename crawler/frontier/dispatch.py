@@ -177,6 +177,7 @@ class Dispatcher:
 
     def _host_must_wait(self, host: Host, now: float) -> bool:
         pace, address = host.record.pace, host.record.address
+        host.dirty |= pace.rewind(now)
         shared_pause = self._neighbours.paused_until(address)
         asked = max(pace.asked_until, pace.sent_at + host.crawl_delay, shared_pause)
         if asked - now > self._longest_wait:

@@ -15,6 +15,7 @@ from crawler.frontier.visit import Dismissed, Receipt, Visit
 from crawler.outcomes import Outcome, Skip
 from crawler.store.entries import RobotsCopy
 from crawler.store.permission import Permission, Verdict
+from crawler.times import MAX_SKEW
 from crawler.web import robots, tdmrep
 from crawler.web.robots import Access, Robots
 from crawler.web.tdmrep import Reservations
@@ -213,7 +214,10 @@ def stored_permission(host: Host, url: str, token: str) -> Permission:
 
 def _is_due(host: Host, key: str, now: float) -> bool:
     permit = host.permits.get(key)
-    return key not in host.permits or bool(permit and now - permit.fetched_at > robots.MAX_AGE)
+    if permit is None:
+        return key not in host.permits
+    # A copy that is dated ahead may be of any age.
+    return not -MAX_SKEW <= now - permit.fetched_at <= robots.MAX_AGE
 
 
 def _is_put_off(host: Host, key: str, visit: Visit) -> bool:

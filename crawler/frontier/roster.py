@@ -12,6 +12,7 @@ from crawler.store.leases import Grant
 from crawler.store.supply import Arrival, Ask, Supply, Want
 from crawler.web.pace import PaceRules
 from crawler.web.patience import Patience
+from crawler.web.retry import RetryRules
 from crawler.web.traps import Ledger
 
 MOST_HOSTS = 4096
@@ -32,8 +33,9 @@ class Roster:
         adopt_robots: Callable[[Host, RobotsCopy], None],
         wake: Callable[[Host], None],
         lease: float,
+        retry: RetryRules,
     ) -> None:
-        self._lease = lease
+        self._lease, self._retry = lease, retry
         self._rules, self._adopt_robots, self._wake = rules, adopt_robots, wake
         self.hosts: dict[HostId, Host] = {}
         self._sources: dict[str, Source] = {}
@@ -114,7 +116,7 @@ class Roster:
             for page in head.pages:
                 if page.id not in host.held:
                     host.held.add(page.id)
-                    host.tickets.put(Ticket.of(page, now))
+                    host.tickets.put(Ticket.of(page, now, self._retry))
             host.stocked = host.tickets.fresh
             self._wake(host)
         for id in supply.stirred:
@@ -219,7 +221,10 @@ class Roster:
         if not host.arrived:
             host.arrive(arrival.record)
             pace = host.record.pace
+            host.dirty |= pace.rewind(now)
             pace.rested(now)
+            if (host.record.lastmod_lied_at or 0.0) > now:
+                host.record.lastmod_lied_at, host.dirty = now, True
             if source.taken_over and source.leased_at is not None:
                 pace.sent(source.leased_at)
             for copy in arrival.robots:

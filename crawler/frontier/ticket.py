@@ -10,6 +10,8 @@ from scrapy import Request
 from scrapy.http import Headers
 
 from crawler.store.entries import Queued
+from crawler.times import MAX_SKEW
+from crawler.web.retry import RetryRules
 
 if TYPE_CHECKING:
     from crawler.frontier.visit import Visit
@@ -68,11 +70,13 @@ class Ticket:
     shell: Shell | None = None
 
     @classmethod
-    def of(cls, page: Queued, now: float) -> Ticket:
+    def of(cls, page: Queued, now: float, retry: RetryRules) -> Ticket:
+        # A longer wait is a wrong clock's, or a Retry-After, which the host's pace enforces.
+        longest = MAX_SKEW + (retry.backoff(page.attempts, luck=1) if page.attempts else 0.0)
         return cls(
             page,
             attempts=page.attempts,
-            not_before=page.not_before if page.not_before > now else 0.0,
+            not_before=page.not_before if now < page.not_before <= now + longest else 0.0,
             reason=page.reason,
             fetched=page.attempts > 0 or page.reason == AWAITS_BROWSER,
         )

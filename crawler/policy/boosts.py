@@ -9,7 +9,7 @@ import numpy as np
 from crawler.policy import authority, freshness
 from crawler.policy.records import Array, Standing, ramp
 from crawler.policy.rules import PolicyRules
-from crawler.times import DAY
+from crawler.times import DAY, MAX_SKEW
 
 _BY_STANDING = {
     Standing.NEW: 1.0,
@@ -22,6 +22,7 @@ _BY_STANDING = {
 }
 _STATUS = np.array([_BY_STANDING[standing] for standing in Standing])
 _TRIES_IF_GONE, _TRIES_IF_FAILING = 2, 6
+_LONG_AGO = 365 * DAY
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,16 @@ class Evidence:
         return np.asarray(self.urls["standing"] == Standing.NEW)
 
     @cached_property
+    def fetched_at(self) -> Array:
+        return self.believed(self.urls["fetched_at"])
+
+    def believed(self, times: Array) -> Array:
+        """A time that is ahead of now came from a wrong clock, and is taken to be long past."""
+        return np.where(times > self.now + MAX_SKEW, self.now - _LONG_AGO, times)
+
+    @cached_property
     def age(self) -> Array:
-        return np.where(self.new, 0.0, np.maximum(self.now - self.urls["fetched_at"], 0))
+        return np.where(self.new, 0.0, np.maximum(self.now - self.fetched_at, 0))
 
     @cached_property
     def unviewed(self) -> Array:
@@ -54,7 +63,7 @@ class Evidence:
     @cached_property
     def owed(self) -> Array:
         """Seeds that this run has not fetched."""
-        unfetched = self.new | (self.urls["fetched_at"] < self.started_at)
+        unfetched = self.new | (self.fetched_at < self.started_at)
         return np.asarray(self.urls["seed"] & unfetched & (self.rules.strength("seed") > 0))
 
     @cached_property

@@ -29,6 +29,7 @@ from crawler.policy.rules import PolicyRules
 from crawler.policy.sheets import HOSTS, PAGES
 from crawler.policy.values import Content, Fetch
 from crawler.store.bulk import update_rows
+from crawler.times import MAX_SKEW
 
 _STANDINGS = {
     Outcome.OK: Standing.GOOD,
@@ -126,7 +127,7 @@ def _note(url: Array, source: Array, fetch: Fetch, progress: Progress, now: floa
     standing = _STANDINGS[fetch.outcome]
     if standing in _ALIVE:
         amount = _compare(url, fetch.content) if fetch.content else 0.0
-        if url["good_at"]:
+        if 0 < url["good_at"] <= now + MAX_SKEW:
             interval = max(now - float(url["good_at"]), 1e-3)
             freshness.note(url, amount, interval)
             freshness.note(source, amount, interval, _SOURCE_FADE)

@@ -17,6 +17,7 @@ from crawler.policy.selection import Selector
 from crawler.policy.sheets import LOANS
 from crawler.policy.values import Fetch, Paces, Selection
 from crawler.store.policy_schema import graphs
+from crawler.times import MAX_SKEW
 
 _UNPACED = Paces()
 
@@ -35,8 +36,10 @@ class Policy:
             progress.settings = asdict(self._rules)
             self._selector.notice(seeding.plant(db, progress, urls, now))
             # A worker that joins a run shares its meter.
-            if (progress.meter.at or 0.0) < self._started_at:
+            if not self._started_at <= (progress.meter.at or 0.0) <= now + MAX_SKEW:
                 progress.meter = Meter()
+            if progress.answered_at > now + MAX_SKEW:
+                progress.answered = progress.answered_at = 0.0
             progress.stir()
 
     def observe(self, db: Connection, fetches: Iterable[Fetch], now: float) -> None:

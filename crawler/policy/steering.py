@@ -1,5 +1,6 @@
 """Joins the policy to a crawl's commits: tells it how pages ended, and asks it for more."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -48,7 +49,7 @@ class Steering:
         longest_wait: float,
         joined: bool,
     ) -> None:
-        self._policy = Policy(rules, run.job, run.started_at)
+        self._policy = Policy(rules, run.job, min(run.started_at, time.time()))
         self._seeds, self._pace, self._longest_wait = seeds, pace, longest_wait
         self._job, self._joined = run.job, joined
         self._collected_at = 0.0
@@ -92,7 +93,11 @@ class Steering:
         @cache
         def pace_of(name: str) -> Pace:
             stored = db.scalar(_RECORD, {"source": source_of(name), "host": name})
-            return HostRecord.from_json(stored).pace if stored else Pace()
+            pace = HostRecord.from_json(stored).pace if stored else Pace()
+            if stored and pace.rewind(now):
+                # The frontier mends the record, but only if it is given the host.
+                return replace(pace, paused_until=0.0, asked_until=0.0, crawl_delay=0.0)
+            return pace
 
         def of_host(name: str) -> float:
             pace = pace_of(name)

@@ -56,7 +56,7 @@ def due_at(seen: Evidence) -> Array:
         rules.min_revisit * 3 ** (failures - 1), (urls["fetched_at"] - urls["good_at"]) / 8
     )
     wait = np.maximum(np.where(seen.pending_error, retry, wait), rules.min_revisit)
-    due = np.where(seen.new, 0.0, urls["fetched_at"] + wait)
+    due = np.where(seen.new, 0.0, seen.fetched_at + wait)
     due = np.maximum(due, _parole_at(seen)[seen.source_at])
     orphan = (urls["backlinks"] == 0) & ~urls["seed"] & (standing != Standing.GOOD)
     due = np.where(seen.owed, 0.0, np.where(orphan & ~seen.pending_error, np.inf, due))
@@ -65,7 +65,7 @@ def due_at(seen: Evidence) -> Array:
 
 def _parole_at(seen: Evidence) -> Array:
     """A condemned source gets another look now and then, in case it has mended."""
-    last = seen.sources["fetched_at"]
+    last = seen.believed(seen.sources["fetched_at"])
     return np.where(seen.trash < trash.CONDEMNED, 0.0, np.where(last > 0, last + _PAROLE, np.inf))
 
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, insert, select, update
+from sqlalchemy import Connection, Row, insert, select, update
 
 from crawler.errors import UserError
 from crawler.quality.verdict import FINISHED
@@ -101,12 +101,12 @@ def _publish(db: Connection, run: Run, rows: Sequence[Row[Any]], result: Accepta
 
 def _later_publications(db: Connection, run: Run, sources: Sequence[str]) -> dict[str, str]:
     query = (
-        select(run_sources.c.source, func.max(runs.c.name))
+        select(run_sources.c.source, runs.c.name)
         .join_from(runs, run_sources, run_sources.c.run == runs.c.id)
         .where(runs.c.job == run.job, runs.c.id > run.id, run_sources.c.source.in_(sources))
         .where(run_sources.c.passed | run_sources.c.accepted, ~run_sources.c.historic)
         .where(run_sources.c.profile.is_not(None))
-        .group_by(run_sources.c.source)
+        .order_by(runs.c.id)
     )
     return {row[0]: row[1] for row in db.execute(query)}
 

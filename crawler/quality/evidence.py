@@ -112,7 +112,7 @@ def exchange_evidence(db: Connection, which: ColumnElement[bool]) -> list[Exchan
     """The newest few, oldest first."""
     query = select(exchanges, files.c.path).join(files, files.c.id == exchanges.c.file).where(which)
     found = []
-    for row in db.execute(query.order_by(exchanges.c.at.desc()).limit(_MOST_EXCHANGES)):
+    for row in db.execute(query.order_by(exchanges.c.id.desc()).limit(_MOST_EXCHANGES)):
         permission = Permission.from_json(row.permission)
         answer = (iso(row.at), row.status, row.challenged, row.asked)
         found.append(

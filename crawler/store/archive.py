@@ -34,7 +34,8 @@ _BY_KEY = (
     .outerjoin(pages, pages.c.id == exchanges.c.page)
     .where(exchanges.c.source == bindparam("source"), exchanges.c.key == bindparam("key"))
     .where(exchanges.c.at < bindparam("before"))
-    .order_by(exchanges.c.final.desc(), exchanges.c.at.desc())
+    # In the order of their commits, since a clock may have been wrong.
+    .order_by(exchanges.c.final.desc(), exchanges.c.id.desc())
 )
 
 

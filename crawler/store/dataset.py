@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, exists, func, select, text
+from sqlalchemy import Connection, Select, case, exists, func, select, text
 
 from crawler.store.database import Database
 from crawler.store.entries import RELEASED, ItemState
 from crawler.store.folder import Folder
 from crawler.store.partitions import partitions
-from crawler.store.schema import IS_CURRENT, items
+from crawler.store.schema import IS_CURRENT, items, runs
 
 _IS_PUBLISHED = items.c.state.in_(RELEASED)
 
@@ -97,22 +97,35 @@ class Scope:
 _IDENTITY = (items.c.source, items.c.identity)
 _AS_IN_ITS_FEED = (items.c.state != ItemState.PUBLISHED, items.c.rank, items.c.id)
 
+# If a later run is dated before an earlier one, a clock was wrong. The earlier run's items then
+# count as checked when that later one began, so that the order of the runs decides.
+_soonest_start = func.min(runs.c.started_at).over(order_by=runs.c.id.desc())
+_LIMITS = select(
+    runs.c.id,
+    case((_soonest_start < runs.c.started_at, _soonest_start), else_=runs.c.active_at).label("at"),
+).subquery("limits")
+_CHECKED_AT = case((_LIMITS.c.at < items.c.checked_at, _LIMITS.c.at), else_=items.c.checked_at)
+
+
+def _with_limits(query: Select[Any]) -> Select[Any]:
+    return query.outerjoin_from(items, _LIMITS, _LIMITS.c.id == items.c.run)
+
 
 def _versions(query: Select[Any]) -> Select[Any]:
     """A version lasts until the item's fields change, however many runs have seen it."""
     previous = func.lag(items.c.fields_hash).over(
-        partition_by=_IDENTITY, order_by=(items.c.checked_at, items.c.id)
+        partition_by=_IDENTITY, order_by=(_CHECKED_AT, items.c.id)
     )
-    seen = query.add_columns(items.c.fields_hash, previous.label("was")).subquery()
+    seen = _with_limits(query).add_columns(items.c.fields_hash, previous.label("was")).subquery()
     return select(seen.c.id).where(seen.c.fields_hash.is_distinct_from(seen.c.was))
 
 
 def _of_newest_run(query: Select[Any]) -> Select[Any]:
     """A run may have found one record on several pages, and each of those stays a member."""
     newest = func.first_value(items.c.run).over(
-        partition_by=_IDENTITY, order_by=(items.c.checked_at.desc(), items.c.run.desc())
+        partition_by=_IDENTITY, order_by=(_CHECKED_AT.desc(), items.c.run.desc())
     )
-    seen = query.add_columns(items.c.run, newest.label("newest")).subquery()
+    seen = _with_limits(query).add_columns(items.c.run, newest.label("newest")).subquery()
     return select(seen.c.id).where(seen.c.run == seen.c.newest)
 
 

@@ -10,6 +10,7 @@ from crawler.store.database import is_server
 from crawler.store.folder import Folder
 from crawler.store.locks import is_held
 from crawler.store.schema import workers
+from crawler.times import MAX_SKEW
 
 _EVERY = select(workers)
 _SERVER_START = "SELECT extract(epoch FROM pg_postmaster_start_time())::float8"
@@ -35,7 +36,8 @@ class Roll:
         if self._spread and _SERVER_START not in db.info:
             db.info[_SERVER_START] = db.exec_driver_sql(_SERVER_START).scalar_one()
         # Nobody could be heard while the server was down.
-        self._listening_since: float = db.info.get(_SERVER_START, 0.0)
+        started: float = db.info.get(_SERVER_START, 0.0)
+        self._listening_since = started if started <= now + MAX_SKEW else 0.0
 
     def has_died(self, worker: Row[Any]) -> bool:
         """For certain. Of a worker on another machine, only silence can be known."""

@@ -10,6 +10,8 @@ _SLOW_FADE = 0.8
 _IDLE_HALF_LIFE = 600.0
 _ABOVE_THE_FLOOR = 0.1
 _GOLDEN = 0.618
+# A Date has whole seconds, and is as old as the download that it came with.
+_CLOCKS_AGREE = 60.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +43,9 @@ class Pace:
     """The part of the pause that the host asked for, without our jitter."""
     crawl_delay: float = 0.0
     """What its robots.txt last asked for, for those who plan ahead without reading that."""
+    retry_after_at: float = 0.0
+    retry_after: float = 0.0
+    """The last Retry-After. Its time is the host's if our clock differed, and is never rewound."""
 
     def gap(self, rules: PaceRules) -> float:
         """The gap between requests, before jitter."""
@@ -89,12 +94,33 @@ class Pace:
         self.paused_until = max(self.paused_until, until)
         self.asked_until = max(self.asked_until, asked_until)
 
-    def told_to_wait(self, now: float, seconds: float, luck: float) -> None:
-        """By Retry-After, which is never shortened."""
+    def told_to_wait(
+        self, now: float, seconds: float, luck: float, host_time: float | None = None
+    ) -> None:
+        """By Retry-After, which is never shortened. `host_time` is the response's Date."""
+        if now + seconds >= self.asked_until:
+            at = now if host_time is None or abs(host_time - now) <= _CLOCKS_AGREE else host_time
+            self.retry_after_at, self.retry_after = at, seconds
         self.pause(now + with_jitter(seconds, luck), asked_until=now + seconds)
 
+    def rewind(self, now: float) -> bool:
+        """If the last request is dated ahead of now, has its waits begin now, and says so.
+
+        Nothing tells how much of them has passed, so they bind in full.
+        """
+        if (ahead := self.sent_at - now) <= 0:
+            return False
+        self.sent_at = now
+        self.paused_until = max(self.paused_until - ahead, 0.0)
+        self.asked_until = max(self.asked_until - ahead, 0.0)
+        return True
+
     def rested(self, now: float) -> None:
-        """Lets a slow-down fade with the time for which the host was left in peace."""
+        """Brings a stored pace up to now: a slow-down fades while the host is left in peace."""
+        self.rewind(now)
+        # A run whose clock was wrong may have moved the pause, or misdated it from the start.
+        if self.retry_after_at <= now < (until := self.retry_after_at + self.retry_after):
+            self.pause(until, asked_until=until)
         self.slowdown *= 0.5 ** (max(0.0, now - self.sent_at) / _IDLE_HALF_LIFE)
 
     def _delay(self, rules: PaceRules) -> float:

@@ -40,15 +40,15 @@ def retry_after(value: str | None, server_date: str | None, now: float) -> float
     numbers = [part.strip() for part in value.split(",")]
     if all(_SECONDS.fullmatch(number) for number in numbers):
         wait = max(map(float, numbers))
-    elif (until := _http_date(value)) is not None:
-        sent = _http_date(server_date or "")
+    elif (until := http_date(value)) is not None:
+        sent = http_date(server_date or "")
         wait = until - (now if sent is None else sent)
     else:
         return None
     return wait if 0 < wait <= _LONGEST_BELIEVABLE else None
 
 
-def _http_date(text: str) -> float | None:
+def http_date(text: str) -> float | None:
     try:
         moment = parsedate_to_datetime(text)
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

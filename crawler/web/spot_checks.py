@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from crawler.times import MAX_SKEW
 from crawler.web.lastmod import lastmod_end
 
 _FIRST_CHECKS = 4
@@ -11,7 +12,7 @@ _MONTH = 30 * 86400.0
 
 def vouches(listed: str | None, stored: str | None, checked_at: float, now: float) -> bool:
     """Whether the sitemap says that the page is as it was when we last checked it."""
-    if listed is None or listed != stored or now - checked_at > _MONTH:
+    if listed is None or listed != stored or not -MAX_SKEW <= now - checked_at <= _MONTH:
         return False
     end = lastmod_end(listed)
     # A bare date also covers edits made later on that day: look once more when the day is over.

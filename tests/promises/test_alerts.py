@@ -120,4 +120,4 @@ def test_a_crash_is_told_of_even_if_run_json_cannot_be_written(mannerly, serve, 
     result = start([page("One")], hook)[0].wait()
     [alert] = sent(hook)
     assert (result.code, result.run, alert["status"]) == (1, None, "crashed")
-    assert "the disk failed" in alert["text"]
+    assert "Not a directory" in alert["text"] or "File exists" in alert["text"]

@@ -129,3 +129,12 @@ def test_jitter_evens_out_within_a_few_gaps(seed):
         lucks.append(pace.luck)
     assert sum(lucks) == pytest.approx(15, abs=2)
     assert min(lucks) < 0.15 < 0.85 < max(lucks)
+
+
+@pytest.mark.parametrize("error", [3600.0, 4e7, -3600.0, -4e7])
+def test_a_retry_after_binds_in_full_and_no_longer_if_the_clock_was_wrong(error):
+    now, pace = 2e9, Pace()
+    pace.sent(now + error)
+    pace.told_to_wait(now + error, 600, luck=0, host_time=now)
+    pace.rested(now + 1)
+    assert now + 600 <= pace.due(FIXED) <= now + 601

@@ -30,7 +30,7 @@ def test_the_public_cases_are_right_except_where_they_contradict_the_rfc():
         for case in standard
         if Robots(case["bytes"], case["user_agent"]).decide(case["url"]).allowed != case["allowed"]
     ]
-    assert len(wrong) <= 0.02 * len(standard)
+    assert len(wrong) <= 3
     # RFC 9309 §2.2.2 always allows /robots.txt, and has URLs escaped before they are compared.
     assert [url for url in wrong if url.isascii() and not url.endswith("/robots.txt")] == []
 
