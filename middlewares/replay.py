@@ -20,7 +20,7 @@ from crawler.store.audience import Audience
 from crawler.store.entries import Known
 from crawler.store.outages import Outage
 from crawler.store.runs import Mode
-from crawler.store.shelves import Unreadable
+from crawler.store.shelves import Unreadable, warn_of_damage
 from crawler.store.warc import keeps_headers
 from crawler.transport.exchange import response_class
 from crawler.web.requesters import Asking, Claim, Sessions
@@ -120,6 +120,10 @@ class ReplayMiddleware:
         except Outage as outage:
             # It is no fault of the page's, which must stay pending.
             self._run.crash(outage)
+            raise
+        except Unreadable as error:
+            if error.path:
+                warn_of_damage(str(error))
             raise
 
     async def _latest(self, visit: Visit, claim: Claim) -> Archived | None:

@@ -4,7 +4,8 @@ import argparse
 import sys
 
 from crawler.command_line import Reporting
-from crawler.terminal import printable
+from crawler.outcomes import Status
+from crawler.terminal import count, printable
 
 
 class Command(Reporting):
@@ -30,3 +31,7 @@ class Command(Reporting):
         with database.read() as db, diff(db, folder, *runs_to_compare(db, args)) as found:
             text = (f"{printable(line)}\n" for line in lines(found, everything=opts.all))
             sys.stdout.writelines(found.json_lines() if opts.json else text)
+            if found.unreadable:
+                lacking = count(found.unreadable, "damaged record")
+                print(f"These lists lack {lacking}.", file=sys.stderr)
+                self.exitcode = Status.FAILED.exit_code

@@ -18,11 +18,12 @@ from crawler.feeds.export_options import Options, add_options
 from crawler.feeds.facts import Order
 from crawler.feeds.feed import Feed, feeds_in
 from crawler.feeds.filters import Filters
+from crawler.outcomes import Status
 from crawler.store.database import Database
 from crawler.store.dataset import Scope
 from crawler.store.history import LAST, find_run, last_run_of, no_run_of
 from crawler.store.notes import all_notes
-from crawler.store.sifting import Sifted, sifted
+from crawler.store.sifting import DAMAGED, Sifted, sifted
 from crawler.terminal import count, printable
 
 
@@ -68,6 +69,9 @@ class Command(Reporting):
         ):
             written = [_write(feed, export, order) for feed in feeds]
             dropped = dict(export.rejected.most_common())
+        if lost := dropped.get(DAMAGED):
+            print(f"The export lacks {count(lost, 'damaged item')}.", file=sys.stderr)
+            self.exitcode = Status.FAILED.exit_code
         if all(feed.path for feed in feeds):
             told = [line for _, line in written]
             if dropped:

@@ -8,11 +8,12 @@ from dataclasses import asdict
 from sqlalchemy import Connection, select
 
 from crawler.command_line import Reporting, moment_option
-from crawler.erasure.erasing import Eraser
+from crawler.erasure.erasing import Eraser, Unfinished
 from crawler.erasure.rows import erase_rows
 from crawler.erasure.targets import Extent, Target, older, some_urls, whole_source
-from crawler.errors import UserError
+from crawler.errors import UserError, leave
 from crawler.extract.typed_urls import start_url
+from crawler.outcomes import Status
 from crawler.store import notes
 from crawler.store.database import Database
 from crawler.store.schema import exchanges
@@ -70,17 +71,25 @@ class Command(Reporting):
             check_writable(folder)
         extent, now = Extent(), time.time()
         eraser = Eraser(database, folder, self.config.max_failed_sources)
-        with eraser.alone() if opts.yes else database.read() as db:
-            for target in _targets(db, wanted, before):
-                extent.add(db, target)
-                if opts.yes:
-                    erase_rows(db, target)
-            for source, urls in wanted.items() if opts.yes else ():
-                notes.ban(db, source, set(map(notes.ban_key, urls)), now)
-            if opts.yes and before is not None:
-                notes.note_date(db, before, now)
+        try:
+            with eraser.alone() if opts.yes else database.read() as db:
+                for target in _targets(db, wanted, before):
+                    extent.add(db, target)
+                    if opts.yes:
+                        erase_rows(db, target)
+                for source, urls in wanted.items() if opts.yes else ():
+                    notes.ban(db, source, set(map(notes.ban_key, urls)), now)
+                if opts.yes and before is not None:
+                    notes.note_date(db, before, now)
+        except Unfinished as problem:
+            leave(f"{problem}, and run this again", Status.CRASHED.exit_code)
         result = {"erased": opts.yes, "sources": list(wanted), **asdict(extent)}
-        self.show(opts, result, _told(extent, wanted, before, done=opts.yes))
+        lines = _told(extent, wanted, before, done=opts.yes)
+        left = [folder.files.shown(path) for path in eraser.unknown_files]
+        lines += [
+            f"Left {path}, which the state does not know: check it yourself." for path in left
+        ]
+        self.show(opts, result | {"unknown_files": left}, lines)
 
     def _lift(self, database: Database, wanted: _Wanted, opts: argparse.Namespace) -> None:
         with database.write() as db:

@@ -7,6 +7,7 @@ from crawler.command_line import Reporting
 from crawler.errors import UserError
 from crawler.store.folder import Folder
 from crawler.store.moving import move
+from crawler.store.opening import refuse_without_state
 from crawler.terminal import count
 
 
@@ -26,6 +27,7 @@ class Command(Reporting):
             raise UserError(
                 "say where to, with -s STATE_URL=postgresql://... -s STORE_URL=s3://..."
             )
+        refuse_without_state(Folder(target.root))
         if not Folder(target.root).has_state:
             raise UserError(f"there is no crawl in {target.root}: say where with -s DATA_DIR=...")
         moved = move(target)

@@ -27,6 +27,10 @@ class Command(Reporting):
         with executor(self.config.workers, self.config.dask_scheduler_address) as workers:
             result = verify(database, folder, workers)
         lines = [f"{each.where}: {each.problem}" for each in result.examples[:_MOST_SHOWN]]
+        lines += [
+            f"Damage: {problem}, which costs {count(number, 'published item')}."
+            for problem, number in result.damaged.items()
+        ]
         verdict = (
             f"{result.mismatches:,} did not match" if result.mismatches else "all match the archive"
         )
@@ -36,4 +40,4 @@ class Command(Reporting):
                 f"{result.without_receipt:,} came from start() or an errback, with no response."
             )
         self.show(opts, asdict(result), lines)
-        self.exitcode = Status.FAILED.exit_code if result.mismatches else 0
+        self.exitcode = Status.FAILED.exit_code if result.mismatches or result.damaged else 0

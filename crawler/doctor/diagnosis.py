@@ -12,6 +12,7 @@ from crawler.doctor.duration import check_duration
 from crawler.doctor.evidence import Evidence
 from crawler.doctor.findings import Diagnosis, Finding
 from crawler.doctor.questions import questions
+from crawler.doctor.store import check_store
 from crawler.fixtures.fixture import folders
 from crawler.web.urls import host_of
 
@@ -32,6 +33,7 @@ def check_setup(
         *setup.check_caps(config),
         *setup.check_fixtures({name: len(folders(config.fixtures_dir, name)) for name in own}),
         *setup.check_disk(measure(config.folder), config.retention_days),
+        *check_store(config.folder),
     ]
 
 

@@ -1,10 +1,12 @@
 """Carries an erasure through. If it is killed, whichever command comes next finishes it."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from sqlalchemy import ColumnElement, Connection, delete, func, select, text
+from sqlalchemy.exc import OperationalError
 
 from crawler.erasure.files import tidy_files
 from crawler.erasure.reports import redo_account, redo_profiles
@@ -22,7 +24,18 @@ from crawler.store.runs import Run, load_run
 from crawler.store.schema import chores, run_sources, runs
 from crawler.times import DAY
 
+logger = logging.getLogger(__name__)
+
 _WAIT_FOR_READERS = 30.0
+# The chore that is left when only the state database has yet to be wiped.
+_WIPE = (NO_RUN, "")
+_READER = (
+    "another program is reading state.sqlite, so erased rows may linger in it: close that program"
+)
+
+
+class Unfinished(Exception):
+    """The rows are erased, but some of their bytes remain. The message says what to do."""
 
 
 class Eraser:
@@ -33,11 +46,17 @@ class Eraser:
         self._database, self._folder, self._worker = database, folder, worker
         self._most_failed_sources = most_failed_sources
         self._scratch = recovery.scratch_file(folder, "erasure")
+        self.unknown_files: list[str] = []
+        """Those that were left under an erased source, because the state does not know them."""
 
     @contextmanager
     def alone(self) -> Iterator[Connection]:
-        """A transaction to erase rows in. No job runs or starts until the files have followed."""
-        with self._database.locked("start"):
+        """A transaction to erase rows in. No job runs or starts until the files have followed.
+
+        It waits for a backup, whose snapshot would keep the erased rows in the database's log.
+        Raises Unfinished.
+        """
+        with self._database.locked("backup"), self._database.locked("start"):
             recovery.recover(self._database, self._folder)
             with self._database.write() as db:
                 if running := self._live(db):
@@ -47,11 +66,7 @@ class Eraser:
                         "forget, and resume it"
                     )
                 yield db
-            if not self._do_chores(_WAIT_FOR_READERS, wipe=True):
-                raise OSError(
-                    "another program is reading state.sqlite, so erased rows may linger in its "
-                    "log: close that program and run this again"
-                )
+            self._do_chores(_WAIT_FOR_READERS, wipe=True, at_any_cost=True)
 
     def expire(self, days: float, now: float) -> Extent:
         extent = Extent()
@@ -60,7 +75,7 @@ class Eraser:
                 target = older(now - days * DAY, set(self._live(db).values()))
                 extent.add(db, target)
                 erase_rows(db, target)
-            self._do_chores(wipe=True)
+            self._try_chores(wipe=True)
         return extent
 
     def drop_superseded(self, run: Run, sources: Sequence[str]) -> None:
@@ -78,28 +93,36 @@ class Eraser:
                 note_chores(
                     db, {(NO_RUN, s) for s in free if drop_superseded(db, self._folder, run, s)}
                 )
-            self._do_chores(patience=0)
+            self._try_chores(patience=0)
 
     def finish(self) -> None:
-        """What an erasure that was killed has left undone."""
+        """What an erasure that was killed or hindered has left undone."""
         with self._database.read() as db:
             if db.execute(select(chores).limit(1)).first() is None:
                 return
         with self._database.locked("start"):
-            self._do_chores(wipe=True)
+            self._try_chores(wipe=True)
 
     def _live(self, db: Connection) -> dict[str, int]:
         return {row.name: row.run for row in living(db, self._folder)}
 
-    def _do_chores(self, patience: float = 2.0, *, wipe: bool = False) -> bool:
-        """Says whether they are all done."""
+    def _try_chores(self, patience: float = 2.0, *, wipe: bool = False) -> None:
+        """For a command that has other work, which an unfinished erasure must not stop."""
+        try:
+            self._do_chores(patience, wipe=wipe)
+        except Unfinished as problem:
+            logger.warning("An erasure is unfinished: %s.", problem)
+
+    def _do_chores(self, patience: float, *, wipe: bool, at_any_cost: bool = False) -> None:
+        """Rewrites the files and reports, and wipes the state. What cannot be done stays noted."""
         database, folder = self._database, self._folder
         by_run = defaultdict(set)
         with database.read() as db:
             shelves = select(chores.c.source, func.max(chores.c.last_file))
-            sources = db.execute(shelves.group_by(chores.c.source)).all()
+            sources = dict(db.execute(shelves.group_by(chores.c.source)).tuples().all())
             if not sources:
-                return True
+                return
+            owes_wipe = sources.pop(_WIPE[1], None) is not None or wipe
             for row in db.execute(select(chores).join(runs, runs.c.id == chores.c.run)):
                 by_run[row.run].add(row.source)
             others = {run for name, run in self._live(db).items() if name != self._worker}
@@ -107,18 +130,40 @@ class Eraser:
             owing = [load_run(db, run) for run in set(db.scalars(unfiled)) - others]
         for run in owing:
             write_files(database, folder, run, self._scratch)
-        for source, last_file in sources:
-            tidy_files(database, folder, source, last_file, self._scratch, alone=not others)
+        left = {
+            source: tidy_files(database, folder, source, last_file, self._scratch, alone=not others)
+            for source, last_file in sources.items()
+        }
+        self.unknown_files = [path for each in left.values() for path in each.unknown]
         for id, names in by_run.items():
             with database.write() as db:
                 redo_profiles(db, folder, id, names)
             with database.read() as db:
                 redo_account(db, folder, load_run(db, id), names, self._most_failed_sources)
         clear_scratch(self._scratch)
-        # A running job empties the log when it ends, and must not be held up by a wipe.
-        clean = database.wipe if wipe and not others else database.scrub
-        if not clean(patience) and not others:
-            return False
+        undone = {(NO_RUN, source) for source, each in left.items() if each.denied}
         with database.write() as db:
             db.execute(delete(chores))
-        return True
+            note_chores(db, undone | {_WIPE} if owes_wipe else undone)
+        if wipe and not others and (at_any_cost or database.is_wipe_affordable()):
+            self._wipe(patience)
+        else:
+            # A wipe would hold up a running job, so a later command does it.
+            database.scrub(patience if sources else 0)
+        if denied := [folder.files.shown(path) for each in left.values() for path in each.denied]:
+            raise Unfinished(
+                f"there is no permission to read {', '.join(denied)}, where erased records lie "
+                "among others: give that permission, or delete what cannot be read"
+            )
+
+    def _wipe(self, patience: float) -> None:
+        try:
+            if not self._database.wipe(patience):
+                raise Unfinished(_READER)
+        except OperationalError as error:
+            raise Unfinished(
+                f"state.sqlite could not be rebuilt ({error.orig}), so erased rows may linger in "
+                "it: make room for one copy of it there, and for one in the temporary folder"
+            ) from None
+        with self._database.write() as db:
+            db.execute(delete(chores).where(chores.c.source == _WIPE[1]))

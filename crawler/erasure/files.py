@@ -2,55 +2,78 @@
 
 import re
 import time
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from sqlalchemy import func, select, update
+from sqlalchemy import ColumnElement, delete, exists, func, select
 
 from crawler.store import warc
 from crawler.store.database import Database
 from crawler.store.folder import Folder
-from crawler.store.schema import exchanges, files, items
-from crawler.store.shelves import copying, placed, sweep
+from crawler.store.inventory import LOST
+from crawler.store.schema import exchanges, files, items, runs
+from crawler.store.shelves import copying, discard, is_denied, placed, sweep
 
 _NAME = re.compile(r"(.*?)(?:\.\d+)?(\.(?:warc|jsonl)\.gz)")
 
 
+@dataclass
+class Leftovers:
+    """The files under a source that may still hold what was erased."""
+
+    unknown: list[str] = field(default_factory=list)
+    """The state does not know them, so they are not ours to delete."""
+    denied: list[str] = field(default_factory=list)
+    """We may not read them, and deleting them would lose other records that are intact."""
+
+
 def tidy_files(
     database: Database, folder: Folder, source: str, last_file: int, scratch: Path, *, alone: bool
-) -> None:
-    """Safe to repeat. Unless we are `alone`, a file that the index lacks may be on its way in."""
-    shelves = folder.shelves_of(source)
-    moves, obsolete, strays = [], [], []
+) -> Leftovers:
+    """Rewrites each file that has erased records, with its other readable ones. Safe to repeat.
+
+    Unless we are `alone`, a file that the index lacks may be on its way in.
+    """
+    moves, replaced, left = [], [], Leftovers()
     with copying(database, folder, scratch) as copier, database.read() as db:
-        found = (name for shelf in shelves for name, _ in folder.files.under(shelf))
-        for name in sorted(name for name in found if name.endswith(".gz")):
-            file = db.execute(select(files).where(files.c.path == name)).first()
-            if file is None:
-                strays.append(name)
-            if file is None or file.id > last_file:
-                continue
-            table = exchanges if name.startswith("warc/") else items
+        shelves = folder.shelves_of(source, db.scalars(select(runs.c.spider).distinct()))
+        known = [file for shelf in shelves for file in db.execute(select(files).where(_in(shelf)))]
+        for file in (file for file in known if file.id <= last_file):
+            table = exchanges if file.path.startswith("warc/") else items
             in_it = table.c.file == file.id
             length = db.scalar(select(func.sum(table.c.length)).where(in_it))
             if length == file.length:
                 continue
-            obsolete.append(file.id)
+            if length and is_denied(folder, file.path):
+                left.denied.append(file.path)
+                continue
+            replaced.append(file.id)
             if length:
-                new = _next_name(name, file.id)
+                new = _next_name(file.path, file.id)
                 head = warc.file_head(new, time.time()) if table is exchanges else b""
                 rows = db.execute(placed(table).where(in_it).order_by(table.c.position))
                 moves.append(copier.copy(table, rows, new, head))
     with database.write() as db:
         for move in moves:
             move.record(db)
-        for id in obsolete:
-            db.execute(update(files).where(files.c.id == id).values(obsolete=True))
+        for id in replaced:
+            discard(db, id)
+        in_use = [exists().where(table.c.file == files.c.id) for table in (exchanges, items)]
+        db.execute(delete(files).where(_in(LOST), *(~each for each in in_use)))
     sweep(database, folder)
     if alone:
-        for name in set(strays) - {move.path for move in moves}:
-            folder.files.delete(name)
+        ours = {file.path for file in known} | {move.path for move in moves}
+        found = (name for shelf in shelves for name, _ in folder.files.under(shelf))
+        left.unknown = sorted(name for name in found if name not in ours)
     for shelf in shelves:
         folder.files.settle(shelf, prune=alone)
+    return left
+
+
+def _in(folder: str) -> ColumnElement[bool]:
+    """The files at any depth, as a range of the index: "0" is the character after "/"."""
+    name = folder.removesuffix("/")
+    return (files.c.path > f"{name}/") & (files.c.path < f"{name}0")
 
 
 def _next_name(old: str, file: int) -> str:

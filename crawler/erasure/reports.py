@@ -18,6 +18,7 @@ from crawler.web.urls import host_of
 
 # A report costs time in proportion to its whole run, so a larger one is left for the asking.
 _MOST_URLS_REPORTED = 5000
+_HALF_WRITTEN = (".run.json.part", ".report.html.part")
 _ERASED = "the details have been erased"
 _ORIGIN = re.compile(r"https?://[^\s/\"<>]+")
 _PLACEHOLDER = (
@@ -48,7 +49,7 @@ def redo_account(
     files, path, report = folder.files, run_path(run.name), report_path(run.name)
     there = dict(files.under(path.rpartition("/")[0]))
     for name in there:
-        if name.endswith(".part"):
+        if name.rpartition("/")[2] in _HALF_WRITTEN:
             files.delete(name)
     urls = None
     if path in there:

@@ -12,7 +12,7 @@ from crawler.store.entries import RELEASED
 from crawler.store.folder import Folder
 from crawler.store.runs import Run
 from crawler.store.schema import exchanges, items, pages, robots, runs, urls
-from crawler.store.shelves import placed, reading, unpack
+from crawler.store.shelves import placed, reading
 
 
 def drop_superseded(db: Connection, folder: Folder, run: Run, source: str) -> bool:
@@ -33,7 +33,9 @@ def drop_superseded(db: Connection, folder: Folder, run: Run, source: str) -> bo
         .where(exchanges.c.record.not_in(select(robots.c.record).filter_by(source=source)))
     ).all()
     receipts = _receipts(db, folder, source) if spare else set()
-    for ids in chunks([id for id, record in spare if record not in receipts]):
+    for ids in chunks(
+        [id for id, record in spare if receipts is not None and record not in receipts]
+    ):
         dropped += db.execute(delete(exchanges).where(exchanges.c.id.in_(ids))).rowcount
     archived = (
         select(exchanges.c.page).filter_by(source=source).where(exchanges.c.page.is_not(None))
@@ -47,12 +49,17 @@ def drop_superseded(db: Connection, folder: Folder, run: Run, source: str) -> bo
     return bool(dropped)
 
 
-def _receipts(db: Connection, folder: Folder, source: str) -> set[str]:
-    """After a 304 or a `reparse`, only the item itself says which records it leans on."""
+def _receipts(db: Connection, folder: Folder, source: str) -> set[str] | None:
+    """After a 304 or a `reparse`, only the item itself says which records it leans on.
+
+    None if an item cannot be read, since a file that is put back would need its receipts.
+    """
     found = set()
     with reading(folder) as reader:
         for row in db.execute(placed(items).where(of_source(items, source)).order_by(items.c.file)):
-            provenance = json.loads(unpack(reader.read(row)))["provenance"]
+            if (line := reader.unpacked_or_none(row)) is None:
+                return None
+            provenance = json.loads(line)["provenance"]
             found |= {value for key, value in provenance.items() if key.endswith("_record")}
     return found
 

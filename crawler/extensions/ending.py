@@ -119,6 +119,7 @@ def _close(
     with worker.database.read() as db:
         account.count(db, worker.run.id, most_failed_sources)
         account.elapsed = round(max(account.elapsed, load_run(db, worker.run.id).elapsed), 3)
+        account.count_damage(db, worker.folder, worker.run.id)
     if isinstance(gating, Passes) and (excess := gating.excess()):
         account.notes.append(
             f"The database is {excess / 1e6:,.1f} MB over POLICY_MAX_BYTES: published "

@@ -15,9 +15,11 @@ from crawler.quality.trap_cuts import Trap, traps
 from crawler.quality.verdict import sources_gate, status_of
 from crawler.store import dataset
 from crawler.store.folder import Folder, run_path
+from crawler.store.partitions import lost_among
 from crawler.store.runs import Run, workers_of
 from crawler.store.schema import run_sources
 from crawler.store.versions import Version, versions
+from crawler.terminal import count
 from crawler.times import iso
 
 FORMAT = 1
@@ -105,6 +107,14 @@ class Account:
         self.traps = traps(db, run) if self.skipped.get(Skip.TRAP) else []
         self.versions = versions(db, self.spider)
         self.left_alone = hosts_with_reason(db, run, LEFT_ALONE)
+
+    def count_damage(self, db: Connection, folder: Folder, run: int) -> None:
+        """Fails a run that has published items which cannot be read, as its feeds lack them."""
+        if lost := lost_among(db, folder, dataset.published(run)):
+            self.notes += [f"{what}, which costs {count(n, 'item')}." for what, n in lost.items()]
+            if not self.status.exit_code:
+                self.status = Status.FAILED
+                self.error = f"damaged files have cost it {count(lost.total(), 'item')}"
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2) + "\n"

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from isal import isal_zlib
 from pydantic_core import from_json
 from sqlalchemy import Connection, Row, Select, func, select
 
@@ -19,7 +18,7 @@ from crawler.store.folder import Folder
 from crawler.store.history import LAST, find_run, last_run_of, no_run_of, run_before
 from crawler.store.runs import Run
 from crawler.store.schema import items, pages
-from crawler.store.shelves import Reader, placed, reading, unpack
+from crawler.store.shelves import Reader, placed, reading
 
 _ABSENT = object()
 _ROWS_AT_ONCE = 1000
@@ -78,23 +77,27 @@ class Diff:
         by_kind = select(differences.c.kind, func.count()).group_by(differences.c.kind)
         found = {row[0]: row[1] for row in db.execute(by_kind)}
         self.counts: dict[Kind, int] = {kind: found.get(kind, 0) for kind in Kind}
+        self.unreadable = 0
+        """How many records have been left out of the lists, as their files are damaged."""
 
     def records(self, kind: Kind, most: int | None = None) -> Iterator[Difference]:
         """By source, and then in the order of the crawl."""
         with reading(self._folder) as reader, reading(self._folder) as old_reader:
-            if kind is Kind.ADDED:
-                for row in self._rows(kind, "new", most):
-                    yield _difference(reader, row)
-            elif kind is Kind.CHANGED:
+            if kind is Kind.CHANGED:
                 pairs = zip(self._rows(kind, "new", most), self._earlier(most), strict=True)
                 for row, earlier in pairs:
-                    found = _difference(reader, row)
-                    found.fields = changed_fields(_fields(_line(old_reader, earlier)), found.item)
-                    yield found
-            else:
-                for row in self._rows(kind, "old", most):
-                    found = _difference(reader, row)
-                    found.outcome, found.reason = row.outcome, self._reason(kind, row)
+                    if (new := self._line(reader, row)) and (
+                        old := self._line(old_reader, earlier)
+                    ):
+                        found = _difference(new)
+                        found.fields = changed_fields(_fields(old), found.item)
+                        yield found
+                return
+            for row in self._rows(kind, "new" if kind is Kind.ADDED else "old", most):
+                if line := self._line(reader, row):
+                    found = _difference(line)
+                    if kind is not Kind.ADDED:
+                        found.outcome, found.reason = row.outcome, self._reason(kind, row)
                     yield found
 
     def json_lines(self) -> Iterator[str]:
@@ -107,6 +110,11 @@ class Diff:
                 yield f"{',' if number else ''}\n  {record.to_json()}"
             yield "\n]" if self.counts[kind] else "]"
         yield "}\n"
+
+    def _line(self, reader: Reader, row: Row[Any]) -> bytes | None:
+        line = reader.unpacked_or_none(row)
+        self.unreadable += line is None
+        return line
 
     def _rows(self, kind: Kind, side: str, most: int | None) -> Iterator[Row[Any]]:
         query = (
@@ -168,8 +176,8 @@ def _of_kind(kind: Kind, side: str) -> Select[Any]:
     )
 
 
-def _difference(reader: Reader, row: Row[Any]) -> Difference:
-    fields = _parsed(_line(reader, row))
+def _difference(line: bytes) -> Difference:
+    fields = _parsed(line)
     provenance = fields.pop("provenance")
     return Difference(provenance["final_url"], provenance["source"], fields)
 
@@ -177,15 +185,6 @@ def _difference(reader: Reader, row: Row[Any]) -> Difference:
 def _fields(line: bytes) -> dict[str, Any]:
     """Provenance is the last key and most of the line, so it is cut off unread."""
     return _parsed((line.rpartition(_PROVENANCE)[0] or b"{") + b"}")
-
-
-def _line(reader: Reader, row: Row[Any]) -> bytes:
-    data = reader.read(row)
-    try:
-        return bytes(isal_zlib.decompress(data, 31))
-    except isal_zlib.error:  # type: ignore[misc]
-        # Slower, as it reads the gzip header in Python, but it says what is wrong.
-        return unpack(data)
 
 
 def _parsed(line: bytes) -> dict[str, Any]:

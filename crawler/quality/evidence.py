@@ -12,7 +12,7 @@ from crawler.quality.trap_cuts import override, pattern_in
 from crawler.store.entries import ItemState
 from crawler.store.permission import Permission
 from crawler.store.schema import exchanges, files, items, pages, run_sources
-from crawler.store.shelves import Reader, Unreadable, placed, unpack
+from crawler.store.shelves import Reader, Unreadable, placed
 from crawler.times import iso
 from crawler.web.secrets import redact_text
 
@@ -142,7 +142,7 @@ def _items(db: Connection, reader: Reader, page: Row[Any]) -> list[ItemEvidence]
     found = []
     for row in db.execute(query.limit(_MOST_ITEMS)).all():
         try:
-            fields = json.loads(unpack(reader.read(row)))
+            fields = json.loads(reader.unpacked(row))
         except Unreadable as error:
             found.append(ItemEvidence(row.state, str(error), None, row.in_dataset, {}))
             continue

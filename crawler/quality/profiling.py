@@ -17,7 +17,7 @@ from crawler.store.baselines import baseline_run
 from crawler.store.entries import ItemState
 from crawler.store.folder import Folder
 from crawler.store.schema import exchanges, items, pages
-from crawler.store.shelves import Reader, placed, reading, unpack
+from crawler.store.shelves import placed, reading
 from crawler.web.sources import source_of
 from crawler.web.urls import host_of, split
 
@@ -102,15 +102,17 @@ def _of_items(db: Connection, folder: Folder, run: int, sources: list[str]) -> d
         for source, rows in _samples(db, query, items.c.identity, sizes, SAMPLE):
             # A record that many pages repeat is still one record.
             once = {row.identity: row for row in sorted(rows, key=attrgetter("id"))}.values()
-            profiles[source] = Profile.of_rows((_fields(reader, r), r.url or "") for r in once)
+            lines = ((row, reader.unpacked_or_none(row)) for row in once)
+            intact = ((_fields(line, row), row.url or "") for row, line in lines if line)
+            profiles[source] = Profile.of_rows(intact)
     for source, row in counts.items():
         profiles[source].items, profiles[source].invalid = row.valid, row.invalid
     return profiles
 
 
-def _fields(reader: Reader, row: Row[Any]) -> dict[str, Any]:
+def _fields(line: bytes, row: Row[Any]) -> dict[str, Any]:
     # The receipt comes last, and is most of a small item's line.
-    head = unpack(reader.read(row)).rpartition(_PROVENANCE)[0]
+    head = line.rpartition(_PROVENANCE)[0]
     fields: dict[str, Any] = json.loads(head + b"}") if head else {}
     return fields["item"] if row.state == ItemState.INVALID else fields
 

@@ -31,6 +31,7 @@ def summary(account: Account, folder: Folder) -> list[str]:
     report = os.path.expanduser(f"{folder.shown}/{report_path(account.run)}")  # noqa: PTH111
     reported = folder.bucket or os.path.isfile(report)  # noqa: PTH113 (never raises)
     accept = f"if the data is right after all: {accept_command(account.run, folder)}"
+    can_accept = account.status is Status.FAILED and account.sources.get("failed")
     rows = [
         ("URLs", f"{sum(account.pages.values()):,}: {pages}" if pages else "none"),
         ("Skipped", ", ".join(f"{n:,} {why}" for why, n in account.skipped.items())),
@@ -50,7 +51,7 @@ def summary(account: Account, folder: Folder) -> list[str]:
             for path, n in account.held_feeds.items()
         ),
         ("Data", f"{folder.shown}, with this run in {run_path(account.run)}"),
-        ("Accept", accept if account.status is Status.FAILED else ""),
+        ("Accept", accept if can_accept else ""),
         ("Report", report if reported else ""),
     ]
     lines = [headline(account)]
@@ -83,6 +84,8 @@ def _why(account: Account) -> str:
             return f", though {count(failed, 'source')} failed." if failed else "."
         case Status.PARTIAL:
             return f": it was ended by {account.ending}."
+        case Status.FAILED if account.error and not account.sources.get("failed"):
+            return f": {account.error}."
         case Status.FAILED:
             total = count(sum(account.sources.values()), "source")
             return f": {account.sources['failed']:,} of {total} did not pass the gates."

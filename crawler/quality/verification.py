@@ -14,10 +14,11 @@ from crawler.store.archive import Archive, Archived
 from crawler.store.database import Database
 from crawler.store.entries import RELEASED, line_digest
 from crawler.store.folder import Folder
+from crawler.store.inventory import wrong_lengths
 from crawler.store.partitions import Partition, Stored, partitions
 from crawler.store.permission import Verdict
 from crawler.store.schema import erased_rules, files, items, run_sources
-from crawler.store.shelves import Reader, Unreadable, reading, unpack
+from crawler.store.shelves import Reader, Unreadable, reading
 from crawler.times import iso
 from crawler.web import robots
 from crawler.web.compression import Damaged, TooLarge, decompress
@@ -41,6 +42,8 @@ class Verification:
     without_receipt: int = 0
     mismatches: int = 0
     examples: list[Mismatch] = field(default_factory=list)
+    damaged: dict[str, int] = field(default_factory=dict)
+    """What is wrong with each damaged file, and how many published items it costs."""
 
     def add(self, where: str, problem: str) -> None:
         self.mismatches += 1
@@ -52,6 +55,8 @@ class Verification:
         self.without_receipt += other.without_receipt
         self.mismatches += other.mismatches
         self.examples += other.examples[: _MOST_EXAMPLES - len(self.examples)]
+        for problem, number in other.damaged.items():
+            self.damaged[problem] = self.damaged.get(problem, 0) + number
 
 
 def verify(database: Database, folder: Folder, executor: Executor) -> Verification:
@@ -75,6 +80,7 @@ def verify(database: Database, folder: Folder, executor: Executor) -> Verificati
     for path, size in sorted(listed.items()):
         if size > expected.get(path, size if filing else 0):
             result.add(path, "it holds data that no run published")
+    result.damaged = dict.fromkeys(wrong_lengths(database, folder), 0) | result.damaged
     return result
 
 
@@ -101,7 +107,7 @@ class _Verifier:
         self.result.items += 1
         where = f"{row.path} at byte {row.position}"
         try:
-            line = unpack(reader.read(row))
+            line = reader.unpacked(row)
             if line_digest(line) != row.digest:
                 raise Unreadable("the item has been changed since it was published")
             provenance = json.loads(line)["provenance"]
@@ -111,7 +117,9 @@ class _Verifier:
             elif problem := self._body_problem(provenance) or self._robots_problem(provenance):
                 self.result.add(where, problem)
         except (Unreadable, Damaged, TooLarge) as error:
-            self.result.add(where, str(error))
+            self.result.add(where, problem := str(error))
+            if isinstance(error, Unreadable) and error.path:
+                self.result.damaged[problem] = self.result.damaged.get(problem, 0) + 1
 
     def _body_problem(self, provenance: dict[str, Any]) -> str | None:
         for key, archived in self._facts(provenance["warc_record"]).items():

@@ -14,7 +14,7 @@ from crawler.store.entries import ItemState
 from crawler.store.folder import Folder
 from crawler.store.runs import Run
 from crawler.store.schema import items
-from crawler.store.shelves import Unreadable, placed, reading, unpack
+from crawler.store.shelves import placed, reading
 
 _MOST_INVALID_READ = 2000
 _MOST_REASONS = 15
@@ -73,11 +73,8 @@ def _read(db: Connection, folder: Folder, ids: list[int]) -> Iterator[dict[str, 
     places = {row.id: row for row in db.execute(placed(items).where(items.c.id.in_(ids)))}
     with reading(folder) as reader:
         for place in (places[each] for each in ids if each in places):
-            try:
-                yield json.loads(unpack(reader.read(place)))
-            except Unreadable:
-                # Finding damage is the work of `verify`. The rest of the report still stands.
-                continue
+            if line := reader.unpacked_or_none(place):
+                yield json.loads(line)
 
 
 def _url(row: dict[str, Any]) -> str | None:

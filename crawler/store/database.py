@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from sqlalchemy import Connection, Executable, Result
 
 from crawler.extras import require
-from crawler.store.migrations import is_current, migrate
+from crawler.store.migrations import STEPS, format_of, migrate
 from crawler.store.sqlite import Sqlite
 
 if TYPE_CHECKING:
@@ -21,16 +21,26 @@ _ROWS_AT_ONCE = 1000
 
 
 class Database:
-    def __init__(self, where: Path | str, idle_limit: float | None = None) -> None:
+    def __init__(
+        self, where: Path | str, idle_limit: float | None = None, *, upgrade: bool = True
+    ) -> None:
         """A file, or a server's URL. A server takes its locks back after `idle_limit` seconds."""
         self._backend = Sqlite(where) if isinstance(where, Path) else _server(where, idle_limit)
         self.fence: Callable[[Connection], None] | None = None
         """Raises if this process may no longer write."""
         with self.read() as db:
-            current = is_current(db)
-        if not current:
+            self.format = format_of(db)
+            """0 for an empty database."""
+        # `migrate` refuses a later format.
+        if upgrade or self.format > len(STEPS):
+            self.upgrade()
+
+    def upgrade(self) -> None:
+        """Brings it to this release's format."""
+        if self.format != len(STEPS):
             with self.write() as db:
                 migrate(db)
+            self.format = len(STEPS)
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -63,8 +73,16 @@ class Database:
         return self._backend.scrub(patience)
 
     def wipe(self, patience: float = 2.0) -> bool:
-        """As `scrub`, and the free space in the tables too."""
+        """As `scrub`, and the free space in the tables too, which is given back."""
         return self._backend.wipe(patience)
+
+    def is_wipe_affordable(self) -> bool:
+        """False for a large SQLite file that was wiped a short while ago."""
+        return not isinstance(self._backend, Sqlite) or self._backend.is_wipe_affordable()
+
+    def faults(self) -> list[str]:
+        """The first few in SQLite's pages and indexes. A server looks after its own."""
+        return self._backend.faults() if isinstance(self._backend, Sqlite) else []
 
     def close(self) -> None:
         self._backend.close()
@@ -89,7 +107,7 @@ def streamed(db: Connection, query: Executable) -> Result[Any]:
 
 
 def used_bytes(db: Connection) -> int:
-    """SQLite's file does not shrink, but its free pages are used again."""
+    """Without SQLite's free pages, which are used again."""
     if is_server(db):
         tables = "pg_class WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace"
         return int(

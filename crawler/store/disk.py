@@ -21,7 +21,7 @@ class Disk:
     def size_of(self, path: str) -> int:
         try:
             return (self._root / path).stat().st_size
-        except FileNotFoundError:
+        except OSError:
             return 0
 
     def open(self, path: str) -> "_Opened":
@@ -41,14 +41,16 @@ class Disk:
         return _Growing(self._root / path)
 
     def delete(self, path: str) -> None:
-        (self._root / path).unlink(missing_ok=True)
+        # A folder that has taken the file's place is not ours.
+        if not (self._root / path).is_dir():
+            (self._root / path).unlink(missing_ok=True)
 
     def under(self, folder: str) -> Iterator[tuple[str, int]]:
         for parent, _, names in os.walk(self._root / folder):
             inside = Path(parent).relative_to(self._root).as_posix()
-            # A running crawl removes files as it goes.
+            # A running crawl removes files as it goes, and a link may lead nowhere.
             for name in names:
-                with suppress(FileNotFoundError):
+                with suppress(OSError):
                     yield f"{inside}/{name}", Path(parent, name).stat().st_size
 
     def folders_in(self, folder: str) -> list[str]:

@@ -67,7 +67,8 @@ class Staging:
 def clear_scratch(scratch: Path) -> None:
     """Removes what a killed `Staging` has left."""
     for part in scratch.parent.glob(f"{glob.escape(scratch.stem)}.*{scratch.suffix}"):
-        part.unlink(missing_ok=True)
+        if part.stem.removeprefix(f"{scratch.stem}.").isdigit():
+            part.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -40,7 +40,7 @@ class Files(Protocol):
         """Where a user finds it."""
 
     def size_of(self, path: str) -> int:
-        """0 if it is missing."""
+        """0 if it is missing or out of reach."""
 
     def open(self, path: str) -> Opened: ...
 

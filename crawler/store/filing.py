@@ -46,7 +46,7 @@ def write_files(
 ) -> None:
     """Writes the files of the run's publications that have none yet. Safe to repeat.
 
-    With a `worker`, only for its own sources.
+    With a `worker`, only for its own sources. An item that cannot be read stays where it was.
     """
     unfiled = (run_sources.c.run == run.id) & run_sources.c.unfiled.is_not(None)
     if worker is not None:
@@ -70,7 +70,7 @@ def write_files(
             source
             for source, number in todo
             if db.scalar(_IN_PUBLICATION, {"of_run": run.id, "of_source": source, "number": number})
-            == sum(len(move.ids) for move in by_source[source])
+            == sum(len(move.ids) + move.unreadable for move in by_source[source])
         ]
         moves = [move for source in done for move in by_source[source]]
         for move in moves:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,9 @@ from urllib.parse import quote
 from crawler.extras import require
 from crawler.store.disk import Disk
 from crawler.store.files import Files
+
+MARK = "state-id"
+UNFINISHED_BACKUP = "UNFINISHED-BACKUP"
 
 _LONGEST_NAME = 200
 
@@ -44,6 +47,10 @@ class Folder:
         return not isinstance(self.state, Path) or self.state.exists()
 
     @property
+    def state_shown(self) -> str:
+        return "STATE_URL's database" if self.state_url else str(self.state)
+
+    @property
     def spool(self) -> Path:
         return self.root / "spool"
 
@@ -60,6 +67,13 @@ class Folder:
     def shown(self) -> str:
         return self.bucket.url if self.bucket else str(self.root)
 
+    def mark(self) -> str | None:
+        """What pairs these files with their state, where the two are kept apart."""
+        try:
+            return self.files.read(MARK).decode(errors="replace").strip()
+        except FileNotFoundError:
+            return None
+
     def run_file(self, run: str) -> Any:
         """What its run.json says. Raises FileNotFoundError, or ValueError if that is no JSON."""
         return json.loads(self.files.read(run_path(run)))
@@ -68,11 +82,11 @@ class Folder:
         """It is on this machine, wherever the data is."""
         return self.root / "locks" / name
 
-    def shelves_of(self, source: str) -> list[str]:
-        """The folders that may hold a source's archive and items."""
-        shelves = ("items", "held", "aside")
-        spiders = [spider for shelf in shelves for spider in self.files.folders_in(shelf)]
-        return [f"{parent}/source={_segment(source)}" for parent in ("warc", *spiders)]
+    def shelves_of(self, source: str, spiders: Iterable[str]) -> list[str]:
+        """The folders that may hold a source's archive, and these spiders' items from it."""
+        names = [_segment(spider) for spider in spiders]
+        parents = [f"{top}/spider={name}" for top in ("items", "held", "aside") for name in names]
+        return [f"{parent}/source={_segment(source)}" for parent in ("warc", *parents)]
 
     def __getstate__(self) -> dict[str, Any]:
         """Another process makes its own connections."""

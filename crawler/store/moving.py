@@ -5,17 +5,18 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, Table, func, insert, select
+from sqlalchemy.dialects.postgresql import REGCLASS
 
 from crawler.errors import UserError
-from crawler.store import recovery
+from crawler.store import inventory, recovery
 from crawler.store.bulk import insert_rows
-from crawler.store.database import Database
-from crawler.store.folder import Folder
-from crawler.store.opening import MARK, connect, mark_on
+from crawler.store.database import Database, is_server, streamed
+from crawler.store.folder import MARK, Folder
+from crawler.store.opening import connect
 from crawler.store.roll import living
 from crawler.store.schema import chores, metadata, migrations, pairing, runs
 
-_SHELVES = ("warc", "items", "held", "aside", "runs")
+_SHELVES = (*inventory.SHELVES, "runs")
 _ROWS_AT_ONCE = 2000
 
 
@@ -40,7 +41,7 @@ def move(target: Folder) -> Moved:
         with ours.read() as old:
             if living(old, origin):
                 raise UserError(f"a job is running in {origin.root}: stop it, move, and resume it")
-            if old.execute(select(chores).limit(1)).first():
+            if old.execute(select(chores).where(chores.c.source != "").limit(1)).first():
                 raise UserError(f"an erasure in {origin.root} is unfinished: run `forget` again")
             # Made of the origin, so that a second try knows the first one's files.
             mark = f"moved-{old.scalar(select(func.min(runs.c.name)))}"
@@ -50,8 +51,7 @@ def move(target: Folder) -> Moved:
                 file.write(f"{mark}\n".encode())
             files, size = _copy_files(origin, target)
             with theirs.write() as new:
-                tables = [t for t in metadata.tables.values() if t not in (migrations, pairing)]
-                rows = sum(_copy_table(old, new, table) for table in tables)
+                rows = copy_state(old, new)
                 new.execute(pairing.delete())
                 new.execute(insert(pairing).values(mark=mark))
             return Moved(old.execute(select(func.count(runs.c.id))).scalar_one(), rows, files, size)
@@ -62,7 +62,7 @@ def _check_empty(db: Connection, target: Folder, mark: str) -> None:
     if db.scalar(select(runs.c.id).limit(1)):
         why = "this folder has been moved there" if its_mark == mark else "name an empty one"
         raise UserError(f"STATE_URL's database has runs already: {why}")
-    found = mark_on(target)
+    found = target.mark()
     if found == mark:
         return
     if found not in (None, its_mark):
@@ -82,25 +82,36 @@ def _copy_files(origin: Folder, target: Folder) -> tuple[int, int]:
                 with (origin.root / path).open("rb") as file, target.files.replacing(path) as copy:
                     shutil.copyfileobj(file, copy)
             number, total = number + 1, total + size
-        for path in there:
+        for path in filter(inventory.has_our_name, there):
             target.files.delete(path)
     return number, total
+
+
+def copy_state(old: Connection, new: Connection) -> int:
+    """Copies every row but those that describe the database itself, and says how many."""
+    tables = [table for table in metadata.tables.values() if table not in (migrations, pairing)]
+    return sum(_copy_table(old, new, table) for table in tables)
 
 
 def _copy_table(old: Connection, new: Connection, table: Table) -> int:
     new.execute(table.delete())
     number = 0
-    for rows in old.execute(select(table)).mappings().partitions(_ROWS_AT_ONCE):
+    for rows in streamed(old, select(table)).mappings().partitions(_ROWS_AT_ONCE):
         insert_rows(new, table, [dict(row) for row in rows])
         number += len(rows)
-    if (column := table.autoincrement_column) is not None:
-        # The ids of deleted rows may still stand in others, and are not to be given again.
+    if (column := table.autoincrement_column) is None:
+        return number
+    # The ids of deleted rows may still stand in others, and are not to be given again.
+    sequence = func.pg_get_serial_sequence(table.name, column.name)
+    if is_server(old):
+        last = old.scalar(select(func.pg_sequence_last_value(sequence.cast(REGCLASS))))
+    else:
         given = "SELECT max(seq) FROM sqlite_sequence WHERE name = ?"
-        last = old.exec_driver_sql(given, (table.name,)).scalar() or old.scalar(
-            select(func.max(column))
-        )
-        if last:
-            new.execute(
-                select(func.setval(func.pg_get_serial_sequence(table.name, column.name), last))
-            )
+        last = old.exec_driver_sql(given, (table.name,)).scalar()
+    if last := last or old.scalar(select(func.max(column))):
+        if is_server(new):
+            new.execute(select(func.setval(sequence, last)))
+        elif table.dialect_options["sqlite"]["autoincrement"]:
+            new.exec_driver_sql("DELETE FROM sqlite_sequence WHERE name = ?", (table.name,))
+            new.exec_driver_sql("INSERT INTO sqlite_sequence VALUES (?, ?)", (table.name, last))
     return number

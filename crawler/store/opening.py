@@ -1,20 +1,21 @@
 """Opens the state that belongs with a folder's files, and no other."""
 
 import secrets
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy.exc import DBAPIError
 
 from crawler.errors import UserError
-from crawler.store import recovery
+from crawler.store import inventory, recovery
 from crawler.store.database import Database
 from crawler.store.durable import make_folder
-from crawler.store.folder import Folder
+from crawler.store.folder import MARK, UNFINISHED_BACKUP, Folder
 from crawler.store.locks import locked
+from crawler.store.migrations import format_of
 from crawler.store.outages import Refusal
 from crawler.store.schema import pairing, runs
-
-MARK = "state-id"
+from crawler.store.sqlite import check_version, is_malformed
 
 
 def open_database(folder: Folder) -> Database:
@@ -27,15 +28,17 @@ def open_database(folder: Folder) -> Database:
 
 
 def connect(folder: Folder, idle_limit: float | None = None) -> Database:
+    """Raises UserError, with nothing created, if the state does not belong with the files."""
+    if not folder.state_url:
+        check_version()
     try:
+        refuse_without_state(folder)
         make_folder(folder.spool)
     except (PermissionError, NotADirectoryError, FileExistsError) as error:
         raise UserError(f"DATA_DIR {str(folder.root)!r} cannot be used: {error.strerror}") from None
-    if folder.state_url:
-        database = Database(folder.state, idle_limit)
-    else:
-        with locked(folder.lock("start")):
-            database = Database(folder.state)
+    with nullcontext() if folder.state_url else locked(folder.lock("start")):
+        database = open_unchanged(folder, idle_limit)
+        database.upgrade()
     try:
         _check_pairing(database, folder)
     except BaseException:
@@ -44,18 +47,48 @@ def connect(folder: Folder, idle_limit: float | None = None) -> Database:
     return database
 
 
-def mark_on(folder: Folder) -> str | None:
+def refuse_without_state(folder: Folder) -> None:
+    """Raises UserError for an unfinished backup, or for files whose state.sqlite has gone."""
+    if (folder.root / UNFINISHED_BACKUP).exists():
+        raise UserError(f"{folder.root} is an unfinished backup: delete it, and use a whole one")
+
+    def has_none() -> bool:
+        state = folder.state
+        return not (isinstance(state, str) or (state.exists() and state.stat().st_size))
+
+    # Another process may have made both the state and a first file meanwhile.
+    if has_none() and (example := inventory.first_crawled_file(folder)) and has_none():
+        raise inventory.wrong_state(folder, example, "is missing or empty")
+
+
+def open_unchanged(folder: Folder, idle_limit: float | None = None) -> Database:
+    """Opens the state in whatever format it has, and raises UserError unless it knows the files."""
     try:
-        return folder.files.read(MARK).decode(errors="replace").strip()
-    except FileNotFoundError:
-        return None
+        database = Database(folder.state, idle_limit, upgrade=False)
+        try:
+            example = None if database.format else inventory.first_crawled_file(folder)
+            with database.read() as db:
+                # Another machine may have made both the tables and a first file meanwhile.
+                is_empty = not format_of(db)
+            if not is_empty:
+                inventory.check_state_knows_files(database, folder)
+            elif example:
+                raise inventory.wrong_state(folder, example, "is empty")
+        except BaseException:
+            database.close()
+            raise
+    except DBAPIError as error:
+        if is_malformed(error.orig):
+            raise UserError(str(error.orig)) from None
+        raise
+    return database
 
 
 def _check_pairing(database: Database, folder: Folder) -> None:
     """With STATE_URL or STORE_URL left out or mistyped, receipts would lead nowhere."""
     with database.read() as db:
         mark = db.scalar(select(pairing.c.mark))
-    if mark == mark_on(folder) and (mark or not (folder.state_url or folder.bucket)):
+    if mark == folder.mark() and (mark or not (folder.state_url or folder.bucket)):
         return
     with database.locked("start"):
         with database.write() as db:
@@ -67,7 +100,7 @@ def _check_pairing(database: Database, folder: Folder) -> None:
 
 def _new_mark(db: Connection, folder: Folder) -> str | None:
     """None if another process has just paired them."""
-    mark, found = db.scalar(select(pairing.c.mark)), mark_on(folder)
+    mark, found = db.scalar(select(pairing.c.mark)), folder.mark()
     state = "STATE_URL" if folder.state_url else str(folder.state)
     if found and found == mark:
         return None
@@ -79,7 +112,7 @@ def _new_mark(db: Connection, folder: Folder) -> str | None:
         raise UserError(
             f"the files of {state} are not in {folder.shown}: check STORE_URL and DATA_DIR"
         )
-    if db.scalar(select(runs.c.id).limit(1)) or next(folder.files.under("warc"), None):
+    if db.scalar(select(runs.c.id).limit(1)) or inventory.first_crawled_file(folder):
         raise UserError(
             f"{state} and {folder.shown} cannot be used together, as one has crawls that the other "
             "lacks: `mannerly move` moves a data folder"

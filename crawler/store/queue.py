@@ -32,6 +32,7 @@ from crawler.store.schema import (
     runs,
     urls,
 )
+from crawler.store.shelves import reaches
 from crawler.web.requesters import Requester
 from crawler.web.urls import salted
 
@@ -123,7 +124,10 @@ class Queue:
         `size_of` measures a file of the archive: a body that has gone from there is not known.
         """
         rows = self._db.execute(_HEAD, {**self._on(host), "held": list(held), "most": most})
-        return [self._queued(row, bool(row.path) and size_of(row.path) >= row.end) for row in rows]
+        return [
+            self._queued(row, bool(row.path) and reaches(row.path, size_of(row.path), row.end))
+            for row in rows
+        ]
 
     def has_pending(self, host: HostId) -> bool:
         return self._db.execute(_ANY_PENDING, self._on(host)).first() is not None

@@ -22,7 +22,7 @@ from crawler.store.roll import Roll, Stage
 from crawler.store.runs import Mode, Run, discard_run, load_run
 from crawler.store.schema import exchanges, files, items, pages, robots, runs, workers
 from crawler.store.sealing import Sealing
-from crawler.store.shelves import sweep
+from crawler.store.shelves import placed, sweep, unreadable
 
 logger = logging.getLogger(__name__)
 
@@ -137,8 +137,7 @@ def _check_remains(db: Connection, folder: Folder, worker: str, run: int) -> lis
     _blame(db, folder, worker)
     spools = db.execute(select(files).where(files.c.worker == worker)).all()
     for spool in spools:
-        if (size := folder.files.size_of(spool.path)) < spool.length:
-            _forget_past(db, run, spool.id, size)
+        _redo_damaged(db, folder, run, spool.id)
     return [spool.id for spool in spools]
 
 
@@ -183,15 +182,19 @@ def _blame(db: Connection, folder: Folder, worker: str) -> None:
         db.execute(read.values(changes))
 
 
-def _forget_past(db: Connection, run: int, spool: int, size: int) -> None:
-    """The disk lost bytes that it had reported as synced: their pages are fetched again."""
+def _redo_damaged(db: Connection, folder: Folder, run: int, spool: int) -> None:
+    """Forgets the records of a spool that cannot be read, and queues their pages again."""
     lost = set()
     for table in (exchanges, items):
-        beyond = (table.c.file == spool) & (table.c.position + table.c.length > size)
-        lost |= set(db.scalars(delete(table).where(beyond).returning(table.c.page)))
-    db.execute(update(files).where(files.c.id == spool).values(length=size))
+        in_it = placed(table, table.c.page).where(table.c.file == spool)
+        rows = unreadable(db, folder, in_it.order_by(table.c.position))
+        lost |= {row.page for row in rows}
+        for part in chunks([row.id for row in rows]):
+            db.execute(delete(table).where(table.c.id.in_(part)))
+    if not lost:
+        return
     ids = [page for page in lost if page is not None]
-    logger.warning("A spool is shorter than was committed: redoing %d pages.", len(ids))
+    logger.warning("A spool is damaged: redoing %d pages.", len(ids))
     for part in chunks(ids):
         Queue(db, run).redo(pages.c.id.in_(part))
     db.execute(delete(robots).where(robots.c.record.not_in(select(exchanges.c.record))))

@@ -6,14 +6,14 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from sqlalchemy import Row, Table, select, update
+from sqlalchemy import Row, Table, select
 
 from crawler.store import warc
 from crawler.store.database import Database
 from crawler.store.entries import ItemState
 from crawler.store.folder import Folder, items_path, warc_path
 from crawler.store.schema import exchanges, files, items
-from crawler.store.shelves import copying, placed, sweep
+from crawler.store.shelves import copying, discard, placed, sweep
 from crawler.store.spool import Spool
 from crawler.times import day
 
@@ -49,8 +49,7 @@ class Sealing:
             for move in moves:
                 move.record(db)
             if len(moves) == len(todo):
-                done = update(files).where(files.c.id == self._spool)
-                db.execute(done.values(worker=None, obsolete=True))
+                discard(db, self._spool)
         for _ in moves:
             todo.popleft()
         if not todo:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from typing import Any
 
 from sqlalchemy import (
@@ -19,29 +18,35 @@ from sqlalchemy import (
     delete,
     func,
     insert,
+    literal,
     select,
 )
 
 from crawler.executor import Executor
-from crawler.store.database import Database
+from crawler.store.database import Database, chunks
 from crawler.store.dataset import Scope
 from crawler.store.folder import Folder
-from crawler.store.partitions import Partition, partitions
+from crawler.store.partitions import Contents, Partition, partitions
 from crawler.store.schema import items
 
 Judge = Callable[[bytes], str | None]
 """Gives the reason why a line is left out, or None."""
 
+DAMAGED = "damaged"
+"""The reason for leaving out an item that cannot be read."""
+
 _temporary = MetaData()
 
 
-def _ids(name: str) -> Table:
+def _ids(name: str, *more: Column[Any]) -> Table:
     key = Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
-    return Table(name, _temporary, key, prefixes=["TEMPORARY"])
+    return Table(name, _temporary, key, *more, prefixes=["TEMPORARY"])
 
 
 # These are on disk and belong to one connection, so they take no memory and hold up no crawl.
-_members, _passing, _chosen = _ids("export_members"), _ids("export_passing"), _ids("export_chosen")
+_members, _passing = _ids("export_members"), _ids("export_passing")
+# Those of a later round stand in for items that were found to be damaged.
+_chosen = _ids("export_chosen", Column("round", Integer))
 
 
 class Sifted:
@@ -53,12 +58,22 @@ class Sifted:
         self.members, self.chosen = select(_members.c.id), select(_chosen.c.id)
         self.rejected: Counter[str] = Counter()
         """By the first filter that each failed."""
+        self._rounds = 0
         db.execute(insert(_members).from_select(["id"], scope.members()))
         db.execute(insert(_passing).from_select(["id"], self.members))
 
     def __iter__(self) -> Iterator[bytes]:
-        parts = partitions(self.db, self._folder, self.chosen)
-        return chain.from_iterable(self._executor.map(Partition.lines, parts))
+        number = 0
+        while number < self._rounds:
+            parts = partitions(self.db, self._folder, self.chosen.where(_chosen.c.round == number))
+            lost = Contents()
+            for contents in self._executor.map(Partition.read, parts):
+                yield from contents.lines.values()
+                lost.lost |= contents.lost
+            if lost.lost:
+                self._reject_lost(lost)
+                self._choose()
+            number += 1
 
     def duplicates(self) -> int:
         return self._count(select(_passing)) - self._count(self.chosen)
@@ -82,14 +97,29 @@ class Sifted:
             self._reject("--until", checked >= before)
         if judge is not None:
             self._keep_judged(judge)
+        self._choose()
+
+    def _choose(self) -> None:
+        """Adds the best of each group to the chosen, where it is not among them."""
         best = self.scope.best(select(_passing.c.id))
-        self.db.execute(insert(_chosen).from_select(["id"], best))
+        if self._rounds:
+            best = best.where(items.c.id.not_in(self.chosen))
+        numbered = best.add_columns(literal(self._rounds))
+        self.db.execute(insert(_chosen).from_select(["id", "round"], numbered))
+        self._rounds += 1
 
     def _keep_judged(self, judge: Judge) -> None:
         parts = partitions(self.db, self._folder, select(_passing.c.id))
-        for rejected in self._executor.map(partial(_rejected, judge), parts):
+        for rejected, lost in self._executor.map(partial(_rejected, judge), parts):
+            self._reject_lost(lost)
             for reason, ids in rejected.items():
                 self._reject(reason, _passing.c.id.in_(ids))
+
+    def _reject_lost(self, contents: Contents) -> None:
+        contents.warn()
+        for ids in chunks(list(contents.lost)):
+            self._reject(DAMAGED, _passing.c.id.in_(ids))
+            self.db.execute(delete(_chosen).where(_chosen.c.id.in_(ids)))
 
     def _reject(self, reason: str, condition: Any) -> None:
         if number := self.db.execute(delete(_passing).where(condition)).rowcount:
@@ -99,12 +129,13 @@ class Sifted:
         return self.db.execute(select(func.count()).select_from(query.subquery())).scalar_one()
 
 
-def _rejected(judge: Judge, partition: Partition) -> dict[str, list[int]]:
-    by_reason = defaultdict(list)
-    for item, line in zip(partition.items, partition.lines(), strict=True):
+def _rejected(judge: Judge, partition: Partition) -> tuple[dict[str, list[int]], Contents]:
+    """The ids that fail, by reason, and those that are lost."""
+    by_reason, contents = defaultdict(list), partition.read()
+    for id, line in contents.lines.items():
         if reason := judge(line):
-            by_reason[reason].append(item.id)
-    return by_reason
+            by_reason[reason].append(id)
+    return by_reason, Contents(lost=contents.lost)
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from crawler.store.outlook import outlook_of
 from crawler.store.ownership import Ownership
 from crawler.store.queue import Queue
 from crawler.store.schema import IS_UNCLAIMED, run_hosts, run_sources
+from crawler.store.shelves import placed, unreadable
 from crawler.web.neighbours import Complaint
 from crawler.web.patience import Outlook
 
@@ -109,7 +110,7 @@ class Supplier:
         self._size_of = cache(
             (lambda _: sys.maxsize) if folder.files.is_remote else folder.files.size_of
         )
-        self._queue = Queue(db, run)
+        self._queue, self._folder = Queue(db, run), folder
 
     def save_hosts(self, records: dict[HostId, str]) -> None:
         """The fence: a worker that has lost a lease no longer writes that source's hosts."""
@@ -225,7 +226,9 @@ class Supplier:
         ):
             arrivals[HostId(source, name)].record = HostRecord.from_json(record)
         columns = ("source", "host", "origin", "fetched_at", "record", "body")
-        for source, name, *copy in matching(self._db, schema.robots, keys, *columns):
+        stored = matching(self._db, schema.robots, keys, *columns)
+        lost = self._lost({row.record for row in stored})
+        for source, name, *copy in (row for row in stored if row.record not in lost):
             arrivals[host := HostId(source, name)].robots.append(RobotsCopy(host, *copy))
         sources = [
             {"run": self._run, "source": name} for name in {host.source for host in arrivals}
@@ -235,6 +238,16 @@ class Supplier:
         for host, arrival in arrivals.items():
             arrival.fetched, arrival.ledger = so_far.get(host.source, (0, None))
         return arrivals
+
+    def _lost(self, records: set[str]) -> set[str]:
+        """Those that are damaged in the archive, and so can be no receipt for new items."""
+        if self._folder.files.is_remote:
+            return set()
+        record = schema.exchanges.c.record
+        queries = (
+            placed(schema.exchanges, record).where(record.in_(p)) for p in chunks([*records])
+        )
+        return {row.record for q in queries for row in unreadable(self._db, self._folder, q)}
 
     def _listed(self, hosts: set[HostId]) -> set[HostId]:
         wanted = [{**self._of(host), "listed": True} for host in hosts]
