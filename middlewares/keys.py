@@ -13,6 +13,7 @@ from crawler.config import Replay, config_of
 from crawler.errors import UserError
 from crawler.frontier.visit import Dismissed, Visit, visit_of
 from crawler.outcomes import Outcome
+from crawler.store.warc import rewritten
 from crawler.web.compression import Damaged, TooLarge, decompress
 from crawler.web.keys import conceal, reveal, variables_in
 
@@ -116,9 +117,7 @@ def _concealed(
 ) -> list[tuple[bytes, bytes]]:
     """`length` is that of a body that was rewritten, and is no longer compressed."""
     if length is not None:
-        outdated = (b"content-length", b"content-encoding")
-        headers = [pair for pair in headers if pair[0].lower() not in outdated]
-        headers += [(b"Content-Length", b"%d" % length), (b"Mannerly-Redacted", b"body")]
+        headers = rewritten(headers, length)
     return [
         (name, _in_cookie(value, keys) if name.lower() == b"set-cookie" else conceal(value, keys))
         for name, value in headers

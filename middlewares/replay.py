@@ -138,8 +138,9 @@ class ReplayMiddleware:
         )
         before = config.reparse_before or math.inf
         page = visit.ticket.page.key if visit.ticket.page else b""
+        lookup = visit.lookup(offline=not audience.online)
         wanted = Wanted(
-            source, visit.archive_key, visit.variant, request.url, before, page, audience
+            source, visit.archive_key, visit.variant, request.url, before, page, audience, lookup
         )
         archived = await self._from_archive(self._run.archive.latest, wanted)
         # The archive has no cookies, so a replayed sign-in leads to the session that it led to.

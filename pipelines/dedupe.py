@@ -13,6 +13,7 @@ from crawler.extract.similarity import normal_text, signature_of
 from crawler.extract.values import whole_characters
 from crawler.store.database import storable
 from crawler.store.entries import Sketch
+from crawler.web.fields import REDACTED
 from crawler.web.urls import normalise
 from pipelines.draft import Draft
 
@@ -45,12 +46,19 @@ class DedupePipeline:
     def _identify_document(self, draft: Draft) -> None:
         url = normalise(draft.fields["url"])
         # The page's own key, since the URL that is shown may have had a secret taken out of it.
-        own = draft.url_key.hex() if url == normalise(draft.provenance["final_url"] or "") else url
+        is_the_page = url == normalise(draft.provenance["final_url"] or "")
+        own = (
+            draft.url_key.hex()
+            if is_the_page
+            else normalise(draft.item.url)
+            if REDACTED in url
+            else url
+        )
         draft.identity = _hash("url", own)
         if not (text := normal_text(draft.fields["text"])):
             return
         claimed = normalise(draft.provenance["canonical_url"] or url)
-        digests = _hash("text", text), _hash("url", claimed)
+        digests = _hash("text", text), _hash("url", own if REDACTED in claimed else claimed)
         draft.sketch = Sketch(self._corpus, *digests, signature_of(text))
         # The one exported is the canonical page, or else the one with the shortest URL.
         draft.rank = len(draft.fields["url"]) + (0 if claimed == url else _NOT_CANONICAL)

@@ -33,12 +33,13 @@ class MaskPipeline:
         if draft.invalid is not None:
             draft.invalid = self._mask.reason(draft.invalid, draft.provenance["final_url"])
         elif draft.key is None and not isinstance(draft.item, Document) and given != draft.fields:
-            _keep_apart(draft, _digest(given))
+            keep_apart(draft, given)
         return draft
 
 
-def _keep_apart(draft: Draft, given: bytes) -> None:
+def keep_apart(draft: Draft, fields: dict[str, Any]) -> None:
     """An item with no key is its page plus its fields, and these may now be all alike."""
+    given = _digest(fields)
     if (visit := current_visit()) is None:
         draft.url_key = salted(draft.url_key, given)
         return

@@ -19,7 +19,9 @@ from crawler.frontier.visit import this_visit
 from crawler.policy.rules import PolicyRules
 from crawler.policy.values import Pick
 from crawler.store.runs import Mode
-from crawler.web.secrets import redact_url
+from crawler.web.secrets import REDACTED, redact_given_url, redact_url
+from crawler.web.tracking import without_session_ids
+from crawler.web.urls import normalise
 from spiders.site import SiteSpider
 
 _PRIORITY_STEPS = 100
@@ -31,6 +33,8 @@ class BroadSpider(SiteSpider):
     name = "broad"
     own_arguments = ("topic",)
     policy_rules: PolicyRules
+    _seeds_with_secrets: dict[str, dict[str, int]]
+    _real_urls: dict[str, str]
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
@@ -42,11 +46,22 @@ class BroadSpider(SiteSpider):
             )
         spider = super().from_crawler(crawler, *args, **kwargs)
         topic = spider.arguments.get("topic", config.policy.topic)
+        spider._seeds_with_secrets, spider._real_urls = {}, {}
         spider.policy_rules = replace(config.policy, topic=topic)
         return spider
 
     def seeds(self) -> Sequence[str]:
-        return [url for url in self.listed_urls() if self._is_not_ruled_out(url)]
+        return [self._alias(url) for url in self.listed_urls() if self._is_not_ruled_out(url)]
+
+    def _alias(self, url: str) -> str:
+        """The name by which the policy knows a seed: its URL, less any secret."""
+        if "=" not in url or REDACTED not in (shown := redact_given_url(url)):
+            return url
+        seeds = self._seeds_with_secrets.setdefault(normalise(shown), {})
+        number = seeds.setdefault(url, len(seeds))
+        alias = shown.replace(REDACTED, f"{REDACTED}{number or ''}")
+        self._real_urls[normalise(alias)] = url
+        return alias
 
     def request_for(self, pick: Pick) -> Request | None:
         """None for what an earlier run noted and this one's arguments or settings rule out."""
@@ -57,13 +72,14 @@ class BroadSpider(SiteSpider):
             # Only these are watched for traps: a page that is fetched again brings no new text.
             flags[meta.SCOPE] = pick.url
         priority = round(_PRIORITY_STEPS * math.log(max(pick.weight, 1e-300)))
-        return self._logged_in(Request(pick.url, meta=flags, priority=priority))
+        url = self._real_urls.get(normalise(pick.url), pick.url) if pick.seed else pick.url
+        return self._logged_in(Request(url, meta=flags, priority=priority))
 
     async def start(self) -> AsyncIterator[Request]:
         self.load_language_model()
         if config_of(self.crawler).run_mode is Mode.REPARSE:
             async for url in lifecycle_of(self.crawler).archived_urls():
-                yield Request(url)
+                yield Request(url, meta={meta.ARCHIVED: True})
 
     def follows_redirect(self, request: Request) -> bool:
         return self._is_wanted(request.url)
@@ -81,15 +97,16 @@ class BroadSpider(SiteSpider):
         links = page.links if self._given.follow and not closed else ()
         visit.content = read_content(
             document.text if document and not visit.withheld else "",
-            [url for url in links if self._may_be_picked(url)],
+            [url for url in map(without_session_ids, links) if self._may_be_picked(url)],
             document.language if document else None,
             self.policy_rules.topic,
         )
         yield from items
 
     def _may_be_picked(self, url: str) -> bool:
-        # What the policy knows outlives the run, so it holds no secret of a site's.
-        return self._is_wanted(url) and redact_url(url) == url and self._is_not_ruled_out(url)
+        # What the policy knows outlives the run, so it holds no secret of the user's.
+        is_public = REDACTED not in redact_url(url)
+        return self._is_wanted(url) and is_public and self._is_not_ruled_out(url)
 
     def _is_not_ruled_out(self, url: str) -> bool:
         host = host_id(url)

@@ -5,7 +5,7 @@ import time
 from dataclasses import asdict
 
 from crawler.command_line import Reporting
-from crawler.web.secrets import redact_url
+from crawler.web.secrets import learn_from_url, redact_given_url
 from crawler.web.urls import host_of
 
 
@@ -23,12 +23,15 @@ class Command(Reporting):
         # Every command's module is loaded at every start.
         from crawler.quality.explanation import checked_url, explain
         from crawler.quality.explanation_text import lines
+        from crawler.store.archive import is_archived_as_it_is
 
         # The complaint about too many arguments repeats them.
-        self.one([redact_url(argument) for argument in args], "URL")
+        self.one([redact_given_url(argument) for argument in args], "URL")
         url = checked_url(args[0])
         token, pace = self.config.bot_name, self.config.pace(host_of(url))
         database, folder = self.existing_store()
         with database.read() as db:
+            if not is_archived_as_it_is(db, url):
+                learn_from_url(url)
             found = explain(db, folder, url, token=token, pace=pace, now=time.time())
         self.show(opts, asdict(found), list(lines(found)))

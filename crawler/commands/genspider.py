@@ -18,7 +18,8 @@ from scrapy.spiderloader import get_spider_loader
 from crawler.command_line import Checked, plain_errors
 from crawler.errors import UserError
 from crawler.extract.typed_urls import start_url
-from crawler.web.secrets import redact_text, redact_url
+from crawler.web.secrets import redact_text
+from crawler.web.tracking import without_session_ids
 
 
 class Command(Checked, genspider.Command):
@@ -47,7 +48,7 @@ class Command(Checked, genspider.Command):
             )
         if (url := start_url(typed_url)) is None:
             raise UserError(f"{redact_text(typed_url)!r} is not an http(s) URL")
-        if redact_url(url) != url:
+        if redact_text(url) != without_session_ids(url):
             raise UserError(
                 "the URL holds a key or a password: leave that out, and use secret() in the spider"
             )

@@ -17,7 +17,7 @@ from crawler.feeds.feed import feeds_in
 from crawler.store.history import find_run
 from crawler.terminal import count
 from crawler.times import iso
-from crawler.web.secrets import redact_url
+from crawler.web.secrets import redact_text
 
 _TABLES = {"links": "link", "urls": "URL", "domains": "domain"}
 
@@ -88,4 +88,5 @@ class _Lines:
 def _shown(name: str, value: Any) -> Any:
     if name.endswith("_at") and value is not None:
         return iso(value)
-    return redact_url(value) if isinstance(value, str) else value
+    # A graph from format 1 has its seeds as the user typed them.
+    return redact_text(value) if isinstance(value, str) else value

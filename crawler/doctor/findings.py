@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from crawler.terminal import count, printable
-from crawler.web.secrets import redact_text, redact_url
+from crawler.web.secrets import redact_given_url, redact_text
 
 _LONGEST_QUOTE = 200
 _MOST_LISTED = 5
@@ -39,7 +39,7 @@ class Diagnosis:
     def to_dict(self) -> dict[str, Any]:
         parts = {"site": self.site, "setup": self.setup}
         return {
-            "url": self.url and redact_url(self.url),
+            "url": self.url and redact_given_url(self.url),
             "requests": self.requests,
             "findings": [{"about": about, **asdict(f)} for about in parts for f in parts[about]],
             "questions": list(self.questions),
@@ -59,7 +59,7 @@ class Diagnosis:
 def quoted(text: str) -> str:
     """Text that is not ours, made fit to show. Secrets go first, as a cut could disguise one."""
     is_url = text.startswith(("http://", "https://"))
-    text = printable(redact_text(redact_url(text) if is_url else text))
+    text = printable(redact_text(redact_given_url(text) if is_url else text))
     return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
 
 

@@ -7,9 +7,12 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Table, false, func, select
 
 from crawler.outcomes import Outcome
+from crawler.store.format1_keys import format1_url
 from crawler.store.notes import ban_key
 from crawler.store.schema import exchanges, items, pages, run_sources, runs
-from crawler.web.secrets import redact_url
+from crawler.web.credentials import is_credential_name
+from crawler.web.fields import REDACTED, blank_url
+from crawler.web.secrets import redact_given_url, redact_url
 from crawler.web.urls import request_key
 
 
@@ -64,24 +67,53 @@ def whole_source(source: str) -> WholeSource:
 
 def some_urls(db: Connection, source: str, urls: Collection[str]) -> SomeUrls:
     """With the pages that were reached through their redirects, and whatever the method."""
-    wanted = {ban_key(spelling) for url in urls for spelling in (url, redact_url(url))}
+    # A secret such as `api_key` selects nothing, so the page goes whichever key it was fetched with.
+    shown = {blank_url(url, lambda field: is_credential_name(field.name)) for url in urls}
+    wanted = {ban_key(url) for url in (*urls, *shown)}
+    given = {request_key("GET", spelling) for url in urls for spelling in _spellings(url)}
     found, url_keys, redirects = set(), {request_key("GET", url) for url in urls}, set()
     columns = pages.c["id", "parent", "url", "url_key", "outcome"]
     for page in db.execute(select(*columns).where(of_source(pages, source)).order_by(pages.c.id)):
-        if page.parent in redirects or ban_key(page.url) in wanted:
+        if page.parent in redirects or page.url_key in given or ban_key(page.url) in wanted:
             found.add(page.url)
             url_keys.add(page.url_key)
             redirects |= {page.id} if page.outcome == Outcome.REDIRECT else set()
-    wanted |= set(map(ban_key, found))
-    archived = select(exchanges.c.url, exchanges.c.key).where(of_source(exchanges, source))
-    keys = {key for url, key in db.execute(archived.distinct()) if ban_key(url) in wanted}
     return SomeUrls(
         of_source(items, source) & items.c.url_key.in_(url_keys),
-        of_source(exchanges, source) & exchanges.c.key.in_(keys),
+        _exchanges_on(db, source, {*urls, *found}, url_keys),
         source,
-        frozenset({*found, *map(redact_url, urls)}),
+        frozenset({*found, *map(redact_url, urls), *map(redact_given_url, urls)}),
         frozenset(url_keys),
     )
+
+
+def _spellings(url: str) -> list[str]:
+    rest = url.partition("://")[2].removeprefix("www.")
+    return [f"{scheme}://{www}{rest}" for scheme in ("http", "https") for www in ("", "www.")]
+
+
+def _exchanges_on(
+    db: Connection, source: str, urls: Collection[str], url_keys: Collection[bytes]
+) -> ColumnElement[bool]:
+    """URLs that differ only in a redacted value share a key, and are told apart by their pages."""
+    wanted, keys, spared = set(map(ban_key, urls)), set(), set()
+    # The archive of a `fetch` has no page to go by.
+    wanted |= {ban_key(form(url)) for url in urls for form in (redact_given_url, format1_url)}
+    archived = (
+        select(*exchanges.c["url", "key", "variant"], pages.c.url_key)
+        .outerjoin(pages, pages.c.id == exchanges.c.page)
+        .where(of_source(exchanges, source))
+    )
+    own = set()
+    for row in db.execute(archived.distinct()):
+        if ban_key(row.url) in wanted:
+            keys.add(row.key)
+            if row.url_key in url_keys:
+                own.add(row.variant)
+            elif row.url_key is not None and REDACTED in row.url:
+                spared.add(row.variant)
+    which = of_source(exchanges, source) & exchanges.c.key.in_(keys)
+    return which & exchanges.c.variant.not_in(spared - own)
 
 
 def older(before: float, live_runs: Collection[int] = ()) -> Older:

@@ -13,7 +13,7 @@ from twisted.python.failure import Failure
 
 from crawler.terminal import printable
 from crawler.transport.faults import trouble_of
-from crawler.web.secrets import is_secret_name, redact_text
+from crawler.web.secrets import is_secret_name, learn_from_arguments, redact_text
 
 # These fill the screen at INFO with what a run's summary says better.
 _CHATTY = (
@@ -45,6 +45,7 @@ def is_debugging(settings: BaseSettings) -> bool:
 
 
 def hide_secrets(settings: BaseSettings) -> None:
+    learn_from_arguments(settings.getdict("JOB_ARGUMENTS"))
     for name, value in settings.items():
         if is_secret_setting(name) and isinstance(value, str):
             hide(value)

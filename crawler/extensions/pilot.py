@@ -21,6 +21,7 @@ from crawler.policy.values import Fetch, Pick, Selection
 from crawler.quality.harvest import EXPIRED, NEW, PASSES, RECRAWLED, REQUESTS, TARGET
 from crawler.store.entries import Batch, Entry, Lead
 from crawler.store.runs import Run
+from crawler.web.secrets import redact_url
 
 _MOST_QUEUED = 20_000
 # Pages that are stuck at their hosts must not use up the last of a budget.
@@ -71,7 +72,7 @@ class Pilot:
         if entry.outcome is Outcome.PENDING:
             return
         pick = None if visit.ticket.chain else visit.request.meta.get(meta.PICK)
-        url = pick.url if pick else visit.request.url
+        url = pick.url if pick else redact_url(visit.request.url)
         if entry.reason == Skip.EXPIRED:
             self._news.expired.append(url)
             self.counters[EXPIRED] += 1
@@ -89,7 +90,7 @@ class Pilot:
         address = None if visit.proxied else visit.host.record.address
         fetch = Fetch(url, entry.outcome, entry.status, visit.content, address=address, requests=0)
         if visit.follow_up is not None and any(lead.skipped is None for lead in entry.leads):
-            fetch = replace(fetch, redirect=visit.follow_up.url)
+            fetch = replace(fetch, redirect=redact_url(visit.follow_up.url))
         if visit.online:
             fetch, self._unreported = replace(fetch, requests=self._unreported), 0
         return fetch

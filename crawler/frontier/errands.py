@@ -11,8 +11,9 @@ from crawler import meta
 from crawler.frontier.dispatch import dismiss_errands
 from crawler.frontier.host import Host
 from crawler.frontier.leads import NOWHERE, host_id, with_login_as_header
+from crawler.frontier.supplied import SUPPLIED
 from crawler.frontier.ticket import Errand, Ticket
-from crawler.frontier.visit import Dismissed, Visit
+from crawler.frontier.visit import Dismissed, Visit, current_visit
 from crawler.outcomes import Outcome, Skip
 from crawler.store.entries import HostId
 
@@ -37,6 +38,8 @@ class Errands:
         """Runs one in its host's turn, with any retries and redirects."""
         errand = Errand(asyncio.get_running_loop().create_future())
         awaited = meta.ROBOTS not in request.meta
+        if awaited and meta.FOR_BROWSER not in request.meta:
+            SUPPLIED.learn(request, current_visit(), is_users=False)
         self._awaited += awaited
         try:
             self._send(errand, request)

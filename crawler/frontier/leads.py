@@ -9,11 +9,13 @@ from scrapy import Request
 from crawler import meta
 from crawler.frontier.recent import Recent
 from crawler.frontier.requests import Freezer, is_sitemap
+from crawler.frontier.supplied import SUPPLIED
 from crawler.frontier.ticket import Hop
 from crawler.frontier.visit import Visit
 from crawler.outcomes import Skip
 from crawler.store.entries import HostId, Lead
 from crawler.store.notes import Bans
+from crawler.web.echoes import KNOWN
 from crawler.web.logins import split_login
 from crawler.web.secrets import redact_url
 from crawler.web.sources import source_of
@@ -54,10 +56,12 @@ class LeadMaker:
         """None for a request that is known to be a duplicate without asking the store."""
         skipped = request.meta.pop(meta.SKIP, None)
         request = with_login_as_header(request)
+        if not request.meta.pop(meta.ARCHIVED, False):
+            SUPPLIED.learn(request, parent, is_users=listed)
         host = host_id(request.url)
         if host is NOWHERE:
             skipped = Skip.SCOPE.because("not an http(s) URL")
-        elif self._bans.cover(host.source, request.url):
+        elif self._is_banned(host, request.url):
             skipped = Skip.FORGOTTEN
         url_key = request_key(request.method, request.url, request.body)
         depth = request.meta.get("depth")
@@ -92,6 +96,11 @@ class LeadMaker:
         if skipped is None:
             lead.request, lead.volatile = self._freezer.freeze(request, chain)
         return lead
+
+    def _is_banned(self, host: HostId, url: str) -> bool:
+        """`forget` may have been given the URL as it was published."""
+        covers = self._bans.cover
+        return covers(host.source, url) or (bool(KNOWN) and covers(host.source, redact_url(url)))
 
     def _descend(self, lead: Lead, request: Request, parent: Visit) -> tuple[Hop, ...]:
         page = parent.ticket.page

@@ -12,8 +12,9 @@ from crawler.store import warc
 from crawler.store.entries import Entry, Exchange, Known
 from crawler.transport.faults import Fault
 from crawler.web.challenge import Kind
+from crawler.web.echoes import KNOWN, LOST
 from crawler.web.gateways import place_mark, place_of
-from crawler.web.secrets import redact_text, redact_url
+from crawler.web.secrets import redact_reason, redact_url
 
 SAVED_BY_LASTMOD = "lastmod"
 _SKIPS = {Fault.TOO_LARGE: Skip.SIZE, Fault.UNWANTED_TYPE: Skip.TYPE}
@@ -32,8 +33,8 @@ def entry_for(visit: Visit, *, has_baseline: bool) -> Entry:
     answer = visit.response or (visit.capture.received if visit.capture else None)
     entry.status = answer.status if answer else None
     entry.size = visit.body.length if visit.body else None
-    entry.reason = reason and redact_text(reason)
-    entry.objection = visit.objection and redact_text(visit.objection)
+    entry.reason = reason and redact_reason(reason)
+    entry.objection = visit.objection and redact_reason(visit.objection)
     if visit.replayed:
         return entry
     if visit.judgement.retract:
@@ -106,6 +107,8 @@ def _exchange(visit: Visit) -> Exchange | None:
     request = visit.request
     if isinstance(visit.error, Dismissed) and visit.error.reason.startswith(Skip.USAGE):
         capture = capture.without_body(visit.error.reason)
+    if not visit.screened and KNOWN:
+        capture = _unscreened(capture, has_secrets=meta.SECRETS in request.meta)
     # Only a start URL needs its site's sitemaps when it is read again, and there may be many.
     start = visit.ticket.page is not None and visit.ticket.page.start
     permission = visit.permission if start else replace(visit.permission, sitemaps=())
@@ -123,7 +126,7 @@ def _exchange(visit: Visit) -> Exchange | None:
         gap=visit.host.record.pace.gap(visit.host.rules),
         asked=visit.asked,
         refers_to=capture.refers_to[0] if capture.refers_to else None,
-        ended=_outcome_of_error(visit) if capture.truncated and visit.response is None else None,
+        ended=_ended(visit) if capture.truncated and visit.response is None else None,
         permission=permission,
         user_agent=(request.headers.get("User-Agent") or b"").decode("latin-1"),
         data=warc.encode(capture),
@@ -131,11 +134,29 @@ def _exchange(visit: Visit) -> Exchange | None:
     )
 
 
+def _ended(visit: Visit) -> tuple[Outcome, str]:
+    outcome, reason = _outcome_of_error(visit)
+    return outcome, redact_reason(reason)
+
+
+def _unscreened(capture: warc.Capture, *, has_secrets: bool) -> warc.Capture:
+    """A body that is cut or was never decompressed may hold a secret that no search would find."""
+    received = capture.received
+    headers = [(name, KNOWN.conceal(value, {})) for name, value in received.headers]
+    capture = replace(capture, received=replace(received, headers=headers))
+    if received.body and (has_secrets or KNOWN.redact(received.body) != received.body):
+        return capture.without_body(capture.note or "it may echo a secret")
+    return capture
+
+
 def _known(visit: Visit) -> Known | None:
     response, receipt, body, page = visit.response, visit.receipt, visit.body, visit.ticket.page
     if not (response and receipt and body and page) or response.status != 200:
         return None
     if visit.request.method != "GET" or (visit.capture and visit.capture.truncated):
+        return None
+    # A 304 would be of no use, as the archive cannot give this body back.
+    if visit.archived_body is not None and LOST in visit.archived_body:
         return None
     keys = b"".join(sorted(item.fields_hash for item in visit.items))
     return Known(

@@ -6,7 +6,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +22,7 @@ from crawler.frontier.turns import Turn
 from crawler.outcomes import Outcome, Skip
 from crawler.policy.values import Content
 from crawler.rendering.steps import rendered_key
-from crawler.store.archive import archive_key
+from crawler.store.archive_keys import Lookup, archive_key, lookup_for
 from crawler.store.entries import Item, Known, Lead, Listing
 from crawler.store.permission import Permission
 from crawler.store.warc import Capture, Drawn
@@ -106,6 +106,10 @@ class Visit:
     proxied: bool = False
     drawn: Drawn | None = None
     captured: Capture | None = None
+    screened: bool = False
+    """The captured response has been searched for secrets."""
+    archived_body: bytes | None = None
+    """The body as the archive has it, if secrets were taken out of it there."""
     receipt: Receipt | None = None
     requester: Requester = UNSEEN
     conditional: bool = False
@@ -174,10 +178,22 @@ class Visit:
 
     @property
     def archive_key(self) -> bytes:
+        return self._filed(archive_key(*self._asked))
+
+    def lookup(self, *, offline: bool) -> Lookup:
+        found = lookup_for(*self._asked, offline=offline)
+        return replace(
+            found, url_key=self._filed(found.url_key), format1=self._filed(found.format1)
+        )
+
+    def _filed(self, key: bytes) -> bytes:
+        return key if self.shell is None else rendered_key(key, self.request)
+
+    @property
+    def _asked(self) -> tuple[str, str, bytes, str]:
         request = self.request
         content_type = (request.headers.get("Content-Type") or b"").decode("latin-1")
-        key = archive_key(request.method, request.url, request.body, content_type)
-        return key if self.shell is None else rendered_key(key, request)
+        return request.method, request.url, request.body, content_type
 
     @property
     def for_robots(self) -> bool:

@@ -16,7 +16,7 @@ from crawler.quality.evidence import (
     page_evidence,
 )
 from crawler.quality.trap_cuts import traps
-from crawler.store.archive import archive_key
+from crawler.store.archive_keys import archive_key
 from crawler.store.database import storable
 from crawler.store.entries import HostRecord
 from crawler.store.folder import Folder

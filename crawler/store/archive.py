@@ -4,10 +4,11 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from sqlalchemy import Row, bindparam, select
+from sqlalchemy import Connection, Row, bindparam, select
 
 from crawler.outcomes import Outcome
 from crawler.store import warc
+from crawler.store.archive_keys import Lookup
 from crawler.store.audience import IS_OWN, Audience, sessions_with
 from crawler.store.database import Database
 from crawler.store.folder import Folder
@@ -15,8 +16,9 @@ from crawler.store.permission import Permission
 from crawler.store.schema import exchanges, pages, runs
 from crawler.store.shelves import Unreadable, placed, reading
 from crawler.web.requesters import UNSEEN, Requester, requester_in_archive
-from crawler.web.secrets import REDACTED, redact_body, redact_url
-from crawler.web.urls import request_key
+from crawler.web.secrets import redact_url
+from crawler.web.sources import source_of
+from crawler.web.urls import host_of, request_key
 
 _BY_RECORD = (
     placed(exchanges, exchanges.c.record, exchanges.c.at, exchanges.c.url)
@@ -28,8 +30,11 @@ _BY_RECORD = (
 )
 
 _BY_KEY = (
-    select(*exchanges.c["record", "variant", "url", "at", "status", "refers_to", "permission"])
-    .add_columns(pages.c.run, pages.c.key.label("page_key"))
+    select(
+        *exchanges.c["record", "variant", "url", "at", "status", "refers_to", "permission"],
+        exchanges.c.final,
+    )
+    .add_columns(pages.c.run, pages.c.key.label("page_key"), pages.c.url_key)
     .add_columns(exchanges.c.requester, IS_OWN.label("own"))
     .outerjoin(pages, pages.c.id == exchanges.c.page)
     .where(exchanges.c.source == bindparam("source"), exchanges.c.key == bindparam("key"))
@@ -66,11 +71,7 @@ class Wanted:
     before: float
     page: bytes
     audience: Audience
-
-
-def archive_key(method: str, url: str, body: bytes, content_type: str) -> bytes:
-    """Leaves secrets out, so that a request is still found after its key has been changed."""
-    return request_key(method, redact_url(url), redact_body(body, content_type))
+    lookup: Lookup
 
 
 class Responses(Protocol):
@@ -99,11 +100,10 @@ class Archive:
     def latest(self, wanted: Wanted) -> Archived | None:
         """The site's last word on a request, where a real answer beats a later refusal."""
         audience = wanted.audience
-        where = {"source": wanted.source, "key": wanted.key, "before": wanted.before}
         with self._database.read() as db:
-            found = db.execute(_BY_KEY, {**where, "asking_run": audience.run}).all()
+            found = _candidates(db, wanted)
         own = {row.record for row in found if row.own}
-        rows = audience.among(list(found))
+        rows = audience.among(found)
         while row := _best(rows, wanted.variant, wanted.url, wanted.page):
             archived = self.read(row.refers_to or row.record, row)
             # Who asked for what format 1 stored is known only once it has been read.
@@ -157,6 +157,33 @@ class Archive:
         )
 
 
+def is_archived_as_it_is(db: Connection, url: str) -> bool:
+    """If so, a crawl found no secret in this URL."""
+    filed = select(exchanges.c.id).filter_by(
+        source=source_of(host_of(url)), key=request_key("GET", url)
+    )
+    return db.scalar(filed.limit(1)) is not None
+
+
+def _candidates(db: Connection, wanted: Wanted) -> list[Row[Any]]:
+    """The exchanges that answer this request, and none that answers another with the same key."""
+    key, variant, lookup = wanted.key, wanted.variant, wanted.lookup
+    where = {"source": wanted.source, "before": wanted.before, "asking_run": wanted.audience.run}
+    found: list[Row[Any]] = []
+    for each in dict.fromkeys((key, lookup.url_key, lookup.format1)):
+        rows = db.execute(_BY_KEY, where | {"key": each}).all()
+        same = [row for row in rows if row.variant == variant or row.url_key == lookup.url_key]
+        if each == lookup.url_key:
+            found += rows
+        elif same:
+            found += same
+        elif lookup.any_secret_will_do and not (each != key and lookup.format1_is_coarse):
+            # A run that sent it with several values may have got a page for each.
+            requests = {(row.run, row.url_key or row.variant) for row in rows}
+            found += rows if len(requests) == len({row.run for row in rows}) else []
+    return sorted(found, key=lambda row: (not row.final, -row.at))
+
+
 def _best(rows: list[Row[Any]], variant: bytes, url: str, page: bytes) -> Row[Any] | None:
     shown = redact_url(url)
     exact = [row for row in rows if row.variant == variant]
@@ -165,8 +192,4 @@ def _best(rows: list[Row[Any]], variant: bytes, url: str, page: bytes) -> Row[An
     same_url = [row for row in rows if row.url == shown]
     # Another spelling of the URL will do, unless all it did was redirect to this one.
     other_spelling = [row for row in rows if row.status == 304 or not 300 <= row.status < 400]
-    # What looks like a secret may be a page token: then only the very same request will do,
-    # as long as this archive holds several that differ in nothing else.
-    if REDACTED in shown and REDACTED not in url and len({row.variant for row in rows}) > 1:
-        same_url = other_spelling = []
     return next(iter(exact or same_url or other_spelling), None)

@@ -18,7 +18,7 @@ from crawler.store.database import storable
 from crawler.store.folder import Folder
 from crawler.store.schema import feeds, pages, run_hosts, run_sources, runs
 from crawler.times import span
-from crawler.web.secrets import REDACTED, is_secret_name, redact_text
+from crawler.web.secrets import redact_argument
 
 logger = logging.getLogger(__name__)
 
@@ -57,10 +57,7 @@ class Job:
 
     @property
     def shown_arguments(self) -> dict[str, str]:
-        return {
-            name: REDACTED if is_secret_name(name) else redact_text(value)
-            for name, value in self.arguments.items()
-        }
+        return {name: redact_argument(name, value) for name, value in self.arguments.items()}
 
 
 @dataclass(frozen=True)
@@ -134,7 +131,11 @@ def halt(db: Connection, run: int, reason: str) -> None:
 
 
 def erase_secrets(db: Connection, run: int) -> None:
-    db.execute(update(runs).where(runs.c.id == run).values(session=None))
+    """Also from the arguments, some of which only the crawl has shown to be secrets."""
+    this = runs.c.id == run
+    given = json.loads(db.execute(select(runs.c.arguments).where(this)).scalar_one())
+    arguments = json.dumps(Job("", given).shown_arguments)
+    db.execute(update(runs).where(this).values(session=None, arguments=arguments))
     stored = (pages.c.run == run) & pages.c.request.is_not(None)
     db.execute(update(pages).where(stored).values(request=None))
 

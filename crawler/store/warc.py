@@ -13,12 +13,14 @@ from warcio.warcwriter import WARCWriter
 from crawler import __version__
 from crawler.store.shelves import Unreadable, pack, unpack
 from crawler.times import iso
-from crawler.web.secrets import REDACTED, is_secret_header, redact_body, redact_text, redact_url
+from crawler.web.echoes import KNOWN
+from crawler.web.secrets import REDACTED, is_secret_header, redact_body, redact_reason, redact_url
 
 Headers = Sequence[tuple[bytes, bytes]]
 
 _NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"
-_URL_HEADERS = frozenset({b"referer", b"location", b"content-location", b"link", b"refresh"})
+REWRITTEN = b"Mannerly-Redacted"
+"""The header of a response whose body has had a secret taken out of it."""
 _ONE_LINE = bytes.maketrans(b"\r\n", b"  ")
 _END_OF_HEAD = b"\r\n\r\n"
 
@@ -73,6 +75,13 @@ def new_record_id() -> str:
     return f"<urn:uuid:{uuid.uuid4()}>"
 
 
+def rewritten(headers: Headers, length: int) -> list[tuple[bytes, bytes]]:
+    """The headers for a body that has lost a secret, and with that its compression."""
+    outdated = (b"content-length", b"content-encoding", REWRITTEN.lower())
+    kept = [pair for pair in headers if pair[0].lower() not in outdated]
+    return [*kept, (b"Content-Length", b"%d" % length), (REWRITTEN, b"body")]
+
+
 def encode(capture: Capture) -> bytes:
     """The response record and then the request record, each one gzip member, without secrets."""
     sent, received = capture.sent, capture.received
@@ -84,13 +93,14 @@ def encode(capture: Capture) -> bytes:
     if capture.truncated:
         fields["WARC-Truncated"] = capture.truncated
     if capture.note:
-        fields["Mannerly-Reason"] = ascii(redact_text(capture.note))[1:-1]
+        fields["Mannerly-Reason"] = ascii(redact_reason(capture.note))[1:-1]
     if capture.refers_to:
         fields["WARC-Profile"] = _NOT_MODIFIED
         fields["WARC-Refers-To"] = capture.refers_to[0]
         fields["WARC-Refers-To-Target-URI"] = url
         fields["WARC-Refers-To-Date"] = iso(capture.refers_to[1])
-    status = b"%s %d %s" % (received.protocol.encode(), received.status, received.phrase)
+    phrase = KNOWN.redact(received.phrase)
+    status = b"%s %d %s" % (received.protocol.encode(), received.status, phrase)
     # The body is stored without its chunking, so the header would mislead a reader.
     headers = [pair for pair in received.headers if pair[0].lower() != b"transfer-encoding"]
     if capture.drawn:
@@ -101,8 +111,9 @@ def encode(capture: Capture) -> bytes:
     authority, path = _target(url)
     named = {name.lower(): value for name, value in sent.headers}
     host = [] if b"host" in named else [(b"Host", authority.encode())]
-    head = _head(f"{sent.method} {path} HTTP/1.1".encode(), [*host, *sent.headers])
-    body = redact_body(sent.body, named.get(b"content-type", b"").decode("latin-1"))
+    asked = [(name, KNOWN.redact(value)) for name, value in sent.headers] if KNOWN else sent.headers
+    head = _head(f"{sent.method} {path} HTTP/1.1".encode(), [*host, *asked])
+    body = redact_body(sent.body, named.get(b"content-type", b"").decode("latin-1"), sent.url)
     fields = {
         "WARC-Record-ID": new_record_id(),
         "WARC-Date": date,
@@ -175,10 +186,8 @@ def _target(url: str) -> tuple[str, str]:
 def _shown(name: bytes, value: bytes) -> bytes:
     if is_secret_header(name.decode("latin-1")):
         return REDACTED.encode()
-    if name.lower() in _URL_HEADERS:
-        # A Link header has its URLs in angle brackets, which end a secret's value.
-        parts = value.decode("latin-1").split(">")
-        return ">".join(redact_text(redact_url(part)) for part in parts).encode("latin-1")
+    if name.lower() == b"referer":
+        return redact_url(value.decode("latin-1")).encode("latin-1")
     return value
 
 

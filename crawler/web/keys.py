@@ -1,17 +1,17 @@
 """API keys, which are known by a stand-in everywhere but on the wire."""
 
-import html
 import json
 import re
 from collections.abc import Mapping
 from functools import lru_cache
 from urllib.parse import quote
 
+from crawler.web.echoes import spellings
+
 # Only characters that no URL, form or JSON encoding changes.
 _STAND_IN = re.compile(r"REDACTED\.([A-Za-z_][A-Za-z0-9_]*)\.")
 # A shorter value could stand in a body by chance, so it is replaced only as a parameter's value.
 _UNMISTAKABLE = 6
-_ALSO = {"/": ("\\/",), " ": ("+",), "+": (" ",)}
 
 _declared: set[str] = set()
 
@@ -48,20 +48,8 @@ def conceal(data: bytes, keys: Mapping[str, str]) -> bytes:
 
 @lru_cache(maxsize=64)
 def _echoes(value: str) -> re.Pattern[bytes]:
-    pattern = b"".join(map(_spellings, value))
+    pattern = spellings(value)
     return re.compile(pattern if len(value) >= _UNMISTAKABLE else rb"(?<==)%s(?!\w)" % pattern)
-
-
-def _spellings(letter: str) -> bytes:
-    """Servers differ in which characters they escape, and a link may be within a link."""
-    if letter.isascii() and letter.isalnum():
-        return letter.encode()
-    code = ord(letter)
-    plain = {letter, json.dumps(letter)[1:-1], html.escape(letter), *_ALSO.get(letter, ())}
-    percent = "".join(f"%(?:25)*{byte:02x}" for byte in letter.encode())
-    escaped = rf"(?i:{percent}|\\u{code:04x}|\\x{code:02x}|&#0*{code};|&#x0*{code:x};)"
-    forms = [escaped, *map(re.escape, sorted(plain, key=len, reverse=True))]
-    return f"(?:{'|'.join(forms)})".encode()
 
 
 def _stand_in(variable: str) -> str:

@@ -1,87 +1,152 @@
-"""Keeps passwords, keys and tokens out of whatever is written down."""
+"""Keeps the user's secrets, and session ids, out of whatever is written down.
 
-import json
+A secret is a value that the user supplied and that `credentials` takes for one. Once it is known
+(`echoes`), it is removed by value. What a site prints is otherwise left as it is, whatever its name.
+"""
+
 import re
-from functools import lru_cache
-from urllib.parse import unquote_plus
+from collections.abc import Mapping
+from urllib.parse import unquote_plus, urlsplit
 
-from crawler.web.names import words_in_name
-
-REDACTED = "REDACTED"
-
-# Names are compared in lower case and without punctuation: api_key, apiKey and API-KEY are one.
-_SECRET_ENDINGS = tuple(
-    """
-    password passwd passphrase passcode secret token signature credential credentials
-    authorization jwt apikey accesskey secretkey privatekey authkey appkey clientkey consumerkey
-    licensekey subscriptionkey sessionkey accesskeyid clientassertion codeverifier
-    """.split()  # noqa: SIM905
+from crawler.web.credentials import (
+    Secrecy,
+    is_credential_name,
+    is_login_name,
+    is_short_password_name,
+    is_user_name,
+    secrecy,
 )
-# Too short to be safe as endings of words: "bypass", "oauth".
-_SECRET_LAST_WORDS = frozenset({"auth", "pass", "pwd", "sig", "hmac", "otp"})
-# These mark a place in a listing, and a request cannot be understood without them.
-_PLACE_ENDINGS = tuple(
-    f"{place}token"
-    for place in (
-        "page",
-        "paging",
-        "pagination",
-        "cursor",
-        "continuation",
-        "resumption",
-        "scroll",
-        "next",
-        "prev",
-        "previous",
-        "after",
-        "before",
-        "skip",
-        "sync",
-    )
+from crawler.web.credentials import is_secret_header as is_secret_header
+from crawler.web.credentials import is_secret_name as is_secret_name
+from crawler.web.echoes import KNOWN, encoded
+from crawler.web.fields import REDACTED as REDACTED
+from crawler.web.fields import (
+    Field,
+    blank_body,
+    blank_text,
+    blank_url,
+    fields_of_body,
+    fields_of_url,
 )
-_SECRET_HEADER_WORDS = frozenset({"authentication", "cookie", "cookie2", "key", "session"})
-_PUBLIC_HEADERS = frozenset(
-    {"surrogate-key", "cache-key", "x-cache-key", "idempotency-key", "www-authenticate"}
-    | {"access-control-allow-credentials"}
-)
-_MAX_NAME = 128
+from crawler.web.tracking import is_session, without_session_ids
 
 _USERINFO = re.compile(r"\A(\s*+(?:[A-Za-z][A-Za-z0-9+.-]*+:)?//)[^/?#]*@")
 _PASSWORD = re.compile(r"\A([^/]*//[^:/?]*):.*@")
 _USERINFO_IN_TEXT = re.compile(r"(?<=://)[^\s/?#\"<>]*@")
-_NAME_IN_URL = re.compile(r"(?<=[?&;#])([^=?&;#]*+)=")
-_VALUE_IN_URL = re.compile(r"[^&#]*")
-_NAME_IN_FORM = re.compile(r"(?<![^&])([^=&]*+)=")
-_VALUE_IN_FORM = re.compile(r"[^&]*")
-_NAME_IN_TEXT = re.compile(r"(?<![\w.%\[\]-])([\w.%\[\]-]++)=")
-_VALUE_IN_TEXT = re.compile(r"""'[^'\n]*+'|"[^"\n]*+"|(?:[^\s&#"'<>]|'(?=\w))*+""")
-
-# A string that never closes runs to the end, so that a cut body is still read in one pass.
-_JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+"?)(\s*+:)?|[\[\]{}]|[^\s,:"\[\]{}]++', re.DOTALL)
-_BOUNDARY = re.compile(r'boundary=(?:"([^"]+)"|([^\s;]+))', re.IGNORECASE)
-_PART_NAME = re.compile(r';\s*+name=(?:"([^"]*+)"|([^\s;]++))', re.IGNORECASE)
-_BLANK_LINE = re.compile(r"\r?\n\r?\n")
+_URL_IN_TEXT = re.compile(r"https?://(?:[^\s\"'<>]*[^\s\"'<>.,:;)\]])")
+_STAND_IN = re.compile(rf"{REDACTED}(?:\.\w+\.)?")
+_OPERATION = re.compile(rb'(?:<methodName>|"(?:method|operationName|action)"\s*:\s*")([\w.]{1,80})')
 
 
-def is_secret_name(name: str) -> bool:
-    """Whether a parameter, field or argument of this name holds a secret."""
-    return _is_secret(name[-_MAX_NAME:])
+def learn_from_arguments(arguments: Mapping[str, object]) -> None:
+    """Those that leave no doubt. The others are judged by the requests that they are used in."""
+    for name, value in arguments.items():
+        if isinstance(value, str):
+            for field in fields_of_url(value) if "://" in value else [Field(name, value)]:
+                if secrecy(field.name, field.value) is Secrecy.SURE:
+                    KNOWN.add(field.value, field.name)
 
 
-def is_secret_header(name: str) -> bool:
-    """Whether an HTTP header of this name holds a secret."""
-    name = name.strip().lower()
-    if name in _PUBLIC_HEADERS:
-        return False
-    name = name.removesuffix("-id")
-    return name.rpartition("-")[2] in _SECRET_HEADER_WORDS or is_secret_name(name)
+def learn_from_url(url: str) -> None:
+    """For a command that is given a URL, and looks for what a crawl stored about it."""
+    for field in fields_of_url(url):
+        if secrecy(field.name, field.value):
+            KNOWN.add(field.value, field.name)
 
 
 def redact_url(url: str) -> str:
-    """`url`, absolute or relative, less its userinfo and the values of secret parameters."""
+    """`url` as it is stored and published: less its userinfo, session ids and known secrets."""
     if "@" in url:
         url = _USERINFO.sub(r"\1", url)
-    return _redact_pairs(url, _NAME_IN_URL, _VALUE_IN_URL) if "=" in url else url
+    url = without_session_ids(url)
+    if "=" in url and (KNOWN or REDACTED in url):
+        url = blank_url(url, _is_known)
+    return redact_known(url)
+
+
+def redact_given_url(url: str) -> str:
+    """For a URL that the user typed, whose secrets no crawl has come to know."""
+    url = redact_url(url)
+    return blank_url(url, lambda field: _hides_a_secret(field, Secrecy.BY_SHAPE))
+
+
+def redact_known(text: str) -> str:
+    return KNOWN.redact(encoded(text)).decode(errors="surrogatepass") if KNOWN else text
+
+
+def redact_data(text: str) -> str:
+    """For an item's text: less known secrets, and the session ids of URLs."""
+    if "://" in text:
+        text = _URL_IN_TEXT.sub(lambda url: _redact_link(url[0]), text)
+    elif text.startswith(("/", "?")) and " " not in text:
+        text = without_session_ids(text)
+    return redact_known(text)
+
+
+def redact_reason(text: str) -> str:
+    """For what is stored about a page, whose URLs must read as `redact_url` gives them."""
+    text = _URL_IN_TEXT.sub(lambda url: redact_url(url[0]), text)
+    text = redact_known(_USERINFO_IN_TEXT.sub("", text))
+    return KNOWN.redact_words(text) if KNOWN else text
+
+
+def redact_text(text: str) -> str:
+    """For a log line or an error, which may quote the user before any secret is known."""
+    if "@" in text:
+        text = _USERINFO_IN_TEXT.sub("", text)
+    text = redact_data(text)
+    if KNOWN:
+        text = KNOWN.redact_words(text)
+    return blank_text(text, _is_unfit_for_a_log) if "=" in text else text
+
+
+def redact_argument(name: str, value: str) -> str:
+    """A spider's `-a name=value`, as it is shown."""
+    if KNOWN.get(value) or is_short_password_name(name) or secrecy(name, value):
+        return REDACTED
+    return redact_text(redact_given_url(value) if "://" in value else value)
+
+
+def redact_body(body: bytes, content_type: str, url: str = "") -> bytes:
+    """A request's body as it is archived.
+
+    Nothing is read from it again, so a doubt counts against a value: a body that logs in or
+    names a user keeps only the names of its fields.
+    """
+    if not body:
+        return body
+    fields = fields_of_body(body, content_type)
+    personal = is_login(url, body) or any(
+        is_user_name(field.name) or is_credential_name(field.name) for field in fields
+    )
+
+    def hide(field: Field) -> bool:
+        named = any(map(is_secret_name, (field.name, *field.within)))
+        return personal or named or _is_known(field) or _hides_a_secret(field, Secrecy.LIKELY)
+
+    return KNOWN.redact(blank_body(body, content_type, hide))
+
+
+def without_known_secrets(body: bytes, content_type: str) -> bytes:
+    """What stays the same in a request's body when the user changes a key or a password."""
+    if body and (KNOWN or REDACTED.encode() in body):
+        return KNOWN.redact(blank_body(body, content_type, _is_known))
+    return body
+
+
+def is_login(url: str, body: bytes) -> bool:
+    """Whether the path, or the remote procedure that the body calls, is named as a login is."""
+    last = urlsplit(url).path.rstrip("/").rpartition("/")[2].partition(".")[0]
+    operation = _OPERATION.search(body)
+    return is_login_name(last) or bool(operation and is_login_name(operation[1].decode()))
+
+
+def could_be_shown_as(url: str, shown: str) -> bool:
+    """Whether the two differ only in session ids, and where either reads REDACTED."""
+    ours, theirs = (re.split("[?&]", without_session_ids(each)) for each in (url, shown))
+    return len(ours) == len(theirs) and all(
+        _fits(one, other) or _fits(other, one) for one, other in zip(ours, theirs, strict=True)
+    )
 
 
 def without_password(url: str) -> str:
@@ -91,95 +156,33 @@ def without_password(url: str) -> str:
     return f"{place}?{'&'.join(kept)}".removesuffix("?")
 
 
-def redact_text(text: str) -> str:
-    """`text` less the userinfo of any URL and the value of any secret `name=value` in it."""
-    if "@" in text:
-        text = _USERINFO_IN_TEXT.sub("", text)
-    return _redact_pairs(text, _NAME_IN_TEXT, _VALUE_IN_TEXT) if "=" in text else text
+def _fits(part: str, shown: str) -> bool:
+    if REDACTED not in shown:
+        return part == shown
+    pieces = _STAND_IN.split(shown)
+    return part.startswith(pieces[0]) and part.endswith(pieces[-1])
 
 
-def redact_body(body: bytes, content_type: str) -> bytes:
-    """A request's form, JSON or multipart body less its secrets, with no other byte changed."""
-    kind = content_type.partition(";")[0].strip().lower()
-    # Latin-1 gives every byte back as it came, and the syntax of all three is ASCII.
-    text = body.decode("latin-1")
-    if kind.startswith("multipart/"):
-        text = _redact_multipart(text, content_type)
-    elif kind.endswith("json"):
-        text = _redact_json(text)
-    elif kind in ("application/x-www-form-urlencoded", ""):
-        # Spiders often post a body without saying what it is, or JSON under a form's type.
-        is_json = text.lstrip().startswith(("{", "["))
-        text = _redact_json(text) if is_json else _redact_pairs(text, _NAME_IN_FORM, _VALUE_IN_FORM)
-    return text.encode("latin-1")
+def _redact_link(url: str) -> str:
+    url = without_session_ids(url)
+    return blank_url(url, _is_known) if KNOWN and "=" in url else url
 
 
-@lru_cache(maxsize=4096)
-def _is_secret(name: str) -> bool:
-    words = words_in_name(name)
-    if words and words[-1] in ("confirm", "confirmation"):
-        words.pop()
-    joined = "".join(words)
-    if joined.endswith(_SECRET_ENDINGS):
-        return not joined.endswith(_PLACE_ENDINGS)
-    return bool(words) and words[-1] in _SECRET_LAST_WORDS
+def _is_known(field: Field) -> bool:
+    if field.value.startswith(REDACTED):
+        # The stand-in of `secret()`, or what a reparse read in the archive.
+        return field.value == REDACTED or is_secret_name(field.name)
+    return KNOWN.holds(field.name, field.value) or (
+        " " in field.value and KNOWN.holds(field.name, field.value.replace(" ", "+"))
+    )
 
 
-def _redact_pairs(text: str, names: re.Pattern[str], values: re.Pattern[str]) -> str:
-    pieces = []
-    copied = position = 0
-    while name := names.search(text, position):
-        position = name.end()
-        if is_secret_name(unquote_plus(name[1])):
-            value = values.match(text, position)
-            if value and value[0]:
-                pieces += [text[copied:position], REDACTED]
-                copied = position = value.end()
-    return "".join([*pieces, text[copied:]])
+def _hides_a_secret(field: Field, least: Secrecy) -> bool:
+    """Its own, or one in a URL that is percent-encoded within it."""
+    nested = fields_of_url(f"?{field.value}") if "=" in unquote_plus(field.value) else []
+    return any(secrecy(each.name, each.value) >= least for each in (field, *nested))
 
 
-def _redact_json(text: str) -> str:
-    """Replaces every string and number under a secret key, however deeply it lies."""
-    depth = 0
-    secret_at: int | None = None
-
-    def replace(token: re.Match[str]) -> str:
-        nonlocal depth, secret_at
-        if token[2]:
-            if secret_at is None and is_secret_name(_json_key(token[1])):
-                secret_at = depth
-            return token[0]
-        if token[0] in ("{", "["):
-            depth += 1
-            return token[0]
-        closes = token[0] in ("}", "]")
-        depth -= closes
-        hide = secret_at is not None and not closes and token[0] not in ("null", "true", "false")
-        if secret_at is not None and depth <= secret_at:
-            secret_at = None
-        return f'"{REDACTED}"' if hide else token[0]
-
-    return _JSON_TOKEN.sub(replace, text)
-
-
-def _json_key(quoted: str) -> str:
-    try:
-        return str(json.loads(quoted))
-    except ValueError:
-        return quoted
-
-
-def _redact_multipart(text: str, content_type: str) -> str:
-    """RFC 7578 §4: each part is headers, a blank line, and a value that ends in a line break."""
-    boundary = _BOUNDARY.search(content_type)
-    if boundary is None:
-        return text
-    delimiter = f"--{boundary[1] or boundary[2]}"
-    parts = text.split(delimiter)
-    for index, part in enumerate(parts):
-        gap = _BLANK_LINE.search(part)
-        name = gap and _PART_NAME.search(part, 0, gap.start())
-        if gap and name and is_secret_name(name[1] or name[2] or ""):
-            line_break = "\r\n" if gap[0].endswith("\r\n") else "\n"
-            parts[index] = part[: gap.end()] + REDACTED + line_break
-    return delimiter.join(parts)
+def _is_unfit_for_a_log(field: Field) -> bool:
+    field = field._replace(value=field.value.strip("'\""))
+    return _hides_a_secret(field, Secrecy.LIKELY) or is_session(f"{field.name}={field.value}")

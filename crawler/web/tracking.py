@@ -19,8 +19,7 @@ _TRACKING = frozenset(
 _SESSION = frozenset(
     {"phpsessid", "jsessionid", "asp.net_sessionid", "cfid", "cftoken", "oscsid", "zenid"}
 )
-_ALWAYS = _TRACKING | _SESSION
-_PREFIXES = ("utm_", "mtm_", "hsa_", "piwik_", "matomo_", "aspsessionid")
+_PREFIXES = ("utm_", "mtm_", "hsa_", "piwik_", "matomo_")
 
 # These also number stories, conference talks and sittings of parliament.
 _SESSION_IF_RANDOM = frozenset(
@@ -32,15 +31,22 @@ _RANDOM = re.compile(r"(?=[A-Za-z]*[0-9])(?=[0-9]*[A-Za-z])[A-Za-z0-9]{16,}")
 _PATH_PARAMETER = re.compile(r";(?:jsessionid|phpsessid)=[^/;]*", re.IGNORECASE)
 # ASP.NET's cookieless sessions: /(S(24 characters))/page.aspx
 _PATH_SEGMENT = re.compile(r"/\(S\([a-z0-9]{24}\)\)(?=/)", re.IGNORECASE)
+_MAY_HAVE_SESSION = re.compile(r"sess|sid=|cfid=|cftoken=|zenid=|/\(S\(", re.IGNORECASE)
 
 
 def is_tracking(parameter: str) -> bool:
     """Whether a query's `name=value` says who is visiting, and nothing about what."""
+    name = parameter.partition("=")[0].lower()
+    return name in _TRACKING or name.startswith(_PREFIXES) or is_session(parameter)
+
+
+def is_session(parameter: str) -> bool:
+    """Whether a query's `name=value` is a session id."""
     name, _, value = parameter.partition("=")
     name = name.lower()
     if name in _SESSION_IF_RANDOM:
         return _RANDOM.fullmatch(value) is not None
-    return name in _ALWAYS or name.startswith(_PREFIXES)
+    return name in _SESSION or name.startswith("aspsessionid")
 
 
 def without_session(path: str) -> str:
@@ -48,3 +54,15 @@ def without_session(path: str) -> str:
     if ";" not in path and "(" not in path:
         return path
     return _PATH_SEGMENT.sub("", _PATH_PARAMETER.sub("", path))
+
+
+def without_session_ids(url: str) -> str:
+    """`url`, absolute or relative, less the session ids in its path and its query."""
+    if not _MAY_HAVE_SESSION.search(url):
+        return url
+    rest, mark, fragment = url.partition("#")
+    path, _, query = rest.partition("?")
+    pairs = query.split("&")
+    kept = [pair for pair in pairs if not is_session(pair)]
+    query = rest[len(path) :] if kept == pairs else f"?{'&'.join(kept)}".removesuffix("?")
+    return without_session(path) + query + mark + fragment

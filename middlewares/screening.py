@@ -1,0 +1,127 @@
+"""Gives the spider a response with its secrets, and the archive the same response without."""
+
+import hashlib
+import re
+import time
+from dataclasses import replace
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Headers, Response
+
+from crawler import meta
+from crawler.config import Replay, config_of
+from crawler.extensions.run import lifecycle_of
+from crawler.frontier.supplied import SUPPLIED, learn_from_headers
+from crawler.frontier.visit import Retry, Visit, visit_of
+from crawler.store.warc import REWRITTEN, rewritten
+from crawler.web.echoes import KNOWN, LOST
+from crawler.web.fields import REDACTED
+from crawler.web.issued import issued_in_body, issued_in_url, sessions_in_links
+from crawler.web.secrets import is_login
+
+_PLACEHOLDER = re.compile(rb"REDACTED-\w*-")
+
+
+class ConcealMiddleware:
+    """Takes secrets out of the copy that is archived. It comes after the body is decompressed."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        KNOWN.adopt(lifecycle_of(crawler).session.keep("secrets", KNOWN.saved, KNOWN.adopt))
+        if crawler.spider is not None:
+            SUPPLIED.begin(crawler.spider)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        visit = visit_of(request)
+        visit.screened = True
+        if visit.captured is not None and not visit.captured.refers_to:
+            _learn_what_is_issued(visit, response)
+            if KNOWN:
+                _conceal_body(visit, response.body)
+        if KNOWN and (capture := visit.captured) is not None:
+            sent = request.meta.get(meta.SECRETS, {})
+            headers = [(n, KNOWN.conceal(value, sent)) for n, value in capture.received.headers]
+            visit.captured = replace(capture, received=replace(capture.received, headers=headers))
+        # The receipt must be one that the archive bears out.
+        if (archived := visit.archived_body) is not None and visit.body is not None:
+            digest = f"sha256:{hashlib.sha256(archived).hexdigest()}"
+            visit.body = replace(visit.body, content_hash=digest, length=len(archived))
+        return response
+
+
+class RestoreMiddleware:
+    """Puts today's secrets back into a response that comes from the archive."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._offline = config_of(crawler).replay is Replay.ONLY
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def process_request(self, request: Request) -> None:
+        # Another process may have queued it.
+        for value, name in request.meta.get(meta.SECRETS, {}).items():
+            KNOWN.add(value, name)
+        if (given := visit_of(request).ticket.request) is not None:
+            learn_from_headers(request, given)
+
+    def process_response(self, request: Request, response: Response) -> Request | Response:
+        if "archived" not in response.flags:
+            return response
+        in_body = REWRITTEN in response.headers and _PLACEHOLDER.search(response.body)
+        pairs = [(name, value) for name, values in response.headers.items() for value in values]
+        if not in_body and not any(_PLACEHOLDER.search(value) for _, value in pairs):
+            return response
+        visit, sent = visit_of(request), request.meta.get(meta.SECRETS, {})
+        body = KNOWN.restore(response.body, sent) if in_body else response.body
+        pairs = [(name, KNOWN.restore(value, sent)) for name, value in pairs if name != REWRITTEN]
+        lost = (in_body and LOST in body) or any(LOST in value for _, value in pairs)
+        if lost and not self._offline:
+            visit.ticket.trusts_archive = visit.final = False
+            return visit.again(Retry(time.time(), None, charged=False))
+        headers = Headers()
+        for name, value in pairs:
+            headers.appendlist(name, value.replace(LOST, REDACTED.encode()))
+        if in_body:
+            visit.archived_body, body = response.body, body.replace(LOST, REDACTED.encode())
+            headers["Content-Length"] = len(body)
+        return response.replace(headers=headers, body=body)
+
+
+def _learn_what_is_issued(visit: Visit, response: Response) -> None:
+    request, headers = visit.request, response.headers
+    location = b"" if response.status < 300 else headers.get("Location") or b""
+    found = issued_in_url(location.decode("latin-1")) if location else []
+    if visit.page is None and response.body:
+        posted = request.method != "GET"
+        logs_in = (posted or meta.SECRETS in request.meta) and is_login(request.url, request.body)
+        found += issued_in_body(response.body, posted=posted, logs_in=logs_in)
+    if b"Set-Cookie" in headers or b"Cookie" in request.headers:
+        cookies = [cookie.partition(b";")[0] for cookie in headers.getlist("Set-Cookie")]
+        cookies += (request.headers.get("Cookie") or b"").split(b";")
+        for text in (response.body, location):
+            found += sessions_in_links(cookies, text)
+    for field in found:
+        KNOWN.add(field.value, field.name, issued=True)
+
+
+def _conceal_body(visit: Visit, body: bytes) -> None:
+    assert visit.captured is not None
+    received = visit.captured.received
+    concealed = KNOWN.conceal(body, visit.request.meta.get(meta.SECRETS, {}))
+    # A body that held no secret is archived as it came, compression included.
+    if concealed != body:
+        headers = rewritten(received.headers, len(concealed))
+        visit.captured = replace(
+            visit.captured, received=replace(received, headers=headers, body=concealed)
+        )
+        visit.archived_body = concealed
+    elif not body and received.body and meta.SECRETS in visit.request.meta:
+        # It could not be decompressed, and so not searched.
+        visit.screened = False

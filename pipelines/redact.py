@@ -1,0 +1,58 @@
+"""Takes the user's secrets and session ids out of an item, and keeps its identity its own."""
+
+import json
+from typing import Any
+
+from crawler.extract.documents import Document
+from crawler.frontier.visit import Visit, current_visit
+from crawler.web.credentials import is_credential_name
+from crawler.web.echoes import KNOWN
+from crawler.web.fields import REDACTED, fields_of_url
+from crawler.web.secrets import redact_data
+from crawler.web.urls import split
+from pipelines.draft import Draft
+from pipelines.mask import keep_apart
+
+
+class RedactPipeline:
+    def process_item(self, draft: Draft) -> Draft:
+        given, visit = draft.fields, current_visit()
+        if isinstance(draft.item, Document) and not KNOWN:
+            # Its URL has been seen to, and its text is long and the site's own.
+            return draft
+        draft.fields = _redacted(given)
+        if draft.invalid is not None:
+            draft.invalid = redact_data(draft.invalid)
+        elif draft.key is not None:
+            if REDACTED in draft.key and visit is not None:
+                draft.key = _telling_pages_apart(draft.key, visit)
+        elif KNOWN and given != draft.fields and not isinstance(draft.item, Document):
+            keep_apart(draft, given)
+        return draft
+
+
+def _redacted(value: Any, name: str = "") -> Any:
+    if isinstance(value, str):
+        return REDACTED if KNOWN.holds(name, value) else redact_data(value)
+    if isinstance(value, dict):
+        return {key: _redacted(each, key) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_redacted(each, name) for each in value]
+    return value
+
+
+def _telling_pages_apart(key: str, visit: Visit) -> str:
+    """A key made of the page's redacted URL, with each value put back that may select the page.
+
+    The one value of a parameter such as `api_key` selects nothing, and changes now and then.
+    """
+    parts = split(visit.request.url)
+    for pair in parts.query.split("&") if parts else ():
+        for field in fields_of_url(f"?{pair}"):
+            if (secret := KNOWN.get(field.value)) is None or secret.issued:
+                continue
+            if not (is_credential_name(field.name) and KNOWN.is_the_only(secret)):
+                shown = f"{pair.partition('=')[0]}={REDACTED}"
+                key = key.replace(shown, pair) if shown in key else json.dumps([key, pair])
+                break
+    return key
