@@ -67,7 +67,7 @@ def whole_source(source: str) -> WholeSource:
 
 def some_urls(db: Connection, source: str, urls: Collection[str]) -> SomeUrls:
     """With the pages that were reached through their redirects, and whatever the method."""
-    # A secret such as `api_key` selects nothing, so the page goes whichever key it was fetched with.
+    # A secret such as `api_key` selects nothing, so the page goes whatever key fetched it.
     shown = {blank_url(url, lambda field: is_credential_name(field.name)) for url in urls}
     wanted = {ban_key(url) for url in (*urls, *shown)}
     given = {request_key("GET", spelling) for url in urls for spelling in _spellings(url)}

@@ -32,7 +32,7 @@ _BY_RECORD = (
 _BY_KEY = (
     select(
         *exchanges.c["record", "variant", "url", "at", "status", "refers_to", "permission"],
-        exchanges.c.final,
+        *exchanges.c["id", "final"],
     )
     .add_columns(pages.c.run, pages.c.key.label("page_key"), pages.c.url_key)
     .add_columns(exchanges.c.requester, IS_OWN.label("own"))
@@ -181,7 +181,7 @@ def _candidates(db: Connection, wanted: Wanted) -> list[Row[Any]]:
             # A run that sent it with several values may have got a page for each.
             requests = {(row.run, row.url_key or row.variant) for row in rows}
             found += rows if len(requests) == len({row.run for row in rows}) else []
-    return sorted(found, key=lambda row: (not row.final, -row.at))
+    return sorted(found, key=lambda row: (not row.final, -row.id))
 
 
 def _best(rows: list[Row[Any]], variant: bytes, url: str, page: bytes) -> Row[Any] | None:

@@ -1,7 +1,7 @@
 """Keeps the user's secrets, and session ids, out of whatever is written down.
 
 A secret is a value that the user supplied and that `credentials` takes for one. Once it is known
-(`echoes`), it is removed by value. What a site prints is otherwise left as it is, whatever its name.
+(`echoes`), it is removed by value. What a site prints is left as it is, whatever its name.
 """
 
 import re
