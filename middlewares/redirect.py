@@ -10,7 +10,7 @@ from scrapy.utils.python import to_bytes
 
 from crawler.frontier.visit import Dismissed, visit_of
 from crawler.outcomes import Outcome
-from crawler.web.secrets import is_secret_header
+from crawler.web.credentials import is_secret_header
 from crawler.web.urls import absolute, host_of
 
 _REDIRECTS = (301, 302, 303, 307, 308)

@@ -1,6 +1,7 @@
 """Lets the archive stand in for the site: 304s, `lastmod`, `reparse` and HTTPCACHE_ENABLED."""
 
 import math
+import re
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,6 +12,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
 
+from crawler import meta
 from crawler.config import Replay, config_of
 from crawler.extensions.run import lifecycle_of
 from crawler.frontier.visit import Dismissed, Receipt, Retry, Visit, visit_of
@@ -30,6 +32,8 @@ _T = TypeVar("_T")
 _VALIDATORS = ("If-None-Match", "If-Modified-Since")
 # RFC 9111 section 3.2: a 304 updates the stored headers, but for those that describe the body.
 _OF_THE_BODY = (b"Content-Length", b"Content-Encoding", b"Content-Type", b"Transfer-Encoding")
+# Placeholders and the stand-ins of `secret()` go on after the word, and are restored or kept.
+_GONE = re.compile(rb"REDACTED(?![-.])")
 
 
 class ReplayMiddleware:
@@ -59,7 +63,8 @@ class ReplayMiddleware:
     async def process_request(self, request: Request) -> Request | Response | None:
         visit = visit_of(request)
         headers, jar = dict(request.headers.items()), request.meta.get("cookiejar")
-        asking = Asking(request.method, request.url, headers, request.body, jar)
+        secrets = request.meta.get(meta.SECRETS, ())
+        asking = Asking(request.method, request.url, headers, request.body, jar, secrets)
         claim = self._claims[visit] = self._sessions.claim(asking)
         visit.requester = claim.requester
         if visit.replayed:
@@ -200,7 +205,7 @@ def _known_to(visit: Visit, claim: Claim) -> Known | None:
 def _is_whole(archived: Archived) -> bool:
     """Whether it has all the headers that a spider may need of the response."""
     kept = (value for name, value in archived.received.headers if name.lower() != b"set-cookie")
-    return archived.requester.repeatable and not any(b"REDACTED" in value for value in kept)
+    return archived.requester.repeatable and not any(map(_GONE.search, kept))
 
 
 def _ask_again_in_full(visit: Visit) -> Request:

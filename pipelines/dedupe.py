@@ -46,14 +46,10 @@ class DedupePipeline:
     def _identify_document(self, draft: Draft) -> None:
         url = normalise(draft.fields["url"])
         # The page's own key, since the URL that is shown may have had a secret taken out of it.
-        is_the_page = url == normalise(draft.provenance["final_url"] or "")
-        own = (
-            draft.url_key.hex()
-            if is_the_page
-            else normalise(draft.item.url)
-            if REDACTED in url
-            else url
-        )
+        if url == normalise(draft.provenance["final_url"] or ""):
+            own = draft.url_key.hex()
+        else:
+            own = normalise(draft.item.url) if REDACTED in url else url
         draft.identity = _hash("url", own)
         if not (text := normal_text(draft.fields["text"])):
             return

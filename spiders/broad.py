@@ -19,7 +19,8 @@ from crawler.frontier.visit import this_visit
 from crawler.policy.rules import PolicyRules
 from crawler.policy.values import Pick
 from crawler.store.runs import Mode
-from crawler.web.secrets import REDACTED, redact_given_url, redact_url
+from crawler.web.fields import REDACTED
+from crawler.web.secrets import redact_given_url, redact_url
 from crawler.web.tracking import without_session_ids
 from crawler.web.urls import normalise
 from spiders.site import SiteSpider

@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from crawler.web.echoes import KNOWN
 from tests.cluster import cluster, minio, pgbouncer, postgres, seaweed  # noqa: F401 (fixtures)
 from tests.harness import Mannerly
 from tests.nginx import python_docs  # noqa: F401 (a fixture)
@@ -15,6 +16,13 @@ def serve():
     """Its servers last as long as the module, so that several tests can share one crawl."""
     with Sites() as sites:
         yield sites
+
+
+@pytest.fixture
+def known():
+    """The secrets that this process knows, which are forgotten after the test."""
+    yield KNOWN
+    KNOWN.__init__()
 
 
 @pytest.fixture

@@ -18,9 +18,9 @@ from w3lib.url import add_or_replace_parameters, url_query_parameter
 from crawler import meta
 from crawler.bases.declared import DeclaredSpider
 from crawler.frontier.visit import fail_source, this_visit
+from crawler.web.fields import REDACTED
 from crawler.web.keys import variables_in
 from crawler.web.paging import ApiPage, Paging
-from crawler.web.secrets import REDACTED
 from crawler.web.urls import host_of, normalise
 
 _RECENT_PAGES = 20

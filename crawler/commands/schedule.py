@@ -21,7 +21,8 @@ from crawler.quality.summary import summary
 from crawler.store.crew import new_crew, refuse_if_running
 from crawler.store.outages import Waiting
 from crawler.store.runs import Job, Resume
-from crawler.web.secrets import is_secret_header, redact_text, without_password
+from crawler.web.credentials import is_secret_header
+from crawler.web.secrets import redact_text, without_password
 
 if TYPE_CHECKING:
     from crawler.deploy.nodes import Node, NodeJob

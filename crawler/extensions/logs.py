@@ -13,7 +13,8 @@ from twisted.python.failure import Failure
 
 from crawler.terminal import printable
 from crawler.transport.faults import trouble_of
-from crawler.web.secrets import is_secret_name, learn_from_arguments, redact_text
+from crawler.web.credentials import is_secret_name
+from crawler.web.secrets import learn_from_arguments, redact_text
 
 # These fill the screen at INFO with what a run's summary says better.
 _CHATTY = (

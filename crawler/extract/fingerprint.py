@@ -4,14 +4,18 @@ import ast
 import hashlib
 import inspect
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from importlib.metadata import version
+from importlib.resources import files
+from importlib.resources.abc import Traversable
 from types import ModuleType
 
-from crawler import __version__
-from crawler.web.secrets import is_secret_name, redact_text
+from crawler.web.credentials import is_secret_name
+from crawler.web.secrets import redact_text
 
 _OURS = "Mannerly's own extraction"
+_EXTRACTING_PACKAGES = ("bases", "extract")
 _BUILT_IN_SPIDERS = ("spiders.broad", "spiders.products", "spiders.site", "spiders.walk")
 # These say where a spider goes, and not what it makes of a page.
 _NOT_EXTRACTION = frozenset({"name", "start_urls", "allowed_domains", "custom_settings"})
@@ -21,7 +25,7 @@ _LONGEST_SHOWN = 200
 def describe_code(spider: type, model: type, main_text: str = "fast") -> dict[str, str]:
     """The declarations and functions of their modules. Comments and layout do not count.
 
-    Mannerly's own code is one part, known by its release, so that none of its names is stored.
+    Mannerly's own code is one part, known by a digest, so that none of its names is stored.
     """
     classes = [*spider.__mro__, *model.__mro__]
     modules = {module for kind in classes if (module := inspect.getmodule(kind))}
@@ -29,7 +33,7 @@ def describe_code(spider: type, model: type, main_text: str = "fast") -> dict[st
     for module in modules:
         package = module.__name__.partition(".")[0]
         if package == "crawler" or module.__name__ in _BUILT_IN_SPIDERS:
-            parts[_OURS] = f"code of {__version__}"
+            parts[_OURS] = _our_code()
         elif package not in ("abc", "builtins", "pydantic", "scrapy", "typing"):
             parts |= dict(_parts_of(module, classes))
     if main_text != "fast" and hasattr(model, "holds_main_text"):
@@ -52,6 +56,22 @@ def changes(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
                 f"{name} was changed" + ("" if is_code else f" from {old[name]} to {value}")
             )
     return told
+
+
+@cache
+def _our_code() -> str:
+    """A digest of every file that has a say in what our own code makes of a page."""
+    ours = [files("crawler") / package for package in _EXTRACTING_PACKAGES]
+    ours += [files("spiders") / f"{name.rpartition('.')[2]}.py" for name in _BUILT_IN_SPIDERS]
+    return f"code {_digest(b''.join(_sources(ours)))}"
+
+
+def _sources(places: Iterable[Traversable]) -> Iterator[bytes]:
+    for place in sorted(places, key=lambda place: place.name):
+        if place.is_dir():
+            yield from _sources(place.iterdir())
+        elif place.name.endswith(".py"):
+            yield place.read_bytes()
 
 
 def _parts_of(module: ModuleType, classes: list[type]) -> Iterator[tuple[str, str]]:

@@ -172,7 +172,7 @@ def _gave(page: Visit, field: Field) -> bool:
     value = f"{field.name}={field.value}" if is_password and is_plain(field.value) else field.value
     if is_within(value, response.body):
         return True
-    headers = b"\n".join(each for values in response.headers.values() for each in values)
+    headers = b"\n".join(each for _, values in response.headers.items() for each in values)
     carried = {name: each for name, each in request.meta.items() if name != meta.SECRETS}
     inherited = "" if is_password else repr((request.cb_kwargs, carried))
     return is_within(value, headers + encoded(request.url + inherited))

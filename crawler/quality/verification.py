@@ -22,8 +22,8 @@ from crawler.store.shelves import Reader, Unreadable, reading
 from crawler.times import iso
 from crawler.web import robots
 from crawler.web.compression import Damaged, TooLarge, decompress
+from crawler.web.fields import REDACTED
 from crawler.web.robots import Access, Robots
-from crawler.web.secrets import REDACTED
 from crawler.web.usage import Usage
 
 _MOST_EXAMPLES = 1000

@@ -1,7 +1,8 @@
 """The keys under which a request's exchanges are filed.
 
-A key only narrows the search. It leaves the user's secrets out, so that a reparse finds a request
-whose API key has changed. `archive` then tells apart the requests that share one.
+A key only narrows the search. It leaves out the user's secrets and a form's token, so that a
+reparse finds a request in which those have changed. `archive` tells apart the requests that share
+one.
 """
 
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from crawler.store.format1_keys import format1_key, format1_url
 from crawler.web.credentials import is_credential_name
 from crawler.web.echoes import KNOWN
 from crawler.web.fields import fields_of_url
+from crawler.web.requesters import without_form_tokens
 from crawler.web.secrets import redact_url, without_known_secrets
 from crawler.web.urls import request_key
 
@@ -28,12 +30,12 @@ class Lookup:
 
 
 def archive_key(method: str, url: str, body: bytes, content_type: str) -> bytes:
-    return request_key(method, redact_url(url), without_known_secrets(body, content_type))
+    return request_key(method, redact_url(url), _lasting(body, content_type))
 
 
 def lookup_for(method: str, url: str, body: bytes, content_type: str, *, offline: bool) -> Lookup:
     """`offline`: the site cannot be asked, as in a reparse."""
-    shown, bare = redact_url(url), without_known_secrets(body, content_type)
+    shown, bare = redact_url(url), _lasting(body, content_type)
     same_body = format1_key(method, shown, bare, content_type) == request_key(method, shown, bare)
     # With several values for `token`, each may select a page of its own.
     selects = any(
@@ -47,3 +49,7 @@ def lookup_for(method: str, url: str, body: bytes, content_type: str, *, offline
         format1_is_coarse=format1_url(shown) != shown or (bare == body and not same_body),
         any_secret_will_do=offline and not selects,
     )
+
+
+def _lasting(body: bytes, content_type: str) -> bytes:
+    return without_form_tokens(without_known_secrets(body, content_type))

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from crawler.store.durable import Staging, replacing, sync
+from crawler.store.durable import Staging, file_mode, replacing, sync
 
 
 class Disk:
@@ -80,7 +80,8 @@ class _Opened:
 
 class _Growing:
     def __init__(self, path: Path) -> None:
-        self._file = path.open("xb")
+        path.touch(file_mode("spool"), exist_ok=False)
+        self._file = path.open("wb")
         sync(path.parent)
 
     def write(self, data: bytes) -> None:

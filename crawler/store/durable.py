@@ -7,7 +7,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+PRIVATE_FOLDERS = ("spool", "warc")
+"""They may hold pages from behind a login, so only their owner may read them."""
+
 _MOST_STAGED = 64
+
+
+def file_mode(path: str) -> int:
+    """The permissions of a new file at this path in the data folder, before the umask."""
+    return 0o600 if path.partition("/")[0] in PRIVATE_FOLDERS else 0o666
 
 
 @contextmanager
@@ -35,6 +43,8 @@ class Staging:
             self.finish()
         part = self._scratch.with_suffix(f".{len(self._staged)}{self._scratch.suffix}")
         self._staged.append((part, self._root / path))
+        part.unlink(missing_ok=True)
+        part.touch(file_mode(path))
         with part.open("wb") as file:
             yield file
             file.flush()

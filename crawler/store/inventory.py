@@ -124,7 +124,7 @@ def wrong_lengths(database: Database, folder: Folder) -> list[str]:
         sizes = {path: size for top in SHELVES for path, size in folder.files.under(top)}
         for table in (exchanges, items):
             end, total = func.max(table.c.position + table.c.length), func.sum(table.c.length)
-            query = select(*files.c["id", "path", "length", "worker"], end, total)
+            query = select(files.c.id, files.c.path, files.c.length, files.c.worker, end, total)
             query = query.join_from(table, files, table.c.file == files.c.id).group_by(files.c.id)
             for id, path, length, worker, needed, in_use in db.execute(query):
                 size = folder.files.size_of(path) or None if worker else sizes.get(path)

@@ -9,10 +9,10 @@ from sqlalchemy.exc import DBAPIError
 from crawler.errors import UserError
 from crawler.store import inventory, recovery
 from crawler.store.database import Database
-from crawler.store.durable import make_folder
+from crawler.store.durable import PRIVATE_FOLDERS, make_folder
 from crawler.store.folder import MARK, UNFINISHED_BACKUP, Folder
 from crawler.store.locks import locked
-from crawler.store.migrations import format_of
+from crawler.store.migrations import STEPS, format_of
 from crawler.store.outages import Refusal
 from crawler.store.schema import pairing, runs
 from crawler.store.sqlite import check_version, is_malformed
@@ -38,6 +38,8 @@ def connect(folder: Folder, idle_limit: float | None = None) -> Database:
         raise UserError(f"DATA_DIR {str(folder.root)!r} cannot be used: {error.strerror}") from None
     with nullcontext() if folder.state_url else locked(folder.lock("start")):
         database = open_unchanged(folder, idle_limit)
+        if database.format < len(STEPS):
+            _close_to_others(folder)
         database.upgrade()
     try:
         _check_pairing(database, folder)
@@ -45,6 +47,15 @@ def connect(folder: Folder, idle_limit: float | None = None) -> Database:
         database.close()
         raise
     return database
+
+
+def _close_to_others(folder: Folder) -> None:
+    """For a new folder, and for one whose files an older format left readable by anyone."""
+    for name in PRIVATE_FOLDERS if folder.bucket is None else ():
+        make_folder(folder.root / name)
+        # It may be a mount that another user owns.
+        with suppress(PermissionError):
+            (folder.root / name).chmod(0o700)
 
 
 def refuse_without_state(folder: Folder) -> None:

@@ -103,7 +103,7 @@ def pack(data: bytes) -> bytes:
 
 def unpack(data: bytes) -> bytes:
     """Joins one or more gzip members. Raises Unreadable unless each matches its checksum."""
-    members = []
+    members: list[bytes] = []
     try:
         while data or not members:
             inflater = isal_zlib.decompressobj(31)

@@ -13,8 +13,10 @@ from warcio.warcwriter import WARCWriter
 from crawler import __version__
 from crawler.store.shelves import Unreadable, pack, unpack
 from crawler.times import iso
+from crawler.web.credentials import is_secret_header
 from crawler.web.echoes import KNOWN
-from crawler.web.secrets import REDACTED, is_secret_header, redact_body, redact_reason, redact_url
+from crawler.web.fields import REDACTED
+from crawler.web.secrets import redact_body, redact_reason, redact_url
 
 Headers = Sequence[tuple[bytes, bytes]]
 

@@ -14,15 +14,15 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Self
 
 from crawler.shallow import values_of
 from crawler.web.cookie_kinds import is_known_tracker, is_named_like_tracker, without_random_parts
+from crawler.web.credentials import is_secret_header
 from crawler.web.keys import variables_in
-from crawler.web.secrets import is_secret_header
 from crawler.web.sources import source_of
 from crawler.web.urls import host_of
 
@@ -43,7 +43,6 @@ INCIDENTAL_HEADERS = frozenset(
 )
 """These differ from night to night, or by the way that led to a page, without changing it."""
 
-# A form's token is new each time, and says nothing of who fills the form in.
 _FORM_TOKEN = re.compile(
     rb"(?<![^&])(?:[\w%.-]{0,40}(?:[cx]srf|nonce)[\w%.-]{0,40}|authenticity_token|_token|form_key"
     rb"|__RequestVerificationToken|__VIEWSTATE\w*|__EVENTVALIDATION)=[^&]*",
@@ -62,6 +61,8 @@ class Asking:
     body: bytes = b""
     jar: object = None
     """Scrapy's `meta["cookiejar"]`."""
+    secrets: Collection[str] = ()
+    """The user's keys and passwords that are in it, wherever they stand."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -182,12 +183,17 @@ class Sessions:
 
     def _sign_in(self, asking: Asking) -> None:
         known = self._known(asking)
-        body = _FORM_TOKEN.sub(b"", asking.body)
+        body = without_form_tokens(asking.body)
         known[_SIGN_INS] = _digest(known.get(_SIGN_INS), asking.url, body, _credentials(asking))
 
     def _known(self, asking: Asking) -> dict[str, str]:
         jars = self.state.setdefault(source_of(host_of(asking.url)), {})
         return jars.setdefault(ascii(asking.jar), {})
+
+
+def without_form_tokens(body: bytes) -> bytes:
+    """A form's body less its CSRF token, which is new each time and says nothing of the sender."""
+    return _FORM_TOKEN.sub(b"", body)
 
 
 def requester_in_archive(url: str, sent: Pairs, status: int, received: Pairs) -> Requester:
@@ -207,11 +213,12 @@ def _by_name(pairs: Pairs) -> Headers:
 
 
 def _credentials(asking: Asking) -> str:
-    """Of its credential headers, and of the keys that its `secret()` stand-ins will become."""
+    """Of its credential headers and secrets, with those that `secret()` stand-ins will become."""
     headers = sorted(pair for pair in asking.headers.items() if _is_credential(pair[0]))
     sent = [values for name, values in asking.headers.items() if name != b"Referer"]
     variables = variables_in(f"{asking.url} {asking.body!r} {sent}")
     keys = [os.environ.get(variable, "").strip() for variable in sorted(variables)]
+    keys += sorted(asking.secrets)
     return _digest(headers, keys) if headers or keys else ""
 
 

@@ -12,15 +12,14 @@ from crawler.web.credentials import (
     Secrecy,
     is_credential_name,
     is_login_name,
+    is_secret_name,
     is_short_password_name,
     is_user_name,
     secrecy,
 )
-from crawler.web.credentials import is_secret_header as is_secret_header
-from crawler.web.credentials import is_secret_name as is_secret_name
 from crawler.web.echoes import KNOWN, encoded
-from crawler.web.fields import REDACTED as REDACTED
 from crawler.web.fields import (
+    REDACTED,
     Field,
     blank_body,
     blank_text,
@@ -34,7 +33,6 @@ _USERINFO = re.compile(r"\A(\s*+(?:[A-Za-z][A-Za-z0-9+.-]*+:)?//)[^/?#]*@")
 _PASSWORD = re.compile(r"\A([^/]*//[^:/?]*):.*@")
 _USERINFO_IN_TEXT = re.compile(r"(?<=://)[^\s/?#\"<>]*@")
 _URL_IN_TEXT = re.compile(r"https?://(?:[^\s\"'<>]*[^\s\"'<>.,:;)\]])")
-_STAND_IN = re.compile(rf"{REDACTED}(?:\.\w+\.)?")
 _OPERATION = re.compile(rb'(?:<methodName>|"(?:method|operationName|action)"\s*:\s*")([\w.]{1,80})')
 
 
@@ -141,26 +139,11 @@ def is_login(url: str, body: bytes) -> bool:
     return is_login_name(last) or bool(operation and is_login_name(operation[1].decode()))
 
 
-def could_be_shown_as(url: str, shown: str) -> bool:
-    """Whether the two differ only in session ids, and where either reads REDACTED."""
-    ours, theirs = (re.split("[?&]", without_session_ids(each)) for each in (url, shown))
-    return len(ours) == len(theirs) and all(
-        _fits(one, other) or _fits(other, one) for one, other in zip(ours, theirs, strict=True)
-    )
-
-
 def without_password(url: str) -> str:
     """A database's URL, which still works where the password is had from elsewhere."""
     place, _, query = _PASSWORD.sub(r"\1@", url).partition("?")
     kept = [pair for pair in query.split("&") if not is_secret_name(pair.partition("=")[0])]
     return f"{place}?{'&'.join(kept)}".removesuffix("?")
-
-
-def _fits(part: str, shown: str) -> bool:
-    if REDACTED not in shown:
-        return part == shown
-    pieces = _STAND_IN.split(shown)
-    return part.startswith(pieces[0]) and part.endswith(pieces[-1])
 
 
 def _redact_link(url: str) -> str:

@@ -116,15 +116,15 @@ def _api():
 
 
 def write_history(user):
-    """Returns the name of the held run."""
+    """Returns the names of a second night's run that passed, and of the held run."""
     user.web.pages = web_on(1)
     for job in ("docs", "banned", "shop"):
         user.do("crawl", *JOBS[job])
     user.web.pages = web_on(2)
     user.do("forget", "banned.test", "--yes")
     user.do("forget", "--url", url("docs", "/private"), "--yes")
-    user.do("crawl", *JOBS["docs"])
-    return user.do("crawl", *JOBS["shop"], code=3).run_id
+    passed = user.do("crawl", *JOBS["docs"])
+    return passed.run_id, user.do("crawl", *JOBS["shop"], code=3).run_id
 
 
 def write_killed_runs(user):
@@ -141,13 +141,13 @@ def write_killed_runs(user):
     user.web.stalled = set()
 
 
-def questions(held):
+def questions(passed, held):
     explained = [url("docs", path) for path in ("/p1", "/p8", "/old", "/private")]
     return [
         *(("export", spider) for spider in ("site", "shop", "broad")),
         ("export", "site", "--history"),
         ("runs",),
-        ("diff", "site", "--all"),
+        ("diff", passed, "--all"),
         ("diff", held, "--all"),
         *(("explain", each) for each in (*explained, url("banned"), url("wiki", "/p4"))),
         ("verify",),
@@ -196,7 +196,7 @@ def freeze(number, commit, backend, new_state, scratch):
         for each in (user, other):
             each.folder.mkdir()
             each.spider(SPIDERS)
-        held = write_history(user)
+        passed, held = write_history(user)
         write_killed_runs(user)
         if user.state_url:
             (user.folder / "state.sql").write_text(dump(user.state_url))
@@ -205,7 +205,7 @@ def freeze(number, commit, backend, new_state, scratch):
         pack(user.folder, target, unwanted)
         # Asking changes a folder, so a copy is asked.
         unpack(number, backend, asker.folder, asker.state_url)
-        frozen["answers"] = [[each, asker.ask(*each)] for each in questions(held)]
+        frozen["answers"] = [[each, asker.ask(*each)] for each in questions(passed, held)]
         asker.do("accept", held)
         frozen["accepted"] = asker.ask("export", "shop")
         frozen["uninterrupted"] = uninterrupted(other)

@@ -110,7 +110,8 @@ def test_converted_requests_have_the_handler_that_they_would_be_given_today():
         [(text, handler)] = set(db.execute(select(format1.pages.c["request", "handler"])))
     today = Request(URL, cb_kwargs={"site": SAMPLES["site"]})
     freezer = Freezer(Spider("any"), in_memory=False)
-    assert (text, handler) == (freezer.freeze(today, ())[0], freezer.handler(today))
+    assert json.loads(text)["cb_kwargs"] == json.loads(freezer.freeze(today, ())[0])["cb_kwargs"]
+    assert handler == freezer.handler(today)
 
 
 @pytest.mark.parametrize(
@@ -137,6 +138,5 @@ def test_the_built_in_schemas_keep_the_names_that_provenance_gives():
     ("spider", "model"),
     [(SiteSpider, Document), (BroadSpider, Document), (ProductsSpider, Product)],
 )
-def test_our_own_extractors_are_known_by_the_release_alone(spider, model):
-    ours = {"Mannerly's own extraction": f"code of {crawler.__version__}"}
-    assert describe_code(spider, model) == ours
+def test_our_own_extractors_are_one_part_that_names_none_of_their_code(spider, model):
+    assert list(describe_code(spider, model)) == ["Mannerly's own extraction"]

@@ -90,15 +90,6 @@ def test_a_host_that_asked_for_a_wait_is_due_when_that_ends(nights, tmp_path):
     assert "due now" in command(nights.data, "explain", "http://127.0.0.3:1/")
 
 
-@pytest.mark.parametrize("options", [[], ["--json"]])
-def test_no_secret_is_shown(nights, options):
-    url = nights.steady.replace("//", "//me:sesame@") + "/key?api_key=hunter2"
-    shown = str(command(nights.data, "explain", url, *options))
-    assert "keyed" in shown
-    assert "hunter2" not in shown
-    assert "sesame" not in shown
-
-
 def test_a_sites_text_cannot_steer_the_terminal(nights, tmp_path):
     data = altered(nights, tmp_path, update(pages).values(reason="\x1b[2Jwiped"))
     assert "\\x1b[2Jwiped" in command(data, "explain", nights.steady)

@@ -27,7 +27,7 @@ def test_a_spider_that_renders_without_the_extra_is_told_what_to_install(serve, 
     result = mannerly.crawl("shop", url=server.url, render=1)
     assert result.code == 2
     [line] = result.stderr.splitlines()
-    assert "pip install 'scrapy-playwright" in line
+    assert "pip install 'playwright" in line
     assert server.log == []
 
 
@@ -36,7 +36,7 @@ def test_one_request_that_renders_without_the_extra_fails_alone(serve, mannerly)
     mannerly.spider(WITHOUT_THE_EXTRA)
     result = mannerly.crawl("shop", url=server.url, render=0)
     assert result.pages == {"ok": 1, "failed": 1}
-    assert "pip install 'scrapy-playwright" in result.stderr
+    assert "pip install 'playwright" in result.stderr
     assert [row["provenance"]["rendered"] for row in result.rows] == [False]
 
 

@@ -55,15 +55,16 @@ def test_the_request_record_shows_what_was_sent(url, host, target):
     assert (head["Host"], head.statusline) == (host, f"{target} HTTP/1.1")
 
 
-def test_no_secret_is_archived():
-    url = "https://me:hunter2@a.test/?api_key=hunter2"
-    headers = [(name, b"hunter2") for name in (b"Authorization", b"cookie", b"Proxy-Authorization")]
+def test_no_secret_is_archived(known):
+    known.add("hunter2", "api_key")
+    url = "https://me:sesame@a.test/?api_key=hunter2"
+    headers = [(name, b"sesame") for name in (b"Authorization", b"cookie", b"Proxy-Authorization")]
     headers += [(b"Referer", url.encode()), (b"Content-Type", b"application/x-www-form-urlencoded")]
-    sent = Sent("POST", url, headers, b"user=visible&password=hunter2")
-    received = Received(302, [(b"Set-Cookie", b"id=hunter2"), (b"Location", url.encode())], b"")
+    sent = Sent("POST", url, headers, b"q=visible&token=hunter2")
+    received = Received(302, [(b"Set-Cookie", b"id=sesame")], b"")
     text = gzip.decompress(encode(Capture("<urn:a>", 0, sent, received, note=f"cut at {url}")))
-    assert b"hunter2" not in text
-    assert b"user=visible" in text
+    assert [secret for secret in (b"hunter2", b"sesame") if secret in text] == []
+    assert b"q=visible" in text
 
 
 def test_a_304_is_a_revisit_of_the_record_with_the_body():

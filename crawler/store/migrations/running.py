@@ -19,7 +19,7 @@ _CONNECTED_SINCE = text(
 
 def exclude_older_workers(db: Connection) -> None:
     """Raises UserError if one is at work. The rest are evicted, so that none can wake and write."""
-    query = select(*workers.c["name", "heartbeat", "pulse", "lease"], runs.c.spider)
+    query = select(workers).add_columns(runs.c.spider)
     for worker in db.execute(query.join(runs, runs.c.id == workers.c.run)).all():
         if _is_alive(db, worker):
             raise UserError(
