@@ -95,6 +95,8 @@ FIGURES = [
     ("deploying", "PostgreSQL {} or later", "store.postgres:_OLDEST"),
     ("deploying", "at most {} characters", "alerts.webhook:_LONGEST"),
     ("deploying", "one try and {} seconds", "alerts.outbox:_PATIENCE"),
+    ("deploying", "end the process {} times", "frontier.clearance:MAX_CRASHES"),
+    ("deploying", "over {} ahead of the clock", "times:MAX_SKEW"),
     ("deploying", "A rest is {}", "web.rotation:_FIRST_REST"),
     ("architecture", "up to {} hosts", "frontier.roster:MOST_HOSTS"),
 ]
