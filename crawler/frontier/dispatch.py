@@ -85,7 +85,7 @@ class Dispatcher:
         ):
             return None
         if host.postponed_until is not None:
-            self._postpone(host, host.postponed_until, now)
+            dismiss_errands(host, Postponed(host.postponed_until), now)
             return None
         if self._alone is not None or self._making_room:
             self._stalled[host] = None
@@ -181,7 +181,9 @@ class Dispatcher:
         shared_pause = self._neighbours.paused_until(address)
         asked = max(pace.asked_until, pace.sent_at + host.crawl_delay, shared_pause)
         if asked - now > self._longest_wait:
-            self._postpone(host, asked, now)
+            # The next look at it dismisses its errands, with the one that is being put back.
+            host.postponed_until = asked
+            self.wake(host)
             return True
         crowded = self._neighbours.crowded(address, host.id.name, now)
         due = max(pace.due(host.rules, crowded=crowded), shared_pause, self._outage.paused_until)
@@ -219,10 +221,6 @@ class Dispatcher:
         if host.wake_at is None or until < host.wake_at or host.wake_at <= now:
             host.wake_at = until
             heapq.heappush(self._timers, (until, next(self._order), host))
-
-    def _postpone(self, host: Host, until: float, now: float) -> None:
-        host.postponed_until = until
-        dismiss_errands(host, Postponed(until), now)
 
 
 def dismiss_errands(host: Host, why: Dismissed, now: float, *, abandoned: bool = False) -> None:
