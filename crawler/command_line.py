@@ -23,7 +23,7 @@ from crawler.errors import UserError, leave
 from crawler.outcomes import Status
 from crawler.store.database import Database
 from crawler.store.folder import Folder
-from crawler.store.opening import open_database
+from crawler.store.opening import open_database, refuse_without_state
 from crawler.store.schema import chores
 from crawler.streams import forgive_closed_streams
 from crawler.terminal import printable
@@ -110,6 +110,7 @@ class Reporting(Checked):
 
     def existing_store(self) -> tuple[Database, Folder]:
         folder = self.config.folder
+        refuse_without_state(folder)
         if not folder.has_state:
             raise UserError(f"there is no crawl in {folder.root}: say where with -s DATA_DIR=...")
         database = open_database(folder)

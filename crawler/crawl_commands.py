@@ -11,13 +11,14 @@ from scrapy.commands import BaseRunSpiderCommand
 from scrapy.crawler import Crawler
 from sqlalchemy.exc import DBAPIError
 
-from crawler.command_line import Checked, Reporting
+from crawler.command_line import Checked, Reporting, plain_errors
 from crawler.errors import UserError, leave
 from crawler.extensions.run import lifecycle_of
 from crawler.outcomes import Status
 from crawler.probing import ARCHIVED
 from crawler.quality.account import Account
 from crawler.store.crash_witness import CrashWitness
+from crawler.store.opening import connect
 from crawler.store.runs import Mode, Resume
 
 
@@ -105,6 +106,9 @@ class Probing(Checked):
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         self.settings.setdict(ARCHIVED if opts.archived else {"RUN_MODE": Mode.PROBE}, "cmdline")
         super().process_options(args, opts)
+        # Scrapy's commands would show a refused state as a traceback.
+        with plain_errors():
+            connect(self.config.folder).close()
 
 
 def _explain(error: BaseException, crawler: Crawler) -> None:

@@ -65,7 +65,7 @@ class ReplayMiddleware:
         headers, jar = dict(request.headers.items()), request.meta.get("cookiejar")
         secrets = request.meta.get(meta.SECRETS, ())
         asking = Asking(request.method, request.url, headers, request.body, jar, secrets)
-        claim = self._claims[visit] = self._sessions.claim(asking)
+        claim = self._claims[visit] = self._sessions.claim(asking, leaves=not visit.replayed)
         visit.requester = claim.requester
         if visit.replayed:
             return await self._replay(visit, claim)

@@ -125,9 +125,9 @@ class Sessions:
         self.state: dict[str, dict[str, dict[str, str]]] = {}
         """By source and jar: the digests of sign-ins, and of each cookie that was set or given."""
 
-    def claim(self, asking: Asking) -> Claim:
-        """Call it once for each request, before it leaves."""
-        if asking.method not in ("GET", "HEAD"):
+    def claim(self, asking: Asking, *, leaves: bool = True) -> Claim:
+        """Call it once for each request. `leaves` is False if only the archive is to be asked."""
+        if leaves and asking.method not in ("GET", "HEAD"):
             self._sign_in(asking)
         others = [
             (name, values)

@@ -70,11 +70,15 @@ def test_each_backup_of_a_running_crawl_resumes_to_the_whole_result(
         assert each.run("verify").code == 0
 
 
-# Stops the backup when it has copied some files, until a file named "go" appears.
+# Stops the backup when it has copied a file of one source, until a file named "go" appears.
 PAUSE = """
 import os, sys, time
+opened = set()
 def pause(event, args):
-    if event == "open" and "items/" in str(args[0]) and not os.path.exists("go"):
+    if event == "open" and str(args[0]).endswith(".gz"):
+        opened.add(os.path.basename(os.path.dirname(os.path.dirname(args[0]))))
+    if len(opened) > 1 and not os.path.exists("go"):
+        opened.clear()
         open("paused", "w").close()
         while not os.path.exists("go"):
             time.sleep(0.01)

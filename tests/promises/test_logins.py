@@ -175,7 +175,7 @@ def test_a_page_that_is_gone_for_a_guest_stays_in_a_members_dataset(serve, manne
 
     server = serve(answer)
     mannerly.crawl("site", url=server.url, HTTPAUTH_USER="ann", HTTPAUTH_PASS="a-password",
-                   HTTPAUTH_DOMAIN=server.address)  # fmt: skip
+                   HTTPAUTH_DOMAIN=server.url.removeprefix("http://"))  # fmt: skip
     assert mannerly.crawl("site", url=f"{server.url}/").pages["gone"] == 1
     exported = mannerly.begin("export", "site", "-O", "all.jsonl", feed="all.jsonl").wait()
     assert titles(exported) == ["/", "/club"]
@@ -202,7 +202,8 @@ def test_passwords_from_the_settings_are_told_apart_within_one_job(serve, manner
     server = serve({"/": answer})
 
     def login(user):
-        return {"HTTPAUTH_USER": user, "HTTPAUTH_PASS": "secret", "HTTPAUTH_DOMAIN": server.address}
+        domain = server.url.removeprefix("http://")
+        return {"HTTPAUTH_USER": user, "HTTPAUTH_PASS": "secret", "HTTPAUTH_DOMAIN": domain}
 
     for user in ("ann", "bob"):
         assert titles(mannerly.crawl("site", url=server.url, **login(user))) == [f"Home of {user}"]

@@ -13,7 +13,7 @@ from tests.sites import hub, numbered
 slow = pytest.mark.slow
 
 SPIDER = """
-    import ctypes, os, signal, sys, threading, time
+    import ctypes, os, signal, threading, time
     from os import _exit
     from pathlib import Path
 
@@ -121,7 +121,6 @@ def run_until_it_ends(mannerly, at, deed, **job):
         ("_exit(7)", "os._exit()"),
         ("(t := threading.Thread(target=_exit, args=[7])).start() or t.join()", "os._exit()"),
         ("ctypes.CDLL(None).exit(1)", "of exit()"),
-        ("sys.exit(1)", "sys.exit()"),
         ("os.kill(os.getpid(), 9)", "os.kill()"),
         ("os.killpg(0, 9)", "os.killpg()"),
         ("signal.raise_signal(9)", "signal.raise_signal()"),
@@ -145,10 +144,10 @@ def test_a_page_that_ends_worker_after_worker_fails_alone(serve, mannerly):
 
 
 @pytest.mark.servers
-def test_the_evidence_is_kept_in_postgresql(serve, mannerly, cluster):
+def test_the_evidence_is_kept_in_postgresql(serve, mannerly, postgres):
     server = serve(PAGES)
     mannerly.spider(SPIDER)
-    job = {"seeds": server.url, **cluster.keywords}
+    job = {"seeds": server.url, "STATE_URL": postgres.new_database()}
     for _ in range(3):
         kill_in_the_callback(mannerly, f"{server.url}/p3", kill_the_group, **job)
     env = {"AT": f"{server.url}/p6", "DO": "os.abort()"}

@@ -41,9 +41,9 @@ def test_a_store_that_demands_content_md5_is_crawled_into_and_erased_from(manner
     def tops():
         return {key.partition("/")[0] for key in minio.keys_in(store["STORE_URL"])}
 
-    assert tops() == {"items", "runs", "state-id", "warc"}
+    assert tops() == {"items", "runs", "state-id", "state-stamp", "warc"}
     assert mannerly.run("forget", "127.0.0.1", "--yes", **store).code == 0
-    assert tops() == {"runs", "state-id"}
+    assert tops() == {"runs", "state-id", "state-stamp"}
 
 
 @pytest.mark.parametrize(
