@@ -15,13 +15,13 @@ from contextlib import closing, contextmanager
 from itertools import accumulate
 from pathlib import Path
 
-from crawler.extract.similarity import signature_of
-from crawler.store.entries import Batch, Entry, HostId, Item, Sketch, line_digest
-from crawler.store.folder import Folder
-from crawler.store.runs import Job, Mode, Resume
-from crawler.store.schema import items
-from crawler.store.shelves import pack
-from crawler.store.supply import Ask
+from crawler.extract.text.minhash import signature_of
+from crawler.store.archive.segments import pack
+from crawler.store.db.schema import items
+from crawler.store.files.data_folder import Folder
+from crawler.store.refill import Ask
+from crawler.store.runs.jobs import Job, Mode, Resume
+from crawler.store.values.entries import Batch, Entry, HostId, Item, Sketch, line_digest
 from crawler.store.worker import StoreLimits, Worker
 
 A_COMMIT = 200

@@ -17,19 +17,19 @@ from pathlib import Path
 from dedupe import WORDS, document
 from sqlalchemy import select
 
-from crawler.outcomes import Outcome
-from crawler.quality.account import Account
-from crawler.quality.verdict import FINISHED
+from crawler.base.outcomes import Outcome
+from crawler.gates.run_result import Account
+from crawler.gates.run_status import FINISHED
 from crawler.report.page import write_report
-from crawler.store.entries import Batch, Entry, Exchange, HostId, Lead
-from crawler.store.filing import write_files
-from crawler.store.folder import Folder
-from crawler.store.permission import Permission
-from crawler.store.publishing import publish
-from crawler.store.runs import Job, Mode, Resume, close_run
-from crawler.store.schema import pages
-from crawler.store.shelves import pack
-from crawler.store.supply import Ask
+from crawler.store.archive.segments import pack
+from crawler.store.dataset.item_files import write_files
+from crawler.store.dataset.publishing import publish
+from crawler.store.db.schema import pages
+from crawler.store.files.data_folder import Folder
+from crawler.store.refill import Ask
+from crawler.store.runs.jobs import Job, Mode, Resume, close_run
+from crawler.store.values.entries import Batch, Entry, Exchange, HostId, Lead
+from crawler.store.values.permission import Permission
 from crawler.store.worker import StoreLimits, Worker
 
 MANNERLY = Path(sys.executable).with_name("mannerly")

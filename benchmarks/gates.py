@@ -8,11 +8,11 @@ from random import Random
 from time import process_time
 from typing import Any
 
-from crawler.quality.drift import drift_gates
-from crawler.quality.gate_rules import GateRules
-from crawler.quality.gates import Gate
-from crawler.quality.profile import SAMPLE, Profile
-from crawler.quality.spread import Spread
+from crawler.gates.drift import drift_gates
+from crawler.gates.profiles.profile import SAMPLE, Profile
+from crawler.gates.profiles.quantiles import Spread
+from crawler.gates.source_gates import Gate
+from crawler.gates.thresholds import GateRules
 
 Row = dict[str, Any]
 SOURCES = 5

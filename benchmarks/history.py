@@ -18,20 +18,20 @@ from pathlib import Path
 
 from sqlalchemy import select, update
 
-from crawler.outcomes import Outcome
-from crawler.quality.account import Account
-from crawler.quality.verdict import FINISHED
-from crawler.store.entries import Batch, Entry, HostId, Item, Lead, line_digest
-from crawler.store.filing import write_files
-from crawler.store.folder import Folder
-from crawler.store.publishing import publish
-from crawler.store.runs import Job, Mode, Resume, close_run
-from crawler.store.schema import pages, run_sources
-from crawler.store.shelves import pack
-from crawler.store.supply import Ask
+from crawler.base.outcomes import Outcome
+from crawler.base.times import iso
+from crawler.gates.run_result import Account
+from crawler.gates.run_status import FINISHED
+from crawler.store.archive.segments import pack
+from crawler.store.dataset.item_files import write_files
+from crawler.store.dataset.publishing import publish
+from crawler.store.db.schema import pages, run_sources
+from crawler.store.files.data_folder import Folder
+from crawler.store.refill import Ask
+from crawler.store.runs.jobs import Job, Mode, Resume, close_run
+from crawler.store.values.entries import Batch, Entry, HostId, Item, Lead, line_digest
 from crawler.store.worker import StoreLimits, Worker
-from crawler.times import iso
-from crawler.web.urls import request_key
+from crawler.urls.normalization import request_key
 
 MANNERLY = Path(sys.executable).with_name("mannerly")
 HOST = HostId("shop.test", "shop.test")

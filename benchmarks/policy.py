@@ -16,7 +16,7 @@ from policy_crawlers import BreadthFirst, Mannerly, Nutch, RandomSample
 from policy_iterator import measure_iterator
 from policy_web import DAY, Copies, Web
 
-from crawler.policy.rules import STRENGTHS
+from crawler.conf.policy_settings import STRENGTHS
 
 # The policy's constants were chosen on seeds 1 to 9. No figure is reported from those.
 REPORTING_SEEDS = [101, 102, 103]

@@ -7,12 +7,12 @@ from collections import deque
 from policy_web import DAY, Answer, Copies
 from sqlalchemy import create_engine
 
-from crawler.outcomes import Outcome, outcome_of_status
-from crawler.policy.content import read_content
+from crawler.base.outcomes import Outcome, outcome_of_status
+from crawler.conf.policy_settings import PolicyRules
+from crawler.policy.page_content import read_content
 from crawler.policy.policy import Policy
-from crawler.policy.rules import PolicyRules
-from crawler.policy.values import Fetch
-from crawler.store.migrations import migrate
+from crawler.store.db.migrations import migrate
+from crawler.store.values.policy import Fetch
 
 EPOCH = 1_800_000_000.0
 

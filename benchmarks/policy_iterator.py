@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import Connection
 
-from crawler.policy import records
+from crawler.base.times import DAY
+from crawler.conf.policy_settings import PolicyRules
+from crawler.policy.graph import records
+from crawler.policy.graph.batches import HOSTS, SOURCES, URLS, Kind
+from crawler.policy.graph.progress import Progress
 from crawler.policy.policy import Policy
-from crawler.policy.progress import Progress
-from crawler.policy.rules import PolicyRules
-from crawler.policy.sheets import HOSTS, SOURCES, URLS, Kind
-from crawler.store.database import Database
-from crawler.times import DAY
+from crawler.store.db.database import Database
 
 NOW = 1_800_000_000.0
 SEEDS = ["http://seed.test/"]

@@ -21,29 +21,56 @@ _EVERY = 0.005
 # The innermost frame that is in one of these files decides.
 _STAGES = {
     "Imports": ("<frozen importlib._bootstrap>",),
-    "Encoding, parsing and the depth limit": ("extract/depth", "extract/encoding", "/decoding.py"),
-    "Main text": tuple(
-        f"extract/{name}.py" for name in ("main_text", "outline", "markup", "roles", "sieve")
+    "Encoding, parsing and the depth limit": (
+        "extract/html/nesting_limit.py",
+        "extract/html/encoding.py",
+        "/decoding.py",
     ),
-    "Links and URLs": ("extract/links", "web/urls", "spiders/walk", "frontier/leads"),
+    "Main text": (
+        "extract/text/main_text.py",
+        "extract/text/outline.py",
+        "extract/html/markup.py",
+        "extract/text/element_roles.py",
+        "extract/text/boilerplate_filter.py",
+    ),
+    "Links and URLs": (
+        "extract/html/links.py",
+        "urls/normalization.py",
+        "spiders/walk",
+        "frontier/discovery.py",
+    ),
     "Writing the tree back, and selecting from it": ("extract/page",),
-    "Language, author and date": ("extract/language", "extract/bylines", "extract/documents"),
-    "Challenges, walls and usage": tuple(
-        f"web/{name}.py" for name in ("challenge", "walls", "paywalls", "usage")
+    "Language, author and date": (
+        "extract/text/language.py",
+        "extract/bylines",
+        "extract/documents",
+    ),
+    "Challenges, walls and usage": (
+        "rules/challenges/detection.py",
+        "rules/challenges/login_walls.py",
+        "rules/challenges/paywalls.py",
+        "rules/robots/usage_signals.py",
     ),
     "Traps": ("frontier/trap_watch",),
-    "Dedupe": ("pipelines/dedupe", "store/groups"),
+    "Dedupe": ("pipelines/dedupe", "store/dataset/duplicate_groups.py"),
     "Provenance, validation and items": (
         "pipelines/provenance",
         "pipelines/val",
         "pipelines/write",
     ),
-    "WARC records": ("store/warc",),
-    "Commits": ("store/journal", "store/supply", "store/worker"),
-    "Gates, files, feed and report": ("quality/gating", "store/filing", "store/sealing", "/ending"),
+    "WARC records": ("store/archive/warc.py",),
+    "Commits": ("store/commit.py", "store/refill.py", "store/worker"),
+    "Gates, files, feed and report": (
+        "gates/gating.py",
+        "store/dataset/item_files.py",
+        "store/archive/sealing.py",
+        "run/shutdown.py",
+    ),
     "Frontier, pace and connections": (
-        *(f"frontier/{name}.py" for name in ("frontier", "scheduler", "dispatch")),
-        "crawler/transport/",
+        "frontier/frontier",
+        "run/scheduler.py",
+        "frontier/dispatcher.py",
+        "crawler/downloader/",
     ),
 }
 _REST = "Scrapy, the event loop and the rest"
@@ -81,7 +108,7 @@ class Sampler:
 
 
 def sampled_command() -> None:
-    from crawler import cli
+    from crawler.cli import main as cli
 
     sampler = Sampler()
     signal.signal(signal.SIGALRM, sampler.look)

@@ -18,8 +18,8 @@ from statistics import mean, median
 
 from resiliparse.extract.html2text import extract_plain_text
 
-from crawler.extract import roles
 from crawler.extract.page import Page
+from crawler.extract.text import element_roles
 
 DATA = Path(os.environ.get("MANNERLY_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 URL = "https://a.test/"
@@ -47,7 +47,7 @@ def resiliparse_alone(html):
 
 def timed(extract, pages):
     # No pass may gain from having seen the same pages before.
-    roles.forget()
+    element_roles.forget()
     began = time.process_time()
     texts = [extract(html) for html in pages]
     return texts, (time.process_time() - began) * 1000 / len(pages)

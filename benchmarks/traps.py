@@ -9,9 +9,9 @@ from collections import Counter
 from pathlib import Path
 
 from crawler.extract.page import Page
-from crawler.web.novelty import Content, Reading
-from crawler.web.seen import Seen
-from crawler.web.traps import Ledger, Lineage
+from crawler.rules.traps.budgets import Ledger, Lineage
+from crawler.rules.traps.novelty import Content, Reading
+from crawler.rules.traps.seen_text import Seen
 
 
 def measure(folder: Path) -> None:

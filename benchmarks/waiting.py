@@ -14,8 +14,8 @@ from statistics import median
 from benchmarks.measure import NO_DELAYS, Cost, mannerly, measure, spread
 from benchmarks.slow_sites import RETRY_AFTER, Site, serving
 from benchmarks.small_sites import Writer, address, path_of
-from crawler.web.pace import Pace, PaceRules
-from settings import defaults
+from crawler.rules.throttling.host_delay import Pace, PaceRules
+from crawler.settings import defaults
 
 HOSTS, PAGES, SLOWEST, FASTEST = 200, 30, 1.0, 0.02
 STARTS = 10

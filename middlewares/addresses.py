@@ -3,41 +3,37 @@
 import time
 from functools import partial
 from ipaddress import ip_address
-from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from crawler.config import config_of
+from crawler.base.meta import WIRE
+from crawler.base.outcomes import Outcome, Skip
+from crawler.conf.config import config_of
+from crawler.downloader.handler import resolver_of
+from crawler.downloader.wire import Wire
+from crawler.frontier.active_hosts import Roster
+from crawler.frontier.download import Retry
 from crawler.frontier.host import Host
-from crawler.frontier.roster import Roster
-from crawler.frontier.scheduler import frontier_of
-from crawler.frontier.visit import Dismissed, Retry, Visit, visit_of
-from crawler.meta import WIRE
-from crawler.outcomes import Outcome, Skip
-from crawler.transport.handler import resolver_of
-from crawler.transport.wire import Wire
-from crawler.web.addresses import is_private, literal
+from crawler.frontier.visit import Dismissed, Visit
+from crawler.middlewares.base import Middleware
+from crawler.urls.ip_addresses import is_private, literal
 
 
-class AddressMiddleware:
+class AddressMiddleware(Middleware):
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
+        super().__init__(crawler)
         self._networks = config_of(crawler).allowed_networks
         self._resolver = resolver_of(crawler)
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
     async def process_request(self, request: Request) -> Request | None:
-        visit = visit_of(request)
+        visit = self.visit_of(request)
         name = visit.host.id.name
-        wants = getattr(self._crawler.spider, "wants_type", None) if visit.ticket.counted else None
-        roster = frontier_of(self._crawler).roster
+        wants = getattr(self.crawler.spider, "wants_type", None) if visit.ticket.counted else None
+        roster = self.frontier.roster
         wire = Wire(wants=wants, may_send=partial(_may_send, roster, visit.host))
-        visit.proxied = bool(request.meta.get("proxy"))
-        if visit.proxied:
+        visit.download.proxied = bool(request.meta.get("proxy"))
+        if visit.download.proxied:
             # The proxy resolves names. Only what is private on its face can be judged here.
             visit.host.record.address = None
             if literal(name) or f".{name}".endswith(".localhost"):
@@ -46,10 +42,10 @@ class AddressMiddleware:
             wire.addresses = self._permitted(visit, await self._resolver.resolve(name))
             visit.host.record.address = wire.addresses[0]
             # The scheduler could not know of this pause before the address was known.
-            until = frontier_of(self._crawler).neighbours.paused_until(wire.addresses[0])
+            until = self.frontier.neighbours.paused_until(wire.addresses[0])
             if until > (now := time.time()):
                 return visit.again(Retry(now, None, charged=False))
-        visit.wire = request.meta[WIRE] = wire
+        visit.download.wire = request.meta[WIRE] = wire
         return None
 
     def _permitted(self, visit: Visit, addresses: tuple[str, ...]) -> tuple[str, ...]:

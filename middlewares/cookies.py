@@ -1,63 +1,69 @@
-"""Scrapy's cookies, kept across resumes."""
+"""Scrapy's cookie jars, kept across resumes and checked against the bundled suffix list."""
 
-import sys
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Iterable
+from http.cookiejar import Cookie, DefaultCookiePolicy
+from typing import Any, Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
+from scrapy.http.cookies import CookieJar
 
-from crawler.extensions.run import lifecycle_of
+from crawler.run.lifecycle import lifecycle_of
+from crawler.scrapy_internals import middlewares
+from crawler.urls.normalization import host_of
+from crawler.urls.public_suffixes import is_public_suffix
 
-if TYPE_CHECKING:
-    from crawler.cookies import Jars
+
+def _new_jar() -> CookieJar:
+    """RFC 6265 section 5.4: a cookie with no `Domain` goes to its own host, not to subdomains."""
+    return CookieJar(
+        DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain)
+    )
 
 
-class CookiesMiddleware:
-    """Scrapy's own is slow to import and to run, so it is left out until there is a cookie."""
-
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._jars: Jars | None = None
-        self._restore(lifecycle_of(crawler).session.keep("cookies", self._saved, self._restore))
+class CookiesMiddleware(middlewares.CookiesMiddleware):
+    """Reads COOKIES_ENABLED and COOKIES_DEBUG. The jars are saved with the run's session."""
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        if not crawler.settings.getbool("COOKIES_ENABLED"):
-            raise NotConfigured
-        return cls(crawler)
+        self = super().from_crawler(crawler)
+        self.jars.default_factory = _new_jar
+        self._restore(lifecycle_of(crawler).session.keep("cookies", self._saved, self._restore))
+        return self
 
-    @property  # type: ignore[misc]
-    def __class__(self) -> Any:
-        """Spiders find it by Scrapy's class, with `crawler.get_downloader_middleware`."""
-        scrapys = sys.modules.get("scrapy.downloadermiddlewares.cookies")
-        return getattr(scrapys, "CookiesMiddleware", type(self))
+    def process_request(self, request: Request) -> None:  # type: ignore[override]
+        # Scrapy's is slow even with nothing to do.
+        if self.jars or request.cookies or b"Cookie" in request.headers:
+            super().process_request(request)
 
-    @property
-    def jars(self) -> Any:
-        """As on Scrapy's, where some spiders look for them."""
-        return self._opened().jars
-
-    def process_request(self, request: Request) -> None:
-        if self._jars or request.cookies or b"Cookie" in request.headers:
-            self._opened().process_request(request)
-
-    def process_response(self, request: Request, response: Response) -> Response:
+    def process_response(  # type: ignore[override]
+        self, request: Request, response: Response
+    ) -> Response:
         if b"Set-Cookie" in response.headers:
-            self._opened().process_response(request, response)
+            super().process_response(request, response)
         return response
 
-    def _opened(self) -> "Jars":
-        if self._jars is None:
-            from crawler.cookies import Jars
-
-            self._jars = Jars.from_crawler(self._crawler)
-        return self._jars
-
     def _saved(self) -> dict[str, list[Any]]:
-        return self._jars.saved() if self._jars else {}
+        """By name, so that the cookies of several workers can be merged."""
+        return {
+            ascii((key, cookie.domain, cookie.path, cookie.name)): [key, vars(cookie)]
+            for key, jar in self.jars.items()
+            for cookie in jar
+        }
 
     def _restore(self, saved: dict[str, list[Any]] | None) -> None:
-        if saved or self._jars:
-            self._opened().restore(saved or {})
+        self.jars.clear()
+        for key, values in (saved or {}).values():
+            self.jars[key].set_cookie(Cookie(**{name.lstrip("_"): v for name, v in values.items()}))
+
+    def store_cookies(self, cookies: Iterable[Cookie], jar: CookieJar, request: Request) -> None:
+        """Scrapy's own check downloads the suffix list at the first cookie."""
+        for cookie in cookies:
+            domain = cookie.domain.removeprefix(".")
+            # RFC 6265 section 5.3 step 5: a public suffix may be a cookie's host, not its domain.
+            if cookie.domain_specified and is_public_suffix(domain):
+                if domain != host_of(request.url):
+                    continue
+                cookie.domain = domain if "." in domain else f"{domain}.local"
+            jar.set_cookie_if_ok(cookie, request)

@@ -4,21 +4,21 @@ import asyncio
 import gc
 import hashlib
 from contextlib import suppress
-from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response, TextResponse
 
-from crawler.config import config_of
-from crawler.extract.encoding import decode, is_html, media_type
+from crawler.base.outcomes import Outcome, Skip
+from crawler.conf.config import config_of
+from crawler.downloader.errors import Fault, Trouble
+from crawler.downloader.http_exchange import response_class
+from crawler.extract.html.encoding import decode, is_html, media_type
 from crawler.extract.page import MAX_HTML_BYTES, Page
-from crawler.frontier.scheduler import frontier_of
-from crawler.frontier.visit import Body, Dismissed, Visit, visit_of
-from crawler.outcomes import Outcome, Skip
-from crawler.transport.exchange import response_class
-from crawler.transport.faults import Fault, Trouble
-from crawler.web.compression import ACCEPT_ENCODING, Damaged, TooLarge, decompress
+from crawler.frontier.download import Body
+from crawler.frontier.visit import Dismissed, Visit
+from crawler.middlewares.base import Middleware
+from crawler.rules.decompression import ACCEPT_ENCODING, Damaged, TooLarge, decompress
 
 _LARGE = 2**19
 _USUAL_INFLATION = 6
@@ -34,16 +34,13 @@ def header_values(response: Response) -> dict[str, list[str]]:
     }
 
 
-class DecodingMiddleware:
+class DecodingMiddleware(Middleware):
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler, settings = crawler, crawler.settings
+        super().__init__(crawler)
+        settings = crawler.settings
         self._accepted = ACCEPT_ENCODING if settings.getbool("COMPRESSION_ENABLED") else "identity"
         self._largest = config_of(crawler).download_maxsize
         self._room = _Room(settings.getint("SCRAPER_SLOT_MAX_ACTIVE_SIZE"))
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def process_request(self, request: Request) -> None:
         request.headers.setdefault("Accept-Encoding", self._accepted)
@@ -57,11 +54,11 @@ class DecodingMiddleware:
         raise Dismissed(*ended)
 
     async def _opened(self, request: Request, response: Response) -> Response:
-        visit, succeeded = visit_of(request), 200 <= response.status < 300
+        visit, succeeded = self.visit_of(request), 200 <= response.status < 300
         # Any other answer may slow its host, which must not wait.
         if (succeeded or response.status in (404, 410)) and visit.ticket.page is not None:
             inflation = _USUAL_INFLATION if b"Content-Encoding" in response.headers else 1
-            await frontier_of(self._crawler).take_turn(visit, inflation * len(response.body))
+            await self.frontier.take_turn(visit, inflation * len(response.body))
             await self._room.wait()
         try:
             body = self._decompressed(request, response)
@@ -71,9 +68,11 @@ class DecodingMiddleware:
             if succeeded and isinstance(error, TooLarge):
                 raise Dismissed(Outcome.SKIPPED, Skip.SIZE.because(error)) from None
             if succeeded:
-                visit.trouble = Trouble(Fault.CUT, f"the compressed body is damaged: {error}")
+                visit.download.trouble = Trouble(
+                    Fault.CUT, f"the compressed body is damaged: {error}"
+                )
         if response.status == 206 and "Range" not in request.headers and not _is_whole(response):
-            visit.trouble = Trouble(Fault.CUT, "only a part of the page came (HTTP 206)")
+            visit.download.trouble = Trouble(Fault.CUT, "only a part of the page came (HTTP 206)")
         self._room.take(visit, len(body))
         return self._decoded(visit, response, body, succeeded)
 
@@ -105,11 +104,13 @@ class DecodingMiddleware:
             if html:
                 page = Page(decoded.text, response.url)
                 if not page.too_deep or _too_big(strict, "HTML that is nested too deeply"):
-                    visit.page = page
+                    visit.download.page = page
         elif body is not response.body:
             same = {name: getattr(response, name) for name in Response.attributes if name != "body"}
             response = kind(body=body, **same)
-        visit.body = Body(f"sha256:{hashlib.sha256(body).hexdigest()}", len(body), media, encoding)
+        visit.download.body = Body(
+            f"sha256:{hashlib.sha256(body).hexdigest()}", len(body), media, encoding
+        )
         return response
 
 

@@ -6,7 +6,7 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from twisted.python.failure import Failure
 
-from crawler.config import Config, config_of
+from crawler.conf.config import Config, config_of
 from crawler.frontier.visit import current_visit
 
 
@@ -31,5 +31,4 @@ class ErrorsMiddleware:
         if (visit := current_visit()) is not None:
             error = failure.value
             said = self._mask.reason(str(error), visit.request.url) if self._mask else error
-            visit.invalid = visit.invalid or f"{who} raised {type(error).__name__}: {said}"
-            visit.raised = True
+            visit.result.invalidate(f"{who} raised {type(error).__name__}: {said}", raised=True)

@@ -2,47 +2,44 @@
 
 from collections.abc import AsyncIterator
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawler.config import config_of
-from crawler.extensions.run import lifecycle_of
+from crawler.base.outcomes import Skip
+from crawler.conf.config import config_of
 from crawler.extract.documents import Document
-from crawler.frontier.requests import is_sitemap
+from crawler.frontier.request_serializer import is_sitemap
 from crawler.frontier.visit import Visit, current_visit
-from crawler.outcomes import Skip
-from crawler.web.paywalls import paywall_mark
-from crawler.web.secrets import redact_url
-from crawler.web.walls import is_login_wall
-from spiders.walk import Walk
+from crawler.middlewares.base import Middleware
+from crawler.redaction.redact import redact_url
+from crawler.rules.challenges.login_walls import is_login_wall
+from crawler.rules.challenges.paywalls import paywall_mark
+from crawler.run.lifecycle import lifecycle_of
+from crawler.spiders.walk import Walk
 
 
-class ExclusionsMiddleware:
+class ExclusionsMiddleware(Middleware):
     """It lies next to the spider, so users' middlewares and pipelines never see what it drops."""
 
     def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
         config = config_of(crawler)
-        self._crawler = crawler
         self._skips_walled = config.skip_walled_pages
         self._obeys_nofollow = config.robotstxt_obey and isinstance(crawler.spider, Walk)
         self._told = False
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def process_spider_input(self, response: Response) -> None:
         visit = current_visit()
         if visit is None or not self._is_a_dead_end(visit):
             return
         self._tell(response.url)
-        if visit.page is not None:
+        if visit.download.page is not None:
             # A walk offers each URL only once, so merely to drop its request would also close
             # the way to it from other pages and from sitemaps.
-            visit.page.links = []
+            visit.download.page.links = []
 
     async def process_spider_output(
         self, response: Response, result: AsyncIterator[Any]
@@ -53,32 +50,32 @@ class ExclusionsMiddleware:
                 yield output
             elif isinstance(output, Request):
                 if not self._is_a_dead_end(visit):
-                    links += [redact_url(output.url)] if visit.withheld else []
+                    links += [redact_url(output.url)] if visit.download.withheld else []
                     yield output
-            elif reason := visit.withheld or self._wall(visit, output):
-                visit.skipped = reason
+            elif reason := visit.download.withheld or self._wall(visit, output):
+                visit.result.skip(reason)
             else:
                 yield output
-        if visit is not None and visit.withheld:
-            visit.skipped = visit.withheld
+        if visit is not None and visit.download.withheld:
+            visit.result.skip(visit.download.withheld)
             visit.permission = replace(visit.permission, links=tuple(links))
 
     def _is_a_dead_end(self, visit: Visit) -> bool:
-        return self._obeys_nofollow and "nofollow" in visit.directives
+        return self._obeys_nofollow and "nofollow" in visit.download.directives
 
     def _wall(self, visit: Visit, item: object) -> str | None:
-        if not self._skips_walled or not isinstance(item, Document) or visit.page is None:
+        if not self._skips_walled or not isinstance(item, Document) or visit.download.page is None:
             return None
-        if mark := paywall_mark(visit.page):
+        if mark := paywall_mark(visit.download.page):
             return Skip.PAYWALL.because(mark)
         asked_for = visit.requested_url if visit.ticket.chain else None
-        if is_login_wall(visit.page, item.text, asked_for):
+        if is_login_wall(visit.download.page, item.text, asked_for):
             return Skip.LOGIN.because("a redirect to a login" if asked_for else "a login wall")
         return None
 
     def _tell(self, url: str) -> None:
         if not self._told:
             self._told = True
-            lifecycle_of(self._crawler).notes.append(
+            lifecycle_of(self.crawler).notes.append(
                 f"The links of pages that say nofollow were not followed, such as {redact_url(url)}"
             )

@@ -3,7 +3,7 @@
 import logging
 import random
 import time
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from scrapy import Request
@@ -11,19 +11,21 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Headers, Response
 
-from crawler.config import config_of
-from crawler.extensions.run import lifecycle_of
-from crawler.frontier.visit import Dismissed, Retry, Visit, visit_of
-from crawler.outcomes import Outcome
-from crawler.proxying.choices import Choices
-from crawler.quality.verdict import NO_PROXY
-from crawler.store.entries import Entry
-from crawler.store.runs import Mode
-from crawler.transport.faults import Fault
-from crawler.web.proxies import Proxy
-from crawler.web.proxy_errors import Problem, ProxyError
-from crawler.web.retry import IDEMPOTENT
-from crawler.web.rotation import Blame, Rotation
+from crawler.base.outcomes import Outcome
+from crawler.conf.config import config_of
+from crawler.downloader.errors import Fault
+from crawler.frontier.download import Retry
+from crawler.frontier.visit import Dismissed, Visit
+from crawler.gates.run_status import NO_PROXY
+from crawler.middlewares.base import Middleware
+from crawler.proxies.choices import Choices
+from crawler.rules.proxies.errors import Problem, ProxyError
+from crawler.rules.proxies.rotation import Blame, Rotation
+from crawler.rules.retries import IDEMPOTENT
+from crawler.run.lifecycle import lifecycle_of
+from crawler.store.runs.jobs import Mode
+from crawler.store.values.entries import Entry
+from crawler.urls.proxy_urls import Proxy
 
 logger = logging.getLogger(__name__)
 
@@ -40,10 +42,11 @@ class _Sent(NamedTuple):
     """Both as they were before."""
 
 
-class ProxyMiddleware:
+class ProxyMiddleware(Middleware):
     """What it adds to a request it takes away again, so no key reaches a spider or the state."""
 
     def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
         config = config_of(crawler)
         if (choices := crawler.get_extension(Choices)) is None:
             raise NotConfigured
@@ -52,17 +55,13 @@ class ProxyMiddleware:
         self._choices = choices
         self._sent: WeakKeyDictionary[Visit, _Sent] = WeakKeyDictionary()
         self._answered: WeakKeyDictionary[Visit, _Sent] = WeakKeyDictionary()
-        self._run.observers.append(self._settled)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
+        self._run.commits.observers.append(self._settled)
 
     def process_request(self, request: Request) -> Request | None:
         if (rotation := self._choices.rotation_for(request)) is None:
             request.headers.pop("Proxy-Authorization", None)
             return None
-        visit, now = visit_of(request), time.time()
+        visit, now = self.visit_of(request), time.time()
         if (proxy := rotation.choose(visit.host.id.name, now)) is None:
             self._stop_if_hopeless(rotation, now)
             return _later(visit, min(max(rotation.next_ready, now + 0.05), now + _LOOK_AGAIN))
@@ -72,14 +71,14 @@ class ProxyMiddleware:
         return None
 
     def process_response(self, request: Request, response: Response) -> Response:
-        visit = visit_of(request)
+        visit = self.visit_of(request)
         if (sent := self._take_back(visit)) is not None:
             self._note_answer(visit, sent, response.status)
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
-        visit, now = visit_of(request), time.time()
-        sent, trouble, wire = self._take_back(visit), visit.trouble, visit.wire
+        visit, now = self.visit_of(request), time.time()
+        sent, trouble, wire = self._take_back(visit), visit.download.trouble, visit.download.wire
         if sent is None or trouble is None or wire is None or trouble.fault is Fault.LOCAL:
             return None
         if wire.head is not None:
@@ -99,7 +98,7 @@ class ProxyMiddleware:
             wait = error.wait or self._rules.backoff(2, random.random())
             return _later(visit, now + min(max(wait, 0.05), self._rules.max_elapsed))
         if error.wait:
-            visit.asked = error.wait
+            visit.download.asked = error.wait
             visit.host.record.pace.told_to_wait(now, error.wait, random.random())
         harmless = wire.sent_at is None or request.method in IDEMPOTENT
         if blame is Blame.UNKNOWN and harmless and not request.meta.get("dont_retry"):
@@ -126,7 +125,7 @@ class ProxyMiddleware:
         self._answered[visit] = sent
 
     def _settled(self, visit: Visit, entry: Entry) -> None:
-        if (sent := self._answered.pop(visit, None)) is not None and visit.challenged:
+        if (sent := self._answered.pop(visit, None)) is not None and visit.download.challenged:
             sent.rotation.refused(visit.host.id.name, sent.proxy, time.time())
 
     def _stop_if_hopeless(self, rotation: Rotation, now: float) -> None:
@@ -135,7 +134,7 @@ class ProxyMiddleware:
         # A spider's own proxy is a matter for the requests that name it.
         if self._probing or not self._choices.is_for_the_run(rotation):
             raise Dismissed(Outcome.FAILED, f"no proxy can be used ({why})")
-        self._run.stop(NO_PROXY, error=f"no proxy can be used ({why})")
+        self._run.stopper.stop(NO_PROXY, error=f"no proxy can be used ({why})")
 
 
 def _later(visit: Visit, until: float) -> Request:

@@ -1,18 +1,19 @@
 """Follows redirects, without taking credentials to another host and without going in circles."""
 
-from typing import Any
-
 from scrapy import Request
 from scrapy.downloadermiddlewares import redirect
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.utils.python import to_bytes
 
-from crawler.frontier.visit import Dismissed, visit_of
-from crawler.outcomes import Outcome
-from crawler.web.credentials import is_secret_header
-from crawler.web.urls import absolute, host_of
+from crawler.base.outcomes import Outcome
+from crawler.frontier.visit import Dismissed
+from crawler.redaction.credentials import is_secret_header
+from crawler.run.scheduler import frontier_of
+from crawler.scrapy_internals.middlewares import meta_refresh
+from crawler.urls.normalization import absolute, host_of
 
+_TOO_MANY = "too many redirects"
 _REDIRECTS = (301, 302, 303, 307, 308)
 # A site may send us back to where we were once, to set a cookie.
 _MOST_VISITS = 2
@@ -20,26 +21,15 @@ _MOST_VISITS = 2
 _TIME_TO_READ, _A_NOTICE = 10, 200
 
 
-class _Careful(redirect.BaseRedirectMiddleware):
-    def _redirect(self, redirected: Request, request: Request, reason: Any) -> Request:
-        chain = [*request.meta.get("redirect_urls", []), request.url]
-        if chain.count(redirected.url) >= _MOST_VISITS:
-            raise Dismissed(Outcome.FAILED, "a redirect loop")
-        if host_of(redirected.url) != host_of(request.url):
-            for name in [name for name in redirected.headers if _is_credential(name)]:
-                del redirected.headers[name]
-            for key in ("http_user", "http_pass"):
-                redirected.meta.pop(key, None)
-        try:
-            return super()._redirect(redirected, request, reason)
-        except IgnoreRequest:
-            raise Dismissed(Outcome.FAILED, "too many redirects") from None
+class RedirectMiddleware(redirect.RedirectMiddleware):
+    """Scrapy's, with its REDIRECT_* settings. A redirect that leads nowhere makes a page `failed`.
 
+    The new request goes back through the scheduler, so each hop obeys robots.txt and the pace.
+    """
 
-class RedirectMiddleware(_Careful, redirect.RedirectMiddleware):
     def process_request(self, request: Request) -> None:
         """DEFAULT_REQUEST_HEADERS have been put back by now, credentials included."""
-        visit = visit_of(request)
+        visit = frontier_of(self.crawler).visit_of(request)
         moved = host_of(visit.requested_url) != host_of(request.url)
         if moved or (visit.for_robots and not visit.host.listed):
             for name in self.crawler.settings.getdict("DEFAULT_REQUEST_HEADERS"):
@@ -55,30 +45,49 @@ class RedirectMiddleware(_Careful, redirect.RedirectMiddleware):
             result = super().process_response(request, response)
         except ValueError:
             result = None
+        except IgnoreRequest:
+            raise Dismissed(Outcome.FAILED, _TOO_MANY) from None
         location = (response.headers.get("Location") or b"").decode("latin-1")
         followable = result is not None and absolute(location, request.url)
         if result is None or (location and not followable):
             raise Dismissed(Outcome.FAILED, "a redirect to no http(s) URL")
-        return result
+        return _checked(result, request) if isinstance(result, Request) else result
 
 
-class MetaRefreshMiddleware(_Careful, redirect.MetaRefreshMiddleware):
+class MetaRefreshMiddleware(redirect.MetaRefreshMiddleware):
     """Reads the page's one tree. A page that only reloads itself is a page, not a redirect."""
 
     def process_response(  # type: ignore[override]
         self, request: Request, response: Response
     ) -> Request | Response:
-        page = visit_of(request).page
+        page = frontier_of(self.crawler).visit_of(request).download.page
         if page is None or response.status != 200 or request.meta.get("dont_redirect"):
             return response
         if page.refresh is None:
             return response
         delay, url = page.refresh
         meant_to_be_read = delay > _TIME_TO_READ and len(page.visible_text) > _A_NOTICE
-        if meant_to_be_read or delay >= self._maxdelay or url == absolute(request.url):
+        too_late = delay >= self.crawler.settings.getint("METAREFRESH_MAXDELAY")
+        if meant_to_be_read or too_late or url == absolute(request.url):
             return response
-        redirected = self._redirect_request_using_get(request, response, url)
-        return self._redirect(redirected, request, "meta refresh")
+        try:
+            return _checked(meta_refresh(self, request, response, url), request)
+        except Dismissed:
+            raise
+        except IgnoreRequest:
+            raise Dismissed(Outcome.FAILED, _TOO_MANY) from None
+
+
+def _checked(redirected: Request, request: Request) -> Request:
+    """Ends a loop, and takes the credentials off a request that goes to another host."""
+    if redirected.meta["redirect_urls"].count(redirected.url) >= _MOST_VISITS:
+        raise Dismissed(Outcome.FAILED, "a redirect loop")
+    if host_of(redirected.url) != host_of(request.url):
+        for name in [name for name in redirected.headers if _is_credential(name)]:
+            del redirected.headers[name]
+        for key in ("http_user", "http_pass"):
+            redirected.meta.pop(key, None)
+    return redirected
 
 
 def _is_credential(name: bytes) -> bool:

@@ -1,23 +1,25 @@
 """Has a browser draw the pages that ask for it, once they have been fetched as any other."""
 
 import time
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
-from crawler.config import Replay, config_of
-from crawler.errors import UserError
-from crawler.extensions.run import lifecycle_of
-from crawler.frontier.ticket import AWAITS_BROWSER, Shell
-from crawler.frontier.visit import Dismissed, Retry, visit_of
-from crawler.outcomes import Outcome
-from crawler.rendering.choice import request_renders, spider_renders
+from crawler.base.errors import UserError
+from crawler.base.outcomes import Cause, Outcome
+from crawler.base.terminal import count
+from crawler.conf.config import Replay, config_of
+from crawler.frontier.download import Retry
+from crawler.frontier.queue_entry import Shell
+from crawler.frontier.render_requests import request_renders, spider_renders
+from crawler.frontier.visit import Dismissed
+from crawler.middlewares.base import Middleware
+from crawler.redaction.redact import redact_text
 from crawler.rendering.launch import check_handlers, launch_options
-from crawler.store.warc import Drawn
-from crawler.terminal import count
-from crawler.web.secrets import redact_text
+from crawler.run.lifecycle import lifecycle_of
+from crawler.store.archive.warc import Drawn
 
 if TYPE_CHECKING:
     from crawler.rendering.renderer import Renderer
@@ -26,11 +28,11 @@ if TYPE_CHECKING:
 _OF_THE_SHELL = ("Content-Length", "Transfer-Encoding", "ETag", "Last-Modified", "Set-Cookie")
 
 
-class ShellMiddleware:
+class ShellMiddleware(Middleware):
     """Sends a page round again with its response, when that is no challenge and no redirect."""
 
     def process_request(self, request: Request) -> None:
-        visit = visit_of(request)
+        visit = self.visit_of(request)
         if visit.renders and request.meta.get("playwright_include_page"):
             raise Dismissed(
                 Outcome.FAILED,
@@ -41,28 +43,32 @@ class ShellMiddleware:
             raise Dismissed(Outcome.FAILED, "only a request that the spider yields is rendered")
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
-        visit = visit_of(request)
+        visit = self.visit_of(request)
         visit.ticket.shell = None
-        if visit.withheld:
+        if visit.download.withheld:
             return response
-        if not visit.is_to_be_drawn(response) or visit.receipt is None or visit.body is None:
+        if (
+            not visit.is_to_be_drawn(response)
+            or visit.download.receipt is None
+            or visit.download.body is None
+        ):
             return response
         visit.ticket.shell = Shell(
             response.status,
             response.headers,
             response.body,
-            visit.body.media_type,
-            visit.body.encoding or "utf-8",
-            visit.receipt.record,
+            visit.download.body.media_type,
+            visit.download.body.encoding or "utf-8",
+            visit.download.receipt.record,
         )
-        return visit.again(Retry(time.time(), AWAITS_BROWSER, charged=False))
+        return visit.again(Retry(time.time(), Cause.AWAITS_BROWSER, charged=False))
 
 
-class RenderMiddleware:
+class RenderMiddleware(Middleware):
     """It lies beyond the replay, so a page that the archive holds needs no browser."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
+        super().__init__(crawler)
         self._renderer: Renderer | None = None
         self._lacking = 0
         self._note: int | None = None
@@ -71,12 +77,8 @@ class RenderMiddleware:
             launch_options(crawler.settings)
         crawler.signals.connect(self._close, signals.spider_closed)
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
     async def process_request(self, request: Request) -> Request | Response | None:
-        visit = visit_of(request)
+        visit = self.visit_of(request)
         if (shell := visit.shell) is None:
             return None
         visit.ticket.shell = None
@@ -84,13 +86,13 @@ class RenderMiddleware:
             drawing = await self._started().draw(visit, shell)
         except Dismissed:
             # A signal may have ended the browser too. Neither that nor a wait is the page's fault.
-            if not self._crawler.engine.running or visit.host.postponed_until is not None:
-                return visit.again(Retry(time.time(), AWAITS_BROWSER, charged=False))
+            if not self.crawler.engine.running or visit.host.postponed_until is not None:
+                return visit.again(Retry(time.time(), Cause.AWAITS_BROWSER, charged=False))
             raise
-        self._crawler.stats.inc_value("render/count")
+        self.crawler.stats.inc_value("render/count")
         if drawing.lacks:
             self._tell(drawing.lacks[0])
-        visit.drawn = Drawn(shell.record, drawing.browser)
+        visit.download.drawn = Drawn(shell.record, drawing.browser)
         headers = shell.headers.copy()
         for name in _OF_THE_SHELL:
             headers.pop(name, None)
@@ -101,16 +103,16 @@ class RenderMiddleware:
     def _started(self) -> "Renderer":
         if self._renderer is None:
             try:
-                options = launch_options(self._crawler.settings)
+                options = launch_options(self.crawler.settings)
             except UserError as error:
                 raise Dismissed(Outcome.FAILED, str(error)) from None
             from crawler.rendering.renderer import Renderer
 
-            self._renderer = Renderer(self._crawler, options)
+            self._renderer = Renderer(self.crawler, options)
         return self._renderer
 
     def _tell(self, example: str) -> None:
-        notes = lifecycle_of(self._crawler).notes
+        notes = lifecycle_of(self.crawler).notes
         if self._note is None:
             self._note = len(notes)
             notes.append("")

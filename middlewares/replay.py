@@ -5,27 +5,29 @@ import re
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
 
-from crawler import meta
-from crawler.config import Replay, config_of
-from crawler.extensions.run import lifecycle_of
-from crawler.frontier.visit import Dismissed, Receipt, Retry, Visit, visit_of
-from crawler.outcomes import Outcome, Skip
-from crawler.store.archive import Archived, Wanted
-from crawler.store.audience import Audience
-from crawler.store.entries import Known
-from crawler.store.outages import Outage
-from crawler.store.runs import Mode
-from crawler.store.shelves import Unreadable, warn_of_damage
-from crawler.store.warc import keeps_headers
-from crawler.transport.exchange import response_class
-from crawler.web.requesters import Asking, Claim, Sessions
+from crawler.base import meta
+from crawler.base.outcomes import Outcome, Skip
+from crawler.conf.config import Replay, config_of
+from crawler.downloader.http_exchange import response_class
+from crawler.frontier.download import Receipt, Retry
+from crawler.frontier.visit import Dismissed, Visit
+from crawler.middlewares.base import Middleware
+from crawler.rules.cache.requesters import Asking, Claim, Sessions
+from crawler.run.lifecycle import lifecycle_of
+from crawler.store.archive.audience import Audience
+from crawler.store.archive.lookup import Archived, Wanted
+from crawler.store.archive.segments import Unreadable, warn_of_damage
+from crawler.store.archive.warc import keeps_headers
+from crawler.store.files.outages import Outage
+from crawler.store.runs.jobs import Mode
+from crawler.store.values.entries import Known
 
 _T = TypeVar("_T")
 
@@ -36,15 +38,16 @@ _OF_THE_BODY = (b"Content-Length", b"Content-Encoding", b"Content-Type", b"Trans
 _GONE = re.compile(rb"REDACTED(?![-.])")
 
 
-class ReplayMiddleware:
+class ReplayMiddleware(Middleware):
     """Answers a request from the archive, or makes it conditional and fills in a 304.
 
     It lies beyond every middleware that adds cookies or credentials, so it sees who is asking, and
-    uses an archived response only for the same requester (`crawler.web.requesters`). It reads
-    RUN_MODE and the HTTPCACHE_* settings.
+    uses an archived response only for the same requester (`crawler.rules.cache.requesters`). It
+    reads RUN_MODE and the HTTPCACHE_* settings.
     """
 
     def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
         self._config = config_of(crawler)
         self._run = lifecycle_of(crawler)
         self._sessions = Sessions()
@@ -56,17 +59,13 @@ class ReplayMiddleware:
             int(s) for s in crawler.settings.getlist("HTTPCACHE_IGNORE_HTTP_CODES")
         }
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
     async def process_request(self, request: Request) -> Request | Response | None:
-        visit = visit_of(request)
+        visit = self.visit_of(request)
         headers, jar = dict(request.headers.items()), request.meta.get("cookiejar")
         secrets = request.meta.get(meta.SECRETS, ())
         asking = Asking(request.method, request.url, headers, request.body, jar, secrets)
         claim = self._claims[visit] = self._sessions.claim(asking, leaves=not visit.replayed)
-        visit.requester = claim.requester
+        visit.download.requester = claim.requester
         if visit.replayed:
             return await self._replay(visit, claim)
         if (known := _known_to(visit, claim)) is None:
@@ -74,23 +73,25 @@ class ReplayMiddleware:
         if visit.on_record:
             if (archived := await self._read(known.record, claim)) is None:
                 return _ask_again_in_full(visit)
-            visit.unchanged = True
+            visit.download.unchanged = True
             return _response(visit, replace(archived, checked_at=known.checked_at))
         # A spider that sends validators of its own wants to see the 304.
         if not any(name in request.headers for name in _VALIDATORS):
             for name, value in zip(_VALIDATORS, (known.etag, known.last_modified), strict=True):
                 if value:
-                    request.headers[name], visit.conditional = value, True
+                    request.headers[name], visit.download.conditional = value, True
         return None
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
-        visit = visit_of(request)
-        if (claim := self._claims.get(visit)) is None or visit.captured is None:
+        visit = self.visit_of(request)
+        if (claim := self._claims.get(visit)) is None or visit.download.captured is None:
             return response
         requester = self._sessions.answered(claim, response.status, dict(response.headers.items()))
-        repeatable = requester.repeatable and keeps_headers(visit.captured.received.headers)
-        visit.requester = replace(requester, repeatable=repeatable)
-        if not visit.conditional:
+        repeatable = requester.repeatable and keeps_headers(
+            visit.download.captured.received.headers
+        )
+        visit.download.requester = replace(requester, repeatable=repeatable)
+        if not visit.download.conditional:
             return response
         # They were for this URL alone, and must not go on with a redirect.
         for name in _VALIDATORS:
@@ -99,9 +100,11 @@ class ReplayMiddleware:
             return response
         if (archived := await self._read(visit.known.record, claim)) is None:
             return _ask_again_in_full(visit)
-        visit.captured = replace(visit.captured, refers_to=(archived.record, archived.fetched_at))
-        visit.unchanged = True
-        stored = _response(visit, replace(archived, checked_at=visit.captured.at))
+        visit.download.captured = replace(
+            visit.download.captured, refers_to=(archived.record, archived.fetched_at)
+        )
+        visit.download.unchanged = True
+        stored = _response(visit, replace(archived, checked_at=visit.download.captured.at))
         stored.headers.update({n: v for n, v in response.headers.items() if n not in _OF_THE_BODY})
         return stored
 
@@ -121,10 +124,10 @@ class ReplayMiddleware:
 
     async def _from_archive(self, read: Callable[..., _T], *where: Any) -> _T:
         try:
-            return await self._run.in_store(read, *where)
+            return await self._run.store.retrying(read, *where)
         except Outage as outage:
             # It is no fault of the page's, which must stay pending.
-            self._run.crash(outage)
+            self._run.stopper.crash(outage)
             raise
         except Unreadable as error:
             if error.path:
@@ -209,7 +212,7 @@ def _is_whole(archived: Archived) -> bool:
 
 
 def _ask_again_in_full(visit: Visit) -> Request:
-    visit.ticket.trusts_archive = visit.final = False
+    visit.ticket.trusts_archive = visit.download.final = False
     return visit.again(Retry(time.time(), None, charged=False))
 
 
@@ -220,7 +223,7 @@ def _response(visit: Visit, archived: Archived) -> Response:
         # What was redacted is of no use, and must not replace a live cookie.
         if name.lower() != b"set-cookie":
             headers.appendlist(name, value)
-    visit.receipt = Receipt(
+    visit.download.receipt = Receipt(
         archived.record, archived.fetched_at, archived.checked_at, archived.user_agent
     )
     kind = response_class(headers, url, received.body)

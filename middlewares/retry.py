@@ -2,19 +2,20 @@
 
 import random
 import time
-from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.utils.misc import load_object
 
-from crawler import meta
-from crawler.config import config_of
-from crawler.frontier.visit import Dismissed, Retry, Visit, visit_of
-from crawler.outcomes import CHALLENGED, Outcome
-from crawler.transport.faults import Fault
-from crawler.web.retry import IDEMPOTENT
+from crawler.base import meta
+from crawler.base.outcomes import Cause, Outcome
+from crawler.conf.config import config_of
+from crawler.downloader.errors import Fault
+from crawler.frontier.download import Retry
+from crawler.frontier.visit import Dismissed, Visit
+from crawler.middlewares.base import Middleware
+from crawler.rules.retries import IDEMPOTENT
 
 # The most retries that these are worth. Some never heal, and a drip costs long each time.
 _FEWER = {
@@ -26,35 +27,34 @@ _FEWER = {
 }
 
 
-class RetryMiddleware:
+class RetryMiddleware(Middleware):
     def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
         config = config_of(crawler)
         self._rules, self._statuses = config.retry, config.retry_http_codes
         self._stats = crawler.stats
         listed = crawler.settings.getlist("RETRY_EXCEPTIONS")
         self._exceptions = tuple(load_object(kind) for kind in listed)
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
     def process_response(self, request: Request, response: Response) -> Request | Response:
-        visit, status = visit_of(request), response.status
+        visit, status = self.visit_of(request), response.status
         if skipped := request.meta.get(meta.PEEK):
             raise Dismissed(Outcome.SKIPPED, skipped)
-        if visit.challenged:
-            return self._retry_or_end(visit, Outcome.CHALLENGE, CHALLENGED + visit.judgement.reason)
-        if visit.trouble is not None:
-            return self._retry_or_end(visit, Outcome.FAILED, visit.trouble.reason)
+        if visit.download.challenged:
+            return self._retry_or_end(
+                visit, Outcome.CHALLENGE, Cause.CHALLENGE.because(visit.download.judgement.reason)
+            )
+        if visit.download.trouble is not None:
+            return self._retry_or_end(visit, Outcome.FAILED, visit.download.trouble.reason)
         # RFC 9309 section 2.3.1.4: until robots.txt is had, the site is closed.
         if status in self._statuses or (visit.for_robots and (status == 429 or status >= 500)):
             return self._retry(visit, f"HTTP {status}") or response
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
-        visit = visit_of(request)
-        if visit.trouble is not None:
-            return self._retry(visit, visit.trouble.reason)
+        visit = self.visit_of(request)
+        if visit.download.trouble is not None:
+            return self._retry(visit, visit.download.trouble.reason)
         if isinstance(exception, self._exceptions):
             return self._retry(visit, f"{type(exception).__name__}: {exception}")
         return None
@@ -65,26 +65,28 @@ class RetryMiddleware:
         return again
 
     def _retry(self, visit: Visit, reason: str) -> Request | None:
-        visit.final = False
+        visit.download.final = False
         ticket, now = visit.ticket, time.time()
         if not visit.online or not _may_repeat(visit):
             return None
-        very_long = visit.asked is not None and visit.asked > self._rules.max_elapsed
+        very_long = (
+            visit.download.asked is not None and visit.download.asked > self._rules.max_elapsed
+        )
         if very_long and ticket.attempts < self._most(visit):
             # The run stops for this, and the URL waits for it to be resumed.
             return visit.again(Retry(now, reason))
         ticket.failing_since = ticket.failing_since or visit.began_at
-        wait = visit.asked or self._rules.backoff(ticket.attempts + 1, random.random())
+        wait = visit.download.asked or self._rules.backoff(ticket.attempts + 1, random.random())
         # A wait that the host asks for at the first failure is within the limit, as seen above.
         too_late = now + wait - ticket.failing_since > self._rules.max_elapsed
         if ticket.attempts >= self._most(visit) or (
-            too_late and (ticket.attempts or not visit.asked)
+            too_late and (ticket.attempts or not visit.download.asked)
         ):
             self._stats.inc_value("retry/max_reached")
             return None
         self._stats.inc_value("retry/count")
         # A challenge may be the answer to a stale body that a 304 brought back.
-        ticket.trusts_archive &= not visit.unchanged
+        ticket.trusts_archive &= not visit.download.unchanged
         return visit.again(Retry(now + wait, reason))
 
     def _most(self, visit: Visit) -> int:
@@ -92,12 +94,18 @@ class RetryMiddleware:
         most = self._rules.times if own is None else int(own)
         if visit.request.meta.get(meta.GUESSED):
             most = min(most, 1)
-        return min(most, _FEWER.get(visit.trouble.fault, most)) if visit.trouble else most
+        return (
+            min(most, _FEWER.get(visit.download.trouble.fault, most))
+            if visit.download.trouble
+            else most
+        )
 
 
 def _may_repeat(visit: Visit) -> bool:
     request = visit.request
     if request.meta.get("dont_retry"):
         return False
-    never_sent = visit.trouble is not None and (visit.wire is None or visit.wire.sent_at is None)
+    never_sent = visit.download.trouble is not None and (
+        visit.download.wire is None or visit.download.wire.sent_at is None
+    )
     return bool(request.meta.get(meta.IDEMPOTENT, request.method in IDEMPOTENT or never_sent))

@@ -8,8 +8,8 @@ from typing import Any, Self
 from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 
-from crawler import meta
-from crawler.frontier.scheduler import frontier_of
+from crawler.base import meta
+from crawler.run.scheduler import frontier_of
 
 logger = logging.getLogger(__name__)
 

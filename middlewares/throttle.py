@@ -3,20 +3,20 @@
 import logging
 import random
 import time
-from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
 
-from crawler import meta
-from crawler.config import config_of
-from crawler.frontier.scheduler import frontier_of
-from crawler.frontier.visit import Retry, Visit, visit_of
-from crawler.transport.faults import Fault
-from crawler.web.neighbours import Complaint
-from crawler.web.outage import FIRST_WAIT
-from crawler.web.retry import http_date, retry_after
+from crawler.base import meta
+from crawler.conf.config import config_of
+from crawler.downloader.errors import Fault
+from crawler.frontier.download import Retry
+from crawler.frontier.visit import Visit
+from crawler.middlewares.base import Middleware
+from crawler.rules.retries import http_date, retry_after
+from crawler.rules.throttling.ip_backoff import Complaint
+from crawler.rules.throttling.network_outage import FIRST_WAIT
 
 logger = logging.getLogger(__name__)
 
@@ -25,48 +25,48 @@ _NOT_REACHED = _SOUNDS_LIKE_US | {Fault.DNS, Fault.NO_CONNECTION, Fault.PROXY}
 _NOT_THE_HOSTS_FAULT = {Fault.TOO_LARGE, Fault.UNWANTED_TYPE}
 
 
-class ThrottleMiddleware:
+class ThrottleMiddleware(Middleware):
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
+        super().__init__(crawler)
         self._retry = config_of(crawler).retry
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
     def process_response(self, request: Request, response: Response) -> Response:
-        visit, status, now = visit_of(request), response.status, time.time()
-        if visit.wire is None:
+        visit, status, now = self.visit_of(request), response.status, time.time()
+        if visit.download.wire is None:
             return response
         host, pace = visit.host, visit.host.record.pace
         self._reached(visit)
-        good = (200 <= status < 300 or status == 304) and not visit.challenged and not visit.trouble
+        good = (
+            (200 <= status < 300 or status == 304)
+            and not visit.download.challenged
+            and not visit.download.trouble
+        )
         pace.answered(host.rules, request.meta.get("download_latency", 0.0), good=good)
         if not good:
             self._obey_retry_after(visit, response.headers, now)
         if status == 429:
             self._rate_limited(visit, now)
-        if visit.challenged:
+        if visit.download.challenged:
             host.patience.challenged()
         # A page that fails again speaks of itself, and slows its host no further.
         first = not visit.ticket.attempts
-        if status == 429 or visit.challenged:
+        if status == 429 or visit.download.challenged:
             if first or not pace.slowdown:
                 pace.refused(host.rules)
-        elif status >= 500 or status == 408 or visit.trouble:
+        elif status >= 500 or status == 408 or visit.download.trouble:
             self._erred(visit, now)
         elif not 300 <= status < 400:
             host.patience.answered()
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
-        visit, now = visit_of(request), time.time()
-        if visit.trouble is None:
+        visit, now = self.visit_of(request), time.time()
+        if visit.download.trouble is None:
             return None
-        host, fault = visit.host, visit.trouble.fault
+        host, fault = visit.host, visit.download.trouble.fault
         if fault is Fault.LAPSED:
             return visit.again(Retry(now, None, charged=False))
-        if (head := visit.wire.head if visit.wire else None) is not None:
+        if (head := visit.download.wire.head if visit.download.wire else None) is not None:
             # The body failed, but what the head asked of us still holds.
             self._reached(visit)
             if head.status >= 300:
@@ -76,9 +76,7 @@ class ThrottleMiddleware:
                 host.record.pace.refused(host.rules)
         elif self._is_our_outage(visit, fault, now):
             return visit.again(Retry(now, None, charged=False))
-        elif fault in _NOT_REACHED and frontier_of(self._crawler).outage.in_doubt(
-            host.id.name, now
-        ):
+        elif fault in _NOT_REACHED and self.frontier.outage.in_doubt(host.id.name, now):
             host.record.pace.pause(now + FIRST_WAIT)
             return visit.again(Retry(now, None, charged=False))
         else:
@@ -91,21 +89,23 @@ class ThrottleMiddleware:
         return None
 
     def _reached(self, visit: Visit) -> None:
-        host, outage = visit.host, frontier_of(self._crawler).outage
+        host, outage = visit.host, self.frontier.outage
         if outage.since is not None:
             logger.info("The network is back.")
         outage.answered(host.id.name)
         host.record.answered, host.patience.silent, host.patience.unreachable = True, False, 0
 
     def _is_our_outage(self, visit: Visit, fault: Fault, now: float) -> bool:
-        outage = frontier_of(self._crawler).outage
+        outage = self.frontier.outage
         if fault not in _NOT_REACHED:
             return outage.since is not None and visit.request.method in ("GET", "HEAD")
         plainly = fault in _SOUNDS_LIKE_US and visit.host.record.answered
         was_online = outage.since is None
         ours = outage.is_ours(visit.host.id.name, now, plainly_ours=plainly)
         if ours and was_online:
-            logger.warning("Our own network seems to be down (%s): pausing.", visit.trouble)
+            logger.warning(
+                "Our own network seems to be down (%s): pausing.", visit.download.trouble
+            )
         return ours
 
     def _obey_retry_after(self, visit: Visit, headers: Headers, now: float) -> None:
@@ -113,19 +113,19 @@ class ThrottleMiddleware:
         date = (headers.get("Date") or b"").decode("latin-1")
         waits = [wait for value in values if (wait := retry_after(value, date, now))]
         if waits:
-            visit.asked = max(waits)
-            visit.host.record.pace.told_to_wait(now, visit.asked, random.random(), http_date(date))
+            visit.download.asked = max(waits)
+            visit.host.record.pace.told_to_wait(
+                now, visit.download.asked, random.random(), http_date(date)
+            )
 
     def _rate_limited(self, visit: Visit, now: float) -> None:
         host = visit.host
         host.patience.rate_limits += 1
         host.patience.erred(self._retry, now)
-        wait = visit.asked or self._backoff(host.patience.rate_limits)
+        wait = visit.download.asked or self._backoff(host.patience.rate_limits)
         host.record.pace.pause(now + wait)
-        if host.record.address is not None and not visit.proxied:
-            frontier_of(self._crawler).complain(
-                Complaint(host.record.address, host.id.name, now, wait)
-            )
+        if host.record.address is not None and not visit.download.proxied:
+            self.frontier.complain(Complaint(host.record.address, host.id.name, now, wait))
 
     def _erred(self, visit: Visit, now: float) -> None:
         host = visit.host

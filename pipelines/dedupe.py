@@ -6,16 +6,16 @@ from typing import Self
 
 from scrapy.crawler import Crawler
 
-from crawler.config import config_of
-from crawler.extensions.run import lifecycle_of
+from crawler.conf.config import config_of
 from crawler.extract.documents import Document
-from crawler.extract.similarity import normal_text, signature_of
-from crawler.extract.values import whole_characters
-from crawler.store.database import storable
-from crawler.store.entries import Sketch
-from crawler.web.fields import REDACTED
-from crawler.web.urls import normalise
-from pipelines.draft import Draft
+from crawler.extract.text.minhash import normal_text, signature_of
+from crawler.extract.values.json_values import whole_characters
+from crawler.pipelines.draft import Draft
+from crawler.redaction.named_values import REDACTED
+from crawler.run.lifecycle import lifecycle_of
+from crawler.store.db.database import storable
+from crawler.store.values.entries import Sketch
+from crawler.urls.normalization import normalise
 
 _NOT_CANONICAL = 1_000_000
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from crawler.store.entries import Sketch
+from crawler.store.values.entries import Sketch
 
 
 @dataclass(slots=True)

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, Self
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
-from crawler.config import config_of
+from crawler.conf.config import config_of
 from crawler.extract.documents import Document
 from crawler.frontier.visit import current_visit
-from crawler.web.urls import salted
-from pipelines.draft import Draft
+from crawler.pipelines.draft import Draft
+from crawler.urls.normalization import salted
 
 if TYPE_CHECKING:
-    from crawler.extract.masking import Mask
+    from crawler.extract.text.masking import Mask
 
 
 class MaskPipeline:
@@ -43,7 +43,7 @@ def keep_apart(draft: Draft, fields: dict[str, Any]) -> None:
     if (visit := current_visit()) is None:
         draft.url_key = salted(draft.url_key, given)
         return
-    alike = visit.masked_alike.setdefault(_digest(draft.fields), {})
+    alike = visit.result.masked_alike.setdefault(_digest(draft.fields), {})
     if place := alike.setdefault(given, len(alike)):
         draft.url_key = salted(draft.url_key, place)
 

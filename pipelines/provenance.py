@@ -5,19 +5,19 @@ from typing import Any, Self
 
 from scrapy.crawler import Crawler
 
-from crawler.config import config_of
-from crawler.extensions.run import lifecycle_of
+from crawler.base.dataclass_values import values_of
+from crawler.base.times import iso
+from crawler.conf.config import config_of
 from crawler.extract.fingerprint import describe_code, fingerprint
-from crawler.frontier.leads import NOWHERE
-from crawler.frontier.scheduler import frontier_of
+from crawler.frontier.discovery import NOWHERE
 from crawler.frontier.visit import Visit, current_visit
-from crawler.shallow import values_of
-from crawler.store.entries import Extractor
-from crawler.times import iso
-from crawler.web.secrets import redact_url
-from crawler.web.urls import canonical_in_link_header
-from crawler.web.usage import Usage
-from pipelines.draft import Draft
+from crawler.pipelines.draft import Draft
+from crawler.redaction.redact import redact_url
+from crawler.rules.robots.usage_signals import Usage
+from crawler.run.lifecycle import lifecycle_of
+from crawler.run.scheduler import frontier_of
+from crawler.store.values.entries import Extractor
+from crawler.urls.normalization import canonical_in_link_header
 
 _KEYS = (
     "requested_url",
@@ -66,10 +66,13 @@ class ProvenancePipeline:
         ours = {"run": self._run, "schema": schema, "extractor": extractor.fingerprint}
         if visit is None or visit.ticket.page is None:
             return Draft(item, self._blank | ours, b"", time.time())
-        visit.provenance = visit.provenance or _of_page(visit)
-        checked_at = visit.receipt.checked_at if visit.receipt else time.time()
+        visit.result.provenance = visit.result.provenance or _of_page(visit)
+        checked_at = visit.download.receipt.checked_at if visit.download.receipt else time.time()
         return Draft(
-            item, self._blank | visit.provenance | ours, visit.ticket.page.url_key, checked_at
+            item,
+            self._blank | visit.result.provenance | ours,
+            visit.ticket.page.url_key,
+            checked_at,
         )
 
     def _extractor(self, kind: type) -> Extractor:
@@ -86,9 +89,9 @@ def _of_page(visit: Visit) -> dict[str, Any]:
     """An errback's item may have a page with no response."""
     permission, receipt, body, response = (
         visit.permission,
-        visit.receipt,
-        visit.body,
-        visit.response,
+        visit.download.receipt,
+        visit.download.body,
+        visit.download.response,
     )
     final_url = visit.request.url.partition("#")[0]
     values: dict[str, Any] = {
@@ -100,8 +103,8 @@ def _of_page(visit: Visit) -> dict[str, Any]:
         "robots_rule": permission.rule,
         "robots_token": permission.token,
         "robots_record": permission.record,
-        "usage": values_of(visit.usage),
-        "usage_directives": list(visit.directives),
+        "usage": values_of(visit.download.usage),
+        "usage_directives": list(visit.download.directives),
         "training_crawlers_barred": list(permission.training_crawlers_barred),
         "tdmrep_record": permission.tdmrep_record,
         "source": visit.host.id.source,
@@ -109,7 +112,9 @@ def _of_page(visit: Visit) -> dict[str, Any]:
     if response is None or receipt is None or body is None:
         return values
     links = [value.decode(errors="replace") for value in response.headers.getlist("Link")]
-    canonical = (visit.page and visit.page.canonical) or canonical_in_link_header(links, final_url)
+    canonical = (visit.download.page and visit.download.page.canonical) or canonical_in_link_header(
+        links, final_url
+    )
     return values | {
         "canonical_url": canonical and redact_url(canonical),
         "fetched_at": iso(receipt.fetched_at),

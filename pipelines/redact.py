@@ -5,13 +5,13 @@ from typing import Any
 
 from crawler.extract.documents import Document
 from crawler.frontier.visit import Visit, current_visit
-from crawler.web.credentials import is_credential_name
-from crawler.web.echoes import KNOWN
-from crawler.web.fields import REDACTED, fields_of_url
-from crawler.web.secrets import redact_data
-from crawler.web.urls import split
-from pipelines.draft import Draft
-from pipelines.mask import keep_apart
+from crawler.pipelines.draft import Draft
+from crawler.pipelines.mask import keep_apart
+from crawler.redaction.credentials import is_credential_name
+from crawler.redaction.known_secrets import KNOWN
+from crawler.redaction.named_values import REDACTED, fields_of_url
+from crawler.redaction.redact import redact_data
+from crawler.urls.normalization import split
 
 
 class RedactPipeline:

@@ -3,11 +3,11 @@
 from itemadapter import ItemAdapter
 from pydantic import BaseModel
 
-from crawler.extract.identity import declared_key, reading_faults
-from crawler.extract.validation import faults, normalised
-from crawler.extract.values import NotAValue, plain, whole_characters
+from crawler.extract.fields.validation import faults, normalised
+from crawler.extract.values.json_values import NotAValue, plain, whole_characters
+from crawler.extract.values.record_keys import declared_key, reading_faults
 from crawler.frontier.visit import current_visit
-from pipelines.draft import Draft
+from crawler.pipelines.draft import Draft
 
 
 class ValidatePipeline:
@@ -37,5 +37,5 @@ class ValidatePipeline:
 def _known_faults(item: BaseModel) -> str | None:
     """What went wrong in reading it, which names the selector and the raw text."""
     visit = current_visit()
-    known = [fault for faulty, fault in visit.faults if faulty is item] if visit else []
+    known = [fault for faulty, fault in visit.result.faults if faulty is item] if visit else []
     return "; ".join(known + reading_faults(item)) or None

@@ -6,12 +6,12 @@ from typing import Any, Self
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 
-from crawler.extract.values import whole_characters
-from crawler.frontier.scheduler import frontier_of
+from crawler.extract.values.json_values import whole_characters
 from crawler.frontier.visit import current_visit
-from crawler.store.entries import Item, line_digest
-from crawler.store.shelves import pack
-from pipelines.draft import Draft
+from crawler.pipelines.draft import Draft
+from crawler.run.scheduler import frontier_of
+from crawler.store.archive.segments import pack
+from crawler.store.values.entries import Item, line_digest
 
 
 class WritePipeline:
@@ -48,5 +48,5 @@ class WritePipeline:
         if draft.invalid is None:
             return draft.item
         if (visit := current_visit()) is not None:
-            visit.invalid = visit.invalid or draft.invalid
+            visit.result.invalidate(draft.invalid)
         raise DropItem(f"invalid: {draft.invalid}", log_level="DEBUG")

@@ -2,12 +2,18 @@
 
 from scrapy.settings import BaseSettings
 
-from crawler.extensions.logs import guard_logs
-from crawler.proxying.zyte import take_out_of_chain
-from settings import components, defaults
+from crawler.monitoring.logs import guard_logs
+from crawler.proxies.zyte import take_out_of_chain
+from crawler.settings import components, defaults
 
 
 class Mannerly:
+    """The Scrapy add-on: `ADDONS = {"crawler.Mannerly": 0}`.
+
+    It gives a project our defaults at add-on priority, so the project's own settings win, and puts
+    our components into Scrapy's `*_BASE` settings.
+    """
+
     @classmethod
     def update_pre_crawler_settings(cls, settings: BaseSettings) -> None:
         settings.setmodule(defaults, priority="addon")

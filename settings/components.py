@@ -4,31 +4,31 @@ _DOWNLOADER = "scrapy.downloadermiddlewares"
 
 # A request goes down this list, and its response comes back up.
 DOWNLOADER_MIDDLEWARES = {
-    "middlewares.clearance.ClearanceMiddleware": 10,
-    "middlewares.scope.ScopeMiddleware": 50,
-    "middlewares.httpauth.HttpAuthMiddleware": 300,
-    "middlewares.identity.IdentityMiddleware": 500,
-    "middlewares.render.ShellMiddleware": 565,
-    "middlewares.escrow.EscrowMiddleware": 567,
-    "middlewares.usage.RefusalMiddleware": 570,
-    "middlewares.redirect.MetaRefreshMiddleware": 580,
-    "middlewares.redirect.RedirectMiddleware": 600,
+    "crawler.middlewares.admission.ClearanceMiddleware": 10,
+    "crawler.middlewares.offsite.ScopeMiddleware": 50,
+    "crawler.middlewares.httpauth.HttpAuthMiddleware": 300,
+    "crawler.middlewares.user_agent.IdentityMiddleware": 500,
+    "crawler.middlewares.render.ShellMiddleware": 565,
+    "crawler.middlewares.deferred_archiving.EscrowMiddleware": 567,
+    "crawler.middlewares.usage.RefusalMiddleware": 570,
+    "crawler.middlewares.redirect.MetaRefreshMiddleware": 580,
+    "crawler.middlewares.redirect.RedirectMiddleware": 600,
     # A challenge can be a redirect, and a redirect has a latency, so these see it first.
-    "middlewares.retry.RetryMiddleware": 602,
-    "middlewares.throttle.ThrottleMiddleware": 604,
-    "middlewares.gateways.GatewaysMiddleware": 605,
-    "middlewares.challenge.ChallengeMiddleware": 606,
-    "middlewares.usage.UsageMiddleware": 607,
-    "middlewares.screening.ConcealMiddleware": 608,
-    "middlewares.decoding.DecodingMiddleware": 609,
-    "middlewares.cookies.CookiesMiddleware": 700,
-    "middlewares.screening.RestoreMiddleware": 915,
-    "middlewares.replay.ReplayMiddleware": 920,
-    "middlewares.render.RenderMiddleware": 930,
-    "middlewares.proxy.ProxyMiddleware": 935,
-    "middlewares.addresses.AddressMiddleware": 940,
-    "middlewares.archive.ArchiveMiddleware": 950,
-    "middlewares.keys.KeysMiddleware": 960,
+    "crawler.middlewares.retry.RetryMiddleware": 602,
+    "crawler.middlewares.throttle.ThrottleMiddleware": 604,
+    "crawler.middlewares.challenge_redirects.GatewaysMiddleware": 605,
+    "crawler.middlewares.challenge.ChallengeMiddleware": 606,
+    "crawler.middlewares.usage.UsageMiddleware": 607,
+    "crawler.middlewares.secret_echoes.ConcealMiddleware": 608,
+    "crawler.middlewares.decoding.DecodingMiddleware": 609,
+    "crawler.middlewares.cookies.CookiesMiddleware": 700,
+    "crawler.middlewares.secret_echoes.RestoreMiddleware": 915,
+    "crawler.middlewares.replay.ReplayMiddleware": 920,
+    "crawler.middlewares.render.RenderMiddleware": 930,
+    "crawler.middlewares.proxy.ProxyMiddleware": 935,
+    "crawler.middlewares.addresses.AddressMiddleware": 940,
+    "crawler.middlewares.archive.ArchiveMiddleware": 950,
+    "crawler.middlewares.api_keys.KeysMiddleware": 960,
     f"{_DOWNLOADER}.cookies.CookiesMiddleware": None,
     f"{_DOWNLOADER}.httpauth.HttpAuthMiddleware": None,
     f"{_DOWNLOADER}.httpcache.HttpCacheMiddleware": None,
@@ -43,20 +43,20 @@ DOWNLOADER_MIDDLEWARES = {
 }
 
 SPIDER_MIDDLEWARES = {
-    "middlewares.start.StartMiddleware": -10,
-    "middlewares.errors.ErrorsMiddleware": -5,
-    "middlewares.exclusions.ExclusionsMiddleware": 100_000,
+    "crawler.middlewares.start.StartMiddleware": -10,
+    "crawler.middlewares.errors.ErrorsMiddleware": -5,
+    "crawler.middlewares.exclusions.ExclusionsMiddleware": 100_000,
     "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware": None,
 }
 
 # Users number theirs from 0 to 1000, so theirs run first.
 ITEM_PIPELINES = {
-    "pipelines.provenance.ProvenancePipeline": 100_010,
-    "pipelines.validate.ValidatePipeline": 100_020,
-    "pipelines.redact.RedactPipeline": 100_022,
-    "pipelines.mask.MaskPipeline": 100_025,
-    "pipelines.dedupe.DedupePipeline": 100_030,
-    "pipelines.write.WritePipeline": 100_040,
+    "crawler.pipelines.provenance.ProvenancePipeline": 100_010,
+    "crawler.pipelines.validate.ValidatePipeline": 100_020,
+    "crawler.pipelines.redact.RedactPipeline": 100_022,
+    "crawler.pipelines.mask.MaskPipeline": 100_025,
+    "crawler.pipelines.dedupe.DedupePipeline": 100_030,
+    "crawler.pipelines.write.WritePipeline": 100_040,
 }
 
 consoles = {
@@ -65,8 +65,8 @@ consoles = {
 }
 
 EXTENSIONS = {
-    "crawler.proxying.choices.Choices": -10,
-    "crawler.extensions.run.RunLifecycle": 0,
+    "crawler.proxies.choices.Choices": -10,
+    "crawler.run.lifecycle.RunLifecycle": 0,
     "scrapy.extensions.closespider.CloseSpider": None,
     "scrapy.extensions.feedexport.FeedExporter": None,
     "scrapy.extensions.logstats.LogStats": None,
@@ -77,14 +77,14 @@ EXTENSIONS = {
 }
 
 DOWNLOAD_HANDLERS = {
-    "http": "crawler.transport.handler.BoundedHandler",
-    "https": "crawler.transport.handler.BoundedHandler",
+    "http": "crawler.downloader.handler.BoundedHandler",
+    "https": "crawler.downloader.handler.BoundedHandler",
     "data": None,
     "file": None,
     "ftp": None,
     "s3": None,
 }
 
-SCHEDULER = "crawler.frontier.scheduler.PacingScheduler"
-DOWNLOADER = "crawler.frontier.engine.UnpacedDownloader"
-LOG_FORMATTER = "crawler.extensions.logs.PlainFormatter"
+SCHEDULER = "crawler.run.scheduler.PacingScheduler"
+DOWNLOADER = "crawler.run.downloader.UnpacedDownloader"
+LOG_FORMATTER = "crawler.monitoring.logs.PlainFormatter"

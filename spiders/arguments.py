@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from crawler.bases.arguments import page_limit, switch
-from crawler.errors import UserError
-from crawler.extract.typed_urls import start_url
-from crawler.extract.url_lists import BadLine, read_urls
-from crawler.own_folder import input_file
-from crawler.store.runs import SCRAPYD_ARGUMENTS
-from crawler.web.secrets import redact_text
+from crawler.base.errors import UserError
+from crawler.base.spider_arguments import page_limit, switch
+from crawler.base.user_folder import input_file
+from crawler.inputs.text_file import text_lines
+from crawler.inputs.typed_urls import start_url
+from crawler.inputs.url_lists import BadLine, read_urls
+from crawler.redaction.redact import redact_text
+from crawler.store.runs.jobs import SCRAPYD_ARGUMENTS
 
 _NAMES = ("url", "urls", "follow", "allow", "deny", "max_pages", "render")
 
@@ -88,7 +89,7 @@ class WalkArguments:
                     raise UserError(
                         f"-a urls={self.urls} must be a file, as a resume reads it again"
                     )
-                yield from read_urls(file, self.urls.name)
+                yield from read_urls(text_lines(file.read(), self.urls.name), self.urls.name)
         except OSError as error:
             hint = " (for one URL, use -a url=URL)" if str(self.urls).startswith("http") else ""
             raise UserError(

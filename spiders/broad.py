@@ -9,21 +9,21 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawler import meta
-from crawler.config import config_of
-from crawler.errors import UserError
-from crawler.extensions.run import lifecycle_of
+from crawler.base import meta
+from crawler.base.errors import UserError
+from crawler.conf.config import config_of
+from crawler.conf.policy_settings import PolicyRules
 from crawler.extract.documents import Document
-from crawler.frontier.leads import host_id
+from crawler.frontier.discovery import host_id
 from crawler.frontier.visit import this_visit
-from crawler.policy.rules import PolicyRules
-from crawler.policy.values import Pick
-from crawler.store.runs import Mode
-from crawler.web.fields import REDACTED
-from crawler.web.secrets import redact_given_url, redact_url
-from crawler.web.tracking import without_session_ids
-from crawler.web.urls import normalise
-from spiders.site import SiteSpider
+from crawler.redaction.named_values import REDACTED
+from crawler.redaction.redact import redact_given_url, redact_url
+from crawler.run.lifecycle import lifecycle_of
+from crawler.spiders.site import SiteSpider
+from crawler.store.runs.jobs import Mode
+from crawler.store.values.policy import Pick
+from crawler.urls.normalization import normalise
+from crawler.urls.tracking_parameters import without_session_ids
 
 _PRIORITY_STEPS = 100
 
@@ -87,17 +87,17 @@ class BroadSpider(SiteSpider):
 
     def parse(self, response: Response, **kwargs: Any) -> Iterator[Any]:
         # It loads numpy, which other spiders need not wait for.
-        from crawler.policy.content import read_content
+        from crawler.policy.page_content import read_content
 
         visit = this_visit()
         if (page := self.readable(response)) is None:
             return
         items = list(self.items_of(page, response))
         document = next((item for item in items if isinstance(item, Document)), None)
-        closed = "nofollow" in visit.directives and config_of(self.crawler).robotstxt_obey
+        closed = "nofollow" in visit.download.directives and config_of(self.crawler).robotstxt_obey
         links = page.links if self._given.follow and not closed else ()
-        visit.content = read_content(
-            document.text if document and not visit.withheld else "",
+        visit.result.content = read_content(
+            document.text if document and not visit.download.withheld else "",
             [url for url in map(without_session_ids, links) if self._may_be_picked(url)],
             document.language if document else None,
             self.policy_rules.topic,

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from scrapy.http import Response
 
-from crawler.errors import UserError
-from crawler.extract.currencies import currency_code
+from crawler.base.errors import UserError
 from crawler.extract.page import Page
-from crawler.extract.products import Product, read_products
+from crawler.extract.structured.products import Product, read_products
+from crawler.extract.values.currencies import currency_code
 from crawler.frontier.visit import this_visit
-from crawler.web.secrets import redact_url
-from spiders.walk import Walk
+from crawler.redaction.redact import redact_url
+from crawler.spiders.walk import Walk
 
 
 class ProductsSpider(Walk):
@@ -33,5 +33,5 @@ class ProductsSpider(Walk):
         for found in read_products(page, self._currency or None):
             product = found.product.model_copy(update={"url": redact_url(response.url)})
             if found.fault is not None:
-                this_visit().faults.append((product, found.fault))
+                this_visit().result.faults.append((product, found.fault))
             yield product

@@ -8,18 +8,18 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawler.bases.main_text import main_text_method
-from crawler.extract import language
+from crawler.base.outcomes import Skip
+from crawler.base_spiders.main_text import main_text_method
 from crawler.extract.documents import Document, Method
-from crawler.extract.encoding import decode
+from crawler.extract.html.encoding import decode
 from crawler.extract.page import MAX_HTML_BYTES, Page
+from crawler.extract.text import language
 from crawler.extract.text_files import TextFile, read_text_file
 from crawler.frontier.visit import this_visit
-from crawler.outcomes import Skip
-from crawler.web.challenge import Kind
-from crawler.web.secrets import redact_url
-from crawler.web.text_types import is_text_type, looks_like_text, may_be_prose, meant_type
-from spiders.walk import Walk
+from crawler.redaction.redact import redact_url
+from crawler.rules.challenges.detection import Kind
+from crawler.rules.text_types import is_text_type, looks_like_text, may_be_prose, meant_type
+from crawler.spiders.walk import Walk
 
 
 class SiteSpider(Walk):
@@ -43,16 +43,18 @@ class SiteSpider(Walk):
         asyncio.get_running_loop().run_in_executor(None, language.model)
 
     def read(self, page: Page, response: Response) -> Iterator[Document]:
-        if this_visit().judgement.kind is not Kind.SHELL:
+        if this_visit().download.judgement.kind is not Kind.SHELL:
             yield Document.of(page, redact_url(response.url), self._method)
 
     def as_text(self, response: Response) -> TextFile | None:
         visit = this_visit()
-        media = meant_type(visit.body.media_type, response.url) if visit.body else ""
+        media = (
+            meant_type(visit.download.body.media_type, response.url) if visit.download.body else ""
+        )
         if not is_text_type(media) or not may_be_prose(response.url):
             return None
         if len(response.body) > MAX_HTML_BYTES:
-            visit.skipped = Skip.SIZE.because(f"text over {MAX_HTML_BYTES // 2**20} MiB")
+            visit.result.skip(Skip.SIZE.because(f"text over {MAX_HTML_BYTES // 2**20} MiB"))
             return None
         content_type = (response.headers.get("Content-Type") or b"").decode("latin-1")
         text = decode(response.body, content_type or media).text

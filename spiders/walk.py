@@ -11,24 +11,24 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from crawler import meta
-from crawler.bases.sitemap_reading import SitemapReading
-from crawler.extensions.run import lifecycle_of
-from crawler.extract.encoding import is_html
+from crawler.base import meta
+from crawler.base.outcomes import Skip
+from crawler.base.terminal import count
+from crawler.base_spiders.sitemap_reading import SitemapReading
+from crawler.extract.html.encoding import is_html
 from crawler.extract.page import Page
 from crawler.extract.text_files import TextFile
-from crawler.extract.url_lists import BadLine
-from crawler.frontier.recent import Recent
+from crawler.frontier.recent_set import Recent
 from crawler.frontier.visit import this_visit
-from crawler.outcomes import Skip
-from crawler.store.permission import Verdict
-from crawler.store.runs import Mode
-from crawler.terminal import count
-from crawler.web.logins import split_login
-from crawler.web.scope import Scope, looks_like_a_file
-from crawler.web.sources import source_of
-from crawler.web.urls import host_of, origin_of
-from spiders.arguments import WalkArguments
+from crawler.inputs.url_lists import BadLine
+from crawler.rules.scope import Scope, looks_like_a_file
+from crawler.run.lifecycle import lifecycle_of
+from crawler.spiders.arguments import WalkArguments
+from crawler.store.runs.jobs import Mode
+from crawler.store.values.permission import Verdict
+from crawler.urls.normalization import host_of, origin_of
+from crawler.urls.public_suffixes import source_of
+from crawler.urls.userinfo import split_login
 
 logger = logging.getLogger(__name__)
 
@@ -125,10 +125,10 @@ class Walk(SitemapReading):
 
     def readable(self, response: Response) -> Page | TextFile | None:
         visit = this_visit()
-        page = visit.page or self.as_text(response)
+        page = visit.download.page or self.as_text(response)
         if page is None:
-            kind = visit.body.media_type if visit.body else "unknown"
-            visit.skipped = visit.skipped or Skip.TYPE.because(kind)
+            kind = visit.download.body.media_type if visit.download.body else "unknown"
+            visit.result.skip(visit.result.skipped or Skip.TYPE.because(kind))
         return page
 
     def items_of(self, page: Page | TextFile, response: Response) -> Iterable[Any]:
@@ -163,7 +163,7 @@ class Walk(SitemapReading):
     def _listed_url_failed(self, failure: Failure) -> Iterator[Request]:
         """A folder with no index page may still have pages in the sitemap."""
         visit = this_visit()
-        answered = visit.response is not None and visit.response.status < 500
+        answered = visit.download.response is not None and visit.download.response.status < 500
         if answered or visit.permission.verdict == Verdict.DISALLOWED:
             yield from self._enter(visit.request.url)
 

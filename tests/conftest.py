@@ -4,7 +4,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from crawler.web.echoes import KNOWN
+from crawler.redaction.known_secrets import KNOWN
 from tests.cluster import cluster, minio, pgbouncer, postgres, seaweed  # noqa: F401 (fixtures)
 from tests.harness import Mannerly
 from tests.nginx import python_docs  # noqa: F401 (a fixture)

@@ -112,7 +112,7 @@ def _tear(append, spool, data):
 def _install(plan):
     from sqlalchemy import Connection
 
-    from crawler.store.spool import Spool
+    from crawler.store.archive.spool import Spool
 
     killer = _Killer(plan)
     killer.wrap(os, "fsync")

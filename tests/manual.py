@@ -8,7 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 
-# What a test cannot run. tests/settings/test_pages.py has a cheaper check for each kind.
+# What a test cannot run. tests/docs/test_pages.py has a cheaper check for each kind.
 NOT_RUN = {
     "make": r"make [\w-]+",
     "environment": r"source \.venv/bin/activate|python3 -m venv \S+",

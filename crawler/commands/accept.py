@@ -3,12 +3,12 @@
 import argparse
 from dataclasses import asdict
 
-from crawler.command_line import Reporting, source_options
-from crawler.quality.acceptance import Acceptance, accept
+from crawler.base.terminal import count
+from crawler.cli.base_command import Reporting, source_options
+from crawler.history.accept import Acceptance, accept
 from crawler.report.rewriting import rewrite_report
-from crawler.store.history import find_run
-from crawler.store.write_check import check_writable
-from crawler.terminal import count
+from crawler.store.files.write_check import check_writable
+from crawler.store.past_runs import find_run
 
 _MOST_NAMED = 5
 

@@ -5,11 +5,11 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from crawler.command_line import Reporting
-from crawler.errors import UserError
-from crawler.outcomes import Status
+from crawler.base.errors import UserError
+from crawler.base.outcomes import Status
+from crawler.base.terminal import count, printable
+from crawler.cli.base_command import Reporting
 from crawler.store.backup import back_up, check_target
-from crawler.terminal import count, printable
 
 
 class Command(Reporting):

@@ -3,13 +3,13 @@
 import argparse
 from pathlib import Path
 
-from crawler.crawl_commands import ProbingInTurn
-from crawler.errors import UserError
+from crawler.base.errors import UserError
+from crawler.base.outcomes import Status
+from crawler.base.terminal import count
+from crawler.cli.engine_command import ProbingInTurn
 from crawler.fixtures.difference import differences
 from crawler.fixtures.fixture import Fixture, folders, load_expected, save_expected
 from crawler.fixtures.replay import replay
-from crawler.outcomes import Status
-from crawler.terminal import count
 
 _MOST_SHOWN = 20
 

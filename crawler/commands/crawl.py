@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 from scrapy.settings import BaseSettings
 
-from crawler.crawl_commands import Resumable
+from crawler.base.errors import Leaving
+from crawler.base.outcomes import Status
+from crawler.cli.engine_command import Resumable
 from crawler.deploy.verdict import ScrapydJob
-from crawler.errors import Leaving
-from crawler.outcomes import Status
-from crawler.store.runs import SCRAPYD_JOB, Job
+from crawler.store.runs.jobs import SCRAPYD_JOB, Job
 
 _CUT_SHORT = (Status.INTERRUPTED.exit_code, "stopped by a signal, with no time for run.json")
 

@@ -13,16 +13,17 @@ from pathlib import Path
 
 from scrapy.utils.misc import load_object
 
-from crawler.config import ON_ITS_OWN
-from crawler.crawl_commands import Running
+from crawler.base.errors import UserError
+from crawler.base.outcomes import Status
+from crawler.base.terminal import count
+from crawler.cli.engine_command import Running
+from crawler.conf.config import ON_ITS_OWN
 from crawler.demo.server import Server
 from crawler.demo.site import PracticeSite
-from crawler.errors import UserError
-from crawler.extensions.run import lifecycle_of
-from crawler.outcomes import Status
-from crawler.quality.account import Account
-from crawler.store.folder import report_path
-from crawler.terminal import count
+from crawler.gates.run_result import Account
+from crawler.run.lifecycle import lifecycle_of
+from crawler.scrapy_internals.commands import stop_reactor
+from crawler.store.files.data_folder import report_path
 
 _PORT = 8047
 # By its path, since a project that has adopted Mannerly lists only its own spiders.
@@ -79,7 +80,7 @@ class Command(Running):
         with Server(site) as server:
             # A reactor runs only once, so both nights share it.
             task = asyncio.get_event_loop().create_task(self._two_nights(site, server, opts))
-            task.add_done_callback(lambda _: self.runner._stop_reactor())
+            task.add_done_callback(lambda _: stop_reactor(self.runner))
             self.runner.start(stop_after_crawl=False)
         self.exitcode = task.result() if task.done() else Status.INTERRUPTED.exit_code
 

@@ -3,9 +3,9 @@
 import argparse
 import sys
 
-from crawler.command_line import Reporting
-from crawler.outcomes import Status
-from crawler.terminal import count, printable
+from crawler.base.outcomes import Status
+from crawler.base.terminal import count, printable
+from crawler.cli.base_command import Reporting
 
 
 class Command(Reporting):
@@ -24,8 +24,8 @@ class Command(Reporting):
 
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
         # Every command's module is loaded at every start.
-        from crawler.quality.diff import diff, runs_to_compare
-        from crawler.quality.diff_text import lines
+        from crawler.history.diff import diff, runs_to_compare
+        from crawler.history.diff_text import lines
 
         database, folder = self.existing_store()
         with database.read() as db, diff(db, folder, *runs_to_compare(db, args)) as found:

@@ -2,10 +2,10 @@
 
 import argparse
 
-from crawler.crawl_commands import ProbingInTurn
-from crawler.errors import UserError
-from crawler.extract.typed_urls import start_url
-from crawler.outcomes import Status
+from crawler.base.errors import UserError
+from crawler.base.outcomes import Status
+from crawler.cli.engine_command import ProbingInTurn
+from crawler.inputs.typed_urls import start_url
 
 
 class Command(ProbingInTurn):
@@ -21,7 +21,7 @@ class Command(ProbingInTurn):
         # Every command's module is loaded at every start, so these wait until they are needed.
         from crawler.doctor.diagnosis import check_setup, diagnose
         from crawler.doctor.findings import quoted
-        from crawler.doctor.look import look
+        from crawler.doctor.probe import look
 
         if len(args) > 1:
             raise UserError("name one URL, or none to check only this set-up")

@@ -4,9 +4,9 @@ import argparse
 import time
 from dataclasses import asdict
 
-from crawler.command_line import Reporting
-from crawler.web.secrets import learn_from_url, redact_given_url
-from crawler.web.urls import host_of
+from crawler.cli.base_command import Reporting
+from crawler.redaction.redact import learn_from_url, redact_given_url
+from crawler.urls.normalization import host_of
 
 
 class Command(Reporting):
@@ -21,9 +21,9 @@ class Command(Reporting):
 
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
         # Every command's module is loaded at every start.
-        from crawler.quality.explanation import checked_url, explain
-        from crawler.quality.explanation_text import lines
-        from crawler.store.archive import is_archived_as_it_is
+        from crawler.history.explain import checked_url, explain
+        from crawler.history.explain_text import lines
+        from crawler.store.archive.lookup import is_archived_as_it_is
 
         # The complaint about too many arguments repeats them.
         self.one([redact_given_url(argument) for argument in args], "URL")

@@ -8,23 +8,23 @@ from itertools import permutations
 
 from scrapy.utils.conf import feed_process_params_from_cli
 
-from crawler.command_line import Reporting, source_options
-from crawler.errors import UserError
-from crawler.executor import executor
-from crawler.feeds.card import warnings
+from crawler.base.errors import UserError
+from crawler.base.outcomes import Status
+from crawler.base.terminal import count, printable
+from crawler.cli.base_command import Reporting, source_options
 from crawler.feeds.corpus import check_replaceable, deliver_corpus
+from crawler.feeds.data_card import warnings
+from crawler.feeds.data_card_facts import Order
 from crawler.feeds.delivery import ReaderGone, deliver
 from crawler.feeds.export_options import Options, add_options
-from crawler.feeds.facts import Order
-from crawler.feeds.feed import Feed, feeds_in
+from crawler.feeds.feed_options import Feed, feeds_in
 from crawler.feeds.filters import Filters
-from crawler.outcomes import Status
-from crawler.store.database import Database
-from crawler.store.dataset import Scope
-from crawler.store.history import LAST, find_run, last_run_of, no_run_of
-from crawler.store.notes import all_notes
-from crawler.store.sifting import DAMAGED, Sifted, sifted
-from crawler.terminal import count, printable
+from crawler.store.dataset.export_filter import DAMAGED, Sifted, sifted
+from crawler.store.dataset.stored_items import Scope
+from crawler.store.db.database import Database
+from crawler.store.executor import executor
+from crawler.store.past_runs import LAST, find_run, last_run_of, no_run_of
+from crawler.store.runs.bans import all_notes
 
 
 class Command(Reporting):

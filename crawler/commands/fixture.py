@@ -6,14 +6,14 @@ from dataclasses import asdict
 
 from scrapy.utils.conf import arglist_to_dict
 
-from crawler.crawl_commands import ProbingInTurn
-from crawler.errors import UserError
-from crawler.extract.typed_urls import start_url
+from crawler.base.errors import UserError
+from crawler.base.outcomes import Outcome
+from crawler.base.terminal import count
+from crawler.cli.engine_command import ProbingInTurn
 from crawler.fixtures.capture import capture, way_to
 from crawler.fixtures.fixture import EXPECTED
 from crawler.fixtures.replay import replay
-from crawler.outcomes import Outcome
-from crawler.terminal import count
+from crawler.inputs.typed_urls import start_url
 
 
 class Command(ProbingInTurn):

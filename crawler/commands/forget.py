@@ -7,24 +7,24 @@ from dataclasses import asdict
 
 from sqlalchemy import Connection, select
 
-from crawler.command_line import Reporting, moment_option
-from crawler.erasure.erasing import Eraser, Unfinished
+from crawler.base.errors import UserError, leave
+from crawler.base.outcomes import Status
+from crawler.base.terminal import count
+from crawler.base.times import iso
+from crawler.cli.base_command import Reporting, moment_option
+from crawler.erasure.eraser import Eraser, Unfinished
 from crawler.erasure.rows import erase_rows
 from crawler.erasure.targets import Extent, Target, older, some_urls, whole_source
-from crawler.errors import UserError, leave
-from crawler.extract.typed_urls import start_url
-from crawler.outcomes import Status
-from crawler.store import notes
-from crawler.store.database import Database
-from crawler.store.schema import exchanges
-from crawler.store.write_check import check_writable
-from crawler.terminal import count
-from crawler.times import iso
-from crawler.web.addresses import literal
-from crawler.web.domains import is_host
-from crawler.web.secrets import redact_text
-from crawler.web.sources import is_public_suffix, source_of
-from crawler.web.urls import absolute, host_of, split
+from crawler.inputs.domain_lists import is_host
+from crawler.inputs.typed_urls import start_url
+from crawler.redaction.redact import redact_text
+from crawler.store.db.database import Database
+from crawler.store.db.schema import exchanges
+from crawler.store.files.write_check import check_writable
+from crawler.store.runs import bans as notes
+from crawler.urls.ip_addresses import literal
+from crawler.urls.normalization import absolute, host_of, split
+from crawler.urls.public_suffixes import is_public_suffix, source_of
 
 # By source, the URLs that are meant. With none, the whole of it.
 _Wanted = dict[str, list[str]]

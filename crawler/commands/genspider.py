@@ -12,14 +12,14 @@ from string import Template
 from urllib.parse import urlsplit
 
 from scrapy.commands import genspider
-from scrapy.commands.edit import _edit_file
 from scrapy.spiderloader import get_spider_loader
 
-from crawler.command_line import Checked, plain_errors
-from crawler.errors import UserError
-from crawler.extract.typed_urls import start_url
-from crawler.web.secrets import redact_text
-from crawler.web.tracking import without_session_ids
+from crawler.base.errors import UserError
+from crawler.cli.base_command import Checked, plain_errors
+from crawler.inputs.typed_urls import start_url
+from crawler.redaction.redact import redact_text
+from crawler.scrapy_internals.commands import edit_file, template_variables
+from crawler.urls.tracking_parameters import without_session_ids
 
 
 class Command(Checked, genspider.Command):
@@ -59,7 +59,7 @@ class Command(Checked, genspider.Command):
         if not opts.force and (path.exists() or name in get_spider_loader(self.settings).list()):
             taken = path if path.exists() else f"a spider named {name!r}"
             raise UserError(f"there is {taken} already: choose another name, or add --force")
-        values = self._generate_template_variables(module, name, url, opts.template)
+        values = template_variables(self, module, name, url, opts.template)
         # Within a Python string, whichever quotes a template uses.
         values["url"] = json.dumps(url)[1:-1].replace("'", "%27")
         values |= {"domain": urlsplit(url).hostname, "NAME": module.upper()}
@@ -67,7 +67,7 @@ class Command(Checked, genspider.Command):
         path.write_text(Template(template).safe_substitute(values), "utf-8")
         print(f"Wrote {path}. Put in the site's selectors, then: crawl {name} -O {module}.jsonl")
         if opts.edit:
-            self.exitcode = _edit_file(self.settings["EDITOR"] or "vi", path)
+            self.exitcode = edit_file(self.settings["EDITOR"] or "vi", path)
 
     def _folder(self) -> Path:
         if self.config.user_spiders_dir is not None:
@@ -76,7 +76,7 @@ class Command(Checked, genspider.Command):
         return Path(import_module(package).__path__[0]) if package else Path()
 
     def _templates(self) -> dict[str, Traversable]:
-        folders = (files("spiders") / "templates", Path(self.templates_dir))
+        folders = (files("crawler.spiders") / "templates", Path(self.templates_dir))
         found = (
             file for folder in folders for file in sorted(folder.iterdir(), key=lambda f: f.name)
         )

@@ -10,14 +10,14 @@ from typing import Any
 
 from scrapy.utils.conf import feed_process_params_from_cli
 
-from crawler.command_line import Reporting
-from crawler.errors import UserError
+from crawler.base.errors import UserError
+from crawler.base.terminal import count
+from crawler.base.times import iso
+from crawler.cli.base_command import Reporting
 from crawler.feeds.delivery import deliver
-from crawler.feeds.feed import feeds_in
-from crawler.store.history import find_run
-from crawler.terminal import count
-from crawler.times import iso
-from crawler.web.secrets import redact_text
+from crawler.feeds.feed_options import feeds_in
+from crawler.redaction.redact import redact_text
+from crawler.store.past_runs import find_run
 
 _TABLES = {"links": "link", "urls": "URL", "domains": "domain"}
 
@@ -45,7 +45,7 @@ class Command(Reporting):
 
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
         # It loads numpy, and every command's module is loaded at every start.
-        from crawler.policy import insight
+        from crawler.policy import inspection
 
         if (table := " ".join(args)) not in _TABLES:
             raise UserError("say what to write: links, urls or domains")
@@ -58,14 +58,14 @@ class Command(Reporting):
         [feed] = feeds_in(self.settings, {"name": table}, now)
         database, folder = self.existing_store()
         with database.read() as db:
-            graph = insight.graph_of(db, opts.run and find_run(db, opts.run).job)
+            graph = inspection.graph_of(db, opts.run and find_run(db, opts.run).job)
             if graph is None:
                 whose = f"run {opts.run}" if opts.run else folder.root
                 raise UserError(f"{whose} has no link graph: only `broad` makes one")
             tables: dict[str, Callable[[], Iterable[Any]]] = {
-                "links": lambda: insight.edges(db, graph),
-                "urls": lambda: insight.url_scores(db, graph, now),
-                "domains": lambda: insight.source_scores(db, graph),
+                "links": lambda: inspection.edges(db, graph),
+                "urls": lambda: inspection.url_scores(db, graph, now),
+                "domains": lambda: inspection.source_scores(db, graph),
             }
             number = deliver(feed, _Lines(tables[table]), str(os.getpid()), even_if_empty=True)
         if feed.path:

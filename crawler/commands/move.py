@@ -3,12 +3,12 @@
 import argparse
 from dataclasses import asdict
 
-from crawler.command_line import Reporting
-from crawler.errors import UserError
-from crawler.store.folder import Folder
+from crawler.base.errors import UserError
+from crawler.base.terminal import count
+from crawler.cli.base_command import Reporting
+from crawler.store.files.data_folder import Folder
 from crawler.store.moving import move
 from crawler.store.opening import refuse_without_state
-from crawler.terminal import count
 
 
 class Command(Reporting):

@@ -4,12 +4,13 @@ import argparse
 import re
 from pathlib import Path
 
-from crawler.command_line import Reporting
+from crawler.base.errors import UserError
+from crawler.base.extras import require
+from crawler.base.user_folder import PROJECT_SETTINGS
+from crawler.cli.base_command import Reporting
 from crawler.deploy import egg
-from crawler.errors import UserError
-from crawler.extras import require
-from crawler.web.secrets import redact_text
-from crawler.web.urls import absolute
+from crawler.redaction.redact import redact_text
+from crawler.urls.normalization import absolute
 
 _URL = "http://localhost:6800/"
 _SETUP = '''\
@@ -37,7 +38,7 @@ class Command(Reporting):
         parser.add_argument("--project", help="its name in scrapyd (default: the folder's)")
 
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
-        if self.config.user_spiders_dir is None and self.settings["SETTINGS_MODULE"] != "settings":
+        if self.settings["SETTINGS_MODULE"] != PROJECT_SETTINGS:
             raise UserError("a Scrapy project of your own needs no `pack`: run scrapyd-deploy")
         require("scrapyd", "deploying")
         folder, setup, targets = Path.cwd(), Path("setup.py"), Path("scrapy.cfg")

@@ -6,9 +6,9 @@ import warnings
 from scrapy.commands import parse
 from scrapy.exceptions import ScrapyDeprecationWarning
 
-from crawler.command_line import plain_errors
-from crawler.crawl_commands import Probing
-from crawler.outcomes import Status
+from crawler.base.outcomes import Status
+from crawler.cli.base_command import plain_errors
+from crawler.cli.engine_command import Probing
 
 
 class Command(Probing, parse.Command):

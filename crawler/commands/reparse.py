@@ -2,9 +2,9 @@
 
 import argparse
 
-from crawler.command_line import moment_option, plain_errors, source_options
-from crawler.crawl_commands import Running
-from crawler.store.runs import Mode, Resume
+from crawler.cli.base_command import moment_option, plain_errors, source_options
+from crawler.cli.engine_command import Running
+from crawler.store.runs.jobs import Mode, Resume
 
 
 class Command(Running):

@@ -2,9 +2,9 @@
 
 import argparse
 
-from crawler.command_line import Reporting
+from crawler.cli.base_command import Reporting
 from crawler.report.rewriting import rewrite_report
-from crawler.store.history import LAST, find_run
+from crawler.store.past_runs import LAST, find_run
 
 
 class Command(Reporting):

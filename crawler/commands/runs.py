@@ -3,12 +3,12 @@
 import argparse
 from dataclasses import asdict
 
-from crawler.command_line import Reporting
-from crawler.outcomes import BAD
-from crawler.store.history import ACCEPTED, PastRun, no_run_of, past_runs
-from crawler.store.runs import Mode
-from crawler.terminal import count
-from crawler.times import span
+from crawler.base.outcomes import BAD
+from crawler.base.terminal import count
+from crawler.base.times import span
+from crawler.cli.base_command import Reporting
+from crawler.store.past_runs import ACCEPTED, PastRun, no_run_of, past_runs
+from crawler.store.runs.jobs import Mode
 
 _HEADINGS = ("RUN", "STATUS", "ITEMS", "HELD", "PAGES", "BAD", "TOOK", "JOB")
 _NUMBERS = range(2, 7)

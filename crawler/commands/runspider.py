@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from scrapy.commands.runspider import _import_file
 from scrapy.utils.spider import iter_spider_classes
 
-from crawler.crawl_commands import Resumable
-from crawler.errors import UserError
+from crawler.base.errors import UserError
+from crawler.cli.engine_command import Resumable
+from crawler.scrapy_internals.commands import import_file
 
 
 class Command(Resumable):
@@ -22,7 +22,7 @@ class Command(Resumable):
         if not path.is_file():
             raise UserError(f"there is no file {path}")
         try:
-            spiders = list(iter_spider_classes(_import_file(path)))
+            spiders = list(iter_spider_classes(import_file(path)))
         except (ImportError, SyntaxError, ValueError) as error:
             raise UserError(f"cannot load {path}: {error}") from None
         if not spiders:

@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING, Any
 
 from scrapy.utils.log import configure_logging
 
-from crawler.crawl_commands import Resumable
-from crawler.errors import UserError
-from crawler.extensions.ending import write_feeds
-from crawler.extensions.logs import is_secret_setting
-from crawler.feeds.feed import feeds_in
-from crawler.quality.summary import summary
-from crawler.store.crew import new_crew, refuse_if_running
-from crawler.store.outages import Waiting
-from crawler.store.runs import Job, Resume
-from crawler.web.credentials import is_secret_header
-from crawler.web.secrets import redact_text, without_password
+from crawler.base.errors import UserError
+from crawler.cli.engine_command import Resumable
+from crawler.feeds.feed_options import feeds_in
+from crawler.gates.summary import summary
+from crawler.monitoring.logs import is_secret_setting
+from crawler.redaction.credentials import is_secret_header
+from crawler.redaction.redact import redact_text, without_password
+from crawler.run.shutdown import write_feeds
+from crawler.store.cluster.worker_group import new_crew, refuse_if_running
+from crawler.store.files.outages import Waiting
+from crawler.store.runs.jobs import Job, Resume
 
 if TYPE_CHECKING:
     from crawler.deploy.nodes import Node, NodeJob

@@ -11,13 +11,14 @@ from scrapy.utils.defer import deferred_f_from_coro_f
 from twisted.internet.defer import Deferred
 from twisted.internet.threads import blockingCallFromThread
 
-from crawler.command_line import plain_errors
-from crawler.crawl_commands import Probing
-from crawler.errors import leave
-from crawler.outcomes import Status
+from crawler.base.errors import leave
+from crawler.base.outcomes import Status
+from crawler.cli.base_command import plain_errors
+from crawler.cli.engine_command import Probing
+from crawler.scrapy_internals.commands import ShellHooks
 
 
-class Command(Probing, shell.Command):
+class Command(Probing, ShellHooks, shell.Command):
     _running: Crawler | None = None
     _needs_page = False
     _archived = False
@@ -38,10 +39,11 @@ class Command(Probing, shell.Command):
             why = "is not in the archive" if self._archived else "was not fetched"
             leave(f"the page {why}", Status.BLOCKED.exit_code)
 
-    def _init_with_reactor(self, crawler: Crawler) -> None:
+    def before_engine(self, crawler: Crawler) -> None:
         crawler.signals.connect(self._closed, signals.spider_closed)
         crawler.signals.connect(self._scheduled, signals.request_scheduled)
-        super()._init_with_reactor(crawler)
+
+    def after_engine(self, crawler: Crawler) -> None:
         self._running = crawler
 
     def _scheduled(self, request: Request) -> None:

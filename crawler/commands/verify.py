@@ -3,12 +3,12 @@
 import argparse
 from dataclasses import asdict
 
-from crawler.command_line import Reporting
-from crawler.errors import UserError
-from crawler.executor import executor
-from crawler.outcomes import Status
-from crawler.quality.verification import verify
-from crawler.terminal import count
+from crawler.base.errors import UserError
+from crawler.base.outcomes import Status
+from crawler.base.terminal import count
+from crawler.cli.base_command import Reporting
+from crawler.history.verify import verify
+from crawler.store.executor import executor
 
 _MOST_SHOWN = 20
 

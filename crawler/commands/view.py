@@ -2,7 +2,7 @@
 
 from scrapy.commands import view
 
-from crawler.crawl_commands import Probing
+from crawler.cli.engine_command import Probing
 
 
 class Command(Probing, view.Command):

@@ -1,1 +1,4 @@
-"""Running under scrapyd: the egg, and the verdict that scrapyd itself does not show."""
+"""Running under scrapyd: building the egg, and starting and following jobs on nodes.
+
+The `setup.py` that `pack` writes into a user's folder imports `crawler.deploy.egg` by that name.
+"""

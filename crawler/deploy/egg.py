@@ -1,7 +1,6 @@
 """Packs Mannerly and the user's folder into one egg, as scrapyd-deploy asks of `setup.py`.
 
-setuptools would not do: the user's `spiders` and ours are two folders of one name, and ours may
-be anywhere.
+setuptools would not do: it packs only what lies in the user's folder, and Mannerly may be anywhere.
 """
 
 import os
@@ -15,30 +14,14 @@ from typing import NoReturn
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from crawler import __version__
+from crawler.base.errors import PREFIX, UserError, leave
+from crawler.base.terminal import printable
+from crawler.base.user_folder import SETTINGS_FILE, SPIDERS
 from crawler.deploy.unpacking import OWN
-from crawler.errors import PREFIX, UserError, leave
-from crawler.own_folder import SETTINGS_FILE, SPIDERS
-from crawler.terminal import printable
 
-_OURS = ("crawler", "middlewares", "pipelines", "settings", "spiders")
 _NOT_NEEDED = ("setup.py", "conftest.py", "test_*.py", "tests")
 _MODULE = "mannerly_egg"
-
-# scrapyd puts an egg last on the path, behind its own folder and any installed Mannerly. Only the
-# egg has a module of this name, so it is found all the same, and it moves the egg to the front.
-_MODULE_TEXT = """\
-import os
-import sys
-
-sys.path.insert(0, os.path.dirname(__file__))
-
-from crawler.deploy.unpacking import unpack
-from settings import *
-
-globals().update(unpack(os.path.dirname(__file__), ADDONS))
-"""
-_GENERATED = {
-    f"{_MODULE}.py": _MODULE_TEXT,
+_METADATA = {
     "EGG-INFO/entry_points.txt": f"[scrapy]\nsettings = {_MODULE}\n",
     "EGG-INFO/PKG-INFO": f"Metadata-Version: 1.0\nName: {_MODULE}\nVersion: {__version__}\n",
 }
@@ -62,15 +45,17 @@ def setup(also: Iterable[str] = ()) -> None:
 
 def _build(egg: Path, folder: Path, also: Iterable[str]) -> None:
     """Raises UserError for an egg that would not load."""
-    root = Path(__file__).resolve().parents[2]
-    ours = [root / package for package in _OURS]
+    package = Path(__file__).resolve().parents[1]
+    # In a clone, the top folders are linked into the package.
+    ours = {package, *(path.resolve() for path in package.iterdir())}
     theirs = [path for path in _code_in(folder) if path.resolve() not in ours]
     theirs += [_within(folder, name) for name in ([also] if isinstance(also, str) else also)]
     with ZipFile(egg, "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
-        for name, text in _GENERATED.items():
+        for name, text in _METADATA.items():
             archive.writestr(name, text)
-        for path in _tree(ours):
-            archive.write(path, path.relative_to(root))
+        archive.write(package / "deploy" / "egg_settings.py", f"{_MODULE}.py")
+        for path in _tree([package]):
+            archive.write(path, path.relative_to(package.parent))
         for path in sorted(set(_tree(theirs))):
             archive.write(path, OWN / path.relative_to(folder))
     _try_out(egg)

@@ -11,11 +11,11 @@ from urllib.error import HTTPError
 from urllib.parse import quote, urlencode
 from urllib.request import ProxyHandler, Request, build_opener
 
-from crawler.errors import UserError
-from crawler.terminal import printable
-from crawler.web.logins import split_login
-from crawler.web.secrets import redact_text
-from crawler.web.urls import absolute
+from crawler.base.errors import UserError
+from crawler.base.terminal import printable
+from crawler.redaction.redact import redact_text
+from crawler.urls.normalization import absolute
+from crawler.urls.userinfo import split_login
 
 # The environment's proxy is for the crawl.
 _DIRECT = build_opener(ProxyHandler({}))

@@ -5,9 +5,9 @@ from pathlib import Path
 from scrapy.spiderloader import get_spider_loader
 from scrapy.utils.project import get_project_settings
 
-from crawler.config import FILE_PRIORITY, check
-from crawler.errors import UserError, leave
-from crawler.own_folder import own_settings
+from crawler.base.errors import UserError, leave
+from crawler.base.user_folder import own_settings
+from crawler.conf.config import FILE_PRIORITY, check
 
 
 def main() -> None:

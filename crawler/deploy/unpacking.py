@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
-from crawler.own_folder import SPIDERS, note_deployed, own_settings
+from crawler.base.user_folder import SPIDERS, note_deployed, own_settings, use_as_project
 
 OWN = Path("own-folder")
 
@@ -26,6 +26,7 @@ def unpack(egg: str, addons: dict[str, Any]) -> dict[str, Any]:
                 os.utime(archive.extract(member, place), (changed_at, changed_at))
     folder = place / OWN
     note_deployed(folder)
+    use_as_project(folder)
     return {"USER_SPIDERS_DIR": str(folder / SPIDERS), **own_settings(folder, addons)}
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from scrapy.settings import BaseSettings
 
-from crawler.alerts import alert
-from crawler.alerts.outbox import Outbox
-from crawler.errors import REFUSED
-from crawler.extensions.logs import hide_secrets, safe
-from crawler.outcomes import Status
-from crawler.quality.account import Account
-from crawler.store.runs import Job
+from crawler.base.errors import REFUSED
+from crawler.base.outcomes import Status
+from crawler.gates.run_result import Account
+from crawler.monitoring.alerts import alert
+from crawler.monitoring.alerts.outbox import Outbox
+from crawler.monitoring.logs import hide_secrets, safe
+from crawler.store.runs.jobs import Job
 
 _NOT_STARTED = "not started"
 

@@ -11,18 +11,18 @@ from typing import Any, NoReturn
 
 from sqlalchemy import Row, select
 
+from crawler.base.errors import REFUSED, leave
+from crawler.base.outcomes import Status
+from crawler.base.terminal import count
+from crawler.base.times import moment_of, span
 from crawler.deploy.nodes import JobState, NodeError, NodeJob
-from crawler.errors import REFUSED, leave
-from crawler.outcomes import Status
-from crawler.quality.account import Account
-from crawler.store.database import Database
-from crawler.store.folder import Folder
-from crawler.store.outages import Waiting
-from crawler.store.roll import living
-from crawler.store.runs import Run, load_run
-from crawler.store.schema import runs
-from crawler.terminal import count
-from crawler.times import moment_of, span
+from crawler.gates.run_result import Account
+from crawler.store.cluster.membership import living
+from crawler.store.db.database import Database
+from crawler.store.db.schema import runs
+from crawler.store.files.data_folder import Folder
+from crawler.store.files.outages import Waiting
+from crawler.store.runs.jobs import Run, load_run
 
 logger = logging.getLogger(__name__)
 

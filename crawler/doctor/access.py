@@ -3,17 +3,17 @@
 import re
 from collections.abc import Iterator
 
+from crawler.base.outcomes import Cause, Outcome, Reason, Skip
+from crawler.base.terminal import count
+from crawler.base.times import iso, span
 from crawler.doctor.evidence import Answer, Evidence
 from crawler.doctor.findings import Finding, Level, quoted
 from crawler.extract.page import Page
-from crawler.outcomes import CHALLENGED, Outcome, Skip
-from crawler.terminal import count
-from crawler.times import iso, span
-from crawler.web.paywalls import paywall_mark
-from crawler.web.robots import Robots
-from crawler.web.robots_text import read
-from crawler.web.usage import Usage
-from crawler.web.walls import is_login_wall
+from crawler.rules.challenges.login_walls import is_login_wall
+from crawler.rules.challenges.paywalls import paywall_mark
+from crawler.rules.robots.lines import read
+from crawler.rules.robots.robots_txt import Robots
+from crawler.rules.robots.usage_signals import Usage
 
 _PURPOSES = ("search", "ai-input", "ai-train")
 _ASK = "Ask the site's owner for permission, an API or an export."
@@ -89,7 +89,7 @@ def check_page(seen: Evidence) -> Iterator[Finding]:
         yield Finding("page", Level.WARNING, message, advice)
     elif page.arrived:
         yield from _arrived(page)
-    elif page.outcome is not Outcome.DISALLOWED and not page.reason.startswith(Skip.USAGE):
+    elif page.outcome is not Outcome.DISALLOWED and page.reason.kind is not Skip.USAGE:
         yield _missed(page)
 
 
@@ -149,23 +149,24 @@ def _wall(page: Page) -> str | None:
 
 
 def _missed(page: Answer) -> Finding:
-    reason = quoted(page.reason.removeprefix(CHALLENGED))
+    kind = page.reason.kind
+    reason = quoted(page.reason.detail if kind is Cause.CHALLENGE else page.reason)
     advice = _ADVICE.get(
         page.outcome, "Check the URL, or try later. A crawl waits longer, and retries."
     )
     if page.outcome is Outcome.CHALLENGE:
         return Finding("challenge", Level.PROBLEM, f"We got a challenge: {reason}.", advice)
-    if CHALLENGED in page.reason:
+    if kind is Cause.NO_ROBOTS and Reason(page.reason.detail).kind is Cause.CHALLENGE:
         advice = _ADVICE[Outcome.CHALLENGE]
-    elif page.reason.startswith(Skip.PRIVATE):
+    elif kind is Skip.PRIVATE:
         advice = "If that network is yours, add it to ALLOWED_NETWORKS."
-    elif page.reason.startswith(Skip.DENIED):
+    elif kind is Skip.DENIED:
         advice = "It is in DENY_DOMAINS or DENY_DOMAINS_FILE."
-    elif page.reason.startswith(Skip.FORGOTTEN):
+    elif kind is Skip.FORGOTTEN:
         advice = "It is not crawled until `mannerly forget --lift`."
     elif page.outcome is Outcome.SKIPPED:
         advice = "A crawl would skip it too. Try another page."
     elif page.status == 429:
         advice = "The site wants fewer requests. Try later, with a higher DOWNLOAD_DELAY."
-    check = "robots" if page.reason.startswith("robots.txt") else "page"
+    check = "robots" if kind is Cause.NO_ROBOTS else "page"
     return Finding(check, Level.PROBLEM, f"The page could not be had: {reason}.", advice)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from scrapy import Spider
 from scrapy.settings import BaseSettings
 
-from crawler.config import Config
+from crawler.conf.config import Config
 from crawler.doctor import access, setup, shortcuts
 from crawler.doctor.disk import measure
 from crawler.doctor.duration import check_duration
@@ -14,7 +14,7 @@ from crawler.doctor.findings import Diagnosis, Finding
 from crawler.doctor.questions import questions
 from crawler.doctor.store import check_store
 from crawler.fixtures.fixture import folders
-from crawler.web.urls import host_of
+from crawler.urls.normalization import host_of
 
 _BUILT_IN = ("spiders.site", "spiders.products", "spiders.broad")
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from crawler.doctor.setup import Disk
-from crawler.store.folder import Folder
+from crawler.store.files.data_folder import Folder
 
 
 def measure(folder: Folder) -> Disk:

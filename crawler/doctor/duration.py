@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from crawler.base.terminal import count
+from crawler.base.times import span
 from crawler.doctor.evidence import Evidence
 from crawler.doctor.findings import Finding, Level
-from crawler.terminal import count
-from crawler.times import span
-from crawler.web.pace import Pace, PaceRules
-from crawler.web.robots import Robots
-from crawler.web.urls import normalise
+from crawler.rules.robots.robots_txt import Robots
+from crawler.rules.throttling.host_delay import Pace, PaceRules
+from crawler.urls.normalization import normalise
 
 _A_NIGHT = 8 * 3600
 

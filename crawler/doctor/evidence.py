@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from crawler.base.outcomes import Outcome, Reason
 from crawler.extract.page import Page
-from crawler.outcomes import Outcome
-from crawler.web.scope import Scope, looks_like_a_file
-from crawler.web.sitemaps import Sitemap
-from crawler.web.usage import Usage
+from crawler.rules.robots.usage_signals import Usage
+from crawler.rules.scope import Scope, looks_like_a_file
+from crawler.rules.sitemaps.parser import Sitemap
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Answer:
 
     url: str
     outcome: Outcome = Outcome.OK
-    reason: str = ""
+    reason: Reason = field(default_factory=lambda: Reason(""))
     status: int | None = None
     headers: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By lower-case name."""

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
-from crawler.terminal import count, printable
-from crawler.web.secrets import redact_given_url, redact_text
+from crawler.base.terminal import count, printable
+from crawler.redaction.redact import redact_given_url, redact_text
 
 _LONGEST_QUOTE = 200
 _MOST_LISTED = 5

@@ -4,7 +4,7 @@ import re
 
 from crawler.doctor.findings import listed
 from crawler.extract.page import Page
-from crawler.web.urls import absolute
+from crawler.urls.normalization import absolute
 
 _TERMS = re.compile(
     r"\b(?:terms|tos|legal|agb|nutzungsbedingungen|cgu|cgv|conditions.{1,12}(?:use|utilisation)"

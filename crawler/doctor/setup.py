@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from crawler.config import Config
+from crawler.base.terminal import count
+from crawler.base.times import day
+from crawler.conf.config import Config
 from crawler.doctor.findings import Finding, Level, listed, quoted
-from crawler.terminal import count
-from crawler.times import day
 
 _BROWSER = re.compile(r"Mozilla/|AppleWebKit|Gecko|Chrome/|Safari/|Firefox/|Opera", re.IGNORECASE)
 _CAPS = ("closespider_pagecount", "closespider_itemcount", "closespider_timeout")

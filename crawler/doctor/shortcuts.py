@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from crawler.base.terminal import count
 from crawler.doctor.evidence import Answer, Evidence, SitemapFile
 from crawler.doctor.findings import Finding, Level, listed, quoted
-from crawler.extract.json_ld import read_json_ld
-from crawler.extract.microdata import read_microdata
 from crawler.extract.page import Page
-from crawler.terminal import count
-from crawler.web.robots import Robots
-from crawler.web.urls import absolute, link_in_header
+from crawler.extract.structured.json_ld import read_json_ld
+from crawler.extract.structured.microdata import read_microdata
+from crawler.rules.robots.robots_txt import Robots
+from crawler.urls.normalization import absolute, link_in_header
 
 _FEED = re.compile(r"(?:rss|atom|rdf)\+xml")
 # oEmbed describes how to embed one page, and lists nothing.

@@ -6,14 +6,14 @@ from typing import Any
 from scrapy import Request, Spider
 from scrapy.http import Response
 
-from crawler import meta
+from crawler.base import meta
+from crawler.base.outcomes import Outcome, Reason
 from crawler.doctor.evidence import Answer, Evidence, SitemapFile
 from crawler.frontier.visit import Visit, this_visit
-from crawler.outcomes import Outcome
-from crawler.store.entries import Entry
-from crawler.web.challenge import Kind
-from crawler.web.urls import absolute, origin_of
-from crawler.web.usage import reservation
+from crawler.rules.challenges.detection import Kind
+from crawler.rules.robots.usage_signals import reservation
+from crawler.store.values.entries import Entry
+from crawler.urls.normalization import absolute, origin_of
 
 _MOST_REQUESTS, _MOST_SITEMAPS = 6, 2
 # At a longer Crawl-delay, one sitemap is all that is worth the wait.
@@ -39,7 +39,7 @@ class DoctorSpider(Spider):
         seen.requests += visit.online
         if visit.ticket.page is None:
             return
-        redirect = visit.follow_up
+        redirect = visit.download.follow_up
         if visit.ticket.page.start:
             if redirect is not None:
                 seen.target = redirect.url
@@ -58,7 +58,7 @@ class DoctorSpider(Spider):
             for name, condition in _CONDITIONS.items()
             if (value := response.headers.get(name))
         }
-        if conditions and not visit.unchanged:
+        if conditions and not visit.download.unchanged:
             self._revisit = Request(
                 response.url,
                 _noted,
@@ -67,7 +67,10 @@ class DoctorSpider(Spider):
                 meta={"dont_redirect": True},
                 dont_filter=True,
             )
-        if visit.page is None and (own := seen.read_sitemap(response.url, response.body)).kind:
+        if (
+            visit.download.page is None
+            and (own := seen.read_sitemap(response.url, response.body)).kind
+        ):
             self._asked.add(own.url)
             self._keep(own)
         else:
@@ -83,7 +86,9 @@ class DoctorSpider(Spider):
     def _no_sitemap(self, failure: Any) -> Iterator[Request]:
         visit = this_visit()
         # After a refusal or an error, the host is asked for nothing more.
-        if not visit.online or (visit.response and visit.response.status in (404, 410)):
+        if not visit.online or (
+            visit.download.response and visit.download.response.status in (404, 410)
+        ):
             yield from self._next()
 
     def _keep(self, file: SitemapFile) -> None:
@@ -114,7 +119,7 @@ def _noted(result: Any) -> None:
 
 
 def _answer(visit: Visit, entry: Entry) -> Answer:
-    response = visit.response
+    response = visit.download.response
     headers = {
         name.decode("latin-1").lower(): [value.decode("latin-1") for value in values]
         for name, values in (response.headers.items() if response else ())
@@ -122,13 +127,15 @@ def _answer(visit: Visit, entry: Entry) -> Answer:
     return Answer(
         visit.request.url,
         entry.outcome or Outcome.PENDING,
-        entry.reason or str(visit.trouble or ""),
+        entry.reason or Reason(str(visit.download.trouble or "")),
         entry.status,
         headers,
-        visit.body.media_type if visit.body else "",
-        visit.page,
-        is_shell=response is not None and visit.judgement.kind is Kind.SHELL,
-        usage=visit.usage if visit.body else reservation(visit.permission.reserved),
-        nofollow="nofollow" in visit.directives,
+        visit.download.body.media_type if visit.download.body else "",
+        visit.download.page,
+        is_shell=response is not None and visit.download.judgement.kind is Kind.SHELL,
+        usage=visit.download.usage
+        if visit.download.body
+        else reservation(visit.permission.reserved),
+        nofollow="nofollow" in visit.download.directives,
         latency=visit.request.meta.get("download_latency"),
     )

@@ -6,15 +6,15 @@ from contextlib import closing
 
 from sqlalchemy.exc import DBAPIError
 
-from crawler.crashes import describe
+from crawler.base.errors import UserError
+from crawler.base.terminal import count
 from crawler.doctor.findings import Finding, Level, listed
-from crawler.errors import UserError
+from crawler.run.crashes import describe
 from crawler.store import inventory
-from crawler.store.database import Database
-from crawler.store.folder import Folder
+from crawler.store.db.database import Database
+from crawler.store.db.sqlite import check_version
+from crawler.store.files.data_folder import Folder
 from crawler.store.opening import open_unchanged, refuse_without_state
-from crawler.store.sqlite import check_version
-from crawler.terminal import count
 
 
 def check_store(folder: Folder) -> Iterator[Finding]:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from sqlalchemy import ColumnElement, delete, exists, func, select
 
-from crawler.store import warc
-from crawler.store.database import Database
-from crawler.store.folder import Folder
+from crawler.store.archive import warc
+from crawler.store.archive.segments import copying, discard, is_denied, placed, sweep
+from crawler.store.db.database import Database
+from crawler.store.db.schema import exchanges, files, items, runs
+from crawler.store.files.data_folder import Folder
 from crawler.store.inventory import LOST
-from crawler.store.schema import exchanges, files, items, runs
-from crawler.store.shelves import copying, discard, is_denied, placed, sweep
 
 _NAME = re.compile(r"(.*?)(?:\.\d+)?(\.(?:warc|jsonl)\.gz)")
 

@@ -7,14 +7,14 @@ from typing import Any
 
 from sqlalchemy import Connection, select, update
 
-from crawler.quality.profiling import profiles_of
-from crawler.quality.tallies import source_tallies
+from crawler.gates.profiles.from_store import profiles_of
+from crawler.gates.tallies import source_tallies
 from crawler.report.rewriting import rewrite_report
-from crawler.store.folder import Folder, report_path, run_path
-from crawler.store.runs import Run
-from crawler.store.schema import run_sources, runs
-from crawler.web.sources import source_of
-from crawler.web.urls import host_of
+from crawler.store.db.schema import run_sources, runs
+from crawler.store.files.data_folder import Folder, report_path, run_path
+from crawler.store.runs.jobs import Run
+from crawler.urls.normalization import host_of
+from crawler.urls.public_suffixes import source_of
 
 # A report costs time in proportion to its whole run, so a larger one is left for the asking.
 _MOST_URLS_REPORTED = 5000

@@ -5,17 +5,19 @@ from collections.abc import Callable
 
 from sqlalchemy import ColumnElement, Connection, Table, Text, delete, func, select, union, update
 
+from crawler.base.outcomes import Outcome, Skip
 from crawler.erasure.targets import Older, SomeUrls, Target, WholeSource, of_source
-from crawler.outcomes import Outcome, Skip
-from crawler.store import schema, tagged, texts
-from crawler.store.bulk import update_rows, upsert
-from crawler.store.policy_schema import has_graphs
-from crawler.store.publishing import bring_forward
-from crawler.store.queue import Queue
-from crawler.store.schema import exchanges, items, pages, run_sources, runs, urls
-from crawler.web.sources import source_of
-from crawler.web.url_shapes import shape_of
-from crawler.web.urls import host_of, normalise
+from crawler.rules.traps.url_patterns import shape_of
+from crawler.store.dataset import text_index
+from crawler.store.dataset.publishing import bring_forward
+from crawler.store.db import schema
+from crawler.store.db.bulk import update_rows, upsert
+from crawler.store.db.policy_schema import has_graphs
+from crawler.store.db.schema import exchanges, items, pages, run_sources, runs, urls
+from crawler.store.request_queue import Queue
+from crawler.store.values import tagged_json
+from crawler.urls.normalization import host_of, normalise
+from crawler.urls.public_suffixes import source_of
 
 FORGOTTEN = "(forgotten)"
 NO_RUN = 0
@@ -77,7 +79,7 @@ def _tell_the_policy(db: Connection, target: Target) -> None:
 
 def _the_rest_of(db: Connection, source: str) -> None:
     _delete_pages(db, of_source(pages, source))
-    texts.erase(db, schema.texts.c.source == source)
+    text_index.erase(db, schema.texts.c.source == source)
     for table in schema.metadata.sorted_tables:
         if "source" in table.c and isinstance(table.c.source.type, Text) and table not in _SPARED:
             db.execute(delete(table).where(of_source(table, source)))
@@ -109,7 +111,7 @@ def _the_rest_on(db: Connection, target: SomeUrls) -> None:
             for id, url in db.execute(named)
         ]
         update_rows(db, pages, renamed)
-    texts.erase(db, on_them(schema.texts))
+    text_index.erase(db, on_them(schema.texts))
     db.execute(delete(urls).where(on_them(urls)))
     gone = set(map(normalise, target.urls))
     _reword_arguments(db, lambda url: FORGOTTEN if normalise(url) in gone else url)
@@ -130,7 +132,9 @@ def _what_is_left_bare(db: Connection, places: _Places, before: float) -> None:
         unchecked = urls.c.checked_at.is_(None) | (urls.c.checked_at < before)
         db.execute(delete(urls).where(urls.c.source == source, unchecked))
         left = select(items.c.url_key).where(of_source(items, source))
-        texts.erase(db, (schema.texts.c.source == source) & schema.texts.c.url_key.not_in(left))
+        text_index.erase(
+            db, (schema.texts.c.source == source) & schema.texts.c.url_key.not_in(left)
+        )
 
 
 def _forget_patterns(db: Connection, source: str, run: int | None = None) -> None:
@@ -153,17 +157,17 @@ def _delete_pages(db: Connection, which: ColumnElement[bool]) -> None:
 
 def _without_cookies(session: dict[str, str], source: str) -> dict[str, str]:
     if "sign-ins" in session:
-        others = {k: v for k, v in tagged.loads(session["sign-ins"]).items() if k != source}
-        session = session | {"sign-ins": tagged.dumps(others)}
+        others = {k: v for k, v in tagged_json.loads(session["sign-ins"]).items() if k != source}
+        session = session | {"sign-ins": tagged_json.dumps(others)}
     if "cookies" not in session:
         return session
     kept = {
         name: [jar, cookie]
-        for name, (jar, cookie) in tagged.loads(session["cookies"]).items()
+        for name, (jar, cookie) in tagged_json.loads(session["cookies"]).items()
         # Python's cookie jar adds ".local" to a host name without a dot.
         if source_of(cookie["domain"].lstrip(".")) not in (source, f"{source}.local")
     }
-    return session | {"cookies": tagged.dumps(kept)}
+    return session | {"cookies": tagged_json.dumps(kept)}
 
 
 def _reword_arguments(db: Connection, reworded: Callable[[str], str]) -> None:

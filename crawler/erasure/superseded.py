@@ -5,14 +5,14 @@ from collections import Counter
 
 from sqlalchemy import Connection, delete, func, select, update
 
+from crawler.base.outcomes import Outcome
 from crawler.erasure.targets import of_source
-from crawler.outcomes import Outcome
-from crawler.store.database import chunks
-from crawler.store.entries import RELEASED
-from crawler.store.folder import Folder
-from crawler.store.runs import Run
-from crawler.store.schema import exchanges, items, pages, robots, runs, urls
-from crawler.store.shelves import placed, reading
+from crawler.store.archive.segments import placed, reading
+from crawler.store.db.database import chunks
+from crawler.store.db.schema import exchanges, items, pages, robots, runs, urls
+from crawler.store.files.data_folder import Folder
+from crawler.store.runs.jobs import Run
+from crawler.store.values.entries import RELEASED
 
 
 def drop_superseded(db: Connection, folder: Folder, run: Run, source: str) -> bool:

@@ -6,14 +6,14 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Table, false, func, select
 
-from crawler.outcomes import Outcome
-from crawler.store.format1_keys import format1_url
-from crawler.store.notes import ban_key
-from crawler.store.schema import exchanges, items, pages, run_sources, runs
-from crawler.web.credentials import is_credential_name
-from crawler.web.fields import REDACTED, blank_url
-from crawler.web.secrets import redact_given_url, redact_url
-from crawler.web.urls import request_key
+from crawler.base.outcomes import Outcome
+from crawler.redaction.credentials import is_credential_name
+from crawler.redaction.named_values import REDACTED, blank_url
+from crawler.redaction.redact import redact_given_url, redact_url
+from crawler.store.archive.format1_keys import format1_url
+from crawler.store.db.schema import exchanges, items, pages, run_sources, runs
+from crawler.store.runs.bans import ban_key
+from crawler.urls.normalization import request_key
 
 
 @dataclass(frozen=True)

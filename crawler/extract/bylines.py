@@ -9,12 +9,12 @@ from functools import cached_property
 
 from resiliparse.parse.html.node import ElementNode
 
-from crawler.extract import roles
-from crawler.extract.dates import parse_date, parse_datetime
-from crawler.extract.json_ld import read_json_ld
-from crawler.extract.microdata import read_microdata
 from crawler.extract.page import Page
-from crawler.extract.structured_data import Text, Thing
+from crawler.extract.structured.json_ld import read_json_ld
+from crawler.extract.structured.microdata import read_microdata
+from crawler.extract.structured.things import Text, Thing
+from crawler.extract.text import element_roles
+from crawler.extract.values.dates import parse_date, parse_datetime
 
 _WORK = re.compile(r"(?:article|posting)$|^(?:recipe|howto|report|question|review|creativework)$")
 _AUTHOR_METAS = ("author", "article:author", "citation_author", "dc.creator", "dcterms.creator")
@@ -165,10 +165,10 @@ def _is_beside_the_text(element: ElementNode) -> bool:
     for _ in range(_MOST_ANCESTORS):
         if above is None or above.tag in ("body", "main"):
             break
-        role = roles.role_of("div", f' class="{above.class_name}" id="{above.id}"')
-        if above.tag in ("aside", "nav") or role & roles.COMMENT:
+        role = element_roles.role_of("div", f' class="{above.class_name}" id="{above.id}"')
+        if above.tag in ("aside", "nav") or role & element_roles.COMMENT:
             return True
-        if above.tag == "footer" or role & (roles.FRAME | roles.EXTRA):
+        if above.tag == "footer" or role & (element_roles.FRAME | element_roles.EXTRA):
             return above.closest("article, main") is None
         above = above.parent_element
     return False

@@ -5,9 +5,9 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from crawler.extract.bylines import Byline, read_byline
-from crawler.extract.language import identify
-from crawler.extract.open_graph import read_open_graph
 from crawler.extract.page import Page
+from crawler.extract.structured.open_graph import read_open_graph
+from crawler.extract.text.language import identify
 from crawler.extract.text_files import TextFile
 
 Method = Literal["fast", "trafilatura"]

@@ -9,17 +9,12 @@ from itertools import islice
 from resiliparse.parse.html import HTMLTree
 from resiliparse.parse.html.node import ElementNode
 
-from crawler.extract import text
-from crawler.extract.depth import (
-    MAX_DEPTH,
-    depth_bound,
-    parse,
-    too_deep_to_parse,
-)
-from crawler.extract.links import hrefs_in
-from crawler.extract.main_text import main_text
-from crawler.extract.threads import says_forum
-from crawler.web.urls import absolute, absolutes
+from crawler.extract.html.links import hrefs_in
+from crawler.extract.html.nesting_limit import MAX_DEPTH, depth_bound, parse, too_deep_to_parse
+from crawler.extract.text import plain_text
+from crawler.extract.text.forum_posts import says_forum
+from crawler.extract.text.main_text import main_text
+from crawler.urls.normalization import absolute, absolutes
 
 MAX_HTML_BYTES = 15 * 2**20
 
@@ -131,10 +126,12 @@ class Page:
 
     @cached_property
     def visible_text(self) -> str:
-        layout = self._tags <= _TAGS_NEVER_TOO_DEEP or text.layout_is_affordable(
+        layout = self._tags <= _TAGS_NEVER_TOO_DEEP or plain_text.layout_is_affordable(
             self._depth, min(self._tags, _TAGS_A_TREE)
         )
-        return "\n".join(text.visible_text(tree, layout=layout) for tree in self._trees()).strip()
+        return "\n".join(
+            plain_text.visible_text(tree, layout=layout) for tree in self._trees()
+        ).strip()
 
     @cached_property
     def main_text(self) -> str:
@@ -152,8 +149,8 @@ class Page:
         """`main_text` stands in where trafilatura finds nothing, or would cost too much."""
         if self.too_deep:
             return ""
-        affordable = text.trafilatura_is_affordable(self._depth, self._tags)
-        return (text.trafilatura_text(self.html) if affordable else "") or self.main_text
+        affordable = plain_text.trafilatura_is_affordable(self._depth, self._tags)
+        return (plain_text.trafilatura_text(self.html) if affordable else "") or self.main_text
 
     @property
     def declared_language(self) -> str | None:

@@ -18,13 +18,13 @@ from pydantic import (
     model_validator,
 )
 
-from crawler.extract.field_reading import Reading, read_field, reason_of
-from crawler.extract.field_rules import Rule, rule_for
-from crawler.extract.identity import declared_key, reading_faults
-from crawler.extract.record_wording import absence, fault_line
-from crawler.extract.selectors import Selection
-from crawler.extract.site import Site
-from crawler.extract.values import plain
+from crawler.extract.fields.declarations import Rule, rule_for
+from crawler.extract.fields.fault_messages import absence, fault_line
+from crawler.extract.fields.reading import Reading, read_field, reason_of
+from crawler.extract.fields.selectors import Selection
+from crawler.extract.values.json_values import plain
+from crawler.extract.values.record_keys import declared_key, reading_faults
+from crawler.extract.values.site_conventions import Site
 
 _R = TypeVar("_R", bound="Record")
 _WHOLE = ""

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 
 from crawler.extract.bylines import Byline, moment, names
-from crawler.extract.encoding import is_binary
-from crawler.web.urls import absolute
+from crawler.extract.html.encoding import is_binary
+from crawler.urls.normalization import absolute
 
 _HEAD = 20_000
 _LONGEST_TITLE = 300

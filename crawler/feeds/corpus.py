@@ -7,18 +7,18 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from crawler.errors import UserError
-from crawler.feeds.card import FACTS, readme
+from crawler.base.errors import UserError
+from crawler.feeds.data_card import FACTS, readme
+from crawler.feeds.data_card_facts import Contents, Order
 from crawler.feeds.delivery import scratch_beside
-from crawler.feeds.facts import Contents, Order
-from crawler.feeds.feed import Feed
+from crawler.feeds.feed_options import Feed
+from crawler.feeds.folder_swap import replacing_folder
 from crawler.feeds.formats import chosen
-from crawler.feeds.replacement import replacing_folder
-from crawler.feeds.shapes import BLANK, settled
+from crawler.feeds.schema_inference import BLANK, settled
 from crawler.feeds.shards import Survey, suffix, write_shards
-from crawler.store.durable import make_folder, sync, synced
-from crawler.store.locks import locked
-from crawler.store.sifting import Sifted
+from crawler.store.dataset.export_filter import Sifted
+from crawler.store.files.atomic import make_folder, sync, synced
+from crawler.store.files.locks import locked
 
 _README = "README.md"
 

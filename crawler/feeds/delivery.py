@@ -12,17 +12,17 @@ from typing import IO
 
 from sqlalchemy import select
 
+from crawler.base.streams import STDOUT, has_no_reader
 from crawler.feeds import formats
-from crawler.feeds.feed import Feed
-from crawler.store import dataset
-from crawler.store.bulk import upsert
-from crawler.store.database import Database, storable
-from crawler.store.durable import make_folder, rename, synced
-from crawler.store.folder import Folder
-from crawler.store.locks import locked
-from crawler.store.runs import Run
-from crawler.store.schema import feeds, runs
-from crawler.streams import STDOUT, has_no_reader
+from crawler.feeds.feed_options import Feed
+from crawler.store.dataset import stored_items
+from crawler.store.db.bulk import upsert
+from crawler.store.db.database import Database, storable
+from crawler.store.db.schema import feeds, runs
+from crawler.store.files.atomic import make_folder, rename, synced
+from crawler.store.files.data_folder import Folder
+from crawler.store.files.locks import locked
+from crawler.store.runs.jobs import Run
 
 
 class ReaderGone(Exception):
@@ -98,7 +98,7 @@ class _Lines:
 
 def deliver_published(database: Database, folder: Folder, run: Run, feed: Feed) -> int:
     if not (feed.append and feed.is_file):
-        every = dataset.Lines(database, folder, dataset.published(run.id))
+        every = stored_items.Lines(database, folder, stored_items.published(run.id))
         if feed.is_file or not (folder.state_url or folder.bucket):
             return deliver(feed, every, run.name)
         # What has gone down a pipe cannot be taken back, if an outage makes us begin again.
@@ -119,12 +119,14 @@ def deliver_published(database: Database, folder: Folder, run: Run, feed: Feed) 
         with database.write() as db:
             upsert(db, feeds, [{**key, "staged_publication": newest, "staged_path": str(scratch)}])
 
-    lines = dataset.Lines(database, folder, dataset.published(run.id, done))
+    lines = stored_items.Lines(database, folder, stored_items.published(run.id, done))
     return deliver(feed, lines, run.name, staged)
 
 
 def deliver_held(database: Database, folder: Folder, run: Run, held: Feed) -> int:
-    number = deliver(held, dataset.Lines(database, folder, dataset.held(run.id)), run.name)
+    number = deliver(
+        held, stored_items.Lines(database, folder, stored_items.held(run.id)), run.name
+    )
     if not number and held.path is not None:
         # One from an earlier process would now mislead. Its items are still in the store.
         held.path.unlink(missing_ok=True)

@@ -7,10 +7,10 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from crawler.errors import UserError
-from crawler.feeds.feed import Sharding
+from crawler.base.errors import UserError
+from crawler.base.times import DAY, moment_of
+from crawler.feeds.feed_options import Sharding
 from crawler.feeds.filters import Filters
-from crawler.times import DAY, moment_of
 
 FILTERS = {
     "--since": ("DATE", "only items last checked from this UTC date or time on"),

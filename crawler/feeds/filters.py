@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
+from crawler.base.times import moment_of
 from crawler.feeds.formats import Row
-from crawler.times import moment_of
-from crawler.web.usage import Usage
+from crawler.rules.robots.usage_signals import Usage
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from typing import Any, BinaryIO
 
 from scrapy.utils.misc import load_object
 
-from crawler.errors import UserError
-from crawler.feeds.feed import Feed
-from crawler.feeds.shapes import BLANK
+from crawler.base.errors import UserError
+from crawler.feeds.feed_options import Feed
+from crawler.feeds.schema_inference import BLANK
 
 Row = dict[str, Any]
 

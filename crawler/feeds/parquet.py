@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from crawler.feeds.shapes import BLANK, Kind, Shape, fitted, settled, widened
+from crawler.feeds.schema_inference import BLANK, Kind, Shape, fitted, settled, widened
 
 _SCALARS = {
     Kind.BOOL: pa.bool_(),

@@ -11,10 +11,10 @@ from typing import Any, BinaryIO, Protocol
 
 from isal import isal_zlib
 
-from crawler.feeds.feed import Feed, Sharding
+from crawler.feeds.feed_options import Feed, Sharding
 from crawler.feeds.formats import Row
-from crawler.feeds.shapes import Shape, fitted, widened
-from crawler.store.durable import synced
+from crawler.feeds.schema_inference import Shape, fitted, widened
+from crawler.store.files.atomic import synced
 
 _MOST_SAMPLES = 100
 _LONG_ROW = 10**6

@@ -5,33 +5,35 @@ import time
 from collections.abc import Callable
 
 from scrapy import Request, Spider
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
-from crawler import meta
-from crawler.config import Config
-from crawler.frontier.buffer import Buffer
-from crawler.frontier.clearance import Clearance
-from crawler.frontier.dispatch import Dispatcher
-from crawler.frontier.errands import Errands
+from crawler.base import meta
+from crawler.base.outcomes import Outcome, Reason
+from crawler.conf.config import Config
+from crawler.frontier.active_hosts import Roster
+from crawler.frontier.admission import Clearance
+from crawler.frontier.commit_buffer import Buffer
+from crawler.frontier.discovery import NOWHERE, LeadMaker
+from crawler.frontier.dispatcher import Dispatcher
+from crawler.frontier.download import Retry
 from crawler.frontier.host import Host
-from crawler.frontier.leads import NOWHERE, LeadMaker
-from crawler.frontier.line import is_slow
-from crawler.frontier.permits import Permits
-from crawler.frontier.requests import Freezer
-from crawler.frontier.roster import Roster
-from crawler.frontier.settle import entry_for, spot_check, try_patience
-from crawler.frontier.ticket import Ticket
+from crawler.frontier.out_of_band import Errands
+from crawler.frontier.parse_slots import Turns
+from crawler.frontier.queue_entry import Ticket
+from crawler.frontier.ready_queue import is_slow
+from crawler.frontier.render_requests import spider_renders
+from crawler.frontier.request_serializer import Freezer
+from crawler.frontier.robots_cache import Permits
 from crawler.frontier.trap_watch import TrapWatch
-from crawler.frontier.turns import Turns
-from crawler.frontier.visit import OPEN, Retry, Visit, current_visit
-from crawler.outcomes import Outcome
-from crawler.rendering.choice import spider_renders
-from crawler.store.entries import Batch, Entry, HostId, Item, Lead, RobotsCopy
-from crawler.store.notes import Bans
-from crawler.store.runs import Mode
-from crawler.store.supply import Ask
-from crawler.web.neighbours import Complaint, Neighbours
-from crawler.web.outage import Outage
+from crawler.frontier.visit import Visit, current_visit
+from crawler.frontier.visit_outcome import entry_for, spot_check, try_patience
+from crawler.rules.throttling.ip_backoff import Complaint, Neighbours
+from crawler.rules.throttling.network_outage import Outage
+from crawler.store.refill import Ask, Supply
+from crawler.store.runs.bans import Bans
+from crawler.store.runs.jobs import Mode
+from crawler.store.values.entries import Batch, Entry, HostId, Item, Lead, RobotsCopy
 
 logger = logging.getLogger(__name__)
 
@@ -87,7 +89,7 @@ class Frontier:
             self._traps,
             self._unfit,
         )
-        self.open: set[Visit] = set()
+        self.open: dict[Request, Visit] = {}
         self._left_mid_page = False
         self._counting: set[Visit] = set()
         self._reading: set[int] = set()
@@ -118,7 +120,7 @@ class Frontier:
         if (lead := self._leads.make(request, parent, listed=listed)) is None:
             return False
         if parent is not None and parent.ticket.page is not None:
-            parent.leads.append(lead)
+            parent.result.leads.append(lead)
         else:
             self.buffer.batch.leads.append(lead)
             self.buffer.grew(1)
@@ -128,7 +130,7 @@ class Frontier:
     def add_item(self, item: Item) -> None:
         """An item of the current page, or of none."""
         if (visit := current_visit()) is not None and visit.ticket.page is not None:
-            visit.items.append(item)
+            visit.result.items.append(item)
         else:
             self.buffer.add(Entry(NOWHERE, items=[item]))
 
@@ -143,10 +145,18 @@ class Frontier:
         """Hands out no more than these for this long, to leave the processor to other work."""
         self._ration = (requests, time.time() + seconds)
 
-    def forget(self, lead: Lead) -> None:
-        """The store knew this lead already."""
-        if lead.request is not None:
-            self._freezer.forget(lead.request)
+    def receive(self, supply: Supply, asked_at: float, least_success: float | None) -> None:
+        """Takes the store's answer to a commit. `least_success` is None until start() has ended."""
+        now = time.time()
+        self.neighbours.add(supply.complaints)
+        self.neighbours.expire(now)
+        self.roster.receive(supply, asked_at, now)
+        if least_success is not None:
+            self.roster.weigh(supply, least_success)
+        for lead in supply.known_leads:
+            if lead.request is not None:
+                self._freezer.forget(lead.request)
+        self.buffer.taken()
 
     def next_request(self, *, errands_only: bool) -> Request | None:
         now = time.time()
@@ -167,12 +177,20 @@ class Frontier:
             self._counting.add(visit)
             host.source.fetched = (host.source.fetched or 0) + 1
             host.source.undecided += 1
-        self.open.add(visit)
-        OPEN[visit.request] = visit
+        self.open[visit.request] = visit
         self.roster.touch(host)
         if self.roster.is_hungry(host):
             self.buffer.hurry()
         return visit.request
+
+    def visit_of(self, request: Request) -> Visit:
+        """Of a request that `next_request` has handed out."""
+        try:
+            return self.open[request]
+        except KeyError:
+            raise IgnoreRequest(
+                "this request did not pass the scheduler: use engine.crawl or engine.download_async"
+            ) from None
 
     def reading(self, visit: Visit) -> None:
         """From here on, a page could be the death of the process."""
@@ -198,13 +216,13 @@ class Frontier:
         """Takes what the downloader gave. Says whether the engine is to go on with it."""
         host, ticket = visit.host, visit.ticket
         self._dispatcher.landed(visit)
-        if visit.wire is not None and visit.wire.sent_at is not None:
-            host.record.pace.sent(visit.wire.sent_at)
+        if visit.download.wire is not None and visit.download.wire.sent_at is not None:
+            host.record.pace.sent(visit.download.wire.sent_at)
         host.dirty |= visit.online
         if isinstance(result, Response):
-            visit.response = result
+            visit.download.response = result
         elif isinstance(result, BaseException):
-            visit.error = result
+            visit.download.error = result
         elif visit.retry is None:
             self._follow(visit, result)
         if visit in self._counting:
@@ -223,24 +241,22 @@ class Frontier:
         if visit.turn is not None:
             self.turns.give_back(visit.turn)
         visit.done.set()
-        self.open.remove(visit)
-        del OPEN[visit.request]
+        del self.open[visit.request]
         self._dispatcher.finished(visit)
         self.roster.touch(host)
         if ticket.errand is not None:
             self.errands.finished(visit, ticket.errand)
-        # Timers and tasks may hold on to the visit through their context.
-        visit.page = visit.capture = visit.wire = visit.task = None
+        visit.download.release()
         if not self.open and not self._any_tickets():
             self.buffer.hurry()
 
     def abandon(self) -> None:
         """Gives up what is still being downloaded or awaited. Those pages stay pending."""
         self.errands.abandon()
-        for visit in self.open:
-            if visit.task is not None and not visit.task.done():
+        for visit in self.open.values():
+            if visit.download.task is not None and not visit.download.task.done():
                 visit.abandoned = True
-                visit.task.cancel()
+                visit.download.task.cancel()
 
     def _any_tickets(self) -> bool:
         return any(host.held for host in self.roster.hosts.values())
@@ -272,12 +288,12 @@ class Frontier:
             visit.ticket.request = request
             visit.retry = Retry(time.time(), "a middleware asked for it again", charged=False)
         else:
-            visit.follow_up = request
+            visit.download.follow_up = request
 
     def _count(self, visit: Visit) -> None:
         source = visit.host.source
         source.undecided -= 1
-        if visit.follow_up is None:
+        if visit.download.follow_up is None:
             visit.ticket.fetched = True
         else:
             source.fetched = (source.fetched or 0) - 1
@@ -308,7 +324,14 @@ class Frontier:
             )
         entry.suspect = suspect = ticket.page is not None and ticket.page.strikes > 0
         self.buffer.add(entry)
-        if retry or visit.asked or suspect or host.stale or host.source.yielding or entry.bears_out:
+        if (
+            retry
+            or visit.download.asked
+            or suspect
+            or host.stale
+            or host.source.yielding
+            or entry.bears_out
+        ):
             self.buffer.hurry()
         self._hurry_for(entry.leads)
         # Nothing can be said of a page that has yet to be drawn.
@@ -331,5 +354,7 @@ class Frontier:
     def _unfit(self, host: Host, ticket: Ticket, reason: str) -> None:
         assert ticket.page is not None
         host.held.discard(ticket.page.id)
-        self.buffer.add(Entry(host.id, ticket.page.id, ticket.page.url_key, Outcome.FAILED, reason))
+        self.buffer.add(
+            Entry(host.id, ticket.page.id, ticket.page.url_key, Outcome.FAILED, Reason(reason))
+        )
         self.buffer.hurry()

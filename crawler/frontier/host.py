@@ -9,17 +9,17 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from crawler import meta
-from crawler.frontier.ticket import Ticket
-from crawler.store.entries import HostId, HostRecord
-from crawler.web.pace import PaceRules
-from crawler.web.patience import Patience
-from crawler.web.site_memory import SiteMemory
-from crawler.web.spot_checks import SpotChecks
-from crawler.web.traps import Ledger
+from crawler.base import meta
+from crawler.frontier.queue_entry import Ticket
+from crawler.rules.challenges.site_memory import SiteMemory
+from crawler.rules.sitemaps.spot_checks import SpotChecks
+from crawler.rules.throttling.circuit_breaker import Patience
+from crawler.rules.throttling.host_delay import PaceRules
+from crawler.rules.traps.budgets import Ledger
+from crawler.store.values.entries import HostId, HostRecord
 
 if TYPE_CHECKING:
-    from crawler.frontier.permits import Permit
+    from crawler.frontier.robots_cache import Permit
 
 _Heap = list[tuple[float, int, Ticket]]
 _order = itertools.count()

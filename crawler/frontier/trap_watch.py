@@ -5,21 +5,21 @@ from dataclasses import dataclass, field
 
 from scrapy import Spider, signals
 
-from crawler import meta
-from crawler.config import Config, Replay
+from crawler.base import meta
+from crawler.base.outcomes import GOOD, Outcome, Skip
+from crawler.conf.config import Config, Replay
 from crawler.extract.documents import Document
 from crawler.frontier.host import Host
 from crawler.frontier.visit import Dismissed, Visit, current_visit
-from crawler.outcomes import GOOD, TO, Outcome, Skip
-from crawler.store.entries import TRAP_DOUBT, Entry
-from crawler.store.runs import Mode
-from crawler.web.challenge import Kind
-from crawler.web.novelty import Content, Finding, Reading
-from crawler.web.secrets import redact_url
-from crawler.web.seen import Seen
-from crawler.web.traps import Candidate, Lineage, Ruling, heritage
-from crawler.web.url_shapes import shape_of
-from crawler.web.urls import origin_of
+from crawler.redaction.redact import redact_url
+from crawler.rules.challenges.detection import Kind
+from crawler.rules.traps.budgets import Candidate, Lineage, Ruling, heritage
+from crawler.rules.traps.novelty import Content, Finding, Reading
+from crawler.rules.traps.seen_text import Seen
+from crawler.rules.traps.url_patterns import shape_of
+from crawler.store.runs.jobs import Mode
+from crawler.store.values.entries import TRAP_DOUBT, Entry
+from crawler.urls.normalization import origin_of
 
 _MOST_LINKS, _MOST_LINEAGES = 500, 50_000
 
@@ -97,7 +97,7 @@ class TrapWatch:
         if ruling is not None and not ruling.probe:
             entry.doubt = TRAP_DOUBT + ruling.tag
             entry.bears_out = entry.doubt if case.reprieved else entry.bears_out
-        elif entry.reason == Skip.NOT_ARCHIVED and (ruling := ledger.rule(case.url)):
+        elif entry.reason_kind is Skip.NOT_ARCHIVED and (ruling := ledger.rule(case.url)):
             # A reparse reads all that the crawl fetched, and only names what that had cut.
             entry.reason = Skip.TRAP.because(ruling.budget.name)
         elif entry.outcome is Outcome.REDIRECT:
@@ -128,7 +128,7 @@ class TrapWatch:
 
     def _redirected(self, visit: Visit, case: Case, entry: Entry) -> None:
         """Many URLs that lead to one page are as much a trap as if each had served it."""
-        source, target = visit.host.source, (entry.reason or "").removeprefix(TO)
+        source, target = visit.host.source, entry.redirect_target or ""
         if self._seen.is_new("redirect", entry.page):
             again = not self._seen.is_new(source.name, "target", target)
             elsewhere = shape_of(target).pattern != case.url.shape.pattern
@@ -156,9 +156,9 @@ class TrapWatch:
 
     def _finding(self, visit: Visit, case: Case, entry: Entry) -> Finding | None:
         """None for a page that says nothing either way, such as an error or an app shell."""
-        source, page = visit.host.source, visit.page
+        source, page = visit.host.source, visit.download.page
         read = entry.outcome in GOOD or (entry.outcome is Outcome.SKIPPED and bool(entry.leads))
-        if not read or visit.judgement.kind is Kind.SHELL:
+        if not read or visit.download.judgement.kind is Kind.SHELL:
             return None
         if len(entry.items) > len(case.documents):
             keys = self._seen.new_lines(source.name, [item.identity.hex() for item in entry.items])
@@ -171,9 +171,11 @@ class TrapWatch:
             title, text = page.title, page.visible_text
         else:
             return None
-        if visit.content is not None:
+        if visit.result.content is not None:
             origin = f"{origin_of(visit.request.url)}/"
-            own = (url for url in visit.content.links[:_MOST_LINKS] if url.startswith(origin))
+            own = (
+                url for url in visit.result.content.links[:_MOST_LINKS] if url.startswith(origin)
+            )
             case.offers = self._seen.new_lines((source.name, "link"), own)
         leads = [lead.url for lead in entry.leads if lead.skipped is None] + case.offers
         content = Content(redact_url(visit.request.url), title or "", text, leads, page)

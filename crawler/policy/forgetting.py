@@ -5,12 +5,13 @@ from collections.abc import Collection
 import numpy as np
 from sqlalchemy import Connection, select
 
-from crawler.policy import garbage, sheets
-from crawler.policy.iterator import BLOCK
-from crawler.policy.progress import Progress
-from crawler.policy.records import PLACE, Array, Standing, key_of, source_id
-from crawler.policy.sheets import HOSTS, LOANS, SOURCES, URLS, Sheet
-from crawler.store.policy_schema import graphs
+from crawler.policy import garbage_collection
+from crawler.policy.graph import batches
+from crawler.policy.graph.batches import HOSTS, LOANS, SOURCES, URLS, Sheet
+from crawler.policy.graph.progress import Progress
+from crawler.policy.graph.records import PLACE, Array, Standing, key_of, source_id
+from crawler.policy.scan import BLOCK
+from crawler.store.db.policy_schema import graphs
 
 
 def forget_source(db: Connection, source: str) -> int:
@@ -18,7 +19,7 @@ def forget_source(db: Connection, source: str) -> int:
     count = 0
     for graph in db.scalars(select(graphs.c.id)).all():
         progress, id = Progress.load(db, graph), source_id(graph, source)
-        while len(urls := sheets.read_range(db, URLS, sheets.before(id), id, BLOCK // 8)):
+        while len(urls := batches.read_range(db, URLS, batches.before(id), id, BLOCK // 8)):
             count += _forget(db, progress, urls, id)
         progress.save(db)
     return count
@@ -33,7 +34,7 @@ def forget_urls(db: Connection, source: str, url_keys: Collection[bytes]) -> int
         urls = _find(db, id, keys)
         for start in range(0, len(urls), BLOCK // 8):
             # An earlier part may have changed these, by the links that it took back.
-            part = sheets.read(db, URLS, urls[start : start + BLOCK // 8])
+            part = batches.read(db, URLS, urls[start : start + BLOCK // 8])
             count += _forget(db, progress, part, None)
         if len(urls):
             sources = Sheet(db, SOURCES, urls)
@@ -45,24 +46,24 @@ def forget_urls(db: Connection, source: str, url_keys: Collection[bytes]) -> int
 
 def _find(db: Connection, source: int, keys: Array) -> Array:
     """A key does not say its host. Tries each host, or reads the source, whichever is less."""
-    hosts = sheets.read_range(db, HOSTS, sheets.before(source), source)
+    hosts = batches.read_range(db, HOSTS, batches.before(source), source)
     if len(hosts) * len(keys) <= hosts["urls"].sum():
         wanted = np.zeros(len(hosts) * len(keys), PLACE)
         wanted["source"], wanted["host"] = source, np.repeat(hosts["host"], len(keys))
         wanted["key"] = np.tile(keys, len(hosts))
-        return sheets.read(db, URLS, wanted)
-    found, after = [], sheets.before(source)
-    while len(block := sheets.read_range(db, URLS, after, source, BLOCK)):
+        return batches.read(db, URLS, wanted)
+    found, after = [], batches.before(source)
+    while len(block := batches.read_range(db, URLS, after, source, BLOCK)):
         found.append(block[np.isin(block["key"], keys)])
         after = (source, int(block["host"][-1]), int(block["key"][-1]))
-    return sheets.join(found, URLS.record)
+    return batches.join(found, URLS.record)
 
 
 def _forget(db: Connection, progress: Progress, urls: Array, whole_source: int | None) -> int:
     """URLs that were known only from these pages, and never fetched, go with them."""
-    linked = garbage.remove(db, progress, urls, 0.0)
+    linked = garbage_collection.remove(db, progress, urls, 0.0)
     hearsay = (linked["backlinks"] == 0) & (linked["standing"] == Standing.NEW) & ~linked["seed"]
-    garbage.remove(db, progress, linked[hearsay], 0.0)
-    sheets.erase(db, LOANS, urls)
-    sheets.erase(db, LOANS, linked[hearsay])
+    garbage_collection.remove(db, progress, linked[hearsay], 0.0)
+    batches.erase(db, LOANS, urls)
+    batches.erase(db, LOANS, linked[hearsay])
     return len(urls) + int((linked["source"][hearsay] == whole_source).sum())

@@ -7,17 +7,18 @@ from dataclasses import asdict
 import numpy as np
 from sqlalchemy import Connection, update
 
-from crawler.outcomes import Outcome
-from crawler.policy import garbage, learning, seeding, sheets
-from crawler.policy.progress import Progress
-from crawler.policy.rate import Meter
-from crawler.policy.records import LOAN, Array, as_kind, locate, places
-from crawler.policy.rules import PolicyRules
+from crawler.base.outcomes import Outcome
+from crawler.base.times import MAX_SKEW
+from crawler.conf.policy_settings import PolicyRules
+from crawler.policy import garbage_collection, seeding, update_graph
+from crawler.policy.graph import batches
+from crawler.policy.graph.batches import LOANS
+from crawler.policy.graph.progress import Progress
+from crawler.policy.graph.records import LOAN, Array, as_kind, locate, places
 from crawler.policy.selection import Selector
-from crawler.policy.sheets import LOANS
-from crawler.policy.values import Fetch, Paces, Selection
-from crawler.store.policy_schema import graphs
-from crawler.times import MAX_SKEW
+from crawler.policy.target_rate import Meter
+from crawler.store.db.policy_schema import graphs
+from crawler.store.values.policy import Fetch, Paces, Selection
 
 _UNPACED = Paces()
 
@@ -47,8 +48,8 @@ class Policy:
         if not ended:
             return
         with self._progress(db) as progress:
-            loans = sheets.read(db, LOANS, self._places(fetch.url for fetch in ended))
-            sheets.erase(db, LOANS, loans)
+            loans = batches.read(db, LOANS, self._places(fetch.url for fetch in ended))
+            batches.erase(db, LOANS, loans)
             sent = self._places(fetch.url for fetch in ended if fetch.requests)
             lent_at = loans["lent_at"][np.isin(loans["key"], sent["key"])]
             latest = float(lent_at.max()) if len(lent_at) else None
@@ -58,7 +59,7 @@ class Policy:
             expected = int(np.count_nonzero(loans["lent_at"]))
             requests = sum(fetch.requests for fetch in ended)
             progress.meter.came_back(expected, requests, max(now - latest, 0) if latest else None)
-            self._selector.notice(learning.learn(db, ended, self._rules, progress, now))
+            self._selector.notice(update_graph.learn(db, ended, self._rules, progress, now))
             self._await_redirects(db, ended, now)
             progress.stir()
 
@@ -70,8 +71,8 @@ class Policy:
     def expired(self, db: Connection, urls: Iterable[str]) -> None:
         """These were handed out and will not be fetched: they go back to the pool."""
         with self._progress(db) as progress:
-            loans = sheets.read(db, LOANS, self._places(urls))
-            sheets.erase(db, LOANS, loans)
+            loans = batches.read(db, LOANS, self._places(urls))
+            batches.erase(db, LOANS, loans)
             progress.expired += len(loans)
 
     def set_aside(self, db: Connection, urls: Iterable[str]) -> None:
@@ -79,16 +80,16 @@ class Policy:
         as they were."""
         with self._progress(db) as progress:
             wanted = self._places(urls)
-            loans = sheets.read(db, LOANS, wanted)
-            sheets.erase(db, LOANS, loans)
+            loans = batches.read(db, LOANS, wanted)
+            batches.erase(db, LOANS, loans)
             progress.meter.came_back(int(np.count_nonzero(loans["lent_at"])), 0, None)
-            known = sheets.Sheet(db, sheets.URLS, wanted)
+            known = batches.Sheet(db, batches.URLS, wanted)
             known["aside_for"][:] = int(self._started_at)
             known.save()
 
     def recall(self, db: Connection) -> None:
         """Takes back all that is out, as when a run ends or a new one replaces it."""
-        sheets.erase(db, LOANS, sheets.read_graph(db, LOANS, self.graph))
+        batches.erase(db, LOANS, batches.read_graph(db, LOANS, self.graph))
 
     def collect(self, db: Connection, now: float, used_bytes: int = 0) -> int:
         """One step of garbage collection. Returns how many URLs went.
@@ -97,21 +98,21 @@ class Policy:
         leaves of the bound, but keeps a quarter of the bound in any case.
         """
         db.execute(update(graphs).where(graphs.c.id == self.graph), {"used_at": now})
-        used_bytes -= garbage.drop_abandoned(db, self._rules, now, used_bytes)
+        used_bytes -= garbage_collection.drop_abandoned(db, self._rules, now, used_bytes)
         with self._progress(db) as progress:
             bound, others = self._rules.max_bytes, max(used_bytes - progress.size, 0)
             allowed = max(bound - others, bound // 4) if bound else None
-            return garbage.collect(db, self._rules, progress, now, allowed)
+            return garbage_collection.collect(db, self._rules, progress, now, allowed)
 
     def _await_redirects(self, db: Connection, fetches: list[Fetch], now: float) -> None:
         """A target that the frontier is about to fetch is not handed out as well."""
         followed = [f for f in fetches if f.redirect and f.followed]
-        known = sheets.read(db, sheets.URLS, self._places(f.redirect or "" for f in followed))
+        known = batches.read(db, batches.URLS, self._places(f.redirect or "" for f in followed))
         respelled = np.isin(known["key"], self._places(f.url for f in followed)["key"])
         awaited = (known["fetched_at"] == 0) | (respelled & (known["fetched_at"] < now))
         loans = as_kind(known[awaited], LOAN)
         loans["expires_at"] = now + self._rules.time_to_live
-        sheets.write(db, LOANS, loans)
+        batches.write(db, LOANS, loans)
 
     def _places(self, urls: Iterable[str]) -> Array:
         return places(list({found[0] for url in urls if (found := locate(self.graph, url))}))

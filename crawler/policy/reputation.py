@@ -4,15 +4,16 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from crawler.outcomes import Outcome
-from crawler.policy import semantic, sheets, trash
-from crawler.policy.iterator import sponsor_keys
-from crawler.policy.ledger import REFERRAL_BYTES, Ledger
-from crawler.policy.links import Outlinks
-from crawler.policy.records import REFERRAL, Array, Place, hashed
-from crawler.policy.rules import PolicyRules
-from crawler.policy.sheets import REFERRALS, SOURCES, Sheet
-from crawler.policy.values import Fetch
+from crawler.base.outcomes import Outcome
+from crawler.conf.policy_settings import PolicyRules
+from crawler.policy.backlinks import Outlinks
+from crawler.policy.graph import batches
+from crawler.policy.graph.batches import REFERRALS, SOURCES, Sheet
+from crawler.policy.graph.records import REFERRAL, Array, Place, hashed
+from crawler.policy.graph.working_set import REFERRAL_BYTES, Ledger
+from crawler.policy.scan import sponsor_keys
+from crawler.policy.scoring import semantic, trash
+from crawler.store.values.policy import Fetch
 
 
 class Reputation:
@@ -69,7 +70,7 @@ class Reputation:
         pairs, page_at = pairs[first], page_at[first]
         pairs["vouches"] = vouches[first]
         pairs["located"] = [addresses[at] is not None for at in page_at]
-        stored = sheets.read(ledger.db, REFERRALS, pairs)
+        stored = batches.read(ledger.db, REFERRALS, pairs)
         fresh = ~np.isin(_pair_ids(pairs), _pair_ids(stored))
         doubted = np.isin(_pair_ids(pairs), _pair_ids(stored[~stored["vouches"]]))
         pairs["located"] &= fresh
@@ -82,7 +83,7 @@ class Reputation:
                 sources["located"][at] += 1
         sources.add("referrers", target, fresh)
         sources.add("vouchers", target, pairs["vouches"] & (fresh | doubted))
-        sheets.write(ledger.db, REFERRALS, pairs[fresh | doubted & pairs["vouches"]])
+        batches.write(ledger.db, REFERRALS, pairs[fresh | doubted & pairs["vouches"]])
         ledger.progress.size += REFERRAL_BYTES * int(fresh.sum())
 
     def tell_sponsors(self) -> None:

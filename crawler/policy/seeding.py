@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from sqlalchemy import Connection, insert, select, update
 
-from crawler.errors import UserError
-from crawler.policy import sheets
-from crawler.policy.ledger import Ledger
-from crawler.policy.progress import Progress
-from crawler.policy.records import MOST_GRAPHS, Array, locate, places
-from crawler.policy.sheets import SEEDS
-from crawler.store.database import chunks
-from crawler.store.policy_schema import graphs
+from crawler.base.errors import UserError
+from crawler.policy.graph import batches
+from crawler.policy.graph.batches import SEEDS
+from crawler.policy.graph.progress import Progress
+from crawler.policy.graph.records import MOST_GRAPHS, Array, locate, places
+from crawler.policy.graph.working_set import Ledger
+from crawler.store.db.database import chunks
+from crawler.store.db.policy_schema import graphs
 
 _AT_A_TIME = 10_000
 
@@ -25,7 +25,7 @@ def graph_for(db: Connection, job: str, seeds: Sequence[str], now: float) -> int
     keys = np.array([found[0].key for url in seeds if (found := locate(0, url))], "i8")
     known = db.execute(select(graphs.c.id, graphs.c.job).order_by(graphs.c.used_at.desc())).all()
     for graph, its_job in sorted(known, key=lambda row: row.job != job):
-        shared = np.isin(sheets.read_graph(db, SEEDS, graph)["key"], keys)
+        shared = np.isin(batches.read_graph(db, SEEDS, graph)["key"], keys)
         if shared.any() and (its_job == job or shared.mean() >= 0.5):
             db.execute(update(graphs).where(graphs.c.id == graph).values(job=job, used_at=now))
             return int(graph)
@@ -39,18 +39,18 @@ def graph_for(db: Connection, job: str, seeds: Sequence[str], now: float) -> int
 
 def plant(db: Connection, progress: Progress, seeds: Sequence[str], now: float) -> Array:
     """Makes these the only seeds, and returns the records of the first of them."""
-    old = sheets.read_graph(db, SEEDS, progress.graph)
+    old = batches.read_graph(db, SEEDS, progress.graph)
     _mark(Ledger(db, progress, now, old), False)
-    sheets.erase(db, SEEDS, old)
+    batches.erase(db, SEEDS, old)
     first = None
     for part in chunks(seeds, _AT_A_TIME):
         named = dict(found for url in part if (found := locate(progress.graph, url)))
         ledger = Ledger(db, progress, now, old[:0], named)
         _mark(ledger, True)
-        sheets.write(db, SEEDS, places(list(named)))
+        batches.write(db, SEEDS, places(list(named)))
         first = ledger.urls.rows if first is None else first
-    progress.seeds = len(sheets.read_graph(db, SEEDS, progress.graph))
-    return first if first is not None else sheets.read(db, sheets.URLS, old[:0])
+    progress.seeds = len(batches.read_graph(db, SEEDS, progress.graph))
+    return first if first is not None else batches.read(db, batches.URLS, old[:0])
 
 
 def _mark(ledger: Ledger, seed: bool) -> None:

@@ -3,15 +3,17 @@
 import numpy as np
 from sqlalchemy import Connection
 
-from crawler.policy import authority, iterator, links, quotas, sheets, trash, weights
-from crawler.policy.boosts import Evidence
-from crawler.policy.ledger import URL_BYTES
-from crawler.policy.lending import Candidates, Lending
-from crawler.policy.progress import Progress
-from crawler.policy.records import LINK, PLACE, URL, Array, as_kind
-from crawler.policy.rules import PolicyRules
-from crawler.policy.sheets import HOSTS, LOANS, URLS
-from crawler.policy.values import Paces, Selection
+from crawler.conf.policy_settings import PolicyRules
+from crawler.policy import backlinks, scan
+from crawler.policy.generate import Candidates, Lending
+from crawler.policy.graph import batches
+from crawler.policy.graph.batches import HOSTS, LOANS, URLS
+from crawler.policy.graph.progress import Progress
+from crawler.policy.graph.records import LINK, PLACE, URL, Array, as_kind
+from crawler.policy.graph.working_set import URL_BYTES
+from crawler.policy.scoring import authority, quotas, trash, weights
+from crawler.policy.scoring.boosts import Evidence
+from crawler.store.values.policy import Paces, Selection
 
 _YOUNG = 8
 _BLOCKS = 3
@@ -33,7 +35,7 @@ class Selector:
 
     def notice(self, urls: Array) -> None:
         best = urls.take(np.argsort(-authority.held(urls), kind="stable")[:_MOST_NEWS])
-        self._news = sheets.join([as_kind(best, PLACE), self._news], PLACE)[:_MOST_NEWS]
+        self._news = batches.join([as_kind(best, PLACE), self._news], PLACE)[:_MOST_NEWS]
 
     def select(
         self, db: Connection, progress: Progress, now: float, room: int, paces: Paces
@@ -41,7 +43,7 @@ class Selector:
         loans = _live_loans(db, progress, now)
         want = max(0, min(room, self._allowance(progress, loans, now)))
         urls, scanned = self._read(db, progress, want, now)
-        seen = iterator.gather(db, urls, self._rules, progress, now, self._started_at)
+        seen = scan.gather(db, urls, self._rules, progress, now, self._started_at)
         due = weights.due_at(seen)
         rows = np.flatnonzero((due <= now) & ~np.isin(urls["key"], loans["key"]))
         weight = weights.product(weights.factors(seen))[rows]
@@ -95,19 +97,19 @@ class Selector:
         """The next blocks of this pass and the URLs remembered; and how many the blocks held."""
         parts = []
         for _ in range(min(_BLOCKS + want // 256, _MOST_BLOCKS)):
-            block, progress.cursor = iterator.next_block(db, progress.graph, progress.cursor)
+            block, progress.cursor = scan.next_block(db, progress.graph, progress.cursor)
             parts.append(block)
             if progress.cursor is None:
                 break
-        scanned = sheets.join(parts, URL)
+        scanned = batches.join(parts, URL)
         found = scanned
         if want and progress.cramped and len(scanned) < progress.urls:
-            samples = iterator.samples(db, progress, now)
-            found = sheets.join([scanned, samples[~np.isin(samples["key"], scanned["key"])]], URL)
-        remembered = sheets.distinct(sheets.join([self._shortlist, self._news], PLACE), "key")
+            samples = scan.samples(db, progress, now)
+            found = batches.join([scanned, samples[~np.isin(samples["key"], scanned["key"])]], URL)
+        remembered = batches.distinct(batches.join([self._shortlist, self._news], PLACE), "key")
         self._news = self._news[:0]
-        others = sheets.read(db, URLS, remembered[~np.isin(remembered["key"], found["key"])])
-        return sheets.join([found, others], URL), len(scanned)
+        others = batches.read(db, URLS, remembered[~np.isin(remembered["key"], found["key"])])
+        return batches.join([found, others], URL), len(scanned)
 
     def _remember(self, urls: Array, best_first: Array, want: int) -> None:
         size = max(_SHORTLIST, 8 * want)
@@ -122,16 +124,18 @@ class Selector:
         cost = (seen.urls["size"][rows] - 2 * URL_BYTES) / LINK.itemsize
         rows = rows[np.cumsum(cost) - cost < _RECREDITED_LINKS]
         if len(rows):
-            self.notice(links.recredit(db, seen.urls.take(rows), self._rules, progress, seen.now))
+            self.notice(
+                backlinks.recredit(db, seen.urls.take(rows), self._rules, progress, seen.now)
+            )
 
 
 def _any_in_reach(db: Connection, paces: Paces, *some: Array) -> bool:
     """Whether any of these URLs is at a host that is not postponed. The first usually is."""
-    hosts = sheets.distinct(sheets.join([as_kind(urls, PLACE) for urls in some], PLACE), "host")
+    hosts = batches.distinct(batches.join([as_kind(urls, PLACE) for urls in some], PLACE), "host")
     return any(
         not paces.is_postponed(name)
         for part in (hosts[:1], hosts[1:])
-        for name in sheets.read_text(db, HOSTS, part, "name").values()
+        for name in batches.read_text(db, HOSTS, part, "name").values()
     )
 
 
@@ -154,8 +158,8 @@ def _unanswered(progress: Progress, loans: Array, now: float) -> int:
 
 
 def _live_loans(db: Connection, progress: Progress, now: float) -> Array:
-    loans = sheets.read_graph(db, LOANS, progress.graph)
+    loans = batches.read_graph(db, LOANS, progress.graph)
     over = loans["expires_at"] <= now
-    sheets.erase(db, LOANS, loans[over])
+    batches.erase(db, LOANS, loans[over])
     progress.expired += int(over.sum())
     return np.asarray(loans[~over])

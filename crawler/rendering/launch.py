@@ -6,8 +6,8 @@ from typing import Any
 
 from scrapy.settings import BaseSettings
 
-from crawler.errors import UserError
-from crawler.extras import require
+from crawler.base.errors import UserError
+from crawler.base.extras import require
 
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 # What slips past interception, such as a WebSocket, goes to a proxy whose name never resolves.

@@ -13,18 +13,18 @@ from scrapy.utils.misc import load_object
 from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler  # type: ignore[import-untyped]
 from scrapy_playwright.page import PageMethod  # type: ignore[import-untyped]
 
-from crawler import meta
-from crawler.config import config_of
+from crawler.base import meta
+from crawler.base.outcomes import Outcome, Skip
+from crawler.conf.config import config_of
+from crawler.extract.html.css_or_xpath import select
 from crawler.extract.page import MAX_HTML_BYTES
-from crawler.extract.queries import select
-from crawler.frontier.scheduler import frontier_of
-from crawler.frontier.ticket import Shell
+from crawler.frontier.queue_entry import Shell
+from crawler.frontier.render_requests import STEPS, steps_of
 from crawler.frontier.visit import Dismissed, Visit
-from crawler.outcomes import Outcome, Skip
 from crawler.rendering.browser import BrowserDied, Chromium
-from crawler.rendering.resources import Resources
-from crawler.rendering.steps import STEPS, steps_of
-from crawler.rendering.traffic import Traffic
+from crawler.rendering.interception import Traffic
+from crawler.rendering.subresources import Resources
+from crawler.run.scheduler import frontier_of
 
 _QUIET = 0.5
 _TICK = 0.1

@@ -10,11 +10,11 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, select
 
-from crawler.store.entries import ItemState
-from crawler.store.folder import Folder
-from crawler.store.runs import Run
-from crawler.store.schema import items
-from crawler.store.shelves import placed, reading
+from crawler.store.archive.segments import placed, reading
+from crawler.store.db.schema import items
+from crawler.store.files.data_folder import Folder
+from crawler.store.runs.jobs import Run
+from crawler.store.values.entries import ItemState
 
 _MOST_INVALID_READ = 2000
 _MOST_REASONS = 15

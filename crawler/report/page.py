@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
-from crawler.outcomes import BAD, GOOD, Status
-from crawler.quality.account import Account
-from crawler.quality.summary import accept_command, headline, notes
+from crawler.base.outcomes import BAD, GOOD, Status
+from crawler.base.terminal import count, printable
+from crawler.base.times import span
+from crawler.gates.run_result import Account
+from crawler.gates.summary import accept_command, headline, notes
 from crawler.report import charts, excerpts, sources, traffic, trends
-from crawler.report.domains import leading_domains
-from crawler.store.folder import Folder, report_path
-from crawler.store.runs import Run
-from crawler.terminal import count, printable
-from crawler.times import span
+from crawler.report.sources import leading_domains
+from crawler.store.files.data_folder import Folder, report_path
+from crawler.store.runs.jobs import Run
 
 if TYPE_CHECKING:
     from jinja2 import Template

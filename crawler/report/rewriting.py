@@ -5,13 +5,13 @@ from contextlib import suppress
 
 from sqlalchemy import Connection, select
 
-from crawler.outcomes import Status
-from crawler.quality.account import Account
-from crawler.quality.verdict import SHUTDOWN
+from crawler.base.outcomes import Status
+from crawler.gates.run_result import Account
+from crawler.gates.run_status import SHUTDOWN
 from crawler.report.page import write_report
-from crawler.store.folder import Folder
-from crawler.store.runs import ABANDONED, Run
-from crawler.store.schema import runs
+from crawler.store.db.schema import runs
+from crawler.store.files.data_folder import Folder
+from crawler.store.runs.jobs import ABANDONED, Run
 
 # What only the process that ended the run knew.
 _FROM_RUN_FILE = ("ending", "ended_at", "elapsed", "error", "run_again_at", "notes", "sources")

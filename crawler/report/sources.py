@@ -4,15 +4,16 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, func, select
 
-from crawler.outcomes import BAD
-from crawler.quality.gates import Gate
-from crawler.quality.profile import Profile
-from crawler.store.entries import ItemState
-from crawler.store.runs import Run
-from crawler.store.schema import items, pages, run_sources, runs
+from crawler.base.outcomes import BAD
+from crawler.gates.profiles.profile import Profile
+from crawler.gates.source_gates import Gate
+from crawler.store.db.schema import items, pages, run_sources, runs
+from crawler.store.runs.jobs import Run
+from crawler.store.values.entries import ItemState
 
 FAILED, ACCEPTED, UNFINISHED, PASSED = _ORDER = ("failed", "accepted", "unfinished", "passed")
 _MOST_FIELDS = 30
@@ -111,3 +112,18 @@ def _rates(stored: str | None) -> dict[str, float]:
         return {}
     profile = Profile.from_json(stored)
     return {name: profile.fill_rate(name) for name in profile.fields}
+
+
+if TYPE_CHECKING:
+    from crawler.policy.inspection import SourceScore
+
+
+def leading_domains(db: Connection, run: Run) -> "dict[str, list[SourceScore]]":
+    """By what the policy knows now, which later runs may have added to."""
+    # It loads numpy, which other reports need not wait for.
+    from crawler.policy.inspection import graph_of, leading_sources
+
+    if (graph := graph_of(db, run.job)) is None:
+        return {}
+    top, trashiest = leading_sources(db, graph)
+    return {"Top domains": top, "Trashiest domains": trashiest}

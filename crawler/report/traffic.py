@@ -7,10 +7,10 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, case, func, select, tuple_
 
-from crawler.outcomes import GOOD, Outcome
+from crawler.base.outcomes import GOOD, Outcome
 from crawler.report.charts import size_class
-from crawler.store.database import streamed
-from crawler.store.schema import exchanges, pages, run_sources, runs
+from crawler.store.db.database import streamed
+from crawler.store.db.schema import exchanges, pages, run_sources, runs
 
 _MOST_HOSTS = 25
 _HAD_A_BODY = pages.c.counted & pages.c.outcome.in_(GOOD | {Outcome.INVALID})

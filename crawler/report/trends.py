@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
-from crawler.outcomes import BAD, GOOD, Status
-from crawler.quality.account import Account
+from crawler.base.outcomes import BAD, GOOD, Status
+from crawler.base.times import span
+from crawler.gates.run_result import Account
 from crawler.report.charts import Line, Reading, line
-from crawler.store.folder import Folder
-from crawler.store.runs import Run
-from crawler.store.schema import runs
-from crawler.store.versions import Version
-from crawler.times import span
+from crawler.store.db.schema import runs
+from crawler.store.files.data_folder import Folder
+from crawler.store.runs.jobs import Run
+from crawler.store.runs.versions import Version
 
 _MOST_RUNS = 30
 

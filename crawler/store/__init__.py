@@ -1,1 +1,6 @@
-"""The state database, the archive, item files, and the journal that commits them together."""
+"""All that is kept: the state database, the WARC archive and the item files.
+
+`commit` writes a batch of finished pages in one transaction, which is why a kill loses nothing.
+`request_queue` is the stored queue, and drops the requests that it has seen. `worker` is one
+process's way in. Nothing here knows of Scrapy.
+"""

@@ -13,14 +13,14 @@ from pathlib import Path
 
 from sqlalchemy import Connection, func, select
 
-from crawler.errors import UserError
+from crawler.base.errors import UserError
 from crawler.store import inventory
-from crawler.store.database import Database
-from crawler.store.durable import make_folder, rename, sync
-from crawler.store.folder import UNFINISHED_BACKUP, Folder
+from crawler.store.archive.segments import Unreadable, naming_damage
+from crawler.store.db.database import Database
+from crawler.store.db.schema import files, runs
+from crawler.store.files.atomic import make_folder, rename, sync
+from crawler.store.files.data_folder import UNFINISHED_BACKUP, Folder
 from crawler.store.moving import copy_state
-from crawler.store.schema import files, runs
-from crawler.store.shelves import Unreadable, naming_damage
 
 _CATCH_UP_ROUNDS = 3
 _BLOCK = 8 * 2**20

@@ -6,9 +6,9 @@ Receipts keep their times, since it may be today's clock that is wrong.
 
 from sqlalchemy import Connection, update
 
-from crawler.store.policy_schema import graphs
-from crawler.store.schema import complaints, run_hosts, workers
-from crawler.times import MAX_SKEW
+from crawler.base.times import MAX_SKEW
+from crawler.store.db.policy_schema import graphs
+from crawler.store.db.schema import complaints, run_hosts, workers
 
 
 def rewind(db: Connection, now: float) -> None:

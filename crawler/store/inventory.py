@@ -15,12 +15,12 @@ from pathlib import PurePosixPath
 
 from sqlalchemy import Connection, func, select
 
-from crawler.errors import UserError
-from crawler.store.database import Database
-from crawler.store.folder import Folder
-from crawler.store.outages import Outage
-from crawler.store.runs import Mode
-from crawler.store.schema import exchanges, files, items, notes, runs
+from crawler.base.errors import UserError
+from crawler.store.db.database import Database
+from crawler.store.db.schema import exchanges, files, items, notes, runs
+from crawler.store.files.data_folder import Folder
+from crawler.store.files.outages import Outage
+from crawler.store.runs.jobs import Mode
 
 SHELVES = ("warc", "items", "held", "aside")
 STAMP = "state-stamp"

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from sqlalchemy import Connection, Table, func, insert, select
 from sqlalchemy.dialects.postgresql import REGCLASS
 
-from crawler.errors import UserError
-from crawler.store import inventory, recovery
-from crawler.store.bulk import insert_rows
-from crawler.store.database import Database, is_server, streamed
-from crawler.store.folder import MARK, Folder
+from crawler.base.errors import UserError
+from crawler.store import crash_recovery, inventory
+from crawler.store.cluster.membership import living
+from crawler.store.db.bulk import insert_rows
+from crawler.store.db.database import Database, is_server, streamed
+from crawler.store.db.schema import chores, metadata, migrations, pairing, runs
+from crawler.store.files.data_folder import MARK, Folder
 from crawler.store.opening import connect
-from crawler.store.roll import living
-from crawler.store.schema import chores, metadata, migrations, pairing, runs
 
 _SHELVES = (*inventory.SHELVES, "runs")
 _ROWS_AT_ONCE = 2000
@@ -37,7 +37,7 @@ def move(target: Folder) -> Moved:
         closing(Database(target.state)) as theirs,
         theirs.locked("start"),
     ):
-        recovery.recover(ours, origin)
+        crash_recovery.recover(ours, origin)
         with ours.read() as old:
             if living(old, origin):
                 raise UserError(f"a job is running in {origin.root}: stop it, move, and resume it")

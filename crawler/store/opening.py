@@ -6,16 +6,16 @@ from contextlib import nullcontext, suppress
 from sqlalchemy import Connection, delete, insert, select
 from sqlalchemy.exc import DBAPIError
 
-from crawler.errors import UserError
-from crawler.store import inventory, recovery
-from crawler.store.database import Database
-from crawler.store.durable import PRIVATE_FOLDERS, make_folder
-from crawler.store.folder import MARK, UNFINISHED_BACKUP, Folder
-from crawler.store.locks import locked
-from crawler.store.migrations import STEPS, format_of
-from crawler.store.outages import Refusal
-from crawler.store.schema import pairing, runs
-from crawler.store.sqlite import check_version, is_malformed
+from crawler.base.errors import UserError
+from crawler.store import crash_recovery, inventory
+from crawler.store.db.database import Database
+from crawler.store.db.migrations import STEPS, format_of
+from crawler.store.db.schema import pairing, runs
+from crawler.store.db.sqlite import check_version, is_malformed
+from crawler.store.files.atomic import PRIVATE_FOLDERS, make_folder
+from crawler.store.files.data_folder import MARK, UNFINISHED_BACKUP, Folder
+from crawler.store.files.locks import locked
+from crawler.store.files.outages import Refusal
 
 
 def open_database(folder: Folder) -> Database:
@@ -23,7 +23,7 @@ def open_database(folder: Folder) -> Database:
     database = connect(folder)
     # With read-only keys, what a dead worker left stays for the next command that may write.
     with database.locked("start"), suppress(Refusal):
-        recovery.recover(database, folder)
+        crash_recovery.recover(database, folder)
     return database
 
 

@@ -11,27 +11,27 @@ from typing import TypeVar
 
 from sqlalchemy import Connection, insert, select
 
-from crawler.store import clock, recovery
-from crawler.store.crash_witness import CrashWitness
-from crawler.store.crew import Berth, Crew, check_not_evicted, enter, set_stage
-from crawler.store.entries import Batch, Lead
-from crawler.store.filing import write_files
-from crawler.store.folder import Folder
-from crawler.store.journal import Commit, record_progress
-from crawler.store.leases import LEASE_SECONDS, Leases
-from crawler.store.locks import try_lock
-from crawler.store.memory import release_free_memory
+from crawler.store import clock, crash_recovery
+from crawler.store.allocator import release_free_memory
+from crawler.store.archive.sealing import Sealer
+from crawler.store.cluster.crash_witness import CrashWitness
+from crawler.store.cluster.heartbeat import Pulse
+from crawler.store.cluster.leases import LEASE_SECONDS, Leases
+from crawler.store.cluster.membership import Stage
+from crawler.store.cluster.ownership import Ownership
+from crawler.store.cluster.worker_group import Berth, Crew, check_not_evicted, enter, set_stage
+from crawler.store.commit import Commit, record_progress
+from crawler.store.dataset.item_files import write_files
+from crawler.store.db.schema import leases, workers
+from crawler.store.files.data_folder import Folder
+from crawler.store.files.locks import try_lock
+from crawler.store.files.outages import Waiting
 from crawler.store.opening import connect
-from crawler.store.outages import Waiting
-from crawler.store.ownership import Ownership
-from crawler.store.pulse import Pulse
-from crawler.store.queue import Queue
-from crawler.store.roll import Stage
-from crawler.store.runs import Job, Mode, Resume
-from crawler.store.schema import leases, workers
-from crawler.store.sealing import Sealer
-from crawler.store.sessions import stored_session
-from crawler.store.supply import Ask, Supplier, Supply
+from crawler.store.refill import Ask, Supplier, Supply
+from crawler.store.request_queue import Queue
+from crawler.store.runs.jobs import Job, Mode, Resume
+from crawler.store.runs.sessions import stored_session
+from crawler.store.values.entries import Batch, Lead
 
 logger = logging.getLogger(__name__)
 
@@ -87,14 +87,14 @@ class Worker:
             database.fence = partial(check_not_evicted, worker=self.name)
             self._pulse = Pulse(database, self.name, limits.lease)
             with self._pulse.beating():
-                recovery.recover(database, folder, heir=(self.run.id, self.name))
+                crash_recovery.recover(database, folder, heir=(self.run.id, self.name))
                 if self.resumed and not self.joined and self.run.ending is None:
                     with database.write() as db:
-                        recovery.redo_parents_of_lost_requests(db, self.run.id)
+                        crash_recovery.redo_parents_of_lost_requests(db, self.run.id)
                         clock.wake_hosts(db, self.run.id, time.time())
         self._released_at = self._looked_at = self._awake_since = time.time()
         self._counters = self.run.counters
-        self.scratch = recovery.scratch_file(folder, self.name)
+        self.scratch = crash_recovery.scratch_file(folder, self.name)
         self.sealer = Sealer(
             database, folder, self.name, self.scratch, limits.spool_max_bytes, limits.spool_max_age
         )
@@ -190,15 +190,15 @@ class Worker:
         crew = Crew(db, self.folder, self.run.id, self.name, now, self._awake_since)
         for name in crew.gone:
             logger.warning("Worker %s has gone, so the others take over its sources.", name)
-            recovery.hand_over(db, self.folder, name, self.run.id, self.name)
+            crash_recovery.hand_over(db, self.folder, name, self.run.id, self.name)
             self._has_inherited = True
         return crew
 
     def leave(self) -> None:
         """After `hand_in`. Until then the job counts as running."""
         with self.database.write() as db:
-            recovery.strike_off(db, self.name, self.run)
-        recovery.clear_away(self.folder, self.name)
+            crash_recovery.strike_off(db, self.name, self.run)
+        crash_recovery.clear_away(self.folder, self.name)
 
     def close(self) -> None:
         self._pulse.stop()

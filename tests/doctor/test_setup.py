@@ -5,10 +5,10 @@ import os
 import pytest
 from scrapy import Spider
 
-from crawler.config import check
+from crawler.conf.config import check
 from crawler.doctor.diagnosis import check_setup
 from crawler.doctor.setup import Disk, check_disk
-from spiders.site import SiteSpider
+from crawler.spiders.site import SiteSpider
 from tests.settings.project import project_settings
 
 CONTACT = "https://crawler.example/contact"

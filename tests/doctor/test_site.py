@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import pytest
 
-from crawler.config import check
+from crawler.base.outcomes import Outcome
+from crawler.conf.config import check
 from crawler.doctor.diagnosis import diagnose
 from crawler.doctor.duration import seconds_a_page
 from crawler.doctor.evidence import Answer, Evidence, RobotsFile
 from crawler.extract.page import Page
-from crawler.outcomes import Outcome
-from crawler.web.pace import PaceRules
-from crawler.web.usage import Usage
+from crawler.rules.robots.usage_signals import Usage
+from crawler.rules.throttling.host_delay import PaceRules
 from tests.settings.project import project_settings
 from tests.sites import page
 

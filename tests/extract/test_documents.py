@@ -5,9 +5,9 @@ import pytest
 from scrapy import Spider
 from scrapy.settings import Settings
 
-from crawler import extras
-from crawler.bases import main_text
-from crawler.errors import UserError
+from crawler.base import extras
+from crawler.base.errors import UserError
+from crawler.base_spiders import main_text
 from crawler.extract.documents import Document
 from crawler.extract.fingerprint import describe_code
 from crawler.extract.page import Page

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from crawler.extract import page as page_module
 from crawler.extract.bylines import read_byline
-from crawler.extract.depth import MAX_DEPTH, too_deep_to_parse
 from crawler.extract.documents import Document
+from crawler.extract.html.nesting_limit import MAX_DEPTH, too_deep_to_parse
 from crawler.extract.page import Page
 
 URL = "https://a.test/dir/page"

@@ -11,9 +11,9 @@ from itemadapter import ItemAdapter
 from parsel import Selector
 from pydantic import Field, ValidationError, field_validator, model_validator
 
-from crawler.extract.field_types import Country, Key, Url
-from crawler.extract.money import Money
-from crawler.extract.quantities import Quantity
+from crawler.extract.fields.selectors import css, json_path, page_url, xpath
+from crawler.extract.fields.types import Country, Key, Url
+from crawler.extract.fields.validation import faults, normalised
 from crawler.extract.records import (
     DeclarationError,
     Record,
@@ -21,10 +21,10 @@ from crawler.extract.records import (
     key_of,
     read_record,
 )
-from crawler.extract.selectors import css, json_path, page_url, xpath
-from crawler.extract.site import Site
-from crawler.extract.validation import faults, normalised
-from crawler.extract.values import plain
+from crawler.extract.values.json_values import plain
+from crawler.extract.values.money import Money
+from crawler.extract.values.quantities import Quantity
+from crawler.extract.values.site_conventions import Site
 
 SITE = Site("https://shop.test/a/b")
 PAGE = """<h1> A  Light </h1><table><tr><th>UPC</th><td>a897</td></tr></table>

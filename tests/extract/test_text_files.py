@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from crawler.extract.bylines import Byline
 from crawler.extract.documents import Document
 from crawler.extract.text_files import read_text_file
-from crawler.web.text_types import looks_like_text, may_be_prose
+from crawler.rules.text_types import looks_like_text, may_be_prose
 
 URL = "https://a.test/dir/file"
 

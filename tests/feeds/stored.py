@@ -10,12 +10,12 @@ from types import SimpleNamespace
 from scrapy.settings import Settings
 from sqlalchemy import insert
 
+from crawler.base.times import moment_of
 from crawler.commands.export import Command
-from crawler.store.database import Database
-from crawler.store.folder import Folder
-from crawler.store.schema import files, items, pages, runs
-from crawler.store.shelves import pack
-from crawler.times import moment_of
+from crawler.store.archive.segments import pack
+from crawler.store.db.database import Database
+from crawler.store.db.schema import files, items, pages, runs
+from crawler.store.files.data_folder import Folder
 
 FETCHED = "2026-03-10T12:00:00.000Z"
 

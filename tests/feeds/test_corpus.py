@@ -13,9 +13,9 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
-from crawler.errors import UserError
-from crawler.feeds import corpus, replacement
-from crawler.feeds.card import FACTS
+from crawler.base.errors import UserError
+from crawler.feeds import corpus, folder_swap
+from crawler.feeds.data_card import FACTS
 from tests.feeds.stored import document
 from tests.sites import prose
 
@@ -137,7 +137,7 @@ def test_the_card_stays_short_and_a_sites_words_stay_text(store):
 @pytest.mark.parametrize("swaps", [True, False])
 def test_a_new_export_leaves_nothing_of_the_old(store, monkeypatch, swaps):
     if not swaps:
-        monkeypatch.setattr(replacement, "_exchange", lambda *_: False)
+        monkeypatch.setattr(folder_swap, "_exchange", lambda *_: False)
     store.add_run(document(f"p{n}") for n in range(5))
     store.export("-O", "corpus/", "--shard-rows", 1)
     store.export("-O", "corpus", "--format", "jsonl")
@@ -226,7 +226,7 @@ def test_without_a_swap_an_export_that_was_moved_aside_is_put_back(tmp_path):
     (tmp_path / "new.part").mkdir()
     with (
         pytest.raises(shutil.Error),
-        replacement.replacing_folder(tmp_path / "corpus", tmp_path / "new.part"),
+        folder_swap.replacing_folder(tmp_path / "corpus", tmp_path / "new.part"),
     ):
         raise shutil.Error
     assert sorted(tmp_path.rglob("*")) == [tmp_path / "corpus", tmp_path / "corpus" / "shard"]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from crawler.errors import UserError
-from crawler.feeds.feed import feeds_in
+from crawler.base.errors import UserError
+from crawler.feeds.feed_options import feeds_in
 from tests.settings.project import project_settings
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from crawler.errors import UserError
+from crawler.base.errors import UserError
 from tests.feeds.stored import document
 
 LATER = "2026-04-01T23:59:59.999Z"

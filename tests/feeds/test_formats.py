@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.errors import UserError
-from crawler.feeds.feed import Feed
+from crawler.base.errors import UserError
+from crawler.feeds.feed_options import Feed
 from crawler.feeds.formats import write
 
 

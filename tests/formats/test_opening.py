@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from crawler.store.migrations import STEPS
+from crawler.store.db.migrations import STEPS
 from tests.formats.frozen import EXPORTS, FORMATS, JOBS, KILLED, User, Web, fields, unpack, url
 
 BACKENDS = ["sqlite", pytest.param("postgresql", marks=pytest.mark.servers)]

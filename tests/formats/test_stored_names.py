@@ -16,19 +16,19 @@ from sqlalchemy import create_engine, insert, select
 
 import crawler
 from crawler import Document, Money, Quantity, Site, css
-from crawler.bases.api import Trail
-from crawler.bases.article import Article
+from crawler.base_spiders.api import Trail
+from crawler.base_spiders.article import Article
 from crawler.extract.fingerprint import describe_code
-from crawler.extract.products import Product
-from crawler.frontier.requests import Freezer
-from crawler.policy.values import Pick
-from crawler.store import tagged
-from crawler.store.migrations import format1
-from crawler.store.migrations.type_tags import tag_types, with_tags
-from crawler.web.paging import Paging
-from spiders.broad import BroadSpider
-from spiders.products import ProductsSpider
-from spiders.site import SiteSpider
+from crawler.extract.structured.products import Product
+from crawler.frontier.request_serializer import Freezer
+from crawler.rules.api_pagination import Paging
+from crawler.spiders.broad import BroadSpider
+from crawler.spiders.products import ProductsSpider
+from crawler.spiders.site import SiteSpider
+from crawler.store.db.migrations import format1
+from crawler.store.db.migrations.type_tags import tag_types, with_tags
+from crawler.store.values import tagged_json
+from crawler.store.values.policy import Pick
 from tests.formats.frozen import HERE
 
 URL = "https://a.test/"
@@ -63,14 +63,14 @@ def format_1_text(tag):
     return json.loads((HERE / "1" / "types.json").read_text())[tag]
 
 
-@pytest.mark.parametrize("tag", tagged.OWN_TYPES)
+@pytest.mark.parametrize("tag", tagged_json.OWN_TYPES)
 def test_each_of_our_types_is_stored_by_its_tag_and_is_read_from_format_1(tag):
-    text = tagged.dumps(SAMPLES[tag])
+    text = tagged_json.dumps(SAMPLES[tag])
     assert json.loads(text)["v"][0] == tag
-    assert tagged.loads(text) == SAMPLES[tag]
+    assert tagged_json.loads(text) == SAMPLES[tag]
     converted = with_tags(format_1_text(tag))
     assert "crawler." not in text + converted
-    assert tagged.loads(converted) == SAMPLES[tag]
+    assert tagged_json.loads(converted) == SAMPLES[tag]
 
 
 def test_no_class_of_ours_is_stored_under_its_module_path():
@@ -81,22 +81,22 @@ def test_no_class_of_ours_is_stored_under_its_module_path():
         for kind in list(vars(import_module(found.name)).values()):
             if isinstance(kind, type) and kind.__module__ == found.name:
                 try:
-                    names.add(tagged.class_name(kind))
-                except tagged.Unstorable:
+                    names.add(tagged_json.class_name(kind))
+                except tagged_json.Unstorable:
                     continue
     assert names == set(SAMPLES)
 
 
 def test_a_users_class_goes_by_its_import_path():
-    text = tagged.dumps(Theirs(PRICE))
+    text = tagged_json.dumps(Theirs(PRICE))
     assert json.loads(text)["v"][0] == f"{__name__}:Theirs"
-    assert tagged.loads(with_tags(text)) == Theirs(PRICE)
+    assert tagged_json.loads(with_tags(text)) == Theirs(PRICE)
 
 
 def test_a_users_value_that_looks_like_a_class_name_is_left_alone():
     old = format_1_text("money")
-    values = [old, json.loads(old), "crawler.extract.money:Money"]
-    assert tagged.loads(with_tags(tagged.dumps(values))) == values
+    values = [old, json.loads(old), "crawler.extract.values.money:Money"]
+    assert tagged_json.loads(with_tags(tagged_json.dumps(values))) == values
 
 
 def test_converted_requests_have_the_handler_that_they_would_be_given_today():

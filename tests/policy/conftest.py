@@ -3,7 +3,7 @@
 import pytest
 from sqlalchemy import create_engine
 
-from crawler.store.migrations import migrate
+from crawler.store.db.migrations import migrate
 
 
 @pytest.fixture(scope="package")

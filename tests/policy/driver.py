@@ -3,13 +3,13 @@
 import random
 from dataclasses import dataclass, replace
 
-from crawler.outcomes import Outcome
-from crawler.policy import insight
-from crawler.policy.content import read_content
+from crawler.base.outcomes import Outcome
+from crawler.conf.policy_settings import PolicyRules
+from crawler.policy import inspection
+from crawler.policy.graph.progress import Progress
+from crawler.policy.page_content import read_content
 from crawler.policy.policy import Policy
-from crawler.policy.progress import Progress
-from crawler.policy.rules import PolicyRules
-from crawler.policy.values import Fetch, Paces
+from crawler.store.values.policy import Fetch, Paces
 
 START = 1_800_000_000.0
 SEED = "http://seed.test/"
@@ -72,7 +72,7 @@ class Crawl:
         return self.fetched
 
     def explain(self, url):
-        return insight.explain(self.db, url, self.now)
+        return inspection.explain(self.db, url, self.now)
 
     def factor(self, url, rule):
         return self.explain(url).factors[rule]

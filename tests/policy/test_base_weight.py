@@ -4,9 +4,9 @@ import math
 
 import pytest
 
-from crawler.outcomes import Outcome
-from crawler.policy.content import read_content
-from crawler.policy.values import Fetch
+from crawler.base.outcomes import Outcome
+from crawler.policy.page_content import read_content
+from crawler.store.values.policy import Fetch
 from tests.policy.driver import SEED, page, prose, site, started
 
 

@@ -4,12 +4,12 @@ import math
 
 import pytest
 
-from crawler.errors import UserError
-from crawler.outcomes import Outcome
-from crawler.policy.boosts import BOOSTS
-from crawler.policy.rules import STRENGTHS, PolicyRules
-from crawler.policy.values import Fetch
-from crawler.times import DAY
+from crawler.base.errors import UserError
+from crawler.base.outcomes import Outcome
+from crawler.base.times import DAY
+from crawler.conf.policy_settings import STRENGTHS, PolicyRules
+from crawler.policy.scoring.boosts import BOOSTS
+from crawler.store.values.policy import Fetch
 from tests.policy.driver import SEED, page, prose, site, started
 
 A, B = "http://a.test/0", "http://b.test/0"

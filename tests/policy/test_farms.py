@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from crawler.outcomes import Outcome
-from crawler.policy.rules import PolicyRules
-from crawler.web.sources import source_of
-from crawler.web.urls import host_of
+from crawler.base.outcomes import Outcome
+from crawler.conf.policy_settings import PolicyRules
+from crawler.urls.normalization import host_of
+from crawler.urls.public_suffixes import source_of
 from tests.policy.driver import Crawl, page
 
 pytestmark = pytest.mark.slow

@@ -5,12 +5,12 @@ import random
 import numpy as np
 import pytest
 
+from crawler.base.outcomes import Outcome
+from crawler.base.times import DAY
 from crawler.extract.page import Page
-from crawler.outcomes import Outcome
-from crawler.policy import freshness
-from crawler.policy.records import URL
-from crawler.policy.values import Fetch
-from crawler.times import DAY
+from crawler.policy.graph.records import URL
+from crawler.policy.scoring import freshness
+from crawler.store.values.policy import Fetch
 from tests.policy.driver import page, prose, site, started
 
 A, B = "http://a.test/", "http://b.test/"

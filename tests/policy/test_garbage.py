@@ -3,13 +3,13 @@
 import pytest
 from sqlalchemy import func, select
 
-from crawler.outcomes import Outcome
-from crawler.policy import forgetting, insight, iterator
-from crawler.policy.rules import PolicyRules
-from crawler.policy.values import Fetch
-from crawler.store import policy_schema as tables
-from crawler.times import DAY
-from crawler.web.urls import request_key
+from crawler.base.outcomes import Outcome
+from crawler.base.times import DAY
+from crawler.conf.policy_settings import PolicyRules
+from crawler.policy import forgetting, inspection, scan
+from crawler.store.db import policy_schema as tables
+from crawler.store.values.policy import Fetch
+from crawler.urls.normalization import request_key
 from tests.policy.driver import SEED, Crawl, page, site, started
 
 A, B, C = (f"http://{name}.test/0" for name in "abc")
@@ -26,10 +26,10 @@ def names(db):
 
 def assert_the_books_balance(crawl):
     db, graph = crawl.db, crawl.policy.graph
-    scores = list(insight.url_scores(db, graph, crawl.now))
-    edges = list(insight.edges(db, graph))
+    scores = list(inspection.url_scores(db, graph, crawl.now))
+    edges = list(inspection.edges(db, graph))
     assert crawl.progress.urls == len(scores)
-    assert sum(source.urls for source in insight.source_scores(db, graph)) == len(scores)
+    assert sum(source.urls for source in inspection.source_scores(db, graph)) == len(scores)
     for score in scores:
         assert score.backlinks == sum(edge.target == score.url for edge in edges)
 
@@ -97,7 +97,7 @@ def test_a_collected_url_that_is_found_again_starts_afresh(db):
 
 @pytest.mark.slow
 def test_the_database_itself_stays_within_the_bound_on_an_endless_web(db, monkeypatch):
-    monkeypatch.setattr(iterator, "BLOCK", 256)
+    monkeypatch.setattr(scan, "BLOCK", 256)
     bound = 1_500_000
     crawl = Crawl(db, [site(f"s{n}", 1)[0] for n in range(20)], PolicyRules(max_bytes=bound))
 

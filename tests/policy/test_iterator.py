@@ -2,16 +2,16 @@
 
 import pytest
 
-from crawler.outcomes import Outcome
-from crawler.policy import iterator
-from crawler.policy.rules import PolicyRules
-from crawler.policy.values import Fetch, Paces
+from crawler.base.outcomes import Outcome
+from crawler.conf.policy_settings import PolicyRules
+from crawler.policy import scan
+from crawler.store.values.policy import Fetch, Paces
 from tests.policy.driver import SEED, START, Crawl, page, site, started
 
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(iterator, "BLOCK", 8)
+    monkeypatch.setattr(scan, "BLOCK", 8)
 
 
 def test_a_url_has_its_backlinks_last_view_last_fetch_and_status(db):
@@ -40,7 +40,7 @@ def test_what_is_no_web_address_is_passed_over(db):
 
 def test_blocks_hold_4096_urls_and_keep_a_source_together(db):
     crawl = started(db, [url for name in "abc" for url in site(name, 1400)])
-    blocks = list(iterator.blocks(db, crawl.policy.graph))
+    blocks = list(scan.blocks(db, crawl.policy.graph))
     assert [len(block) for block in blocks] == [4096, 4201 - 4096]
     sources = [source for block in blocks for source in block["source"].tolist()]
     assert sources == sorted(sources)
@@ -48,14 +48,14 @@ def test_blocks_hold_4096_urls_and_keep_a_source_together(db):
 
 def test_a_new_process_resumes_the_pass_where_the_last_stopped(db, small_blocks, monkeypatch):
     crawl = started(db, site("a", 50) + site("b", 49))
-    scanned, read = [], iterator.next_block
+    scanned, read = [], scan.next_block
 
     def watched(*arguments):
         block, cursor = read(*arguments)
         scanned.extend(block["key"].tolist())
         return block, cursor
 
-    monkeypatch.setattr(iterator, "next_block", watched)
+    monkeypatch.setattr(scan, "next_block", watched)
     ended = []
     for _ in range(5):
         crawl = crawl.again(after=1)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from crawler.policy.rate import Meter, next_threshold
-from crawler.policy.rules import PolicyRules
-from crawler.policy.values import Paces
+from crawler.conf.policy_settings import PolicyRules
+from crawler.policy.target_rate import Meter, next_threshold
+from crawler.store.values.policy import Paces
 from tests.policy.driver import START, Crawl, page, site
 
 TICK = 0.1

@@ -4,11 +4,12 @@ from collections import Counter
 
 import numpy as np
 
-from crawler.policy import iterator, quotas
-from crawler.policy.records import HOST, SOURCE
-from crawler.policy.rules import PolicyRules
-from crawler.policy.values import Paces
-from crawler.web.urls import host_of
+from crawler.conf.policy_settings import PolicyRules
+from crawler.policy import scan
+from crawler.policy.graph.records import HOST, SOURCE
+from crawler.policy.scoring import quotas
+from crawler.store.values.policy import Paces
+from crawler.urls.normalization import host_of
 from tests.policy.driver import page, site, started
 
 # A rate that holds nothing back, so that only the limit under test does.
@@ -29,7 +30,7 @@ def test_a_host_gets_its_quota_in_each_pass(db):
 
 
 def test_a_quota_lasts_for_a_whole_pass_of_many_steps_and_workers(db, monkeypatch):
-    monkeypatch.setattr(iterator, "BLOCK", 8)
+    monkeypatch.setattr(scan, "BLOCK", 8)
     crawl = started(db, site("a", 100), domain_quota=5, **AMPLE)
     taken = Counter()
     for worker in [crawl, crawl.again()] * 5:

@@ -2,8 +2,8 @@
 
 import pytest
 
-from crawler.outcomes import Outcome
-from crawler.times import DAY
+from crawler.base.outcomes import Outcome
+from crawler.base.times import DAY
 from tests.policy.driver import SEED, page, site, started
 
 HOME = "http://x.test/0"

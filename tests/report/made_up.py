@@ -6,15 +6,15 @@ from pathlib import Path
 
 from sqlalchemy import insert
 
-from crawler.quality.account import Account
-from crawler.quality.gates import Gate
-from crawler.quality.profile import Profile
+from crawler.gates.profiles.profile import Profile
+from crawler.gates.run_result import Account
+from crawler.gates.source_gates import Gate
 from crawler.report.page import write_report
-from crawler.store import schema
-from crawler.store.database import Database
-from crawler.store.folder import Folder
-from crawler.store.runs import Job, Mode, Resume, close_run, open_run
-from crawler.store.shelves import pack
+from crawler.store.archive.segments import pack
+from crawler.store.db import schema
+from crawler.store.db.database import Database
+from crawler.store.files.data_folder import Folder
+from crawler.store.runs.jobs import Job, Mode, Resume, close_run, open_run
 
 MIDNIGHT = 1_770_000_000
 HOSTILE = (

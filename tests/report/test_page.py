@@ -6,14 +6,14 @@ import pytest
 from parsel import Selector
 from sqlalchemy import update
 
-from crawler.extensions import ending
-from crawler.quality.account import Account
+from crawler.gates.run_result import Account
 from crawler.report.charts import histogram, size_class
 from crawler.report.trends import percent
-from crawler.store.entries import Extractor
-from crawler.store.history import find_run
-from crawler.store.schema import exchanges, run_sources
-from crawler.store.versions import note_versions
+from crawler.run import shutdown
+from crawler.store.db.schema import exchanges, run_sources
+from crawler.store.past_runs import find_run
+from crawler.store.runs.versions import note_versions
+from crawler.store.values.entries import Extractor
 from tests.report.made_up import HOSTILE, hostile_night, products
 
 
@@ -128,7 +128,7 @@ def test_a_report_that_cannot_be_written_is_logged_and_changes_nothing(store, ca
     worker = SimpleNamespace(database=store.database, folder=store.folder, run=run)
     account = Account.begin(run, {}, "finished", 1, 1)
     before = account.to_json()
-    ending._write_report(worker, account)
+    shutdown._write_report(worker, account)
     assert "The report could not be written" in caplog.text
     assert account.to_json() == before
 

@@ -4,12 +4,12 @@ from unittest.mock import patch
 
 from scrapy.settings import Settings
 
-from settings.addon import Mannerly
+from crawler.settings.addon import Mannerly
 
 
 def project_settings(priority="cmdline", **values):
     settings = Settings()
-    settings.setmodule("settings", "project")
+    settings.setmodule("crawler.settings.project", "project")
     settings.setdict(values, priority)
     # Guarding the logs would change them for the whole test process.
     with patch("settings.addon.guard_logs"):

@@ -3,7 +3,7 @@
 import pytest
 
 from crawler import __version__
-from crawler.config import check
+from crawler.conf.config import check
 from tests.settings.project import project_settings
 
 

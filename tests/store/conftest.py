@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from crawler.store.database import Database
-from crawler.store.folder import Folder
+from crawler.store.db.database import Database
+from crawler.store.files.data_folder import Folder
 
 
 @pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.servers)])

@@ -3,9 +3,9 @@
 import pytest
 from sqlalchemy import insert
 
-from crawler.store.baselines import stored_profiles
-from crawler.store.runs import load_run
-from crawler.store.schema import run_sources, runs
+from crawler.store.db.schema import run_sources, runs
+from crawler.store.runs.baselines import stored_profiles
+from crawler.store.runs.jobs import load_run
 
 MARKS = {
     "p": {"baseline": True},

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from crawler.store.folder import warc_path
-from crawler.store.recovery import recover
+from crawler.store.crash_recovery import recover
+from crawler.store.files.data_folder import warc_path
 
 PATH = warc_path("bücher & co.test", "2026-01-31", "a")
 

@@ -5,11 +5,11 @@ import os
 import pytest
 from sqlalchemy import insert, select
 
-from crawler.store import schema
-from crawler.store.entries import HostId
-from crawler.store.leases import LEASE_SECONDS, Grant, Leases
-from crawler.store.locks import try_lock
-from crawler.store.supply import Supplier
+from crawler.store.cluster.leases import LEASE_SECONDS, Grant, Leases
+from crawler.store.db import schema
+from crawler.store.files.locks import try_lock
+from crawler.store.refill import Supplier
+from crawler.store.values.entries import HostId
 
 SHOP = "shop.test"
 # After any server's start, before which no silence counts.

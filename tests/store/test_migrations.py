@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 from sqlalchemy import Column, create_engine, insert, inspect, select
 
-from crawler.errors import UserError
-from crawler.store import schema
-from crawler.store.migrations import STEPS, format1, migrate
-from crawler.store.migrations.columns import add_column
+from crawler.base.errors import UserError
+from crawler.store.db import schema
+from crawler.store.db.migrations import STEPS, format1, migrate
+from crawler.store.db.migrations.columns import add_column
 
 RELEASED = Path(__file__).parents[1] / "formats" / "1"
 
@@ -90,7 +90,7 @@ def test_an_added_column_has_its_type_and_default(layout_after):
 
 
 def test_a_new_step_runs_once(db, monkeypatch):
-    monkeypatch.setattr("crawler.store.migrations.STEPS", [*STEPS, add_table])
+    monkeypatch.setattr("crawler.store.db.migrations.STEPS", [*STEPS, add_table])
     migrate(db)
     migrate(db)
     assert inspect(db).has_table("later")
@@ -98,7 +98,7 @@ def test_a_new_step_runs_once(db, monkeypatch):
 
 
 def test_a_failed_step_leaves_the_old_format(database, monkeypatch):
-    monkeypatch.setattr("crawler.store.migrations.STEPS", [*STEPS, add_table, lambda _: 1 / 0])
+    monkeypatch.setattr("crawler.store.db.migrations.STEPS", [*STEPS, add_table, lambda _: 1 / 0])
     with pytest.raises(ZeroDivisionError), database.write() as db:
         migrate(db)
     with database.read() as db:

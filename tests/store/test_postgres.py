@@ -9,13 +9,13 @@ import psycopg
 import pytest
 from sqlalchemy import insert, select
 
-from crawler.store.database import Database
-from crawler.store.folder import Folder
-from crawler.store.outages import Outage, Refusal, Waiting
-from crawler.store.publishing import publish
-from crawler.store.roll import Roll
-from crawler.store.runs import Mode, Run
-from crawler.store.schema import erased_rules, runs
+from crawler.store.cluster.membership import Roll
+from crawler.store.dataset.publishing import publish
+from crawler.store.db.database import Database
+from crawler.store.db.schema import erased_rules, runs
+from crawler.store.files.data_folder import Folder
+from crawler.store.files.outages import Outage, Refusal, Waiting
+from crawler.store.runs.jobs import Mode, Run
 from tests.cluster import PASSWORD
 from tests.harness import wait_until
 
@@ -136,7 +136,7 @@ def test_more_starts_than_a_pool_has_connections_all_get_their_turn(postgres, pg
 
 
 def test_a_pool_that_is_too_small_is_refused(postgres, pgbouncer, monkeypatch):
-    monkeypatch.setattr("crawler.store.postgres._POOL_TIMEOUT", 2)
+    monkeypatch.setattr("crawler.store.db.postgres._POOL_TIMEOUT", 2)
     with (
         closing(Database(pgbouncer(pool_size=1).before(postgres.new_database()))) as database,
         pytest.raises(Refusal, match="raise pool_size"),

@@ -12,9 +12,9 @@ import pytest
 import trustme
 
 from crawler.demo.server import Reply
-from crawler.store.folder import BucketAddress
-from crawler.store.outages import Outage, Refusal, Waiting
-from crawler.store.s3 import S3
+from crawler.store.files.data_folder import BucketAddress
+from crawler.store.files.outages import Outage, Refusal, Waiting
+from crawler.store.files.s3 import S3
 from tests.cluster import s3_options
 
 XML = {"Content-Type": "application/xml"}
@@ -92,7 +92,7 @@ def test_a_store_is_sent_content_md5_and_no_newer_checksum(serve):
 
 @pytest.mark.servers
 def test_an_old_store_takes_a_file_in_parts_and_many_deletions(minio, monkeypatch):
-    monkeypatch.setattr("crawler.store.s3._IN_ONE_REQUEST", 2**20)
+    monkeypatch.setattr("crawler.store.files.s3._IN_ONE_REQUEST", 2**20)
     s3, data, sent = bucket_at(minio.endpoint, "parts/"), bytes(range(256)) * 40_000, []
     s3._client.meta.events.register(
         "before-send", lambda request, **_: sent.extend(request.headers)

@@ -2,9 +2,9 @@
 
 import pytest
 
-from crawler.extensions.session import Session
-from crawler.store.runs import Job, Mode, Resume, open_run
-from crawler.store.sessions import merged, save_session, stored_session
+from crawler.run.session import Session
+from crawler.store.runs.jobs import Job, Mode, Resume, open_run
+from crawler.store.runs.sessions import merged, save_session, stored_session
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from crawler.errors import UserError
-from crawler.store import sqlite as module
-from crawler.store.database import Database
+from crawler.base.errors import UserError
+from crawler.store.db import sqlite as module
+from crawler.store.db.database import Database
 
 
 def churn(database):

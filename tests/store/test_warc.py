@@ -9,8 +9,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from warcio.archiveiterator import ArchiveIterator
 
-from crawler.store.shelves import Unreadable, pack
-from crawler.store.warc import Capture, Received, Sent, decode, encode, file_head, new_record_id
+from crawler.store.archive.segments import Unreadable, pack
+from crawler.store.archive.warc import (
+    Capture,
+    Received,
+    Sent,
+    decode,
+    encode,
+    file_head,
+    new_record_id,
+)
 
 SENT = Sent("GET", "https://a.test/page", [], b"")
 CAPTURE = Capture(new_record_id(), 0, SENT, Received(200, [], b"<p>Hello", b"OK"))

@@ -1,1 +1,0 @@
-"""Tells a person who is not watching that a run needs them."""

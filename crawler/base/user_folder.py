@@ -1,0 +1,52 @@
+"""The user's own folder: the current one, or under scrapyd the copy that came in the egg."""
+
+import sys
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from crawler.base.errors import UserError
+
+SETTINGS_FILE = "mannerly.toml"
+SPIDERS = "spiders"
+PROJECT_SETTINGS = "crawler.settings.project"
+
+_deployed: list[Path] = []
+
+
+def use_as_project(folder: Path) -> None:
+    """Makes the folder's `spiders` and the modules beside it importable, as Scrapy does."""
+    if (folder / SPIDERS).is_dir() and str(folder) not in sys.path:
+        sys.path.append(str(folder))
+
+
+def own_settings(folder: Path, addons: dict[str, Any]) -> dict[str, Any]:
+    """Names may be in either case, and the file as any editor saves it."""
+    path = folder / SETTINGS_FILE
+    if not path.is_file():
+        return {}
+    try:
+        data = path.read_bytes()
+        text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+        values = tomllib.loads(text)
+    except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
+        raise UserError(f"{SETTINGS_FILE}: {error}") from None
+    for heading in ("settings", "mannerly"):
+        if isinstance(values.get(heading), dict):
+            values |= values.pop(heading)
+    values = {name.upper().replace("-", "_"): value for name, value in values.items()}
+    if isinstance(values.get("ADDONS"), dict):
+        values["ADDONS"] = {**addons, **values["ADDONS"]}
+    elif "ADDONS" in values:
+        raise UserError(f"{SETTINGS_FILE}: ADDONS should be a table")
+    return values
+
+
+def note_deployed(folder: Path) -> None:
+    _deployed[:] = [folder]
+
+
+def input_file(name: str | Path) -> Path:
+    """A file that the user names for us to read. One that was deployed comes first."""
+    path = Path(name).expanduser()
+    return next((copy for folder in _deployed if (copy := folder / path).is_file()), path)

@@ -1,1 +1,0 @@
-"""Base classes for per-site spiders. They do the work, and a site only declares."""

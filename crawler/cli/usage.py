@@ -1,0 +1,114 @@
+"""What `mannerly --help` and `mannerly --version` print, and each command's examples."""
+
+import argparse
+import difflib
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from crawler import __version__
+from crawler.base.errors import UserError
+
+if TYPE_CHECKING:
+    from scrapy.commands import ScrapyCommand
+
+GROUPS = {
+    "Crawl": {
+        "demo": "Crawl a bundled practice site, to see how it all works",
+        "doctor": "Check this set-up, and a site before you crawl it",
+        "crawl": "Run a spider, or resume its unfinished run",
+        "runspider": "The same, for a spider in a Python file",
+        "reparse": "Run a spider again on the archive, with no request",
+    },
+    "Get the data": {
+        "export": "Write a spider's current dataset to a file or a folder",
+        "diff": "List the records that changed between two runs",
+        "graph": "Write the link graph or the scores of `broad`",
+    },
+    "Look into a run": {
+        "runs": "List past runs",
+        "report": "Write a run's HTML report",
+        "explain": "Say why a URL was or was not fetched or kept",
+        "accept": "Publish a failed run whose data is right after all",
+        "verify": "Check every published item against the archive",
+    },
+    "Write a spider": {
+        "list": "List the spiders",
+        "genspider": "Write a new spider from a template",
+        "shell": "Try selectors on a page",
+        "parse": "Show what a spider makes of a page",
+        "fetch": "Print a page",
+        "view": "Open a page in a browser, as the crawler got it",
+        "fixture": "Save a page with its expected items",
+        "check": "Replay the saved pages, and show what differs",
+    },
+    "Keep the data": {
+        "backup": "Copy the data folder, also during a crawl",
+        "forget": "Erase a domain, a URL or all before a date",
+        "move": "Copy the data folder into PostgreSQL and S3",
+    },
+    "Deploy": {
+        "pack": "Prepare this folder for scrapyd-deploy",
+        "schedule": "Run a job on scrapyd nodes, and wait for it",
+    },
+}
+EXAMPLES = {
+    "crawl": "crawl site -a url=https://docs.example/guide/ -O pages.jsonl",
+    "doctor": "doctor https://shop.example/",
+    "reparse": "reparse site -a url=https://docs.example/guide/ -O pages.jsonl",
+    "export": "export site -O corpus/ --language en",
+    "diff": "diff products",
+    "explain": "explain https://shop.example/p/1",
+    "accept": "accept last",
+    "genspider": "genspider -t listing books https://shop.example/books/",
+    "fixture": "fixture books https://shop.example/books/1",
+    "backup": "backup backups/monday",
+    "forget": "forget shop.example --yes",
+    "schedule": "schedule site -a url=https://docs.example/ --node a.example:6800",
+}
+_IN_THE_OVERVIEW = ("doctor", "crawl", "export", "explain")
+
+
+def overview() -> str:
+    lines = [
+        f"Mannerly {__version__}: a crawler that is a good guest and loses nothing.",
+        "",
+        "Usage: mannerly <command> [options] [arguments]",
+    ]
+    for group, commands in GROUPS.items():
+        lines += ["", f"{group}:", *(f"  {name:<11}{does}" for name, does in commands.items())]
+    lines += ["", "Examples:", *(f"  mannerly {EXAMPLES[name]}" for name in _IN_THE_OVERVIEW)]
+    lines += [
+        "",
+        "`mannerly <command> --help` lists a command's options. Scrapy's other commands, such as",
+        "`settings`, work too.",
+    ]
+    return "\n".join(lines)
+
+
+def version(*, verbose: bool) -> str:
+    """`verbose` adds the versions of Scrapy, its libraries and Python."""
+    lines = [f"Mannerly {__version__}"]
+    if verbose:
+        from scrapy.utils.versions import get_versions
+
+        lines += [f"{name} {number}" for name, number in get_versions()]
+    return "\n".join(lines)
+
+
+def unknown(name: str, commands: Iterable[str]) -> UserError:
+    near = difflib.get_close_matches(name, commands, 1)
+    hint = f"did you mean {near[0]}?" if near else "`mannerly --help` lists them"
+    return UserError(f"there is no command {name!r}: {hint}")
+
+
+def brand(command: "ScrapyCommand", name: str) -> None:
+    """Has the command's help say `mannerly` where Scrapy's says `scrapy`, and give an example."""
+    add_options = command.add_options
+
+    def add_options_and_usage(parser: argparse.ArgumentParser) -> None:
+        add_options(parser)
+        parser.usage = f"mannerly {name} {command.syntax()}"
+        if name in EXAMPLES:
+            parser.usage += f"\n\n  For example: mannerly {EXAMPLES[name]}"
+
+    vars(command)["add_options"] = add_options_and_usage

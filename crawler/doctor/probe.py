@@ -1,0 +1,87 @@
+"""Takes a look at a site: a probe crawl that neither retries nor waits for long."""
+
+import asyncio
+import time
+from typing import Any
+
+from scrapy import signals
+from scrapy.crawler import AsyncCrawlerRunner
+from sqlalchemy import select
+
+from crawler.base.outcomes import Outcome, Reason, Skip, Status
+from crawler.conf.config import Config
+from crawler.doctor.evidence import Answer, Evidence, RobotsFile
+from crawler.doctor.spider import DoctorSpider
+from crawler.rules.robots.robots_txt import MAX_AGE
+from crawler.run.lifecycle import lifecycle_of
+from crawler.run.probing import probing_crawler
+from crawler.store.db.schema import hosts, robots
+from crawler.store.opening import open_database
+from crawler.store.values.entries import HostRecord
+from crawler.urls.normalization import host_of, origin_of
+from crawler.urls.public_suffixes import source_of
+
+# Crawl-delay is often 10 s, and such a site should still show its page and its sitemap.
+_LONGEST_WAIT, _DEADLINE = 10.0, 25.0
+_SETTINGS: dict[str, Any] = {
+    "ROBOTSTXT_OBEY": True,
+    "HTTPCACHE_ENABLED": False,
+    "RETRY_TIMES": 0,
+    "RETRY_MAX_ELAPSED": _LONGEST_WAIT,
+    "REDIRECT_MAX_TIMES": 5,
+    "DEPTH_LIMIT": 0,
+    "CLOSESPIDER_PAGECOUNT": 0,
+    "CLOSESPIDER_TIMEOUT": 0,
+}
+
+
+async def look(runner: AsyncCrawlerRunner, config: Config, url: str) -> Evidence | Status:
+    """A status means that the look was cut short on our side."""
+    seen = Evidence(url, began_at=time.time())
+    timeout = {"DOWNLOAD_TIMEOUT": min(config.download_timeout, _LONGEST_WAIT)}
+    crawler = probing_crawler(runner, DoctorSpider, _SETTINGS | timeout)
+
+    def opened(spider: DoctorSpider) -> None:
+        run = lifecycle_of(crawler)
+        run.commits.observers.append(spider.observe)
+        asyncio.get_running_loop().call_later(_DEADLINE, run.stopper.stop, "closespider_timeout")
+
+    crawler.signals.connect(opened, signals.spider_opened)
+    await runner.crawl(crawler, seen)
+    # A probe has an account only if it went wrong.
+    if lifecycle_of(crawler).account is not None:
+        return Status.CRASHED
+    if crawler.stats.get_value("finish_reason") == "shutdown":
+        return Status.INTERRUPTED
+    # A banned URL is never queued, so no visit tells of it.
+    if lifecycle_of(crawler).bans.cover(source_of(host_of(seen.final_url)), seen.final_url):
+        seen.page = Answer(seen.final_url, Outcome.SKIPPED, Reason(Skip.FORGOTTEN))
+    _add_stored(seen, config)
+    return seen
+
+
+def _add_stored(seen: Evidence, config: Config) -> None:
+    """robots.txt and a pause may date from an earlier crawl, and then no visit shows them."""
+    name, now = host_of(seen.final_url), time.time()
+    database = open_database(config.folder)
+    try:
+        with database.read() as db:
+            copy = db.execute(
+                select(robots.c.fetched_at, robots.c.body).where(
+                    robots.c.source == source_of(name),
+                    robots.c.origin == origin_of(seen.final_url),
+                    robots.c.fetched_at > seen.began_at - MAX_AGE,
+                )
+            ).first()
+            record = db.scalar(
+                select(hosts.c.record).where(
+                    hosts.c.source == source_of(name), hosts.c.host == name
+                )
+            )
+    finally:
+        database.close()
+    seen.robots = RobotsFile(copy.fetched_at, copy.body) if copy else None
+    if record:
+        pace = HostRecord.from_json(record).pace
+        pace.rested(now)
+        seen.asked_wait = max(0.0, pace.asked_until - now)

@@ -1,0 +1,201 @@
+"""Reads what a page's microdata says of products and articles into things."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from resiliparse.parse.html.node import ElementNode
+
+from crawler.extract.page import Page
+from crawler.extract.structured.things import Text, Thing, term
+
+SYNTAX = "microdata"
+
+_MAX_ELEMENTS = 20_000
+_MAX_NODES_A_VALUE = 200
+_MAX_NODES_A_PAGE = 100_000
+_MAX_TEXT = 2000
+_PRICES = {"price", "lowprice", "highprice", "minprice"}
+_WANTED = _PRICES | {
+    *("name", "sku", "productid", "mpn", "brand", "url", "availability", "itemcondition"),
+    *("pricecurrency", "currency", "pricetype"),
+    *("author", "datepublished", "datecreated"),
+}
+_HOLDS_OTHERS = {"product", "itemlist", "offercatalog"}
+_ASIDE = re.compile(
+    r"related|recommend|up-?sell|cross-?sell|similar|recently|also-?(?:bought|like|viewed)", re.I
+)
+_STRUCK = re.compile(
+    r"line-through|strike|(?<![a-z])(?:old|was|compare(?:.at)?)[-_]*price"
+    r"|price[-_]*(?:old|was|compare)",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class _Place:
+    """What holds for everything inside an element."""
+
+    owner: Thing | None = None
+    aside: bool = False
+    # Whether a box of recommendations begins between the owner and here.
+    foreign: bool = False
+    struck: bool = False
+    link: str | None = None
+
+
+def read_microdata(page: Page) -> list[Thing]:
+    elements = page.select("[itemscope], [itemtype], [itemprop]")[:_MAX_ELEMENTS]
+    things = {
+        element: Thing(SYNTAX, {term(name) for name in (element.getattr("itemtype") or "").split()})
+        for element in elements
+        if element.hasattr("itemscope") or element.hasattr("itemtype")
+    }
+    if not things:
+        return []
+    places = _Places(page, things)
+    # Values nested in values are each read in full, so all of them draw on one allowance.
+    steps = iter(range(_MAX_NODES_A_PAGE))
+    for element in elements:
+        place = places.around(element)
+        names = [term(name) for name in (element.getattr("itemprop") or "").split()[:5]]
+        if thing := things.get(element):
+            thing.top = not names or place.owner is None
+            thing.aside = places.inside(element).aside
+            thing.aside |= bool(thing.top and place.owner and place.owner.types & _HOLDS_OTHERS)
+            thing.holds_heading = element in places.over_heading
+        if place.owner is None or place.foreign:
+            continue
+        for name in names:
+            if name in (*_PRICES, "offers") and (place.struck or _is_struck(element)):
+                continue
+            if thing:
+                place.owner.add(name, thing)
+            elif name in _WANTED:
+                place.owner.add(name, _value(element, name, steps))
+                if name == "name" and (link := place.link or _link_in(element, steps)):
+                    place.owner.add("@link", Text(link))
+    return list(things.values())
+
+
+class _Places:
+    """Each element's place, worked out once however many descendants ask."""
+
+    def __init__(self, page: Page, things: dict[ElementNode, Thing]) -> None:
+        self._things = things
+        self._known: dict[ElementNode, _Place] = {}
+        # HTML Standard 5.2.2: itemref lends an item the properties of elements outside it.
+        self._lent = {
+            name: thing
+            for element, thing in things.items()
+            for name in (element.getattr("itemref") or "").split()
+        }
+        self.over_heading: set[ElementNode] = set()
+        headings = page.select("h1")
+        # Where every card has an h1, it tells nothing.
+        for heading in headings if len(headings) <= 2 else headings[:1]:
+            element: ElementNode | None = heading
+            while element is not None:
+                self.over_heading.add(element)
+                element = element.parent_element
+
+    def _is_box(self, element: ElementNode) -> bool:
+        """Whether the element is named as a box of recommendations."""
+        if element in self.over_heading or element.tag in ("html", "body", "main"):
+            return False
+        return _ASIDE.search(f"{element.getattr('class')} {element.getattr('id')}") is not None
+
+    def around(self, element: ElementNode) -> _Place:
+        parent = element.parent_element
+        return self._lend(element, _Place() if parent is None else self.inside(parent))
+
+    def inside(self, element: ElementNode) -> _Place:
+        path = []
+        above: ElementNode | None = element
+        while above is not None and above not in self._known:
+            path.append(above)
+            above = above.parent_element
+        place = _Place() if above is None else self._known[above]
+        for step in reversed(path):
+            place = self._known[step] = self._enter(step, self._lend(step, place))
+        return place
+
+    def _lend(self, element: ElementNode, place: _Place) -> _Place:
+        borrower = self._lent.get(element.getattr("id") or "")
+        return replace(place, owner=borrower, foreign=False) if borrower else place
+
+    def _enter(self, element: ElementNode, place: _Place) -> _Place:
+        box, thing = self._is_box(element), self._things.get(element)
+        return _Place(
+            owner=thing or place.owner,
+            aside=place.aside or box,
+            foreign=thing is None and (place.foreign or box),
+            struck=place.struck or (element not in self.over_heading and _is_struck(element)),
+            link=element.getattr("href") if element.tag == "a" else place.link,
+        )
+
+
+def _is_struck(element: ElementNode) -> bool:
+    styling = f"{element.getattr('class')} {element.getattr('style')}"
+    # A class such as "has-old-price" describes the box around both prices.
+    named = _STRUCK.search(styling) and not re.search(r"(?:has|with|no)[-_]", styling)
+    return element.tag in ("del", "s", "strike") or bool(named)
+
+
+def _link_in(element: ElementNode, steps: Iterator[int]) -> str | None:
+    """Where a name that is wholly a link leads, as on a card in a list."""
+    link = element if element.tag == "a" else element.first_element_child
+    if (
+        link is None
+        or link.tag != "a"
+        or _shown(link, "name", steps) != _shown(element, "name", steps)
+    ):
+        return None
+    return link.getattr("href")
+
+
+def _value(element: ElementNode, name: str, steps: Iterator[int]) -> Text:
+    attributes = ["content"]
+    if element.tag in ("data", "meter", "input"):
+        attributes.append("value")
+    if element.tag == "time":
+        attributes.append("datetime")
+    if element.tag == "link" or name in ("url", "availability", "itemcondition"):
+        attributes.append("href")
+    raw = next(filter(None, map(element.getattr, attributes)), "")
+    # In "More by <a>Acme</a>", the link is the brand and the rest is its label.
+    link = element.last_element_child if name == "brand" else None
+    shown = _shown(link, name, steps) if link is not None and link.tag == "a" else ""
+    return Text(
+        " ".join(raw[:_MAX_TEXT].split()) or None, shown or _shown(element, name, steps) or None
+    )
+
+
+def _shown(element: ElementNode, name: str, steps: Iterator[int]) -> str:
+    """The element's text; of a price, without what is struck out."""
+    text = ""
+    stack = [element.first_child]
+    for _ in islice(steps, _MAX_NODES_A_VALUE):
+        if not stack or len(text) > _MAX_TEXT:
+            break
+        if (node := stack.pop()) is None:
+            continue
+        stack.append(node.next_sibling)
+        if isinstance(node, ElementNode):
+            if node.tag in ("br", "div", "p") and name not in _PRICES:
+                text += " "
+            if node.tag not in ("script", "style") and not (name in _PRICES and _is_struck(node)):
+                stack.append(node.first_child)
+        elif node.node_name == "#text":
+            piece = node.text_content or ""
+            # Run together, 12<sup>99</sup> would read as 1299.
+            apart = name in _PRICES and piece[:1].isdigit() and not text.endswith((".", ","))
+            text += " " + piece if apart else piece
+            text = re.sub(r"\s+", " ", text)
+    # Half a price would read as another price.
+    return (
+        ""
+        if name in _PRICES and any(node is not None for node in stack)
+        else text[:_MAX_TEXT].strip()
+    )

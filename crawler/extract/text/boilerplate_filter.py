@@ -1,0 +1,209 @@
+"""Weighs a page's lines, and strikes out those that surround its content."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import accumulate
+
+from crawler.extract.text import element_roles
+from crawler.extract.text.outline import HEADINGS, Box, Line, Outline
+
+# Lengths, in characters.
+SENTENCE = 60
+PARAGRAPH = 200
+_TEASER = 450
+
+_NOTICE = re.compile(
+    r"""\b(?:(?:we|site|website)\ (?:also\ )?uses?|accept(?:\ all)?|verwende[nt]|nutz(?:en|t)
+    |utilis(?:e|ons)|utiliza(?:mos)?|usa(?:mos)?|utilizz(?:a|iamo)|gebruik(?:t|en))
+    \ (?:\w+\ )?cookies?\b""",
+    re.I | re.VERBOSE,
+)
+_RIGHTS = re.compile(r"(?:copyright )?©|copyright (?:\(c\) )?\d{4}|.*all rights reserved", re.I)
+
+
+class Sums:
+    """Gives the total of some number over any box's lines, in one step."""
+
+    def __init__(self, values: Iterable[float]) -> None:
+        self.before = [0, *accumulate(values)]
+
+    def __call__(self, box: Box) -> float:
+        return self.before[box.end] - self.before[box.start]
+
+
+class Sieve:
+    """`out` says of each line whether it has been struck out."""
+
+    def __init__(self, outline: Outline) -> None:
+        self.lines = lines = outline.lines
+        self.page = Box("body", "", 0, 0, len(lines))
+        self.boxes = [box for box in outline.boxes if box.end > box.start] + [self.page]
+        self.named = [box for box in self.boxes if box.role and box.tag != "body"]
+        self.out = [False] * len(lines)
+        self.worth = [_worth(line) for line in lines]
+        self.prose = Sums([worth if worth > 0 else 0 for worth in self.worth])
+        self.size = Sums([len(line.text) for line in lines])
+        self.linked = Sums([line.linked for line in lines])
+        self.code = Sums([line.tag == "pre" for line in lines])
+        self.h1 = Sums([line.tag == "h1" for line in lines])
+
+    def kept(self) -> Sums:
+        """The prose that has not been struck out so far."""
+        pairs = zip(self.worth, self.out, strict=True)
+        return Sums([0 if out or worth < 0 else worth for worth, out in pairs])
+
+    def drop(self, boxes: list[Box]) -> None:
+        # From the outside in, so that no line is passed twice.
+        reach = len(self.lines)
+        for box in reversed(boxes):
+            if box.start < reach:
+                self.out[box.start : box.end] = [True] * (box.end - box.start)
+                reach = box.start
+
+    def having(self, role: int) -> list[Box]:
+        return [box for box in self.named if box.role & role]
+
+    def is_teaser(self, box: Box) -> bool:
+        """A linked headline with a few words on what it leads to."""
+        return (
+            1 < box.end - box.start < 8
+            and self.prose(box) < _TEASER
+            and any(
+                line.linked > 0.9 * len(line.text) and (line.tag in HEADINGS or line.linked > 30)
+                for line in self.lines[box.start : min(box.start + 3, box.end - 1)]
+            )
+        )
+
+    def drop_surroundings(self, title: str) -> None:
+        """A name is not believed of a box that plainly holds the content."""
+        starts = {
+            box.start: box
+            for box in self.having(element_roles.MAIN | element_roles.BODY)
+            if box.role & element_roles.MAIN or self.prose(box) > _TEASER
+        }
+        landmarks = Sums([number in starts for number in range(len(self.lines))])
+        whole = self.prose(self.page)
+        self.drop(
+            [
+                box
+                for box in self.having(element_roles.UNSEEN | element_roles.FRAME)
+                if not (self.prose(box) > 0.4 * whole and (landmarks(box) or self.h1(box)))
+            ]
+        )
+        kept = self.kept()
+        whole = kept(self.page) - max(map(kept, self.having(element_roles.COMMENT)), default=0)
+
+        firsts = {box.start for box in self.having(element_roles.POST)}
+        posts = Sums([number in firsts for number in range(len(self.lines))])
+        editable = self._editable_texts()
+
+        def is_content(box: Box) -> bool:
+            if box in editable:
+                return True
+            if box.role & element_roles.HEADER and not landmarks(box) and kept(box) < _TEASER:
+                only_heading = 0 < self.h1(box) == self.h1(self.page)
+                return only_heading and self.lines[box.start].text.casefold() in title
+            if landmarks(box) or self.h1(box):
+                large = 2 * self.size(box) > self.size(self.page)
+                return large or kept(box) > max(0.25 * whole, 0 if landmarks(box) else SENTENCE)
+            if box.tag == "form" and 2 * posts(box) > posts(self.page) > 1:
+                return True
+            most = max((0.7 if starts else 0.5) * whole, PARAGRAPH)
+            return bool(self.code(box)) or kept(box) > most
+
+        self.drop([box for box in self.having(element_roles.EXTRA) if not is_content(box)])
+        for number, line in enumerate(self.lines):
+            if line.role & (element_roles.FRAME | element_roles.EXTRA):
+                self.out[number] = True
+
+    def _editable_texts(self) -> set[Box]:
+        """Forms that are alike, but each around other paragraphs, as posts edited in place are."""
+        alike = defaultdict(list)
+        for box in self.named:
+            if box.tag == "form" and self.lines[box.start].tag == "p":
+                alike[box.kind].append(box)
+        return {
+            box
+            for (_, name), forms in alike.items()
+            if name and len({self.lines[form.start].text for form in forms}) > 2
+            for box in forms
+        }
+
+    def drop_cookie_notices(self) -> None:
+        """Those that bear no name are known by their words, before or after all the prose."""
+        before = self.kept().before
+        for number, line in enumerate(self.lines):
+            if "ookie" in line.text and len(line.text) < _TEASER and line.tag != "pre":
+                at_the_rim = min(before[number], before[-1] - before[number + 1]) < SENTENCE
+                if at_the_rim and _NOTICE.search(line.text):
+                    self.out[number] = True
+
+    def drop_trimmings(self) -> None:
+        """An article's comments, captions and bylines."""
+        kept = self.kept()
+        whole = kept(self.page)
+        self.drop(
+            [
+                box
+                for box in self.having(element_roles.COMMENT)
+                if not (self.h1(box) and kept(box) > 0.25 * whole) and whole - kept(box) > SENTENCE
+            ]
+        )
+        kept = self.kept()
+        limit = 0.4 * kept(self.page)
+        self.drop(
+            [b for b in self.having(element_roles.TRIMMING) if kept(b) < limit and not self.code(b)]
+        )
+        for number, line in enumerate(self.lines):
+            if line.role & element_roles.TRIMMING:
+                self.out[number] = True
+
+    def drop_links(self, body: Box) -> None:
+        """Within an article, the lines that only lead to other articles."""
+        if self.linked(body) > 0.4 * self.size(body) or self.code(body):
+            return
+        for number in range(body.start, body.end):
+            line = self.lines[number]
+            if line.linked > 0.75 * len(line.text) and line.tag not in ("tr", "h1"):
+                self.out[number] |= not line.text.startswith(("http", "www."))
+
+    def drop_edges(self, root: Box) -> None:
+        """Menus and footers that bear no name: links above the heading, and the last lines."""
+        numbers = [number for number in range(root.start, root.end) if not self.out[number]]
+        wordy = self.kept()(root) > max(PARAGRAPH, self.linked(root))
+        first = (n for n in numbers if self.worth[n] > SENTENCE or self.lines[n].tag in HEADINGS)
+        if (start := next(first, None)) is not None and (
+            wordy or self.lines[start].tag in ("h1", "h2")
+        ):
+            for number in range(root.start, start):
+                self.out[number] |= self.worth[number] < 0
+        for number in reversed(numbers[-6:] if root.end == self.page.end else []):
+            line = self.lines[number]
+            if line.tag in HEADINGS or line.tag in ("pre", "li", "dt", "dd"):
+                break
+            rights = len(line.text) < PARAGRAPH and _RIGHTS.match(line.text)
+            headed = self.lines[number - 1].tag in HEADINGS
+            if not (rights or (wordy and self.worth[number] < 0 and not headed)):
+                break
+            self.out[number] = True
+
+    def restore_contents(self, main: Box) -> None:
+        """A menu within the main box is the content, where there is little else."""
+        menus = [box for box in self.having(element_roles.MENU) if main.holds(box)]
+        if menus and self.kept()(main) < PARAGRAPH:
+            menu = max(menus, key=self.size)
+            if 2 * self.size(menu) > self.size(main):
+                self.out[menu.start : menu.end] = [False] * (menu.end - menu.start)
+
+
+def _worth(line: Line) -> float:
+    """How much a line speaks for the box that it is in, or against it."""
+    text = line.text
+    if line.linked > 0.6 * len(text):
+        return -len(text) / 2
+    plain = len(text) - line.linked
+    if not text.isascii() and len(text.encode(errors="replace")) > 2.2 * len(text):
+        # A character of an East Asian script says as much as two letters.
+        plain *= 2
+    return plain if plain >= SENTENCE or line.tag in ("pre", "tr") else plain / 3

@@ -1,0 +1,61 @@
+"""Finds the posts of a forum thread, and tells them from an article's comments."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+
+from crawler.extract.text import element_roles
+from crawler.extract.text.boilerplate_filter import PARAGRAPH, Sieve, Sums
+from crawler.extract.text.outline import Box
+
+_FORUM_ADDRESS = re.compile(
+    r"//forums?\.|/(?:forums?|threads?|discussions?|questions)/|/(?:view|show)(?:topic|thread)"
+)
+# Blogs give this name to each article, and to each teaser beside it.
+_BLOG_POST = re.compile(r"post(?:-\d+)?|hentry")
+
+
+def says_forum(html: str, url: str) -> bool:
+    """Whether the address, or a schema.org type in any syntax, is that of a thread."""
+    return (
+        bool(_FORUM_ADDRESS.search(url)) or 'DiscussionForumPosting"' in html or 'QAPage"' in html
+    )
+
+
+def posts_of(sieve: Sieve, *, article: bool, is_forum: Callable[[], bool]) -> list[Box]:
+    """Empty if the page is no thread. `article` and `is_forum` are what it says of itself."""
+    if len(candidates := sieve.having(element_roles.POST)) < 2:
+        return []
+    kept = sieve.kept()
+    whole = kept(sieve.page)
+    named = (box for box in sieve.boxes if box.role & element_roles.FORUM)
+    forum = any(2 * kept(box) > whole for box in named) or is_forum()
+    bodies = [
+        box for box in sieve.having(element_roles.BODY) if not box.role & element_roles.COMMENT
+    ]
+    comments = [box for box in candidates if box.role & element_roles.COMMENT]
+    # Comments with nothing to comment on are the page's content.
+    alone = not bodies and whole - _total(comments, kept) < PARAGRAPH
+    plain = forum or alone or not (article or bodies)
+    alike = defaultdict(list)
+    for box in candidates:
+        wanted = plain or not box.role & element_roles.COMMENT
+        if wanted and kept(box) and (forum or not sieve.is_teaser(box)):
+            alike[box.kind].append(box)
+
+    def is_thread(name: object, boxes: list[Box]) -> bool:
+        if forum or boxes[0].end > boxes[-1].start:
+            return forum
+        one_stands_out = max(map(kept, boxes)) > 0.8 * whole and _BLOG_POST.fullmatch(str(name))
+        return plain or (_total(boxes, kept) > 0.7 * whole and not one_stands_out)
+
+    return [box for (_, name), boxes in alike.items() if is_thread(name, boxes) for box in boxes]
+
+
+def _total(boxes: list[Box], kept: Sums) -> float:
+    """What lies in several of them counts once."""
+    total, reach = 0.0, None
+    for box in reversed(boxes):
+        if reach is None or box.end <= reach:
+            total, reach = total + kept(box), box.start
+    return total

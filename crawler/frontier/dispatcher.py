@@ -1,0 +1,231 @@
+"""Hands out a request only when its host is due, so that a waiting host holds nothing."""
+
+import heapq
+import itertools
+import random
+from collections import OrderedDict
+from collections.abc import Callable
+
+from crawler.conf.config import Config
+from crawler.frontier.admission import Clearance
+from crawler.frontier.host import Host
+from crawler.frontier.queue_entry import Ticket
+from crawler.frontier.ready_queue import Line
+from crawler.frontier.request_serializer import Freezer
+from crawler.frontier.robots_cache import IGNORED, Postponed
+from crawler.frontier.trap_watch import TrapWatch
+from crawler.frontier.visit import Dismissed, Visit
+from crawler.rules.throttling.ip_backoff import Neighbours
+from crawler.rules.throttling.network_outage import Outage
+from crawler.store.values.tagged_json import Unstorable
+
+# Hosts whose last request got no answer may hold this share of the download slots.
+_SHARE_OF_THE_SILENT = 0.5
+# Pages in the browser at once. They wait for their host's turns, so one host may not have them all.
+_MOST_DRAWN, _MOST_DRAWN_OF_A_HOST = 4, 2
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        config: Config,
+        freezer: Freezer,
+        clearance: Clearance,
+        neighbours: Neighbours,
+        outage: Outage,
+        traps: TrapWatch,
+        unfit: Callable[[Host, Ticket, str], None],
+    ) -> None:
+        self._freezer, self._clearance, self._unfit = freezer, clearance, unfit
+        self._neighbours, self._outage, self._traps = neighbours, outage, traps
+        self._longest_wait = config.retry_max_elapsed
+        self._most_silent = config.concurrent_requests * _SHARE_OF_THE_SILENT or float("inf")
+        self._ready = Line()
+        self._timers: list[tuple[float, int, Host]] = []
+        self._order = itertools.count()
+        self._pages_open = 0
+        self._alone: Visit | None = None
+        self._making_room = False
+        self._stalled: OrderedDict[Host, None] = OrderedDict()
+        self._silent: set[Visit] = set()
+        self._silent_waiting: OrderedDict[Host, None] = OrderedDict()
+        self._in_browser: set[Visit] = set()
+        self._browser_waiting: dict[Host, bool] = {}
+        """With whether the host's page is fetched already."""
+
+    @property
+    def next_time(self) -> float | None:
+        return self._timers[0][0] if self._timers else None
+
+    @property
+    def backlog(self) -> int:
+        return len(self._ready)
+
+    def wake(self, host: Host) -> None:
+        """Something has changed that may let the host go."""
+        self._ready.join(host)
+
+    def next_visit(self, now: float, *, slow_only: bool) -> Visit | None:
+        while self._timers and self._timers[0][0] <= now:
+            at, _, sleeper = heapq.heappop(self._timers)
+            if sleeper.wake_at == at:
+                sleeper.wake_at = None
+                self.wake(sleeper)
+        while (host := self._ready.next(slow_only=slow_only)) is not None:
+            if (visit := self.serve(host, now)) is not None:
+                self.wake(host)
+                return visit
+        return None
+
+    def serve(self, host: Host, now: float, *, errands_only: bool = False) -> Visit | None:
+        if (
+            not host.arrived
+            or host.source.yielding
+            or host.downloading >= host.base_rules.concurrency
+        ):
+            return None
+        if host.postponed_until is not None:
+            dismiss_errands(host, Postponed(host.postponed_until), now)
+            return None
+        if self._alone is not None or self._making_room:
+            self._stalled[host] = None
+            errands_only = True
+        # What a sitemap says may save the requests that are next in line.
+        errands_only |= bool(host.open_sitemaps or host.stale or host.reloading)
+        if host.patience.ran_out:
+            host.tickets.stop_waiting()
+        while (ticket := host.tickets.take(now, errands_only=errands_only)) is not None:
+            if (visit := self._clear(host, ticket, now)) is None:
+                continue
+            case = self._traps.consider(visit)
+            if (case is not None and case.waits) or self._must_wait(visit, now):
+                host.tickets.put(ticket)
+                return None
+            if case is not None:
+                self._traps.opened(visit, case)
+            return self._open(visit, now)
+        if (at := host.tickets.next_time(errands_only=errands_only)) is not None:
+            self._sleep(host, at, now)
+        return None
+
+    def landed(self, visit: Visit) -> None:
+        """The visit has left the downloader."""
+        host = visit.host
+        host.downloading -= visit.online
+        self.wake(host)
+        if visit in self._silent:
+            self._silent.remove(visit)
+            for other in self._silent_waiting:
+                self.wake(other)
+            self._silent_waiting.clear()
+        if visit in self._in_browser:
+            self._in_browser.remove(visit)
+            waiting, self._browser_waiting = self._browser_waiting, {}
+            # Those that hold a response go first, so that responses do not pile up.
+            for other in sorted(waiting, key=lambda other: not waiting[other]):
+                self.wake(other)
+
+    def finished(self, visit: Visit) -> None:
+        host = visit.host
+        host.open -= 1
+        self._traps.finished(visit)
+        self.wake(host)
+        if visit.ticket.page is None:
+            return
+        host.open_sitemaps -= visit.for_sitemap
+        self._pages_open -= 1
+        if not self._pages_open and (self._alone or self._making_room):
+            self._alone, self._making_room = None, False
+            self._ready.put_first(list(self._stalled))
+            self._stalled.clear()
+
+    def _clear(self, host: Host, ticket: Ticket, now: float) -> Visit | None:
+        if ticket.errand is not None and ticket.errand.done.cancelled():
+            return None
+        if ticket.request is None and ticket.page is not None:
+            try:
+                ticket.request, ticket.chain = self._freezer.thaw(ticket.page.request)
+            except Unstorable as error:
+                self._unfit(host, ticket, f"its stored request no longer fits the spider: {error}")
+                return None
+        assert ticket.request is not None
+        visit = self._clearance.visit(host, ticket, ticket.request, now)
+        if visit is None:
+            host.tickets.park(ticket)
+        return visit
+
+    def _must_wait(self, visit: Visit, now: float) -> bool:
+        host, ticket = visit.host, visit.ticket
+        if host.source.undecided and self._clearance.at_cap(host, ticket):
+            return True
+        if visit.renders and (visit.online or visit.in_browser) and self._browser_is_full(host):
+            self._browser_waiting[host] = visit.in_browser
+            return True
+        if visit.online and self._host_must_wait(host, now):
+            return True
+        # A page that was being read when a process died is read alone, to see if it was the cause.
+        if visit.dismissal is None and ticket.page and ticket.page.strikes and self._pages_open:
+            self._making_room = True
+            self._stalled[host] = None
+            self._stalled.move_to_end(host, last=False)
+            return True
+        return False
+
+    def _browser_is_full(self, host: Host) -> bool:
+        own = sum(visit.host is host for visit in self._in_browser)
+        return len(self._in_browser) >= _MOST_DRAWN or own >= _MOST_DRAWN_OF_A_HOST
+
+    def _host_must_wait(self, host: Host, now: float) -> bool:
+        pace, address = host.record.pace, host.record.address
+        host.dirty |= pace.rewind(now)
+        shared_pause = self._neighbours.paused_until(address)
+        asked = max(pace.asked_until, pace.sent_at + host.crawl_delay, shared_pause)
+        if asked - now > self._longest_wait:
+            # The next look at it dismisses its errands, with the one that is being put back.
+            host.postponed_until = asked
+            self.wake(host)
+            return True
+        crowded = self._neighbours.crowded(address, host.id.name, now)
+        due = max(pace.due(host.rules, crowded=crowded), shared_pause, self._outage.paused_until)
+        if due > now:
+            self._sleep(host, due, now)
+            return True
+        if host.patience.silent and len(self._silent) >= self._most_silent:
+            self._silent_waiting[host] = None
+            return True
+        return False
+
+    def _open(self, visit: Visit, now: float) -> Visit:
+        host, ticket = visit.host, visit.ticket
+        visit.request = visit.request.copy()
+        if ticket.attempts:
+            visit.request.meta["retry_times"] = ticket.attempts
+        host.open += 1
+        if ticket.page is not None:
+            self._pages_open += 1
+            host.open_sitemaps += visit.for_sitemap
+            if ticket.page.strikes:
+                self._alone = visit
+        if visit.in_browser:
+            self._in_browser.add(visit)
+        if visit.online:
+            host.downloading += 1
+            host.source.served = host.dirty = True
+            host.record.pace.sent(now)
+            host.record.pace.draw(random.random())
+            if host.patience.silent:
+                self._silent.add(visit)
+        return visit
+
+    def _sleep(self, host: Host, until: float, now: float) -> None:
+        if host.wake_at is None or until < host.wake_at or host.wake_at <= now:
+            host.wake_at = until
+            heapq.heappush(self._timers, (until, next(self._order), host))
+
+
+def dismiss_errands(host: Host, why: Dismissed, now: float, *, abandoned: bool = False) -> None:
+    for ticket in host.tickets.drop_errands():
+        if ticket.errand and ticket.request and not ticket.errand.done.done():
+            visit = Visit(ticket, host, ticket.request, now, IGNORED, abandoned=abandoned)
+            visit.download.error = why
+            ticket.errand.done.set_result(visit)

@@ -1,0 +1,123 @@
+"""What the downloader middlewares learn about one attempt at a request."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from scrapy import Request
+from scrapy.http import Response
+
+from crawler.downloader.errors import Trouble
+from crawler.downloader.wire import Wire
+from crawler.extract.page import Page
+from crawler.rules.cache.requesters import UNSEEN, Requester
+from crawler.rules.challenges.detection import Judgement, Kind
+from crawler.rules.robots.usage_signals import Usage
+from crawler.store.archive.warc import Capture, Drawn
+
+
+@dataclass(frozen=True, slots=True)
+class Retry:
+    """Has the scheduler queue the same request again."""
+
+    not_before: float
+    reason: str | None
+    charged: bool = True
+    """False where the fault was not the site's, so that the URL keeps all its attempts."""
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    """Where a response's body is in the archive."""
+
+    record: str
+    fetched_at: float
+    checked_at: float
+    user_agent: str
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    """A body once its Content-Encoding is undone."""
+
+    content_hash: str
+    length: int
+    media_type: str
+    encoding: str | None
+
+
+@dataclass(eq=False, slots=True)
+class Download:
+    """The second part of a visit. Only the downloader middlewares and the frontier write to it.
+
+    The fields are in the order in which they are set. Each comment names the module in
+    `middlewares/` that sets those below it.
+    """
+
+    # admission
+    task: asyncio.Task[Any] | None = None
+    # replay
+    requester: Requester = UNSEEN
+    conditional: bool = False
+    unchanged: bool = False
+    """The body is the archive's, after a 304 or by a sitemap's `lastmod`."""
+    # render
+    drawn: Drawn | None = None
+    # addresses
+    wire: Wire | None = None
+    proxied: bool = False
+    # api_keys
+    on_wire: Request | None = None
+    """What is really sent, if that has keys in it."""
+    # archive, or replay where the archive answers
+    captured: Capture | None = None
+    receipt: Receipt | None = None
+    trouble: Trouble | None = None
+    # decoding
+    body: Body | None = None
+    page: Page | None = None
+    # secret_echoes
+    screened: bool = False
+    """The captured response has been searched for secrets."""
+    archived_body: bytes | None = None
+    """The body as the archive has it, if secrets were taken out of it there."""
+    # usage
+    usage: Usage = field(default_factory=Usage)
+    directives: Sequence[str] = ()
+    """Of its robots meta tags and X-Robots-Tag."""
+    withheld: str | None = None
+    """Why neither its body nor an item of it may be kept."""
+    # challenge, challenge_redirects
+    judgement: Judgement = field(default_factory=lambda: Judgement(Kind.PAGE))
+    worth_a_look: bool = False
+    """Many pages redirect to where this one does."""
+    # throttle
+    asked: float | None = None
+    """The wait that Retry-After asked for."""
+    # retry, and any other through `Visit.again`
+    retry: Retry | None = None
+    final: bool = True
+    """False for an answer that does not stand as the site's last word, such as a 503."""
+
+    # How the downloader ended, which the frontier notes. At most one is set.
+    response: Response | None = None
+    error: BaseException | None = None
+    follow_up: Request | None = None
+    """The target of a redirect."""
+
+    @property
+    def capture(self) -> Capture | None:
+        """The exchange, as far as it may be archived."""
+        whole = self.captured
+        if whole is None or self.withheld is None or whole.refers_to:
+            return whole
+        return whole.without_body(whole.note or self.withheld)
+
+    @property
+    def challenged(self) -> bool:
+        return self.judgement.kind is Kind.CHALLENGE
+
+    def release(self) -> None:
+        """Lets go of the large parts, since timers and tasks may hold on to a finished visit."""
+        self.page = self.captured = self.wire = self.task = None

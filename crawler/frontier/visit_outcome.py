@@ -1,0 +1,216 @@
+"""What a finished visit comes to: its outcome, and its entry for the journal."""
+
+import hashlib
+from dataclasses import replace
+
+from scrapy.exceptions import IgnoreRequest, StopDownload
+
+from crawler.base import meta
+from crawler.base.outcomes import BAD, GOOD, Cause, Outcome, Reason, Skip, outcome_of_status
+from crawler.downloader.errors import Fault
+from crawler.frontier.visit import Dismissed, Visit
+from crawler.redaction.known_secrets import KNOWN, LOST
+from crawler.redaction.redact import redact_reason, redact_url
+from crawler.rules.challenges.detection import Kind
+from crawler.rules.challenges.redirects import place_mark, place_of
+from crawler.store.archive import warc
+from crawler.store.values.entries import Entry, Exchange, Known
+
+SAVED_BY_LASTMOD = "lastmod"
+_SKIPS = {Fault.TOO_LARGE: Skip.SIZE, Fault.UNWANTED_TYPE: Skip.TYPE}
+
+
+def entry_for(visit: Visit, *, has_baseline: bool) -> Entry:
+    """No baseline speaks for a probe, or for a page from an old part of the archive."""
+    ticket, page = visit.ticket, visit.ticket.page
+    entry = Entry(
+        visit.host.id, exchange=_exchange(visit), items=visit.result.items, leads=visit.result.leads
+    )
+    if page is None:
+        return entry
+    entry.page, entry.url_key, entry.listings = page.id, page.url_key, visit.result.listings
+    entry.attempts, entry.not_before = ticket.attempts, ticket.not_before
+    entry.outcome, reason = _outcome(visit, owes_record=page.had_record and has_baseline)
+    # A redirect, or a challenge that we gave up on, never reaches the spider as a response.
+    answer = visit.download.response or (
+        visit.download.capture.received if visit.download.capture else None
+    )
+    entry.status = answer.status if answer else None
+    entry.size = visit.download.body.length if visit.download.body else None
+    entry.reason = Reason(redact_reason(reason)) if reason else None
+    entry.objection = visit.result.objection and redact_reason(visit.result.objection)
+    if visit.replayed:
+        return entry
+    if visit.download.judgement.retract:
+        entry.bears_out = visit.download.judgement.template
+    elif entry.outcome in (*GOOD, Outcome.REDIRECT) and not page.volatile:
+        entry.doubt = SAVED_BY_LASTMOD if visit.on_record else visit.download.judgement.template
+    if entry.outcome is Outcome.REDIRECT:
+        entry.place = place_mark(place_of(visit.request.url))
+        entry.bounces = page.bounces
+    if entry.outcome in GOOD and visit.online:
+        entry.known = _known(visit)
+    entry.private = visit.download.requester.private or page.known_privately
+    # A refusal says nothing against the body that we have. Any other answer replaces it.
+    entry.spoils_known = entry.exchange is not None and entry.exchange.final
+    # Nor does a redirect to another spelling of this URL, such as /docs to /docs/.
+    entry.spoils_known &= not (
+        visit.download.follow_up is not None
+        and any(lead.url_key == page.url_key for lead in visit.result.leads)
+    )
+    return entry
+
+
+def _outcome(visit: Visit, *, owes_record: bool) -> tuple[Outcome, str | None]:
+    if visit.retry is not None:
+        return Outcome.PENDING, visit.retry.reason
+    if visit.follow_up is not None:
+        return Outcome.REDIRECT, Cause.REDIRECT.because(redact_url(visit.follow_up.url))
+    if (response := visit.response) is None:
+        return _outcome_of_error(visit)
+    if 300 <= response.status < 400 and "Location" in response.headers:
+        return Outcome.REDIRECT, "not followed"
+    sent = visit.request.headers
+    if response.status == 304 and not ("If-None-Match" in sent or "If-Modified-Since" in sent):
+        return Outcome.FAILED, "HTTP 304 to a request that was not conditional"
+    outcome = outcome_of_status(response.status)
+    # Only the refusal of a guess that never worked says nothing about the pages of a sitemap.
+    idle_guess = visit.request.meta.get(meta.GUESSED) and not visit.known
+    if outcome is Outcome.REFUSED and visit.for_sitemap and not idle_guess:
+        outcome = Outcome.FAILED
+    if outcome not in GOOD:
+        return outcome, f"HTTP {response.status}"
+    if visit.invalid is not None:
+        return Outcome.INVALID, visit.invalid
+    if not visit.items and visit.skipped is not None:
+        return Outcome.SKIPPED, visit.skipped
+    if not visit.items and owes_record and visit.judgement.kind is not Kind.SHELL:
+        return Outcome.INVALID, "it gave a record in the baseline, and now gives none"
+    if not visit.items and visit.judgement.kind is Kind.SHELL:
+        if visit.shell is not None:
+            return Outcome.FAILED, "still an empty app shell after rendering"
+        if owes_record:
+            return Outcome.INVALID, f"it gave a record in the baseline, and now {Skip.RENDERING}"
+        return Outcome.SKIPPED, Skip.RENDERING
+    return Outcome.UNCHANGED if visit.unchanged else outcome, None
+
+
+def _outcome_of_error(visit: Visit) -> tuple[Outcome, str]:
+    error = visit.download.error
+    if isinstance(error, Dismissed):
+        return error.outcome, error.reason
+    if isinstance(error, (IgnoreRequest, StopDownload)):
+        return Outcome.SKIPPED, Skip.IGNORED.because(error) if str(error) else Skip.IGNORED
+    if visit.download.trouble is not None and visit.download.trouble.fault in _SKIPS:
+        return Outcome.SKIPPED, _SKIPS[visit.download.trouble.fault].because(visit.download.trouble)
+    return Outcome.FAILED, str(visit.download.trouble or f"{type(error).__name__}: {error}")
+
+
+def _exchange(visit: Visit) -> Exchange | None:
+    if (capture := visit.download.capture) is None:
+        return None
+    request = visit.request
+    if (
+        isinstance(visit.download.error, Dismissed)
+        and visit.download.error.reason.kind is Skip.USAGE
+    ):
+        capture = capture.without_body(visit.download.error.reason)
+    if not visit.download.screened and KNOWN:
+        capture = _unscreened(capture, has_secrets=meta.SECRETS in request.meta)
+    # Only a start URL needs its site's sitemaps when it is read again, and there may be many.
+    start = visit.ticket.page is not None and visit.ticket.page.start
+    permission = visit.permission if start else replace(visit.permission, sitemaps=())
+    return Exchange(
+        record=capture.record,
+        source=visit.host.id.source,
+        key=visit.archive_key,
+        variant=visit.variant,
+        url=redact_url(capture.sent.url),
+        at=capture.at,
+        status=capture.received.status,
+        final=visit.download.final and not visit.download.challenged,
+        challenged=visit.download.challenged,
+        latency=request.meta.get("download_latency") if visit.download.wire else None,
+        gap=visit.host.record.pace.gap(visit.host.rules),
+        asked=visit.download.asked,
+        refers_to=capture.refers_to[0] if capture.refers_to else None,
+        ended=_ended(visit) if capture.truncated and visit.download.response is None else None,
+        permission=permission,
+        user_agent=(request.headers.get("User-Agent") or b"").decode("latin-1"),
+        data=warc.encode(capture),
+        requester=visit.download.requester,
+    )
+
+
+def _ended(visit: Visit) -> tuple[Outcome, str]:
+    outcome, reason = _outcome_of_error(visit)
+    return outcome, redact_reason(reason)
+
+
+def _unscreened(capture: warc.Capture, *, has_secrets: bool) -> warc.Capture:
+    """A body that is cut or was never decompressed may hold a secret that no search would find."""
+    received = capture.received
+    headers = [(name, KNOWN.conceal(value, {})) for name, value in received.headers]
+    capture = replace(capture, received=replace(received, headers=headers))
+    if received.body and (has_secrets or KNOWN.redact(received.body) != received.body):
+        return capture.without_body(capture.note or "it may echo a secret")
+    return capture
+
+
+def _known(visit: Visit) -> Known | None:
+    response, receipt, body, page = (
+        visit.download.response,
+        visit.download.receipt,
+        visit.download.body,
+        visit.ticket.page,
+    )
+    if not (response and receipt and body and page) or response.status != 200:
+        return None
+    if visit.request.method != "GET" or (
+        visit.download.capture and visit.download.capture.truncated
+    ):
+        return None
+    # A 304 would be of no use, as the archive cannot give this body back.
+    if visit.download.archived_body is not None and LOST in visit.download.archived_body:
+        return None
+    keys = b"".join(sorted(item.fields_hash for item in visit.result.items))
+    return Known(
+        variant=visit.variant,
+        record=receipt.record,
+        etag=response.headers.get("ETag"),
+        last_modified=response.headers.get("Last-Modified"),
+        checked_at=receipt.checked_at,
+        content_hash=body.content_hash,
+        items_hash=hashlib.blake2b(keys, digest_size=16).digest() if keys else b"",
+        lastmod=page.listed_lastmod,
+    )
+
+
+def try_patience(visit: Visit, entry: Entry) -> bool:
+    """Tells the host how its page ended. Says whether its source's outlook is now wanted."""
+    patience = visit.host.patience
+    if not visit.ticket.counted or visit.dismissal is not None or visit.replayed:
+        return False
+    if entry.outcome in GOOD:
+        patience.good_page(gave_items=bool(entry.items))
+    elif entry.outcome in BAD:
+        patience.bad_page()
+    return patience.wants_outlook
+
+
+def spot_check(visit: Visit, entry: Entry, now: float) -> None:
+    """Compares a page that its sitemap called unchanged with what we had of it."""
+    old, new, host = visit.known, entry.known, visit.host
+    if entry.doubt == SAVED_BY_LASTMOD and (host.record.lastmod_lied_at or 0) >= visit.began_at:
+        entry.bears_out = SAVED_BY_LASTMOD
+    if not visit.ticket.spot_check or old is None:
+        return
+    # Equal items will do: a rotating advert is no change.
+    if new and (
+        new.content_hash == old.content_hash
+        or (new.items_hash and new.items_hash == old.items_hash)
+    ):
+        host.spot_checks.passed += 1
+    elif new or entry.outcome in (Outcome.GONE, Outcome.REDIRECT):
+        host.record.lastmod_lied_at, host.dirty = now, True
+        entry.bears_out = SAVED_BY_LASTMOD

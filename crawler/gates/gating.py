@@ -1,0 +1,90 @@
+"""Puts finished sources through their gates, and publishes those that pass."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sqlalchemy import Select, select, text
+
+from crawler.base.outcomes import Outcome
+from crawler.gates.judging import Judge, Judgement, Standards
+from crawler.gates.tallies import has_items, run_tally
+from crawler.store.dataset.publishing import publish
+from crawler.store.db.bulk import update_rows
+from crawler.store.db.schema import run_sources
+from crawler.store.runs.baselines import make_baselines
+from crawler.store.worker import Worker
+
+_AT_ONCE = 200
+
+
+@dataclass(frozen=True)
+class Gating:
+    worker: Worker
+    standards: Standards
+
+    def ripe_sources(self) -> bool:
+        """Judges some of those that have no more to fetch. Says whether there may be more."""
+        ripe = select(run_sources).where(text("ripe"), ~run_sources.c.entangled)
+        return self._judge(ripe, at_the_end=False) is not None
+
+    def all_sources(self, *, finished: bool) -> None:
+        with self.worker.database.read() as db:
+            complete = finished and run_tally(db, self.worker.run.id).complete
+        unjudged = select(run_sources).where(run_sources.c.passed.is_(None))
+        after: str | None = ""
+        while after is not None:
+            query = unjudged.where(run_sources.c.source > after).order_by(run_sources.c.source)
+            after = self._judge(query, at_the_end=True, run_is_complete=complete, finished=finished)
+        if finished:
+            with self.worker.database.write() as db:
+                make_baselines(db, self.worker.run.id)
+
+    def _judge(
+        self,
+        query: Select[Any],
+        *,
+        at_the_end: bool,
+        run_is_complete: bool = False,
+        finished: bool = True,
+    ) -> str | None:
+        """Returns the last source, if there may be more."""
+        worker, run, standards = self.worker, self.worker.run, self.standards
+        query = query.where(run_sources.c.run == run.id).limit(_AT_ONCE)
+        # Only this worker writes its sources' rows, so they can be counted outside the write lock.
+        with worker.database.read() as db:
+            if not (rows := db.execute(query.where(worker.ownership(db).to_publish())).all()):
+                return None
+            # Whether the whole run has no items is known only at its end.
+            if not at_the_end and standards.counts_items and not has_items(db, run.id):
+                return None
+            judge = Judge(db, worker.folder, run, standards, finished, run_is_complete)
+            judgements = judge.judge(rows)
+        verdicts = [self._row(judgement) for judgement in judgements]
+        # But another may have found a link to one just now.
+        still = () if at_the_end else (run_sources.c.ripe, ~run_sources.c.entangled)
+        with worker.database.write() as db:
+            ours = worker.ownership(db).take_to_publish([row.source for row in rows], *still)
+            for each in (each for each in judgements if each.source in ours):
+                settled = each.tally.pages.total() > each.tally.pages[Outcome.PENDING]
+                if each.passed and (each.tally.items or settled):
+                    publish(
+                        db, run, each.source, complete=each.complete, historic=standards.historic
+                    )
+            update_rows(db, run_sources, [row for row in verdicts if row["source"] in ours])
+        worker.write_files()
+        return str(rows[-1].source) if len(rows) == _AT_ONCE else None
+
+    def _row(self, judgement: Judgement) -> dict[str, Any]:
+        gates = [asdict(gate) for gate in judgement.gates]
+        return {
+            "run": self.worker.run.id,
+            "source": judgement.source,
+            "ripe": False,
+            "passed": judgement.passed,
+            "gates": json.dumps(gates) if gates else None,
+            "profile": judgement.profile and judgement.profile.to_json(),
+            "whole": judgement.whole,
+            "complete": judgement.complete,
+            "historic": self.standards.historic,
+        }

@@ -1,0 +1,170 @@
+"""Judges a batch of sources: by their own pages, and against their baselines."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from scrapy.crawler import Crawler
+from sqlalchemy import Connection, Row, func, select
+
+from crawler.base.errors import UserError
+from crawler.base.outcomes import Cause, Outcome, Skip
+from crawler.conf.config import config_of
+from crawler.gates.drift import drift_gates
+from crawler.gates.profiles.from_store import missing_pages, profiles_of
+from crawler.gates.profiles.profile import Profile
+from crawler.gates.source_gates import Gate, Tally, gates_for, vanished_gate, with_loss
+from crawler.gates.tallies import has_items, source_tallies, sources_with_reason
+from crawler.gates.thresholds import GateRules
+from crawler.gates.trap_cuts import passed_over
+from crawler.store.db.schema import run_sources
+from crawler.store.files.data_folder import Folder
+from crawler.store.runs.baselines import stored_profiles
+from crawler.store.runs.jobs import Run
+
+_HISTORY = 30
+_ENOUGH_FOR_A_SLIDE = 20
+
+
+@dataclass(frozen=True)
+class Standards:
+    """What a job's sources are held to."""
+
+    rules: GateRules
+    least_success: float
+    historic: bool
+    needs_items: bool
+    """The spider has no other way to notice that it matches nothing at all."""
+    only_sources: tuple[str, ...]
+    """If there are any, the run was asked to pass the others by."""
+
+    @classmethod
+    def of(cls, crawler: Crawler) -> "Standards":
+        config, spider = config_of(crawler), crawler.spider or crawler.spidercls
+        try:
+            settings = crawler.settings.getdict("GATES")
+        except (TypeError, ValueError):
+            raise UserError('setting GATES: should be a table such as {"fill": 0.1}') from None
+        return cls(
+            GateRules.of(settings, getattr(spider, "gates", None) or {}),
+            config.min_success_rate,
+            historic=config.historic,
+            needs_items=getattr(spider, "needs_items", False),
+            only_sources=config.reparse_sources,
+        )
+
+    @property
+    def counts_items(self) -> bool:
+        return self.rules.threshold("items") is not None
+
+
+@dataclass(frozen=True)
+class Judgement:
+    source: str
+    tally: Tally
+    gates: list[Gate]
+    profile: Profile | None
+    """None for a source that gave nothing, where nothing was expected."""
+    whole: bool
+    complete: bool
+
+    @property
+    def passed(self) -> bool:
+        return all(gate.passed for gate in self.gates)
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Reads one snapshot of the store, and writes nothing."""
+
+    db: Connection
+    folder: Folder
+    run: Run
+    standards: Standards
+    finished: bool
+    """No limit ended the run before these sources were done."""
+    run_is_complete: bool
+
+    def judge(self, rows: Sequence[Row[Any]]) -> list[Judgement]:
+        """Takes rows of `run_sources`."""
+        db, run, names = self.db, self.run, [row.source for row in rows]
+        tallies = source_tallies(db, run.id, names)
+        profiles = profiles_of(db, self.folder, run.id, {name: tallies[name] for name in names})
+        # Today's baseline says nothing of what a site was like before it.
+        stored = {} if self.standards.historic else stored_profiles(db, run, names, _HISTORY)
+        left_alone = sources_with_reason(db, run.id, names, Cause.LEFT_ALONE)
+        tried = run_sources.c.seeded | (run_sources.c.fetched > 0)
+        sources = db.scalar(select(func.count()).where(run_sources.c.run == run.id, tried)) or 1
+        run_is_empty = not has_items(db, run.id)
+        return [
+            self._one(
+                row,
+                tallies[row.source],
+                profiles[row.source],
+                _history(stored, row.source),
+                sources=sources,
+                run_is_empty=run_is_empty,
+                left_alone=row.source in left_alone,
+            )
+            for row in rows
+        ]
+
+    def _one(
+        self,
+        row: Row[Any],
+        tally: Tally,
+        profile: Profile,
+        history: list[Profile],
+        *,
+        sources: int,
+        run_is_empty: bool,
+        left_alone: bool,
+    ) -> Judgement:
+        source, standards = row.source, self.standards
+        asked_for = not standards.only_sources or source in standards.only_sources
+        whole = self.finished and asked_for and tally.ran_its_course
+        had_items = bool(history and history[0].items)
+        # A source that shares links may be there only to lead to others.
+        expected = run_is_empty or (standards.needs_items and not row.entangled)
+        owes_items = (had_items and whole) or (expected and self.finished)
+        gates = gates_for(
+            source,
+            tally,
+            seeded=row.seeded,
+            least_success=standards.least_success,
+            needs_items=standards.counts_items
+            and owes_items
+            and bool(tally.good or not tally.pages),
+        )
+        sound = all(gate.passed for gate in gates)
+        # Nor is a source that kept its items from us a standard for the nights to come.
+        withheld = not tally.items and tally.bad > tally.pages[Outcome.INVALID]
+        whole &= sound or not (left_alone or withheld)
+        if history and tally.gave_a_page and (sound or tally.items):
+            if profile.items < history[0].items:
+                profile.missing_examples = missing_pages(self.db, self.run.id, source)
+            if tally.skipped[Skip.TRAP]:
+                profile.cut_pages, profile.cut_items = passed_over(self.db, self.run.id, source)
+            # How much of a source that is only linked to gets seen depends on the other sources.
+            comparable = whole and (row.seeded or not row.entangled or self.run_is_complete)
+            gates += drift_gates(
+                source, profile, history, standards.rules, sources=sources, whole=comparable
+            )
+        elif had_items and sound and whole and row.seeded:
+            gates = [vanished_gate(source, tally, history[0].items)]
+        elif had_items and not tally.items:
+            missing = missing_pages(self.db, self.run.id, source)
+            gates = [with_loss(gate, history[0].items, missing) for gate in gates]
+        of_note = tally.gave_a_page or tally.bad or not all(gate.passed for gate in gates)
+        # Links from another source may be missing if that one had a bad night.
+        complete = self.finished and tally.complete and (self.run_is_complete or not row.entangled)
+        return Judgement(source, tally, gates, profile if of_note else None, whole, complete)
+
+
+def _history(stored: Mapping[str, list[str]], source: str) -> list[Profile]:
+    """Newest first. A small source has too little to show a slide, so one baseline will do."""
+    texts = stored.get(source, [])
+    history = [Profile.from_json(text) for text in texts[:1]]
+    if history and history[0].items >= _ENOUGH_FOR_A_SLIDE:
+        history += map(Profile.from_json, texts[1:])
+    return history

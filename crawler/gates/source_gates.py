@@ -1,0 +1,146 @@
+"""The gates that a source must pass to be published."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+from crawler.base.outcomes import BAD, GOOD, Outcome, Skip
+
+PAGES = "pages"
+
+# A source that was cut short by one of these may have pages that the run never heard of.
+_CUT_SHORT = (
+    Skip.MAX_PAGES,
+    Skip.FRONTIER_FULL,
+    Skip.NOT_ARCHIVED,
+    Skip.SIZE,
+    Skip.RENDERING,
+    Skip.TRAP,
+)
+BANS = (Skip.DENIED, Skip.FORGOTTEN)
+_CLOSED_TO_US = (Skip.USAGE, Skip.LOGIN, Skip.PAYWALL)
+
+
+@dataclass
+class Tally:
+    """How the URLs of a source, or of a whole run, ended."""
+
+    pages: Counter[Outcome] = field(default_factory=Counter)
+    skipped: Counter[str] = field(default_factory=Counter)
+    unread_sitemaps: int = 0
+    banned_sitemaps: int = 0
+    objections: list[str] = field(default_factory=list)
+    """The first few reasons for which the spider itself fails the source."""
+    items: int = 0
+    """Valid ones, duplicates included."""
+
+    @property
+    def good(self) -> int:
+        return sum(self.pages[outcome] for outcome in GOOD)
+
+    @property
+    def bad(self) -> int:
+        return sum(self.pages[outcome] for outcome in BAD)
+
+    @property
+    def gave_a_page(self) -> bool:
+        """Whether the site served anything, of use or not."""
+        return bool(
+            self.good or self.items or self.pages[Outcome.INVALID] or self.skipped[Skip.RENDERING]
+        )
+
+    @property
+    def banned(self) -> bool:
+        """Whether the user ruled out all of it, which says nothing of what the site has."""
+        pages = sum(self.skipped[why] for why in BANS)
+        others = self.pages.total() - self.pages[Outcome.REDIRECT] - pages
+        return bool(pages or self.banned_sitemaps) and not (others or self.items)
+
+    @property
+    def ran_its_course(self) -> bool:
+        """Whether it can be compared with other runs. `max_pages` is the same in all of a job's."""
+        untried = self.skipped[Skip.FRONTIER_FULL] + self.skipped[Skip.NOT_ARCHIVED]
+        shut_out = self.bad and not self.gave_a_page
+        return not (untried or shut_out or self.banned or self.pages[Outcome.PENDING])
+
+    @property
+    def complete(self) -> bool:
+        """Whether all that there is was seen, so that what was not seen is gone."""
+        doubts = self.bad + self.pages[Outcome.PENDING] + self.unread_sitemaps
+        return bool(self.good) and not doubts and not any(self.skipped[why] for why in _CUT_SHORT)
+
+
+@dataclass(frozen=True)
+class Gate:
+    name: str
+    passed: bool
+    message: str
+    source: str | None = None
+
+
+def gates_for(
+    source: str, tally: Tally, *, seeded: bool, least_success: float, needs_items: bool = False
+) -> list[Gate]:
+    if tally.banned:
+        return []
+    objections = [Gate("spider", False, f"{source}: {why}", source) for why in tally.objections]
+    gates = objections + _by_pages(source, tally, seeded and not objections, least_success)
+    if needs_items and seeded and not tally.items and all(gate.passed for gate in gates):
+        gates.append(
+            Gate(
+                "items",
+                False,
+                f"{source} gave no item: check the spider's selectors and URL patterns, or if "
+                'none is fine, give it gates = {"items": False}',
+                source,
+            )
+        )
+    return gates
+
+
+def vanished_gate(source: str, tally: Tally, items_before: int) -> Gate:
+    """For a source that gave items in its baseline, and now gives no page."""
+    what = ", ".join(f"{n:,} {outcome}" for outcome, n in tally.pages.most_common())
+    if closed := [why for why in _CLOSED_TO_US if tally.skipped[why]]:
+        what += f", for {' and '.join(closed)}"
+    message = (
+        f"{source} gave no page ({what or 'none tried'}): its items fell from {items_before:,} to 0"
+    )
+    return Gate(PAGES, False, message, source)
+
+
+def with_loss(gate: Gate, items_before: int, missing: list[str]) -> Gate:
+    """For a source that gave items in its baseline, and none now."""
+    if gate.passed:
+        return gate
+    message = f"{gate.message}; items fell from {items_before:,} to 0"
+    if missing:
+        message += f"; see {' and '.join(missing[:2])}"
+    return replace(gate, message=message)
+
+
+def _by_pages(source: str, tally: Tally, seeded: bool, least_success: float) -> list[Gate]:
+    """No gates for a source that has nothing to judge, such as one that only redirected."""
+    good, bad, shells = tally.good, tally.bad, tally.skipped[Skip.RENDERING]
+    if not (good or bad or shells):
+        # A site is free to forbid us, and a page to be gone. That fails nothing, but is told.
+        closed = [
+            f"{tally.pages[o]} {o}" for o in (Outcome.DISALLOWED, Outcome.GONE) if tally.pages[o]
+        ]
+        closed += [f"{tally.skipped[w]} skipped ({w})" for w in _CLOSED_TO_US if tally.skipped[w]]
+        message = f"{source} gave no page: {', '.join(closed)}"
+        return [Gate(PAGES, True, message, source)] if seeded and closed and not tally.items else []
+    what = [f"{n} {outcome}" for outcome, n in tally.pages.most_common() if outcome in BAD]
+    gates = []
+    if good or bad:
+        rate = good / (good + bad)
+        message = f"{source}: {good} of {good + bad} pages succeeded"
+        if bad:
+            # Rounded down, so that a rate just short of the mark is never shown as meeting it.
+            message += f" ({int(rate * 1000) / 10}%, where {least_success * 100:g}% is needed"
+            message += "; one bad page is forgiven)" if bad == 1 and rate < least_success else ")"
+            message += f": {', '.join(what)}"
+        gates.append(Gate("success", bad <= 1 or rate >= least_success, message, source))
+    if seeded and not good and not tally.items and all(gate.passed for gate in gates):
+        what += [f"{shells} {Skip.RENDERING}"] if shells else []
+        gates.append(Gate(PAGES, False, f"{source} gave no usable page: {', '.join(what)}", source))
+    return gates

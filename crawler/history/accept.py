@@ -1,0 +1,151 @@
+"""Publishes sources that failed their gates, because the user vouches for them."""
+
+import json
+import os
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Connection, Row, insert, select, update
+
+from crawler.base.errors import UserError
+from crawler.gates.run_status import FINISHED
+from crawler.store import crash_recovery
+from crawler.store.cluster.heartbeat import Pulse
+from crawler.store.cluster.leases import LEASE_SECONDS
+from crawler.store.cluster.membership import Stage
+from crawler.store.dataset import stored_items
+from crawler.store.dataset.item_files import write_files
+from crawler.store.dataset.publishing import publish
+from crawler.store.db.database import Database, chunks
+from crawler.store.db.schema import run_sources, runs, workers
+from crawler.store.files.data_folder import Folder, run_path
+from crawler.store.files.locks import try_lock
+from crawler.store.runs.baselines import CAN_BE_BASELINE
+from crawler.store.runs.jobs import Run, has_ended
+
+# Few enough to a transaction that a running job never waits long for the write lock.
+_AT_ONCE = 100
+
+
+@dataclass
+class Acceptance:
+    run: str
+    accepted: list[str] = field(default_factory=list)
+    already_accepted: list[str] = field(default_factory=list)
+    not_baseline: list[str] = field(default_factory=list)
+    """Accepted, but not crawled in full, so the old baseline stands."""
+    superseded: dict[str, str] = field(default_factory=dict)
+    """Left as they were, each with the later run that has published it."""
+    items: int = 0
+    """Published just now."""
+
+
+def accept(database: Database, folder: Folder, run: Run, sources: Sequence[str]) -> Acceptance:
+    """With no sources, all that failed. Safe to kill and to repeat."""
+    result = Acceptance(run.name)
+    with database.locked("accept"):
+        with database.read() as db:
+            failed = _failed(db, folder, run, sources)
+            published_before = stored_items.counts(db, run.id).published
+        result.already_accepted = [row.source for row in failed if row.accepted]
+        todo = [row for row in failed if not row.accepted]
+        with _as_worker(database, folder, run) as worker:
+            for part in chunks(todo, _AT_ONCE):
+                with database.write() as db:
+                    _publish(db, run, part, result)
+            write_files(database, folder, run, crash_recovery.scratch_file(folder, worker))
+        with database.read() as db:
+            result.items = _amend_account(db, folder, run) - published_before
+    if result.superseded and not (result.accepted or result.already_accepted):
+        source, later = next(iter(result.superseded.items()))
+        raise UserError(
+            f"run {run.name} is superseded: the later run {later} has published {source}"
+        )
+    return result
+
+
+def _failed(db: Connection, folder: Folder, run: Run, sources: Sequence[str]) -> list[Row[Any]]:
+    if not has_ended(db, folder, run):
+        raise UserError(f"run {run.name} is unfinished: only a run that has ended can be accepted")
+    query = select(*run_sources.c["source", "passed", "accepted", "complete", "historic"])
+    query = query.add_columns(CAN_BE_BASELINE.label("full")).where(run_sources.c.run == run.id)
+    rows = {row.source: row for row in db.execute(query.order_by(run_sources.c.source))}
+    for source in sources:
+        if source not in rows:
+            raise UserError(f"run {run.name} has no source {source}")
+        if rows[source].passed:
+            raise UserError(f"{source} passed in run {run.name}: there is nothing to accept")
+    failed = [rows[s] for s in dict.fromkeys(sources or rows) if rows[s].passed is False]
+    if not failed:
+        raise UserError(f"every source of run {run.name} passed: there is nothing to accept")
+    return failed
+
+
+def _publish(db: Connection, run: Run, rows: Sequence[Row[Any]], result: Acceptance) -> None:
+    later = _later_publications(db, run, [row.source for row in rows])
+    for row in rows:
+        if row.source in later and not row.historic:
+            result.superseded[row.source] = later[row.source]
+            continue
+        publish(db, run, row.source, complete=row.complete, historic=row.historic)
+        baseline = bool(row.full) and run.ending == FINISHED
+        this = (run_sources.c.run == run.id) & (run_sources.c.source == row.source)
+        db.execute(update(run_sources).where(this).values(accepted=True, baseline=baseline))
+        result.accepted.append(row.source)
+        if not baseline:
+            result.not_baseline.append(row.source)
+
+
+def _later_publications(db: Connection, run: Run, sources: Sequence[str]) -> dict[str, str]:
+    query = (
+        select(run_sources.c.source, runs.c.name)
+        .join_from(runs, run_sources, run_sources.c.run == runs.c.id)
+        .where(runs.c.job == run.job, runs.c.id > run.id, run_sources.c.source.in_(sources))
+        .where(run_sources.c.passed | run_sources.c.accepted, ~run_sources.c.historic)
+        .where(run_sources.c.profile.is_not(None))
+        .order_by(runs.c.id)
+    )
+    return {row[0]: row[1] for row in db.execute(query)}
+
+
+@contextmanager
+def _as_worker(database: Database, folder: Folder, run: Run) -> Iterator[str]:
+    """If this process dies, whichever command comes next writes the files that it owes."""
+    name = f"{run.name}-accept-{secrets.token_hex(3)}"
+    with database.locked("start"):
+        # Another `accept` may have died while this one waited its turn.
+        crash_recovery.recover(database, folder)
+        with database.write() as db:
+            lock = try_lock(folder.lock(name))
+            row = {"name": name, "run": run.id, "heartbeat": time.time()}
+            db.execute(insert(workers).values(stage=Stage.ACCEPTING, **row))
+    pulse = Pulse(database, name, LEASE_SECONDS)
+    try:
+        with pulse.beating():
+            yield name
+        with database.locked("start"):
+            crash_recovery.retire(database, folder, name, run.id)
+    finally:
+        pulse.stop()
+        if lock is not None:
+            os.close(lock)
+
+
+def _amend_account(db: Connection, folder: Folder, run: Run) -> int:
+    """The verdict stays, as history. Returns how many items the run has now published."""
+    published, held, _ = stored_items.counts(db, run.id)
+    path = run_path(run.name)
+    if folder.files.size_of(path):
+        accepted = select(run_sources.c.source).where(
+            run_sources.c.run == run.id, run_sources.c.accepted
+        )
+        account = json.loads(folder.files.read(path))
+        account |= {"items": published, "items_held": held}
+        account["accepted"] = sorted(db.scalars(accepted))
+        with folder.files.replacing(path) as file:
+            file.write(json.dumps(account, indent=2).encode() + b"\n")
+    return published

@@ -1,0 +1,279 @@
+"""Why a URL was or was not fetched, kept or scheduled."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import Connection, Row, select
+
+from crawler.base.errors import UserError
+from crawler.base.outcomes import Outcome, Status
+from crawler.base.spider_arguments import NO
+from crawler.base.times import iso
+from crawler.gates.trap_cuts import traps
+from crawler.history.url_evidence import (
+    ExchangeEvidence,
+    PageEvidence,
+    exchange_evidence,
+    page_evidence,
+)
+from crawler.redaction.redact import redact_text, redact_url
+from crawler.rules.robots.robots_txt import Robots
+from crawler.rules.scope import Scope, looks_like_a_file
+from crawler.rules.throttling.host_delay import PaceRules
+from crawler.store.archive.keys import archive_key
+from crawler.store.archive.segments import reading
+from crawler.store.db.database import storable
+from crawler.store.db.policy_schema import has_graphs
+from crawler.store.db.schema import exchanges, hosts, pages, robots, run_sources, runs
+from crawler.store.files.data_folder import Folder
+from crawler.store.past_runs import ACCEPTED, PastRun, past_runs
+from crawler.store.runs.bans import bans
+from crawler.store.runs.jobs import Mode
+from crawler.store.values.entries import HostRecord
+from crawler.store.values.permission import Verdict
+from crawler.urls.normalization import absolute, host_of, normalise, origin_of, request_key, salted
+from crawler.urls.public_suffixes import source_of
+
+if TYPE_CHECKING:
+    from crawler.policy import inspection
+
+_MOST_RUNS = 3
+_MOST_PAGES = 5
+_WALKS = ("site", "products")
+
+
+@dataclass(frozen=True)
+class RunEvidence:
+    run: str
+    spider: str
+    status: str
+    pages: list[PageEvidence]
+    """Several, where another spelling redirected to it or it was asked for again."""
+
+
+@dataclass(frozen=True)
+class RobotsEvidence:
+    verdict: str
+    rule: str | None
+    crawl_delay: float | None
+    fetched_at: str
+    warc_record: str
+
+
+@dataclass(frozen=True)
+class HostEvidence:
+    name: str
+    gap: float
+    next_due: str
+    waiting: bool
+    asked_until: str | None
+    """The end of a wait that the host asked for, while that lasts."""
+
+
+@dataclass(frozen=True)
+class Explanation:
+    url: str
+    normalised: str
+    source: str
+    outcome: str | None
+    """In the newest run that had it."""
+    reason: str | None
+    runs: list[RunEvidence]
+    """Newest first."""
+    notes: list[str]
+    """What may have kept it out of the last run on its source."""
+    other_exchanges: list[ExchangeEvidence]
+    """For a URL that was no run's page, such as robots.txt or one given to `fetch`."""
+    robots: RobotsEvidence | None
+    host: HostEvidence | None
+    policy: "inspection.Explanation | None"
+    """How `broad` weighs it, if it knows it."""
+
+
+def checked_url(text: str) -> str:
+    if (url := absolute(text)) is None:
+        raise UserError(f"{redact_text(text)!r} is not an http(s) URL")
+    return url
+
+
+def explain(
+    db: Connection,
+    folder: Folder,
+    url: str,
+    *,
+    token: str,
+    pace: PaceRules,
+    now: float,
+) -> Explanation:
+    """`token` and `pace` are today's settings, by which the stored rules are read."""
+    source = source_of(host_of(url))
+    last = db.scalar(_runs_on(source).order_by(runs.c.id.desc()).limit(1))
+    # A request that has a body, or was never sent, may have a key that no index leads to.
+    candidates = sorted({*_runs_with(db, url), *([] if last is None else [last])}, reverse=True)
+    had = {run: rows for run in candidates if (rows := _pages(db, run, url))}
+    with reading(folder) as reader:
+        found = []
+        for run, rows in list(had.items())[:_MOST_RUNS]:
+            [past] = past_runs(db, folder, run=run)
+            evidence = [page_evidence(db, reader, row) for row in rows]
+            found.append(RunEvidence(past.run, past.spider, past.status, evidence))
+    newest = found[0].pages[-1] if found else None
+    rules, weighed = _robots(db, url, token), _weighed(db, url, now)
+    return Explanation(
+        url=redact_url(url),
+        normalised=redact_url(normalise(url)),
+        source=source,
+        outcome=newest.outcome if newest else None,
+        reason=newest.reason if newest else None,
+        runs=found,
+        notes=[] if last in had or weighed else _notes(db, folder, url, last),
+        other_exchanges=[] if found else exchange_evidence(db, _exchanges_of(url)),
+        robots=rules,
+        host=_host(db, url, pace, rules, now),
+        policy=weighed,
+    )
+
+
+def _weighed(db: Connection, url: str, now: float) -> "inspection.Explanation | None":
+    if not has_graphs(db):
+        return None
+
+    found = inspection.explain(db, url, now)
+    return found and replace(found, score=replace(found.score, url=redact_url(found.score.url)))
+
+
+def _runs_on(source: str) -> Any:
+    crawled = select(run_sources.c.run).filter_by(run=runs.c.id, source=source).exists()
+    return select(runs.c.id).where(runs.c.mode != Mode.PROBE, crawled)
+
+
+def _exchanges_of(url: str) -> Any:
+    key = archive_key("GET", url, b"", "")
+    return (exchanges.c.source == source_of(host_of(url))) & (exchanges.c.key == key)
+
+
+def _runs_with(db: Connection, url: str) -> list[int]:
+    """The newest, found by indexes alone, since there may be thousands of large runs."""
+    source, key = source_of(host_of(url)), request_key("GET", url)
+    queued = select(pages.c.id).filter_by(run=runs.c.id, source=source)
+    queued = queued.where(pages.c.key.in_([key, salted(key, "skipped")]))
+    fetched = select(exchanges.c.run).where(_exchanges_of(url), exchanges.c.page.is_not(None))
+    query = _runs_on(source).where(queued.exists() | runs.c.id.in_(fetched))
+    return list(db.scalars(query.order_by(runs.c.id.desc()).limit(_MOST_RUNS)))
+
+
+def _pages(db: Connection, run: int, url: str) -> list[Row[Any]]:
+    """The one that says most comes last."""
+    in_run = select(pages).filter_by(run=run, source=source_of(host_of(url)))
+    aside = pages.c.outcome.in_([Outcome.SKIPPED, Outcome.REDIRECT])
+    # The second finds a POST, and a URL given as we show it, with its secret taken out.
+    for same in (
+        pages.c.url_key == request_key("GET", url),
+        pages.c.url == storable(redact_url(url)),
+    ):
+        query = in_run.where(same).order_by(aside, pages.c.id.desc()).limit(_MOST_PAGES)
+        if rows := db.execute(query).all():
+            return list(reversed(rows))
+    return []
+
+
+def _notes(db: Connection, folder: Folder, url: str, last: int | None) -> list[str]:
+    host = host_of(url)
+    source = source_of(host)
+    if bans(db).cover(source, url):
+        return ["It has been forgotten, and is not crawled until `mannerly forget --lift`."]
+    if last is None:
+        return [f"No run has crawled {source}."]
+    [run] = past_runs(db, folder, run=last)
+    notes = [f"The last run on {source} is {run.run} ({run.spider}), which did not have it."]
+    in_run = select(pages.c.url).filter_by(run=last, source=source)
+    if db.scalar(in_run.filter_by(host=host).limit(1)) is None:
+        notes.append(f"That run had no URL on the host {host}.")
+    if run.spider in _WALKS:
+        scope = Scope()
+        for start in db.scalars(in_run.where(pages.c.start, pages.c.outcome != Outcome.REDIRECT)):
+            scope.add(start)
+        notes += _left_by_the_walk(url, run, scope)
+    if run.status not in (Status.PASSED, Status.FAILED, ACCEPTED):
+        notes.append(f"That run may not have come to it: its status is {run.status}.")
+    notes += [
+        f"That run cut {trap.pattern} as a trap, and saw nothing that only those pages link to."
+        for trap in traps(db, last, source)
+        if _matches(trap.allow, url)
+    ]
+    notes += [
+        f"A run had {redact_url(other)}, which counts as another URL."
+        for other in _near_spellings(url)
+        if _runs_with(db, other)
+    ]
+    if len(notes) == 1:
+        notes.append("No page that it read links there, or the spider did not follow the link.")
+    return notes
+
+
+def _left_by_the_walk(url: str, run: PastRun, scope: Scope) -> list[str]:
+    notes = []
+    if url not in scope:
+        notes.append("It is outside the job's directory.")
+    if looks_like_a_file(url):
+        notes.append("It looks like a file and not a page, so links to it are not followed.")
+    if run.arguments.get("follow", "").lower() in NO:
+        notes.append("The job follows no links.")
+    for name, stops_a_match in (("deny", True), ("allow", False)):
+        if (pattern := run.arguments.get(name)) and _matches(pattern, url) is stops_a_match:
+            notes.append(f"The job's {name}={pattern} leaves it out.")
+    return notes
+
+
+def _matches(pattern: str, url: str) -> bool | None:
+    """None for a pattern that lost its sense when a secret was taken out of it."""
+    try:
+        return re.search(pattern, url) is not None
+    except re.error:
+        return None
+
+
+def _near_spellings(url: str) -> list[str]:
+    rest = url.partition("://")[2].removeprefix("www.")
+    near = (f"{scheme}://{www}{rest}" for scheme in ("https", "http") for www in ("", "www."))
+    return [other for other in near if other != url and absolute(other)]
+
+
+def _robots(db: Connection, url: str, token: str) -> RobotsEvidence | None:
+    host = host_of(url)
+    query = select(robots).filter_by(source=source_of(host), host=host, origin=origin_of(url))
+    if (row := db.execute(query).first()) is None:
+        return None
+    if row.body is None:
+        return RobotsEvidence(Verdict.NO_RULES, None, None, iso(row.fetched_at), row.record)
+    rules = Robots(row.body, token)
+    decision = rules.decide(url)
+    verdict = Verdict.ALLOWED if decision.allowed else Verdict.DISALLOWED
+    return RobotsEvidence(
+        verdict, decision.rule, rules.crawl_delay, iso(row.fetched_at), row.record
+    )
+
+
+def _host(
+    db: Connection, url: str, rules: PaceRules, robots_txt: RobotsEvidence | None, now: float
+) -> HostEvidence | None:
+    host = host_of(url)
+    record = db.scalar(select(hosts.c.record).filter_by(source=source_of(host), host=host))
+    if record is None:
+        return None
+    if robots_txt and robots_txt.crawl_delay:
+        rules = replace(rules, floor=max(rules.floor, robots_txt.crawl_delay))
+    pace = HostRecord.from_json(record).pace
+    pace.rested(now)
+    due = max(now, pace.due(rules))
+    asked = _shown(pace.asked_until) if pace.asked_until > now else None
+    return HostEvidence(host, round(pace.gap(rules), 3), _shown(due), due > now, asked)
+
+
+def _shown(moment: float) -> str:
+    """A site may ask for a wait that outlasts the calendar."""
+    try:
+        return iso(moment)
+    except (ValueError, OverflowError, OSError):
+        return "never"

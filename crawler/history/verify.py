@@ -1,0 +1,178 @@
+"""Checks published items against their receipts."""
+
+import hashlib
+import json
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import func, select
+
+from crawler.base.times import iso
+from crawler.redaction.named_values import REDACTED
+from crawler.rules.decompression import Damaged, TooLarge, decompress
+from crawler.rules.robots import robots_txt
+from crawler.rules.robots.robots_txt import Access, Robots
+from crawler.rules.robots.usage_signals import Usage
+from crawler.store.archive.lookup import Archive, Archived
+from crawler.store.archive.segments import Reader, Unreadable, reading
+from crawler.store.dataset.partitions import Partition, Stored, partitions
+from crawler.store.db.database import Database
+from crawler.store.db.schema import erased_rules, files, items, run_sources
+from crawler.store.executor import Executor
+from crawler.store.files.data_folder import Folder
+from crawler.store.inventory import wrong_lengths
+from crawler.store.values.entries import RELEASED, line_digest
+from crawler.store.values.permission import Verdict
+
+_MOST_EXAMPLES = 1000
+_LARGEST_BODY = 2**30
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    where: str
+    problem: str
+
+
+@dataclass
+class Verification:
+    items: int = 0
+    without_receipt: int = 0
+    mismatches: int = 0
+    examples: list[Mismatch] = field(default_factory=list)
+    damaged: dict[str, int] = field(default_factory=dict)
+    """What is wrong with each damaged file, and how many published items it costs."""
+
+    def add(self, where: str, problem: str) -> None:
+        self.mismatches += 1
+        if len(self.examples) < _MOST_EXAMPLES:
+            self.examples.append(Mismatch(where, problem))
+
+    def take_in(self, other: "Verification") -> None:
+        self.items += other.items
+        self.without_receipt += other.without_receipt
+        self.mismatches += other.mismatches
+        self.examples += other.examples[: _MOST_EXAMPLES - len(self.examples)]
+        for problem, number in other.damaged.items():
+            self.damaged[problem] = self.damaged.get(problem, 0) + number
+
+
+def verify(database: Database, folder: Folder, executor: Executor) -> Verification:
+    result = Verification()
+    # Listed first: a file that a running crawl adds after this is simply not looked at.
+    listed = {
+        path: size for path, size in folder.files.under("items") if path.endswith(".jsonl.gz")
+    }
+    published = items.c.state.in_(RELEASED)
+    with database.read() as db:
+        parts = partitions(db, folder, select(items.c.id).where(published))
+        for found in executor.map(_verify_partition, parts):
+            result.take_in(found)
+        sizes = select(files.c.path, func.sum(items.c.length)).join_from(
+            items, files, items.c.file == files.c.id
+        )
+        expected = {
+            row[0]: row[1] for row in db.execute(sizes.where(published).group_by(files.c.path))
+        }
+        filing = db.scalar(select(func.count()).where(run_sources.c.unfiled.is_not(None)))
+    for path, size in sorted(listed.items()):
+        if size > expected.get(path, size if filing else 0):
+            result.add(path, "it holds data that no run published")
+    result.damaged = dict.fromkeys(wrong_lengths(database, folder), 0) | result.damaged
+    return result
+
+
+def _verify_partition(partition: Partition) -> Verification:
+    partition.check_reach()
+    folder = partition.folder
+    with closing(Database(folder.state)) as database, reading(folder) as reader:
+        verifier = _Verifier(database, folder)
+        for item in partition.items:
+            verifier.check(reader, item)
+    return verifier.result
+
+
+class _Verifier:
+    def __init__(self, database: Database, folder: Folder) -> None:
+        self._archive = Archive(database, folder)
+        self.result = Verification()
+        with database.read() as db:
+            self._erased = set(db.scalars(select(erased_rules.c.record)))
+        self._facts = lru_cache(maxsize=16)(self._read_facts)
+        self._rules = lru_cache(maxsize=256)(self._read_rules)
+
+    def check(self, reader: Reader, row: Stored) -> None:
+        self.result.items += 1
+        where = f"{row.path} at byte {row.position}"
+        try:
+            line = reader.unpacked(row)
+            if line_digest(line) != row.digest:
+                raise Unreadable("the item has been changed since it was published")
+            provenance = json.loads(line)["provenance"]
+            where = provenance["final_url"] or where
+            if provenance["warc_record"] is None:
+                self.result.without_receipt += 1
+            elif problem := self._body_problem(provenance) or self._robots_problem(provenance):
+                self.result.add(where, problem)
+        except (Unreadable, Damaged, TooLarge) as error:
+            self.result.add(where, problem := str(error))
+            if isinstance(error, Unreadable) and error.path:
+                self.result.damaged[problem] = self.result.damaged.get(problem, 0) + 1
+
+    def _body_problem(self, provenance: dict[str, Any]) -> str | None:
+        for key, archived in self._facts(provenance["warc_record"]).items():
+            if provenance[key] != archived:
+                return f"its {key} is {provenance[key]}, but the archive's is {archived}"
+        return None
+
+    def _robots_problem(self, provenance: dict[str, Any]) -> str | None:
+        verdict, url = provenance["robots_verdict"], provenance["final_url"]
+        # A robots.txt may redirect to another source, which may have been forgotten since.
+        if verdict == Verdict.IGNORED or provenance["robots_record"] in self._erased:
+            return None
+        rules = self._rules(provenance["robots_record"], provenance["robots_token"])
+        if (rules is None) != (verdict == Verdict.NO_RULES):
+            return (
+                f"its robots_verdict is {verdict}, which the archived robots.txt does not bear out"
+            )
+        if rules is None or REDACTED in url:
+            return None
+        if not (decision := rules.decide(url)).allowed:
+            return f"the archived robots.txt forbids it: {decision.rule}"
+        usage = Usage(**provenance["usage"])
+        if usage.merge(rules.usage(url)) != usage:
+            return "its usage leaves out what the archived robots.txt says"
+        return None
+
+    def _read_facts(self, record: str) -> dict[str, Any]:
+        archived = self._archive.read(record)
+        body = _body(archived)
+        return {
+            "content_hash": f"sha256:{hashlib.sha256(body).hexdigest()}",
+            "content_length": len(body),
+            "status": archived.received.status,
+            "final_url": archived.url,
+            "fetched_at": iso(archived.fetched_at),
+        }
+
+    def _read_rules(self, record: str, token: str) -> Robots | None:
+        archived = self._archive.read(record)
+        body = _body(archived)
+        has_rules = robots_txt.access(archived.received.status, body) is Access.RULES
+        return Robots(body, token) if has_rules else None
+
+
+def _body(archived: Archived) -> bytes:
+    received = archived.received
+    codings = [
+        v.decode("latin-1") for name, v in received.headers if name.lower() == b"content-encoding"
+    ]
+    try:
+        return decompress(received.body, codings, _LARGEST_BODY)
+    except (Damaged, TooLarge):
+        # An error page whose body is damaged was read as empty.
+        if received.status >= 300:
+            return b""
+        raise

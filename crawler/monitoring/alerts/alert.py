@@ -1,0 +1,100 @@
+"""What an alert says, whichever way it goes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from crawler.base.terminal import printable
+from crawler.gates.run_result import Account
+from crawler.monitoring.alerts.challenge_rate import Rise
+from crawler.monitoring.logs import safe
+from crawler.store.runs.jobs import Job
+
+_MOST_GATES = 20
+_LONGEST_MESSAGE = 1000
+
+
+class Undelivered(Exception):
+    """Its text is ours alone, so it is fit for the log."""
+
+
+@dataclass(frozen=True)
+class Alert:
+    subject: str
+    """One line, with none of a site's text."""
+    body: str
+    facts: Mapping[str, object]
+    """For a program to read."""
+
+
+def of_run(account: Account, summary: Sequence[str]) -> Alert | None:
+    """None for a run that passed, in whole or in part."""
+    if not account.status.exit_code:
+        return None
+    failed = [gate for gate in account.gates if not gate.passed][:_MOST_GATES]
+    facts = {
+        "event": "run_ended",
+        "spider": account.spider,
+        "arguments": account.arguments,
+        "run": account.run,
+        "scrapyd_job": account.scrapyd_job,
+        "mode": account.mode,
+        "status": account.status,
+        "exit_code": account.status.exit_code,
+        "started_at": account.started_at,
+        "ended_at": account.ended_at,
+        "run_again_at": account.run_again_at,
+        "error": account.error and safe(account.error),
+        "pages": account.pages,
+        "items": account.items,
+        "items_held": account.items_held,
+        "sources": account.sources,
+        "failed_gates": [
+            {"name": g.name, "source": g.source, "message": safe(g.message)[:_LONGEST_MESSAGE]}
+            for g in failed
+        ],
+    }
+    subject = _subject(account.spider, account.run, account.status)
+    return Alert(subject, _body(summary, account.arguments, account.scrapyd_job), facts)
+
+
+def of_job(job: Job, scrapyd_job: str, status: str, exit_code: int, problem: str) -> Alert:
+    """For a scrapyd job that ends with no run to tell of."""
+    facts = {
+        "event": "job_ended",
+        "spider": job.spider,
+        "arguments": job.shown_arguments,
+        "run": None,
+        "scrapyd_job": scrapyd_job,
+        "status": status,
+        "exit_code": exit_code,
+        "error": safe(problem)[:_LONGEST_MESSAGE],
+    }
+    subject = printable(f"[Mannerly] {job.spider}: {status}")
+    return Alert(subject, _body([problem], job.shown_arguments, scrapyd_job), facts)
+
+
+def of_challenges(spider: str, arguments: Mapping[str, str], run: str, rise: Rise) -> Alert:
+    facts = {
+        "event": "challenge_rate",
+        "spider": spider,
+        "arguments": dict(arguments),
+        "run": run,
+        "status": "running",
+        "host": rise.host,
+        "challenges": rise.challenges,
+        "sample": rise.pages,
+    }
+    lines = [f"{rise} were challenges. The run goes on, more slowly."]
+    return Alert(_subject(spider, run, "challenges are rising"), _body(lines, arguments), facts)
+
+
+def _subject(spider: str, run: str, news: str) -> str:
+    return printable(f"[Mannerly] {spider}: {news} (run {run})")
+
+
+def _body(
+    lines: Sequence[str], arguments: Mapping[str, str], scrapyd_job: str | None = None
+) -> str:
+    given = printable(" ".join(f"-a {name}={value[:200]}" for name, value in arguments.items()))
+    rows = {"Job": given, "scrapyd": scrapyd_job and printable(f"job {scrapyd_job}")}
+    return safe("\n".join([*lines, *(f"  {name:<8}{text}" for name, text in rows.items() if text)]))

@@ -1,0 +1,130 @@
+"""Keeps each URL's backlinks and authority equal to the sum of the links that are stored.
+
+A page's row says what each of its links was credited. To change a page is to take that back and
+credit anew, so authority converges page by page, with no job that needs the whole graph.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import Connection
+
+from crawler.conf.policy_settings import PolicyRules
+from crawler.policy.graph import batches
+from crawler.policy.graph.batches import PAGES, Sheet
+from crawler.policy.graph.progress import Progress
+from crawler.policy.graph.records import LINK, PAGE, PLACE, Array, as_kind
+from crawler.policy.graph.working_set import PAGE_BYTES, SLACK, Ledger
+from crawler.policy.scan import trash_of
+from crawler.policy.scoring import authority, semantic
+from crawler.store.db.bulk import matching, upsert
+
+
+@dataclass(frozen=True)
+class Outlinks:
+    pages: Array
+    links: Array
+    page_at: Array
+    """For each link, its row of `pages`. It never falls."""
+
+    @classmethod
+    def of(cls, pages: Array, lists: list[Array]) -> "Outlinks":
+        page_at = np.repeat(np.arange(len(lists)), [len(links) for links in lists])
+        return cls(pages, batches.join(lists, LINK), page_at.astype(int))
+
+    @classmethod
+    def stored(cls, db: Connection, urls: Array) -> "Outlinks":
+        keys = [dict(zip(PAGES.keys, key, strict=True)) for key in as_kind(urls, PLACE).tolist()]
+        rows = matching(db, PAGES.table, keys, "state", "links")
+        pages = np.frombuffer(bytearray().join(row[0] for row in rows), PAGE)
+        return cls.of(pages, [np.frombuffer(row[1], LINK) for row in rows])
+
+    def lists(self) -> list[Array]:
+        ends = np.searchsorted(self.page_at, np.arange(len(self.pages) + 1)).tolist()
+        return [self.links[ends[n] : ends[n + 1]] for n in range(len(self.pages))]
+
+    def by_key(self) -> Mapping[int, tuple[Array, Array]]:
+        pairs = zip(self.pages["terms"], self.lists(), strict=True)
+        return dict(zip(self.pages["key"].tolist(), pairs, strict=True))
+
+    @property
+    def external(self) -> Array:
+        return np.asarray(self.links["source"] != self.pages["source"][self.page_at])
+
+    def sizes(self) -> Array:
+        counts = np.bincount(self.page_at, minlength=len(self.pages))
+        return np.asarray(PAGE_BYTES + (SLACK * LINK.itemsize * counts).astype(int))
+
+
+def withdraw(ledger: Ledger, old: Outlinks) -> None:
+    """Takes back what the pages' links were credited. Their rows are the caller's to replace."""
+    urls = ledger.urls
+    at = urls.at(old.links)
+    if len(urls.rows):
+        # A URL that was collected and found again has had nothing from this page.
+        at[urls["born"][at] > old.pages["credited_at"][old.page_at]] = -1
+    _book(ledger, old, at, -1)
+    unlinked = urls["backlinks"] == 0
+    urls["authority"][unlinked] = urls["semantic"][unlinked] = 0
+    own = urls.at(old.pages)
+    urls["linking"][own[own >= 0]] = False
+
+
+def credit(ledger: Ledger, new: Outlinks, due: Array) -> None:
+    """Shares out what is `due` from each page among its links, and stores them."""
+    urls, at = ledger.urls, ledger.urls.at(new.links)
+    new.links["authority"] = authority.shared_out(due, new.page_at, new.external)
+    likeness = semantic.likeness(new.pages["terms"][new.page_at], _terms(ledger, new, at))
+    new.links["semantic"] = new.links["authority"] * likeness
+    # Never before a target was born, even if the clock has been set back.
+    new.pages["credited_at"] = urls["born"].max(initial=ledger.now)
+    _book(ledger, new, at, 1)
+    own = urls.at(new.pages)
+    urls["passed"][own], urls["linking"][own] = due, True
+    rows = PAGES.rows(new.pages)
+    for row, links in zip(rows, new.lists(), strict=True):
+        row["links"] = links.tobytes()
+    upsert(ledger.db, PAGES.table, rows)
+
+
+def recredit(
+    db: Connection, pages: Array, rules: PolicyRules, progress: Progress, now: float
+) -> Array:
+    """Brings the links of these pages up to date. Returns the URLs that it touched."""
+    stored = Outlinks.stored(db, pages)
+    known = batches.join([as_kind(stored.pages, PLACE), as_kind(stored.links, PLACE)], PLACE)
+    ledger = Ledger(db, progress, now, known)
+    due = due_from(ledger, stored.pages, trash_of(db, ledger.sources.rows, rules))
+    withdraw(ledger, stored)
+    credit(ledger, stored, due)
+    ledger.save()
+    return ledger.urls.rows
+
+
+def due_from(ledger: Ledger, pages: Array, trash: Array) -> Array:
+    own = ledger.urls.rows.take(ledger.urls.at(pages))
+    return authority.to_pass_on(own, trash[ledger.sources.at(pages)])
+
+
+def _book(ledger: Ledger, some: Outlinks, at: Array, sign: int) -> None:
+    urls, links, external = ledger.urls, some.links, some.external & (at >= 0)
+    urls.add("backlinks", at, sign)
+    urls.add("outside", at[external], sign)
+    urls.add("authority", at, sign * links["authority"])
+    urls.add("semantic", at, sign * links["semantic"])
+    targets = ledger.sources.at(links)[external]
+    ledger.sources.add("authority", targets, sign * links["authority"][external])
+    sizes = sign * some.sizes()
+    urls.add("size", urls.at(some.pages), sizes)
+    ledger.progress.size += int(sizes.sum())
+
+
+def _terms(ledger: Ledger, new: Outlinks, at: Array) -> Array:
+    """The term vector of each link's target, or until that is fetched, of its source."""
+    source_at = ledger.sources.at(new.links)
+    terms = ledger.sources["terms"][source_at] * (source_at >= 0)[:, None]
+    fetched = Sheet(ledger.db, PAGES, new.links[(at >= 0) & (ledger.urls["good_at"][at] > 0)])
+    own = fetched.at(new.links)
+    terms[own >= 0] = fetched["terms"][own[own >= 0]]
+    return np.asarray(terms)

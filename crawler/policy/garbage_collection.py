@@ -1,0 +1,166 @@
+"""Removes URLs: the dead, the orphaned and, past the size bound, the least valuable."""
+
+import numpy as np
+from sqlalchemy import Connection, delete, select
+
+from crawler.base.times import DAY
+from crawler.conf.policy_settings import PolicyRules
+from crawler.policy import backlinks, scan
+from crawler.policy.backlinks import Outlinks
+from crawler.policy.graph import batches
+from crawler.policy.graph.batches import HOSTS, LOANS, PAGES, REFERRALS, SEEDS, SOURCES, URLS, Sheet
+from crawler.policy.graph.progress import Progress
+from crawler.policy.graph.records import PLACE, REFERRAL, Array, Standing, as_kind, sources_of
+from crawler.policy.graph.working_set import HOST_BYTES, REFERRAL_BYTES, SOURCE_BYTES, Ledger
+from crawler.policy.scoring import weights
+from crawler.policy.scoring.boosts import Evidence, status
+from crawler.store.db.policy_schema import graphs
+
+_BLOCKS = 4
+# Shares of the bound. A sweep takes many steps, so it begins before the bound is reached.
+_AIM_AT, _BEGIN_AT, _URGENT_AT = 0.8, 0.85, 0.9
+_MOST_AT_ONCE = 4096
+_STEP = 1.5
+_FETCHED_WORTH = 10.0
+
+
+def collect(
+    db: Connection, rules: PolicyRules, progress: Progress, now: float, allowed: int | None
+) -> int:
+    """One step of the sweep. Returns how many URLs went."""
+    over = allowed is not None and progress.size > _BEGIN_AT * allowed
+    parts = []
+    for _ in range(_BLOCKS if over else 1):
+        block, progress.sweep_cursor = scan.next_block(db, progress.graph, progress.sweep_cursor)
+        parts.append(block)
+        if progress.sweep_cursor is None:
+            break
+    urls = batches.join(parts, URLS.record)
+    doomed = has_expired(urls, rules, now)
+    if not (over or doomed.any()):
+        return 0
+    spared = urls["seed"] | np.isin(
+        urls["key"], batches.read_graph(db, LOANS, progress.graph)["key"]
+    )
+    if over and allowed is not None:
+        worth = worth_keeping(scan.gather(db, urls, rules, progress, now))
+        order = np.argsort(np.where(doomed, 0, worth), kind="stable")
+        order = order[~spared[order]]
+        doomed[order[: _how_many(progress, urls["size"][order], worth[order], allowed)]] = True
+    gone = urls[doomed & ~spared]
+    remove(db, progress, gone, now)
+    progress.collected += len(gone)
+    return len(gone)
+
+
+def drop_abandoned(db: Connection, rules: PolicyRules, now: float, used_bytes: int) -> int:
+    """Near the bound, drops the graph that has been out of use the longest, if it has expired.
+
+    No sweep would ever reach it. Returns about how many bytes that frees.
+    """
+    if not 0 < _BEGIN_AT * rules.max_bytes < used_bytes:
+        return 0
+    # However short the expiry, another job that is running now keeps its graph.
+    idle = select(graphs.c.id).where(graphs.c.used_at < now - max(rules.expire_after, DAY))
+    graph = db.scalar(idle.order_by(graphs.c.used_at).limit(1))
+    if graph is None:
+        return 0
+    size = Progress.load(db, graph).size
+    for kind in (URLS, PAGES, HOSTS, SOURCES, SEEDS, LOANS, REFERRALS):
+        db.execute(delete(kind.table).where(kind.table.c.source.between(*sources_of(graph))))
+    db.execute(delete(graphs).where(graphs.c.id == graph))
+    return size
+
+
+def _how_many(progress: Progress, sizes: Array, worth: Array, allowed: int) -> int:
+    """How many of a stretch's URLs go, the least valuable first.
+
+    The bar moves slowly from stretch to stretch, so that a poor one gives up more than a rich one.
+    Close to the bound there is no time for that, and it rises at once.
+    """
+    if not len(sizes):
+        return 0
+    excess, freed = progress.size - _AIM_AT * allowed, np.cumsum(sizes) - sizes
+    most = min(int(np.searchsorted(freed, excess)), _MOST_AT_ONCE)
+    if progress.urls > _BLOCKS * scan.BLOCK:
+        share = min(2 * excess / progress.size, 1.0)
+        local = float(worth[np.searchsorted(freed, share * freed[-1])])
+        bar = progress.worth_keeping or local
+        highest = np.inf if progress.size > _URGENT_AT * allowed else bar * _STEP
+        progress.worth_keeping = min(max(local, bar / _STEP), highest)
+        most = min(most, int(np.searchsorted(worth, progress.worth_keeping, "right")))
+    return max(most, 1)
+
+
+def has_expired(urls: Array, rules: PolicyRules, now: float) -> Array:
+    """A dead URL that is still linked to is kept, or it would come back as a new one."""
+    unviewed = now - urls["viewed_at"] > rules.expire_after
+    failing = (urls["standing"] >= Standing.GONE) & (now - urls["good_at"] > rules.expire_after)
+    orphan = (urls["backlinks"] == 0) & (now - urls["good_at"] > rules.expire_after)
+    return np.asarray(unviewed & (failing | orphan) & ~urls["seed"])
+
+
+def worth_keeping(seen: Evidence) -> Array:
+    """To forget a fetched page also loses its links and history, and it may be fetched anew.
+
+    The pages by which a farm is entered are kept like any other, and with them its trash score.
+    """
+    factors = weights.base(seen)
+    factors["trash"] = np.where(~seen.new & (seen.urls["outside"] > 0), 1.0, factors["trash"])
+    worth = weights.product(factors) * status(seen)
+    return np.asarray(worth * np.where(seen.new, 1.0, _FETCHED_WORTH))
+
+
+def remove(db: Connection, progress: Progress, urls: Array, now: float) -> Array:
+    """Erases URLs, what their links gave, and hosts and sources left empty.
+
+    Returns the URLs that they linked to, as those now are.
+    """
+    old = Outlinks.stored(db, urls[urls["linking"]])
+    ledger = Ledger(
+        db, progress, now, batches.join([as_kind(a, PLACE) for a in (urls, old.links)], PLACE)
+    )
+    backlinks.withdraw(ledger, old)
+    ledger.sources.add("urls", ledger.sources.at(urls), -1)
+    hosts = Sheet(db, HOSTS, urls)
+    hosts.add("urls", hosts.at(urls), -1)
+    empty_hosts = hosts.rows[hosts["urls"] == 0]
+    ledger.sources.add("hosts", ledger.sources.at(empty_hosts), -1)
+    ledger.sources.add("vouched_hosts", ledger.sources.at(empty_hosts[empty_hosts["vouched"]]), -1)
+    hosts.save()
+    ledger.save()
+    for kind, rows in ((URLS, urls), (PAGES, old.pages), (SEEDS, urls[urls["seed"]])):
+        batches.erase(db, kind, rows)
+    batches.erase(db, HOSTS, empty_hosts)
+    progress.urls -= len(urls)
+    progress.seeds -= int(urls["seed"].sum())
+    progress.fetched -= int((urls["standing"] != Standing.NEW).sum())
+    progress.size -= int(ledger.urls["size"][ledger.urls.at(urls)].sum())
+    progress.size -= HOST_BYTES * len(empty_hosts)
+    _remove_sources(db, progress, ledger.sources.rows[ledger.sources["urls"] == 0])
+    return np.asarray(ledger.urls.rows[~np.isin(ledger.urls["key"], urls["key"])])
+
+
+def _remove_sources(db: Connection, progress: Progress, sources: Array) -> None:
+    if not len(sources):
+        return
+    table, given = REFERRALS.table, bytearray()
+    for part in np.array_split(sources["source"], len(sources) // 500 + 1):
+        ids = part.tolist()
+        progress.size -= (
+            REFERRAL_BYTES * db.execute(delete(table).where(table.c.target.in_(ids))).rowcount
+        )
+        given += b"".join(
+            db.scalars(delete(table).where(table.c.source.in_(ids)).returning(table.c.state))
+        )
+    referrals = np.frombuffer(given, REFERRAL)
+    keys = np.zeros(len(referrals), PLACE)
+    keys["source"] = referrals["target"]
+    targets = Sheet(db, SOURCES, keys)
+    at = targets.at(keys)
+    targets.add("referrers", at, -1)
+    targets.add("vouchers", at[referrals["vouches"]], -1)
+    targets.add("located", at[referrals["located"]], -1)
+    targets.save()
+    batches.erase(db, SOURCES, sources)
+    progress.size -= SOURCE_BYTES * len(sources) + REFERRAL_BYTES * len(referrals)

@@ -1,1 +1,0 @@
-"""Gates, and the verdict on a run."""

@@ -1,0 +1,210 @@
+"""Opens a run when the crawl starts, and ends it with a verdict."""
+
+import asyncio
+import logging
+import sys
+import time
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Self, cast
+
+from scrapy import Spider, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider
+
+from crawler.base.outcomes import Status
+from crawler.base.times import iso
+from crawler.conf.config import config_of
+from crawler.feeds.feed_options import Feed
+from crawler.gates.gating import Gating
+from crawler.gates.judging import Standards
+from crawler.gates.run_result import Account
+from crawler.gates.run_status import CRASHED, SHUTDOWN, is_resumable
+from crawler.gates.summary import summary
+from crawler.monitoring.logs import hide_secrets
+from crawler.monitoring.monitor import Monitor
+from crawler.run import startup
+from crawler.run.close_limits import Limits
+from crawler.run.commit_loop import CommitLoop
+from crawler.run.policy_passes import Passes
+from crawler.run.session import Session
+from crawler.run.shutdown import conclude
+from crawler.run.startup import OpenRun
+from crawler.run.stopping import Stopper
+from crawler.run.store_thread import StoreThread
+from crawler.run.worker_processes import Mates, follow_the_first
+from crawler.run.worker_shutdown import Part
+from crawler.store.archive.lookup import Archive, Responses
+from crawler.store.runs.jobs import Mode
+
+if TYPE_CHECKING:
+    from crawler.run.policy_driver import Steered
+
+logger = logging.getLogger(__name__)
+
+_OUTAGE_WHEN_STOPPING = 3.0
+
+
+class RunLifecycle:
+    """The Scrapy extension that stands for this process's part in a run.
+
+    `from_crawler` takes the steps of `startup`, so the run is open before any middleware is built.
+    Components then find here the run's name, archive, session and bans (`lifecycle_of`). While the
+    spider is open, `commits` does the work. When it has closed, `shutdown` applies the gates and
+    writes the feeds and run.json, and this class prints the summary.
+    """
+
+    def __init__(
+        self,
+        crawler: Crawler,
+        opened: OpenRun,
+        feeds: list[Feed],
+        standards: Standards,
+        mates: Mates | None,
+    ) -> None:
+        self._crawler, self._feeds, self._mates = crawler, feeds, mates
+        self._config = config = config_of(crawler)
+        self._job, self._worker, self._eraser = opened.job, opened.worker, opened.eraser
+        worker, run = opened.worker, opened.worker.run
+        self.id, self.name, self.bans = run.id, run.name, opened.bans
+        self.notes = opened.notes
+        """For the summary."""
+        self.account: Account | None = None
+        self.archive: Responses = Archive(worker.database, worker.folder)
+        self.session = Session(run.session)
+        self.stopper = Stopper(crawler)
+        self.store = StoreThread(worker)
+        self._limits = Limits(crawler.settings, run.counters)
+        self._monitor = Monitor(config, crawler.settings, self._job, run, self.store.call)
+        self.commits = CommitLoop(
+            config,
+            worker,
+            self.store,
+            self.session,
+            self._limits,
+            self._monitor,
+            self.stopper,
+            Gating(worker, standards),
+        )
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        config, job = config_of(crawler), startup.job_of(crawler)
+        # By now the spider's own settings are among them.
+        hide_secrets(crawler.settings)
+        # Whatever is wrong with the settings is refused before a run is opened.
+        startup.check_scheduler(crawler)
+        feeds, standards = startup.feeds_of(crawler, job), Standards.of(crawler)
+        opened = startup.open_run(config, job)
+        mates = None if config.run_mate else Mates(config, opened.worker.crew)
+        self = cls(crawler, opened, feeds, standards, mates)
+        if config.run_mate:
+            follow_the_first(lambda: self.stopper.stop(SHUTDOWN))
+        startup.tune_interpreter()
+        crawler.signals.connect(self._opened, signals.spider_opened)
+        crawler.signals.connect(self._closed, signals.spider_closed)
+        return self
+
+    def prepare(self, spider: Spider) -> None:
+        """Restores `spider.state`, and starts the crawl policy for a spider that has one."""
+        state = vars(spider).setdefault("state", getattr(spider, "state", {}))
+        if isinstance(state, dict):
+            # Other workers' changes are merged into it in place.
+            saved = self.session.keep("spider.state", lambda: vars(spider)["state"], lambda _: None)
+            state.update(saved or {})
+        if hasattr(spider, "policy_rules"):
+            self._start_policy(cast("Steered", spider))
+
+    def _start_policy(self, spider: "Steered") -> None:
+        """Lets the crawl policy choose the pages, and publishes them pass by pass."""
+        # It loads numpy, which other crawls need not wait for.
+        from crawler.run.policy_driver import Pilot
+
+        config, worker, pilot = self._config, self._worker, None
+        if config.run_mode is Mode.CRAWL:
+            pilot = Pilot(self._crawler, spider, worker.run, joined=worker.joined)
+        self.commits.pilot = pilot
+        self.commits.gating = Passes(
+            worker,
+            self._eraser,
+            pilot.steering.collect if pilot else None,
+            max_bytes=config.policy_max_bytes if pilot else 0,
+            drops_superseded=config.policy_drop_superseded,
+            historic=config.historic,
+        )
+
+    async def archived_urls(self) -> AsyncIterator[str]:
+        """Of the job's earlier runs. A URL comes once for each time that it was fetched."""
+        archive, after = Archive(self._worker.database, self._worker.folder), 0
+        while found := await self.store.retrying(archive.urls_of, self._job.id, after):
+            after = max(found)
+            for url in found.values():
+                yield url
+
+    def closing(self, reason: str) -> None:
+        """The spider is being closed. If the run will go on later, so do the other workers."""
+        if is_resumable(reason):
+            self._worker.waiting.longest = min(self._worker.waiting.longest, _OUTAGE_WHEN_STOPPING)
+            if self._mates is not None:
+                self._mates.stop()
+
+    def _opened(self, spider: Spider) -> None:
+        if ending := self._worker.run.ending or self._limits.reached(self._worker.elapsed):
+            self.stopper.ending = ending
+            raise CloseSpider(ending)
+
+    async def _closed(self, reason: str) -> None:
+        worker, config = self._worker, self._config
+        self._monitor.clear_screen()
+        ending = CRASHED if self.stopper.crashed else reason
+        account = Account.begin(
+            worker.run, self._job.shown_arguments, ending, worker.elapsed, time.time()
+        )
+        account.error, account.notes = self.stopper.error, self.notes
+        account.scrapyd_job = config.scrapyd_job
+        account.run_again_at = iso(self.stopper.until) if self.stopper.until else None
+        listening = asyncio.ensure_future(self._heed_signals())
+        part = await self.store.call(
+            conclude,
+            worker,
+            self.commits.gating,
+            self._feeds,
+            account,
+            config.max_failed_sources,
+            self._mates,
+            started=self.commits.started,
+        )
+        listening.cancel()
+        lines = summary(account, replace(config.folder, root=config.data_dir))
+        try:
+            await self.store.call(worker.close)
+            if config.run_mode is not Mode.PROBE or account.error:
+                self.account = account
+                if not config.run_mate:
+                    self._tell(account, "\n".join(lines))
+                elif account.error:
+                    logger.warning("A worker has crashed: %s.", account.error)
+        finally:
+            # A full disk or a closed terminal fails those steps too, when an alert matters most.
+            await self._monitor.ended(account, lines, alerts=part is Part.CLOSES)
+            self.store.close()
+
+    async def _heed_signals(self) -> None:
+        """Scrapy tells nobody of a Ctrl-C that comes when the spider is closing already."""
+        while self._crawler.crawling:
+            await asyncio.sleep(0.2)
+        self.closing(SHUTDOWN)
+
+    def _tell(self, account: Account, text: str) -> None:
+        settings = self._crawler.settings
+        if settings["LOG_FILE"]:
+            logger.log(logging.ERROR if account.status.exit_code else logging.INFO, "%s", text)
+        if settings.getbool("LOG_ENABLED") or account.status is not Status.PASSED:
+            print(text, file=sys.stderr)
+
+
+def lifecycle_of(crawler: Crawler) -> RunLifecycle:
+    run = crawler.get_extension(RunLifecycle)
+    if run is None:
+        raise RuntimeError("Mannerly's components need its RunLifecycle extension")
+    return run

@@ -1,0 +1,195 @@
+"""Finds archived responses through the index."""
+
+import json
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+from sqlalchemy import Connection, Row, bindparam, select
+
+from crawler.base.outcomes import Outcome
+from crawler.redaction.redact import redact_url
+from crawler.rules.cache.requesters import UNSEEN, Requester, requester_in_archive
+from crawler.store.archive import warc
+from crawler.store.archive.audience import IS_OWN, Audience, sessions_with
+from crawler.store.archive.keys import Lookup
+from crawler.store.archive.segments import Unreadable, placed, reading
+from crawler.store.db.database import Database
+from crawler.store.db.schema import exchanges, pages, runs
+from crawler.store.files.data_folder import Folder
+from crawler.store.values.permission import Permission
+from crawler.urls.normalization import host_of, request_key
+from crawler.urls.public_suffixes import source_of
+
+_BY_RECORD = (
+    placed(exchanges, exchanges.c.record, exchanges.c.at, exchanges.c.url)
+    .add_columns(
+        exchanges.c.permission, exchanges.c.user_agent, exchanges.c.ended, exchanges.c.final
+    )
+    .add_columns(exchanges.c.requester)
+    .where(exchanges.c.record == bindparam("record"))
+)
+
+_BY_KEY = (
+    select(
+        *exchanges.c["record", "variant", "url", "at", "status", "refers_to", "permission"],
+        *exchanges.c["id", "final"],
+    )
+    .add_columns(pages.c.run, pages.c.key.label("page_key"), pages.c.url_key)
+    .add_columns(exchanges.c.requester, IS_OWN.label("own"))
+    .outerjoin(pages, pages.c.id == exchanges.c.page)
+    .where(exchanges.c.source == bindparam("source"), exchanges.c.key == bindparam("key"))
+    .where(exchanges.c.at < bindparam("before"))
+    # In the order of their commits, since a clock may have been wrong.
+    .order_by(exchanges.c.final.desc(), exchanges.c.id.desc())
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Archived:
+    record: str
+    url: str
+    fetched_at: float
+    checked_at: float
+    permission: Permission
+    user_agent: str
+    received: warc.Received
+    ended: tuple[Outcome, str] | None = None
+    final: bool = True
+    requester: Requester = UNSEEN
+    own: bool = False
+    """The job that it was looked up for has fetched it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    """A request whose answer is looked for."""
+
+    source: str
+    key: bytes
+    variant: bytes
+    url: str
+    before: float
+    page: bytes
+    audience: Audience
+    lookup: Lookup
+
+
+class Responses(Protocol):
+    """What can stand in for a site: the archive, or a fixture."""
+
+    def read(self, record: str) -> Archived: ...
+
+    def latest(self, wanted: Wanted) -> Archived | None: ...
+
+    def sessions_with(self, record: str) -> frozenset[str]: ...
+
+
+class Archive:
+    def __init__(self, database: Database, folder: Folder) -> None:
+        self._database = database
+        self._folder = folder
+
+    def read(self, record: str, check: Row[Any] | None = None) -> Archived:
+        """Raises Unreadable. `check` is a later 304 that vouched for it."""
+        try:
+            return self._read(record, check)
+        except Unreadable:
+            # Another job may have sealed its spool between our look-up and our read.
+            return self._read(record, check)
+
+    def latest(self, wanted: Wanted) -> Archived | None:
+        """The site's last word on a request, where a real answer beats a later refusal."""
+        audience = wanted.audience
+        with self._database.read() as db:
+            found = _candidates(db, wanted)
+        own = {row.record for row in found if row.own}
+        rows = audience.among(found)
+        while row := _best(rows, wanted.variant, wanted.url, wanted.page):
+            archived = self.read(row.refers_to or row.record, row)
+            # Who asked for what format 1 stored is known only once it has been read.
+            if audience.admits(archived.requester, own=archived.record in own):
+                return replace(archived, own=row.own)
+            rows.remove(row)
+        return None
+
+    def sessions_with(self, record: str) -> frozenset[str]:
+        with self._database.read() as db:
+            return sessions_with(db, record)
+
+    def urls_of(self, job: str, after: int, most: int = 1000) -> dict[int, str]:
+        """Some of the pages that the job's runs have archived, by a number to go on from."""
+        query = (
+            select(exchanges.c.id, exchanges.c.url)
+            .join(pages, pages.c.id == exchanges.c.page)
+            .where((exchanges.c.run + 0).in_(select(runs.c.id).where(runs.c.job == job)))
+            .where(exchanges.c.id > after, pages.c.counted)
+        )
+        with self._database.read() as db:
+            return dict(db.execute(query.order_by(exchanges.c.id).limit(most)).tuples().all())
+
+    def _read(self, record: str, check: Row[Any] | None) -> Archived:
+        with self._database.read() as db:
+            row = db.execute(_BY_RECORD, {"record": record}).first()
+        if row is None:
+            raise Unreadable(f"record {record} is not in the archive")
+        with reading(self._folder) as reader:
+            received = warc.decode(data := reader.read(row))
+        if row.requester:
+            requester = Requester.from_json(row.requester)
+        else:
+            sent = warc.sent_headers(data)
+            requester = requester_in_archive(row.url, sent, received.status, received.headers)
+        last = check or row
+        permission = Permission.from_json(last.permission)
+        outcome, reason = json.loads(row.ended) if row.ended else ("", "")
+        ended = (Outcome(outcome), reason) if outcome else None
+        return Archived(
+            record,
+            row.url,
+            row.at,
+            last.at,
+            permission,
+            row.user_agent,
+            received,
+            ended,
+            row.final,
+            requester,
+        )
+
+
+def is_archived_as_it_is(db: Connection, url: str) -> bool:
+    """If so, a crawl found no secret in this URL."""
+    filed = select(exchanges.c.id).filter_by(
+        source=source_of(host_of(url)), key=request_key("GET", url)
+    )
+    return db.scalar(filed.limit(1)) is not None
+
+
+def _candidates(db: Connection, wanted: Wanted) -> list[Row[Any]]:
+    """The exchanges that answer this request, and none that answers another with the same key."""
+    key, variant, lookup = wanted.key, wanted.variant, wanted.lookup
+    where = {"source": wanted.source, "before": wanted.before, "asking_run": wanted.audience.run}
+    found: list[Row[Any]] = []
+    for each in dict.fromkeys((key, lookup.url_key, lookup.format1)):
+        rows = db.execute(_BY_KEY, where | {"key": each}).all()
+        same = [row for row in rows if row.variant == variant or row.url_key == lookup.url_key]
+        if each == lookup.url_key:
+            found += rows
+        elif same:
+            found += same
+        elif lookup.any_secret_will_do and not (each != key and lookup.format1_is_coarse):
+            # A run that sent it with several values may have got a page for each.
+            requests = {(row.run, row.url_key or row.variant) for row in rows}
+            found += rows if len(requests) == len({row.run for row in rows}) else []
+    return sorted(found, key=lambda row: (not row.final, -row.id))
+
+
+def _best(rows: list[Row[Any]], variant: bytes, url: str, page: bytes) -> Row[Any] | None:
+    shown = redact_url(url)
+    exact = [row for row in rows if row.variant == variant]
+    # A run may have sent one request several times. Each gets the answer that it had then.
+    exact = [row for row in exact if (row.run, row.page_key) == (exact[0].run, page)] or exact
+    same_url = [row for row in rows if row.url == shown]
+    # Another spelling of the URL will do, unless all it did was redirect to this one.
+    other_spelling = [row for row in rows if row.status == 304 or not 300 <= row.status < 400]
+    return next(iter(exact or same_url or other_spelling), None)

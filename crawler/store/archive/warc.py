@@ -1,0 +1,234 @@
+"""Exchanges as WARC records, through warcio."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from io import BytesIO
+from urllib.parse import quote, unquote_to_bytes
+
+from warcio.statusandheaders import StatusAndHeaders
+from warcio.utils import Digester
+from warcio.warcwriter import WARCWriter
+
+from crawler import __version__
+from crawler.base.times import iso
+from crawler.redaction.credentials import is_secret_header
+from crawler.redaction.known_secrets import KNOWN
+from crawler.redaction.named_values import REDACTED
+from crawler.redaction.redact import redact_body, redact_reason, redact_url
+from crawler.store.archive.segments import Unreadable, pack, unpack
+
+Headers = Sequence[tuple[bytes, bytes]]
+
+_NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"
+REWRITTEN = b"Mannerly-Redacted"
+"""The header of a response whose body has had a secret taken out of it."""
+_ONE_LINE = bytes.maketrans(b"\r\n", b"  ")
+_END_OF_HEAD = b"\r\n\r\n"
+
+
+@dataclass(frozen=True, slots=True)
+class Sent:
+    method: str
+    url: str
+    headers: Headers
+    body: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Received:
+    status: int
+    headers: Headers
+    body: bytes
+    """As it came, but for chunking: any Content-Encoding is still on it."""
+    phrase: bytes = b""
+    protocol: str = "HTTP/1.1"
+    address: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Drawn:
+    """The response from which a page was rendered, and the browser that did it."""
+
+    record: str
+    browser: str
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    record: str
+    at: float
+    sent: Sent
+    received: Received
+    truncated: str | None = None
+    """The WARC-Truncated value, if the body is not whole."""
+    note: str | None = None
+    """Why it is not whole."""
+    refers_to: tuple[str, float] | None = None
+    """For a 304, the record and time of the response that carried the body."""
+    drawn: Drawn | None = None
+
+    def without_body(self, why: str) -> "Capture":
+        bodiless = replace(self.received, body=b"")
+        return replace(self, received=bodiless, truncated=self.truncated or "unspecified", note=why)
+
+
+def new_record_id() -> str:
+    return f"<urn:uuid:{uuid.uuid4()}>"
+
+
+def rewritten(headers: Headers, length: int) -> list[tuple[bytes, bytes]]:
+    """The headers for a body that has lost a secret, and with that its compression."""
+    outdated = (b"content-length", b"content-encoding", REWRITTEN.lower())
+    kept = [pair for pair in headers if pair[0].lower() not in outdated]
+    return [*kept, (b"Content-Length", b"%d" % length), (REWRITTEN, b"body")]
+
+
+def encode(capture: Capture) -> bytes:
+    """The response record and then the request record, each one gzip member, without secrets."""
+    sent, received = capture.sent, capture.received
+    url = redact_url(sent.url)
+    date = iso(capture.at)
+    fields = {"WARC-Record-ID": capture.record, "WARC-Date": date}
+    if received.address:
+        fields["WARC-IP-Address"] = received.address
+    if capture.truncated:
+        fields["WARC-Truncated"] = capture.truncated
+    if capture.note:
+        fields["Mannerly-Reason"] = ascii(redact_reason(capture.note))[1:-1]
+    if capture.refers_to:
+        fields["WARC-Profile"] = _NOT_MODIFIED
+        fields["WARC-Refers-To"] = capture.refers_to[0]
+        fields["WARC-Refers-To-Target-URI"] = url
+        fields["WARC-Refers-To-Date"] = iso(capture.refers_to[1])
+    phrase = KNOWN.redact(received.phrase)
+    status = b"%s %d %s" % (received.protocol.encode(), received.status, phrase)
+    # The body is stored without its chunking, so the header would mislead a reader.
+    headers = [pair for pair in received.headers if pair[0].lower() != b"transfer-encoding"]
+    if capture.drawn:
+        return _conversion(url, fields, capture.drawn, _head(status, headers), received.body)
+    kind = "revisit" if capture.refers_to else "response"
+    response = _record(kind, url, fields, _head(status, headers), received.body)
+
+    authority, path = _target(url)
+    named = {name.lower(): value for name, value in sent.headers}
+    host = [] if b"host" in named else [(b"Host", authority.encode())]
+    asked = [(name, KNOWN.redact(value)) for name, value in sent.headers] if KNOWN else sent.headers
+    head = _head(f"{sent.method} {path} HTTP/1.1".encode(), [*host, *asked])
+    body = redact_body(sent.body, named.get(b"content-type", b"").decode("latin-1"), sent.url)
+    fields = {
+        "WARC-Record-ID": new_record_id(),
+        "WARC-Date": date,
+        "WARC-Concurrent-To": capture.record,
+    }
+    return response + _record("request", url, fields, head, body)
+
+
+def decode(data: bytes) -> Received:
+    """The response of an encoded exchange, byte for byte: warcio's reader would re-decode it."""
+    plain = unpack(data)
+    try:
+        start = plain.index(_END_OF_HEAD) + len(_END_OF_HEAD)
+        fields = dict(_fields(plain[:start]))
+        length = int(fields[b"Content-Length"])
+        if fields[b"WARC-Type"] == b"conversion":
+            body_start, head = start, unquote_to_bytes(fields[b"Mannerly-Head"])
+        else:
+            body_start = plain.index(_END_OF_HEAD, start) + len(_END_OF_HEAD)
+            head = plain[start:body_start]
+        protocol, status, phrase = head.split(b"\r\n", 1)[0].split(b" ", 2)
+        body = plain[body_start : start + length]
+        return Received(int(status), _fields(head), body, phrase, protocol.decode())
+    except (ValueError, KeyError) as error:
+        raise Unreadable(f"not a WARC response record ({error})") from error
+
+
+def sent_headers(data: bytes) -> Headers:
+    """Of the request in an encoded exchange, with its secrets redacted. A conversion has none."""
+    plain = unpack(data)
+    try:
+        start = plain.index(_END_OF_HEAD) + len(_END_OF_HEAD)
+        end = start + int(dict(_fields(plain[:start]))[b"Content-Length"]) + len(_END_OF_HEAD)
+    except (ValueError, KeyError) as error:
+        raise Unreadable(f"not a WARC response record ({error})") from error
+    return _fields(plain[end:].partition(_END_OF_HEAD)[2].partition(_END_OF_HEAD)[0])
+
+
+def keeps_headers(headers: Headers) -> bool:
+    """Whether the archive holds all of these as they came, cookies aside."""
+    return all(_shown(n, value) == value for n, value in headers if n.lower() != b"set-cookie")
+
+
+def file_head(path: str, at: float) -> bytes:
+    """The same bytes whoever writes the file, since the index holds positions in it."""
+    out = BytesIO()
+    writer = WARCWriter(out, gzip=False, warc_version="1.1")
+    info = {"software": f"Mannerly/{__version__}", "format": "WARC File Format 1.1"}
+    record = writer.create_warcinfo_record(path.rpartition("/")[2], info)
+    own_id = uuid.uuid5(uuid.NAMESPACE_URL, path)
+    record.rec_headers.replace_header("WARC-Record-ID", f"<urn:uuid:{own_id}>")
+    record.rec_headers.replace_header("WARC-Date", iso(at))
+    writer.write_record(record)
+    return pack(out.getvalue())
+
+
+def _head(first_line: bytes, headers: Headers) -> bytes:
+    """An HTTP head that keeps its bytes, where warcio would percent-encode those past ASCII."""
+    lines = [first_line, *[name + b": " + _shown(name, value) for name, value in headers]]
+    return b"\r\n".join([line.translate(_ONE_LINE) for line in lines]) + _END_OF_HEAD
+
+
+def _target(url: str) -> tuple[str, str]:
+    """The Host header and the request target (RFC 9112 section 3.2), which has no fragment."""
+    rest = url.partition("://")[2].partition("#")[0]
+    authority = rest.partition("/")[0].partition("?")[0]
+    return authority.rpartition("@")[2], "/" + rest[len(authority) :].removeprefix("/")
+
+
+def _shown(name: bytes, value: bytes) -> bytes:
+    if is_secret_header(name.decode("latin-1")):
+        return REDACTED.encode()
+    if name.lower() == b"referer":
+        return redact_url(value.decode("latin-1")).encode("latin-1")
+    return value
+
+
+def _conversion(url: str, fields: dict[str, str], drawn: Drawn, head: bytes, body: bytes) -> bytes:
+    """A rendered page, which no tool is to take for what the site sent (WARC 1.1 section 6.8)."""
+    own = {
+        "WARC-Refers-To": drawn.record,
+        "Content-Type": "text/html; charset=utf-8",
+        "Mannerly-Rendered": drawn.browser,
+        "Mannerly-Head": quote(head, safe="/:;=,"),
+    }
+    return _record("conversion", url, fields | own, b"", body)
+
+
+def _record(kind: str, url: str, fields: dict[str, str], head: bytes, body: bytes) -> bytes:
+    """warcio's builder would search the fields a dozen times, and read the body in pieces."""
+    pairs = [("WARC-Type", kind), *fields.items(), ("WARC-Target-URI", url)]
+    if kind == "revisit":
+        body = b""
+    else:
+        pairs.append(("WARC-Payload-Digest", _digest(body) if body else _DIGEST_OF_NOTHING))
+    if head:
+        pairs.append(("Content-Type", WARCWriter.WARC_RECORDS[kind]))
+    pairs += [("WARC-Block-Digest", _digest(head, body))]
+    pairs += [("Content-Length", str(len(head) + len(body)))]
+    own = StatusAndHeaders("", pairs, protocol=WARCWriter.WARC_1_1).to_bytes(encoding="utf-8")
+    return pack(b"".join((own, head, body, _END_OF_HEAD)))
+
+
+def _digest(*parts: bytes) -> str:
+    digester = Digester("sha1")
+    for part in parts:
+        digester.update(part)
+    return str(digester)
+
+
+_DIGEST_OF_NOTHING = _digest()
+
+
+def _fields(head: bytes) -> list[tuple[bytes, bytes]]:
+    pairs = (line.partition(b": ") for line in head.split(b"\r\n")[1:] if line)
+    return [(name, value) for name, _, value in pairs]

@@ -1,0 +1,253 @@
+"""The one commit: a batch's bytes go to the spool, then all else into one transaction."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from itertools import islice
+from operator import attrgetter
+from typing import Any
+
+from sqlalchemy import Connection, delete, select, update
+
+from crawler.base.dataclass_values import values_of
+from crawler.base.outcomes import Outcome
+from crawler.store.archive.spool import Place, Spool
+from crawler.store.cluster.ownership import Ownership
+from crawler.store.dataset.duplicate_groups import Membership, join_groups
+from crawler.store.db import schema
+from crawler.store.db.bulk import insert_rows, update_rows, upsert
+from crawler.store.db.database import storable
+from crawler.store.db.schema import exchanges, items, pages, run_sources, urls
+from crawler.store.request_queue import Queue
+from crawler.store.runs.jobs import Mode, Run
+from crawler.store.runs.sessions import save_session
+from crawler.store.runs.versions import note_versions
+from crawler.store.values.entries import Batch, Entry, Exchange, Item, ItemState, Lead
+
+
+class Commit:
+    """Creating it writes the spool. Once that is synced, `record` makes it count."""
+
+    def __init__(self, batch: Batch, run: Run, spool: Spool, now: float) -> None:
+        self._batch, self._run, self._spool, self._now = batch, run, spool, now
+        self._exchanges = [
+            _exchange_row(run.id, entry, entry.exchange, spool.append(entry.exchange.data))
+            for entry in batch.entries
+            if entry.exchange
+        ]
+        self._places = [spool.append(item.data) for e in batch.entries for item in e.items]
+
+    def record(self, db: Connection, ownership: Ownership, *, crewed: bool) -> list[Lead]:
+        """Returns the leads that the run knew already."""
+        batch = self._batch
+        queue = Queue(db, self._run.id)
+        insert_rows(db, exchanges, self._exchanges)
+        self._renew_receipts(db)
+        if self._run.mode is not Mode.PROBE:
+            self._add_items(db)
+            note_versions(db, self._run, batch.extractors, self._now)
+        self._settle_pages(db, queue)
+        self._update_urls(db)
+        self._update_hosts(db)
+        known = self._add_leads(queue, ownership, crewed)
+        for entry in batch.entries:
+            # One that sends a visitor back may have set a cookie, which others came for too.
+            sent_back = entry.bounces or any(lead.reopens for lead in entry.leads)
+            if sent_back:
+                update_rows(db, pages, [{"id": entry.page, "bounces": True}])
+            if doubt := entry.bears_out or (entry.place if sent_back else None):
+                queue.bear_out(entry.host, doubt)
+        spool = schema.files.c.id == self._spool.id
+        db.execute(update(schema.files).where(spool).values(length=self._spool.length))
+        return known
+
+    def _add_leads(self, queue: Queue, ownership: Ownership, crewed: bool) -> list[Lead]:
+        leads = [*self._batch.leads, *(lead for e in self._batch.entries for lead in e.leads)]
+        # Only this process can fetch what lives in its memory. Every worker runs start(), so
+        # another one's source gets those requests from that worker.
+        ours = ownership.take({lead.host.source for lead in leads if lead.volatile})
+        theirs = [x for x in leads if x.volatile and x.listed and x.host.source not in ours]
+        left_out = set(map(id, theirs))
+        leads = [lead for lead in leads if id(lead) not in left_out] if theirs else leads
+        known = queue.add(leads)
+        if crewed:
+            dropped = set(map(id, known))
+            ownership.stir({x.host for x in leads if x.skipped is None and id(x) not in dropped})
+        return known + theirs
+
+    def _add_items(self, db: Connection) -> None:
+        entries = [entry for entry in self._batch.entries if entry.items]
+        batch = [(entry, item) for entry in entries for item in entry.items]
+        members = join_groups(db, self._run, batch, recrawls=self._batch.recrawls)
+        rows = zip(batch, members, self._places, strict=True)
+        insert_rows(db, items, [self._item_row(*pair, member, at) for pair, member, at in rows])
+        duplicates = (member.duplicate for member in members)
+        for entry in entries:
+            theirs = list(islice(duplicates, len(entry.items)))
+            if all(theirs) and entry.outcome in (Outcome.OK, Outcome.UNCHANGED):
+                entry.outcome = Outcome.DUPLICATE
+        pageless = {entry.host.source for entry in entries if entry.page is None}
+        upsert(
+            db, run_sources, [{"run": self._run.id, "source": s, "passed": None} for s in pageless]
+        )
+
+    def _item_row(
+        self, entry: Entry, item: Item, member: Membership, place: Place
+    ) -> dict[str, Any]:
+        return {
+            "run": self._run.id,
+            "spider": self._run.spider,
+            "source": entry.host.source,
+            "page": entry.page,
+            "url_key": entry.url_key,
+            "identity": item.identity,
+            "group_key": member.group,
+            "text_hash": item.sketch and item.sketch.digest,
+            "rank": member.rank,
+            "state": ItemState.HELD if item.valid else ItemState.INVALID,
+            "at": self._now,
+            "checked_at": item.checked_at,
+            "fields_hash": item.fields_hash,
+            "digest": item.digest,
+            **place.columns(),
+        }
+
+    def _renew_receipts(self, db: Connection) -> None:
+        """A body, robots.txt or tdmrep.json is kept as long as any exchange that leans on it."""
+        used = {
+            record: each.at
+            for each in sorted(
+                (e.exchange for e in self._batch.entries if e.exchange), key=attrgetter("at")
+            )
+            for record in (each.refers_to, each.permission.record, each.permission.tdmrep_record)
+            if record
+        }
+        rows = [{"record": record, "checked_at": at} for record, at in used.items()]
+        update_rows(db, exchanges, rows, by="record")
+
+    def _settle_pages(self, db: Connection, queue: Queue) -> None:
+        entries = [entry for entry in self._batch.entries if entry.page is not None]
+        # A page may have had several attempts in one batch. The last is how it stands.
+        rows = [
+            {
+                "id": entry.page,
+                "outcome": entry.outcome,
+                "reason": entry.reason and storable(entry.reason, 500),
+                "attempts": entry.attempts,
+                "not_before": entry.not_before,
+                "status": entry.status,
+                "size": entry.size,
+                "objection": entry.objection and storable(entry.objection, 500),
+                "doubt": entry.doubt,
+            }
+            for entry in {entry.page: entry for entry in entries}.values()
+        ]
+        update_rows(db, pages, rows)
+        # A page that is still to be retried or rendered has not yet shown that it is harmless.
+        cleared = [e.page for e in entries if e.suspect and e.outcome is not Outcome.PENDING]
+        update_rows(db, pages, [{"id": page, "strikes": 0, "crashes": 0} for page in cleared])
+        queue.settled(sum(entry.outcome is not Outcome.PENDING for entry in entries))
+        fetched = Counter(entry.host.source for entry in entries if entry.fetched)
+        counts = [{"run": self._run.id, "source": s, "fetched": n} for s, n in fetched.items()]
+        update_rows(db, run_sources, counts, add=True)
+        ledgers = self._batch.ledgers.items()
+        update_rows(
+            db, run_sources, [{"run": self._run.id, "source": s, "ledger": t} for s, t in ledgers]
+        )
+
+    def _update_urls(self, db: Connection) -> None:
+        checked, spoiled, listed = [], [], []
+        for entry in self._batch.entries:
+            owner = self._run.job if entry.private else ""
+            key = {"source": entry.host.source, "url_key": entry.url_key, "owner": owner}
+            if entry.known:
+                checked.append({**key, **values_of(entry.known)})
+            elif entry.spoils_known:
+                spoiled.append({**key, "record": None})
+            listed += [
+                {
+                    "source": listing.source,
+                    "url_key": listing.url_key,
+                    "owner": "",
+                    "listed_lastmod": storable(listing.lastmod, 64),
+                    "listed_run": self._run.id,
+                }
+                for listing in entry.listings
+            ]
+        for rows in (checked, spoiled, listed):
+            upsert(db, urls, rows)
+
+    def _update_hosts(self, db: Connection) -> None:
+        batch = self._batch
+        copies = [
+            {
+                "source": copy.host.source,
+                "host": copy.host.name,
+                "origin": copy.origin,
+                "fetched_at": copy.fetched_at,
+                "record": copy.record,
+                "body": copy.body,
+            }
+            for copy in batch.robots
+        ]
+        upsert(db, schema.robots, copies)
+        if batch.complaints:
+            table = schema.complaints
+            db.execute(delete(table).where(table.c.expires_at < self._now))
+            upsert(db, table, [{**asdict(c), "expires_at": c.expires_at} for c in batch.complaints])
+
+
+@dataclass(frozen=True)
+class RunProgress:
+    """Of all the run's workers."""
+
+    counters: dict[str, int]
+    ending: str | None
+    workers: int
+
+
+def record_progress(
+    db: Connection, run: Run, batch: Batch, before: Mapping[str, int], elapsed: float, now: float
+) -> RunProgress:
+    """`before`: the counters as this worker last gave them. Others may have added to them since."""
+    this = schema.runs.c.id == run.id
+    row = db.execute(
+        select(*schema.runs.c["counters", "elapsed", "ending", "workers"]).where(this)
+    ).one()
+    counters = json.loads(row.counters)
+    for name, value in batch.counters.items():
+        by_others = 0 if name in batch.levels else counters.get(name, 0) - before.get(name, 0)
+        counters[name] = value + by_others
+    values = {"elapsed": max(elapsed, row.elapsed), "counters": json.dumps(counters)}
+    db.execute(update(schema.runs).where(this), {"active_at": now, **values})
+    if batch.session is not None:
+        save_session(db, run.id, batch.session_before, batch.session)
+    return RunProgress(counters, row.ending, row.workers)
+
+
+def _exchange_row(run: int, entry: Entry, exchange: Exchange, place: Place) -> dict[str, Any]:
+    return {
+        "record": exchange.record,
+        "source": exchange.source,
+        "key": exchange.key,
+        "variant": exchange.variant,
+        "url": storable(exchange.url, 65536),
+        "page": entry.page,
+        "at": exchange.at,
+        "checked_at": exchange.at,
+        "status": exchange.status,
+        "final": exchange.final,
+        "run": run,
+        "host": entry.host.name,
+        "challenged": exchange.challenged,
+        "latency": exchange.latency,
+        "gap": exchange.gap,
+        "asked": exchange.asked,
+        "refers_to": exchange.refers_to,
+        "ended": exchange.ended and json.dumps(exchange.ended),
+        "permission": exchange.permission.to_json(),
+        "user_agent": storable(exchange.user_agent),
+        "requester": exchange.requester.to_json(),
+        **place.columns(),
+    }

@@ -1,0 +1,155 @@
+"""Chooses what an export holds: filters first, and then the best that is left of each group."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Connection,
+    Integer,
+    MetaData,
+    Select,
+    Table,
+    delete,
+    func,
+    insert,
+    literal,
+    select,
+)
+
+from crawler.store.dataset.partitions import Contents, Partition, partitions
+from crawler.store.dataset.stored_items import Scope
+from crawler.store.db.database import Database, chunks
+from crawler.store.db.schema import items
+from crawler.store.executor import Executor
+from crawler.store.files.data_folder import Folder
+
+Judge = Callable[[bytes], str | None]
+"""Gives the reason why a line is left out, or None."""
+
+DAMAGED = "damaged"
+"""The reason for leaving out an item that cannot be read."""
+
+_temporary = MetaData()
+
+
+def _ids(name: str, *more: Column[Any]) -> Table:
+    key = Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
+    return Table(name, _temporary, key, *more, prefixes=["TEMPORARY"])
+
+
+# These are on disk and belong to one connection, so they take no memory and hold up no crawl.
+_members, _passing = _ids("export_members"), _ids("export_passing")
+# Those of a later round stand in for items that were found to be damaged.
+_chosen = _ids("export_chosen", Column("round", Integer))
+
+
+class Sifted:
+    """The lines of an export. They are the same each time that they are read."""
+
+    def __init__(self, db: Connection, folder: Folder, scope: Scope, executor: Executor) -> None:
+        self.db, self.scope = db, scope
+        self._folder, self._executor = folder, executor
+        self.members, self.chosen = select(_members.c.id), select(_chosen.c.id)
+        self.rejected: Counter[str] = Counter()
+        """By the first filter that each failed."""
+        self._rounds = 0
+        db.execute(insert(_members).from_select(["id"], scope.members()))
+        db.execute(insert(_passing).from_select(["id"], self.members))
+
+    def __iter__(self) -> Iterator[bytes]:
+        number = 0
+        while number < self._rounds:
+            parts = partitions(self.db, self._folder, self.chosen.where(_chosen.c.round == number))
+            lost = Contents()
+            for contents in self._executor.map(Partition.read, parts):
+                yield from contents.lines.values()
+                lost.lost |= contents.lost
+            if lost.lost:
+                self._reject_lost(lost)
+                self._choose()
+            number += 1
+
+    def duplicates(self) -> int:
+        return self._count(select(_passing)) - self._count(self.chosen)
+
+    def stand_ins(self) -> int:
+        """How many are exported because a filter rejected a better member of their group."""
+        if not self.rejected:
+            return 0
+        return self._count(self.chosen.where(_chosen.c.id.not_in(self.scope.best(self.members))))
+
+    def of_other_sources(self) -> int:
+        if not self.scope.sources:
+            return 0
+        return self._count(replace(self.scope, sources=()).members()) - self._count(self.members)
+
+    def sift(self, judge: Judge | None, since: float | None, before: float | None) -> None:
+        checked = select(items.c.checked_at).where(items.c.id == _passing.c.id).scalar_subquery()
+        if since is not None:
+            self._reject("--since", checked < since)
+        if before is not None:
+            self._reject("--until", checked >= before)
+        if judge is not None:
+            self._keep_judged(judge)
+        self._choose()
+
+    def _choose(self) -> None:
+        """Adds the best of each group to the chosen, where it is not among them."""
+        best = self.scope.best(select(_passing.c.id))
+        if self._rounds:
+            best = best.where(items.c.id.not_in(self.chosen))
+        numbered = best.add_columns(literal(self._rounds))
+        self.db.execute(insert(_chosen).from_select(["id", "round"], numbered))
+        self._rounds += 1
+
+    def _keep_judged(self, judge: Judge) -> None:
+        parts = partitions(self.db, self._folder, select(_passing.c.id))
+        for rejected, lost in self._executor.map(partial(_rejected, judge), parts):
+            self._reject_lost(lost)
+            for reason, ids in rejected.items():
+                self._reject(reason, _passing.c.id.in_(ids))
+
+    def _reject_lost(self, contents: Contents) -> None:
+        contents.warn()
+        for ids in chunks(list(contents.lost)):
+            self._reject(DAMAGED, _passing.c.id.in_(ids))
+            self.db.execute(delete(_chosen).where(_chosen.c.id.in_(ids)))
+
+    def _reject(self, reason: str, condition: Any) -> None:
+        if number := self.db.execute(delete(_passing).where(condition)).rowcount:
+            self.rejected[reason] += number
+
+    def _count(self, query: Select[Any]) -> int:
+        return self.db.execute(select(func.count()).select_from(query.subquery())).scalar_one()
+
+
+def _rejected(judge: Judge, partition: Partition) -> tuple[dict[str, list[int]], Contents]:
+    """The ids that fail, by reason, and those that are lost."""
+    by_reason, contents = defaultdict(list), partition.read()
+    for id, line in contents.lines.items():
+        if reason := judge(line):
+            by_reason[reason].append(id)
+    return by_reason, Contents(lost=contents.lost)
+
+
+@contextmanager
+def sifted(
+    database: Database,
+    folder: Folder,
+    scope: Scope,
+    judge: Judge | None = None,
+    checked: tuple[float | None, float | None] = (None, None),
+    executor: Executor | None = None,
+) -> Iterator[Sifted]:
+    """One snapshot of the store. Its end rolls the temporary tables back."""
+    with database.read() as db:
+        _temporary.create_all(db, checkfirst=False)
+        result = Sifted(db, folder, scope, executor or Executor())
+        result.sift(judge, *checked)
+        yield result

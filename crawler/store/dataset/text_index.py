@@ -1,0 +1,90 @@
+"""The index of documents' texts: a row for each document, found by hash, canonical URL or band."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, select
+
+from crawler.extract.text.minhash import bands
+from crawler.store.db.bulk import delete_rows, insert_rows, joined, matching, upsert
+from crawler.store.db.schema import text_keys, texts
+
+# Thousands of pages may share a template, or one canonical URL. Only the oldest few are compared.
+MOST_A_KEY = 4
+_AT_ONCE = 2000
+
+_HOLDERS = (
+    "SELECT found.key, found.text FROM ({}) AS given CROSS JOIN text_keys AS found "
+    "WHERE found.key = given.column1 AND found.text IN "
+    f"(SELECT text FROM text_keys WHERE key = given.column1 ORDER BY text LIMIT {MOST_A_KEY})"
+)
+
+
+@dataclass(slots=True)
+class Text:
+    """A document's latest version. Its id stays, and so tells which document came first."""
+
+    id: int
+    source: str
+    identity: bytes
+    corpus: str
+    url_key: bytes
+    digest: bytes
+    claim: bytes
+    signature: bytes
+    group_key: bytes
+
+    def lookups(self) -> set[int]:
+        salt = self.corpus.encode()
+        parts = (self.digest, self.claim, *bands(self.signature))
+        hashes = (hashlib.blake2b(part + salt, digest_size=8).digest() for part in parts)
+        return {int.from_bytes(each, signed=True) for each in hashes}
+
+
+_COLUMNS = [field.name for field in fields(Text)]
+_ELDERS = (
+    select(*texts.c[*_COLUMNS])
+    .where(texts.c.group_key == bindparam("group"))
+    .order_by(texts.c.id)
+    .limit(MOST_A_KEY)
+)
+
+
+def find(db: Connection, rows: Sequence[dict[str, Any]]) -> list[Text]:
+    return [Text(*row) for row in matching(db, texts, rows, *_COLUMNS)]
+
+
+def holders(db: Connection, keys: Collection[int]) -> dict[int, list[int]]:
+    found = defaultdict(list)
+    for key, text in joined(db, text_keys, _HOLDERS, [{"key": key} for key in sorted(keys)]):
+        found[key].append(text)
+    return found
+
+
+def elders(db: Connection, group: bytes) -> list[Text]:
+    return [Text(*row) for row in db.execute(_ELDERS, {"group": group})]
+
+
+def last_id(db: Connection) -> int:
+    return int(db.scalar(select(func.max(texts.c.id))) or 0)
+
+
+def replace(db: Connection, old: Iterable[Text], new: Collection[Text]) -> None:
+    delete_rows(db, text_keys, _key_rows(old))
+    upsert(db, texts, [{name: getattr(text, name) for name in _COLUMNS} for text in new])
+    insert_rows(db, text_keys, _key_rows(new))
+
+
+def erase(db: Connection, which: ColumnElement[bool]) -> None:
+    query = select(*texts.c[*_COLUMNS]).where(which).limit(_AT_ONCE)
+    while part := [Text(*row) for row in db.execute(query)]:
+        delete_rows(db, text_keys, _key_rows(part))
+        db.execute(delete(texts).where(texts.c.id.in_([text.id for text in part])))
+
+
+def _key_rows(some: Iterable[Text]) -> list[dict[str, int]]:
+    pairs = sorted((key, text.id) for text in some for key in text.lookups())
+    return [{"key": key, "text": text} for key, text in pairs]

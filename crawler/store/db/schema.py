@@ -1,0 +1,402 @@
+"""The tables of the state database."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    Double,
+    FromClause,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    func,
+    text,
+    types,
+)
+
+from crawler.base.outcomes import Cause, Skip
+
+metadata = MetaData()
+
+# SQLite numbers rows by itself only for a column of exactly this type.
+_Id = BigInteger().with_variant(Integer, "sqlite")
+# Ordered by code point on any server, as in SQLite and in Python.
+Text = types.Text().with_variant(types.Text(collation="C"), "postgresql")
+
+
+def _id() -> Column[int]:
+    return Column("id", _Id, primary_key=True)
+
+
+def _key(name: str, kind: Any = Text) -> Column[Any]:
+    return Column(name, kind, primary_key=True)
+
+
+def _required(name: str, kind: Any = Text, default: str | None = None) -> Column[Any]:
+    return Column(name, kind, nullable=False, server_default=text(default) if default else None)
+
+
+def _flag(name: str) -> Column[Any]:
+    return _required(name, Boolean, "false")
+
+
+def _count(name: str) -> Column[Any]:
+    return _required(name, BigInteger, "0")
+
+
+def _place() -> list[Column[Any]]:
+    return [_required(name, BigInteger) for name in ("file", "position", "length")]
+
+
+def _partial(name: str, where: str, *columns: Any) -> Index:
+    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+
+
+# A query uses a partial index only if it repeats the condition as a literal.
+IS_PENDING = "outcome = 'pending'"
+IS_UNCLAIMED = "waiting AND worker IS NULL"
+IS_CURRENT = "in_dataset"
+
+migrations = Table("migrations", metadata, _key("number", Integer))
+
+runs = Table(
+    "runs",
+    metadata,
+    _id(),
+    Column("name", Text, nullable=False, unique=True),
+    _required("job"),
+    _required("spider"),
+    _required("arguments"),
+    _required("mode"),
+    _required("started_at", Double),
+    _required("active_at", Double),
+    _required("elapsed", Double, "0"),
+    _count("queued"),
+    _count("publications"),
+    _required("counters", Text, "'{}'"),
+    _required("swept", Text, "'{}'"),  # by outcome, the pages whose rows have been dropped
+    Column("session", Text),  # cookies and spider.state, until the run ends
+    Column("ending", Text),  # why the crawl stopped, once only publishing is left
+    Column("status", Text),  # null while it can be resumed
+    Column("crew", Text),  # the workers that last ran it
+    _required("workers", Integer, "1"),  # how many of those have come
+    Index("runs_by_job", "job"),
+    sqlite_autoincrement=True,
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    _key("name"),
+    _required("run", BigInteger),
+    _required("heartbeat", Double),  # its last commit, which renews its leases
+    _required("pulse", Double, "0"),  # its last sign of life amid other work
+    _required("lease", Double, "60"),  # how long it may be silent
+    _required("stage", Text, "'crawling'"),
+    _count("load"),  # the sources that it has in hand
+)
+
+# The mark that this state's files bear, if the two are kept apart.
+pairing = Table("pairing", metadata, _key("mark"))
+
+# Each writer's last transaction on a server, by which it can tell whether that was committed.
+commits = Table(
+    "commits", metadata, _key("writer"), _required("number", BigInteger), _required("at", Double)
+)
+
+leases = Table(
+    "leases",
+    metadata,
+    _key("source"),
+    _required("worker"),
+    Column("wanted_by", Text),
+    Index("leases_by_worker", "worker"),
+)
+
+hosts = Table("hosts", metadata, _key("source"), _key("host"), _required("record"))
+
+robots = Table(
+    "robots",
+    metadata,
+    _key("source"),
+    _key("host"),
+    _key("origin"),
+    _required("fetched_at", Double),
+    _required("record"),
+    Column("body", LargeBinary),  # null where the site has no rules
+    Index("robots_by_record", "record"),
+)
+
+complaints = Table(
+    "complaints",
+    metadata,
+    _key("address"),
+    _key("host"),
+    _required("at", Double),
+    _required("wait", Double),
+    _required("expires_at", Double),
+)
+
+# What is known of a URL from run to run.
+urls = Table(
+    "urls",
+    metadata,
+    _key("source"),
+    _key("url_key", LargeBinary),
+    Column("variant", LargeBinary),
+    Column("record", Text),  # the last good response
+    Column("etag", LargeBinary),
+    Column("last_modified", LargeBinary),
+    Column("checked_at", Double),
+    Column("content_hash", Text),
+    Column("items_hash", LargeBinary),
+    Column("lastmod", Text),  # what the sitemap said when it was checked
+    Column("listed_lastmod", Text),
+    Column("listed_run", BigInteger),
+    # The job whose private response this is. The row with no owner serves every job.
+    Column("owner", Text, primary_key=True, server_default=""),
+    sqlite_with_rowid=False,
+)
+
+run_sources = Table(
+    "run_sources",
+    metadata,
+    _key("run", BigInteger),
+    _key("source"),
+    Column("worker", Text),  # only this one fetches, gates and files it
+    _flag("seeded"),  # a start URL leads here
+    _flag("entangled"),  # it shares links with another source, so may get more work later
+    _flag("ripe"),  # nothing is left to fetch, and it is not yet gated
+    _count("fetched"),
+    Column("ledger", Text),  # the budgets of its URL patterns
+    Column("passed", Boolean),
+    Column("gates", Text),
+    Column("profile", Text),
+    _flag("whole"),  # its crawl ran to the end, with no limit cutting it short
+    _flag("complete"),  # and saw all that there is, so what it did not see is gone
+    _flag("historic"),  # it was read from an old part of the archive
+    _flag("accepted"),  # it failed its gates, and the user published it all the same
+    _flag("baseline"),  # later runs of the job are compared with it
+    Column("unfiled", BigInteger),  # a publication whose files are still to be written
+    _partial("ripe_sources", "ripe", "run"),
+    _partial("unfiled_sources", "unfiled IS NOT NULL", "run"),
+)
+
+run_hosts = Table(
+    "run_hosts",
+    metadata,
+    _key("run", BigInteger),
+    _key("source"),
+    _key("host"),
+    _flag("listed"),  # the user gave it as a start URL
+    _flag("waiting"),  # it may have pending pages
+    _flag("stirred"),  # another worker has queued pages since its own last looked
+    _required("wake_at", Double, "0"),
+    Column("worker", Text),
+    _partial("unclaimed_hosts", IS_UNCLAIMED, "run", "wake_at"),
+    _partial("claimed_hosts", "worker IS NOT NULL", "worker"),
+)
+
+# Every URL of a run: its queue, its set of seen requests, and its outcomes.
+pages = Table(
+    "pages",
+    metadata,
+    _id(),
+    _required("run", BigInteger),
+    _required("source"),
+    _required("host"),
+    _required("key", LargeBinary),
+    _required("url_key", LargeBinary),
+    _required("url"),
+    Column("request", Text),  # erased when the run ends
+    _required("handler"),
+    _count("priority"),
+    _count("depth"),
+    _flag("counted"),
+    _flag("start"),
+    _flag("forced"),
+    _flag("volatile"),  # the request could not be stored, and lives in memory
+    Column("parent", BigInteger),
+    Column("lineage", Text),  # set where the pages that led here brought no new text
+    _required("outcome"),
+    Column("reason", Text),
+    _count("attempts"),
+    _required("not_before", Double, "0"),
+    _count("strikes"),  # processes that died while reading it, of whatever cause
+    _count("crashes"),  # those of them that it was seen to end
+    Column("crash_cause", Text),  # how it ended the last
+    _count("redone"),
+    Column("status", Integer),
+    Column("size", BigInteger),  # of its body, after undoing Content-Encoding
+    _flag("bounces"),  # it has redirected a visitor back to a URL that led here
+    Column("objection", Text),  # why the spider fails the whole source
+    Column("doubt", Text),  # the page is redone if this is borne out later in the run
+    Index("pages_by_key", "run", "source", "key", unique=True),
+    _partial("queue", IS_PENDING, "run", "source", "host", text("priority DESC"), "id"),
+    _partial("objections", "objection IS NOT NULL", "run", "source"),
+    _partial("volatile_pages", "volatile", "run"),
+    _partial("doubted_pages", "doubt IS NOT NULL", "run", "host", "doubt"),
+    sqlite_autoincrement=True,
+)
+
+files = Table(
+    "files",
+    metadata,
+    _id(),
+    _required("path"),
+    _count("length"),  # of a spool, the committed part; of any other, the rows that it was given
+    Column("worker", Text),  # set for a spool
+    _flag("obsolete"),
+    Index("files_by_path", "path"),
+    _partial("spools", "worker IS NOT NULL", "worker"),
+    _partial("obsolete_files", "obsolete", "id"),
+    sqlite_autoincrement=True,
+)
+
+exchanges = Table(
+    "exchanges",
+    metadata,
+    _id(),
+    _required("record"),
+    _required("source"),
+    _required("key", LargeBinary),
+    _required("variant", LargeBinary),
+    _required("url"),
+    Column("page", BigInteger),
+    _required("at", Double),
+    _required("checked_at", Double),  # when a 304 last confirmed it, or a request went by its rules
+    _required("status", Integer),
+    _flag("final"),  # a whole answer that was neither a challenge nor worth a retry
+    _required("run", BigInteger),
+    _required("host"),
+    _flag("challenged"),
+    Column("latency", Double),
+    _required("gap", Double),  # the host's gap between requests, after this one
+    Column("asked", Double),  # the wait that its Retry-After asked for
+    Column("refers_to", Text),
+    Column("ended", Text),  # the page's outcome and reason, where its body is not whole
+    _required("permission"),
+    _required("user_agent"),
+    *_place(),
+    Column("requester", Text),  # null in what format 1 stored
+    Index("exchanges_by_record", "record", unique=True),
+    Index("exchanges_by_key", "source", "key"),
+    Index("exchanges_by_run", "run", "source"),
+    Index("exchanges_by_file", "file"),
+    Index("exchanges_by_age", "checked_at"),
+)
+
+items = Table(
+    "items",
+    metadata,
+    _id(),
+    _required("run", BigInteger),
+    _required("spider"),
+    _required("source"),
+    Column("page", BigInteger),
+    _required("url_key", LargeBinary),
+    _required("identity", LargeBinary),
+    _required("group_key", LargeBinary),
+    Column("text_hash", LargeBinary),  # of a document that has text
+    _count("rank"),  # the lowest of a group is the one exported
+    _required("state"),
+    Column("publication", BigInteger),
+    _flag("in_dataset"),
+    _required("at", Double),
+    _required("checked_at", Double),
+    _required("fields_hash", LargeBinary),
+    _required("digest", LargeBinary),  # of its line of JSON
+    *_place(),
+    Index("items_by_source", "run", "source", "state"),
+    Index("items_by_group", "run", "group_key"),
+    Index("items_by_file", "file"),
+    Index("items_by_age", "checked_at"),
+    _partial("dataset", IS_CURRENT, "spider", "source", "url_key"),
+    sqlite_autoincrement=True,
+)
+
+# The latest version of each document, by which later ones find their group.
+texts = Table(
+    "texts",
+    metadata,
+    _id(),
+    _required("source"),
+    _required("identity", LargeBinary),
+    _required("corpus"),
+    _required("url_key", LargeBinary),
+    _required("digest", LargeBinary),
+    _required("claim", LargeBinary),
+    _required("signature", LargeBinary),
+    _required("group_key", LargeBinary),
+    Index("texts_by_name", "source", "identity", "corpus", unique=True),
+    Index("texts_by_group", "group_key", "id"),
+)
+
+text_keys = Table(
+    "text_keys",
+    metadata,
+    _key("key", BigInteger),
+    _key("text", BigInteger),
+    sqlite_with_rowid=False,
+)
+
+# What `forget` was asked. A note with a source and no `lifted_at` is a ban.
+notes = Table(
+    "notes",
+    metadata,
+    _id(),
+    _required("at", Double),
+    Column("source", Text),
+    Column("url_key", LargeBinary),
+    Column("before", Double),
+    Column("lifted_at", Double),
+)
+
+# Where rows have been erased, and the files and reports have yet to follow.
+chores = Table(
+    "chores",
+    metadata,
+    _key("source"),
+    _key("run", BigInteger),
+    _required("last_file", BigInteger),  # later ones may be a running job's
+)
+
+# The robots.txt of a forgotten source, to which another source's may have redirected.
+erased_rules = Table("erased_rules", metadata, _key("record"))
+
+# A row for each time that a spider's schema or extractor was seen to have changed.
+extractors = Table(
+    "extractors",
+    metadata,
+    _id(),
+    _required("spider"),
+    _required("model"),
+    _required("version"),
+    _required("fingerprint"),
+    _required("parts"),
+    _required("changes"),
+    _required("run"),
+    _required("at", Double),
+    Index("extractors_by_spider", "spider", "model"),
+)
+
+# How far each file given to -o has been appended to.
+feeds = Table(
+    "feeds",
+    metadata,
+    _key("run", BigInteger),
+    _key("path"),
+    _count("publication"),
+    _count("staged_publication"),
+    Column("staged_path", Text),
+)
+
+
+def has_reason(kind: Skip | Cause, table: FromClause = pages) -> ColumnElement[bool]:
+    """For a query on `pages`: whether a URL ended for this kind of reason."""
+    return func.coalesce(table.c.reason, "").startswith(kind.value)

@@ -1,0 +1,257 @@
+"""Keeps a worker's frontier supplied with hosts, leases and pages."""
+
+import sys
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from sqlalchemy import Connection, Select, exists, select, text, update
+
+from crawler.rules.throttling.circuit_breaker import Outlook
+from crawler.rules.throttling.ip_backoff import Complaint
+from crawler.store.archive.segments import placed, unreadable
+from crawler.store.cluster.leases import Grant, Leases
+from crawler.store.cluster.ownership import Ownership
+from crawler.store.cluster.worker_group import Share
+from crawler.store.db import schema
+from crawler.store.db.bulk import matching, update_rows, upsert
+from crawler.store.db.database import chunks
+from crawler.store.db.schema import IS_UNCLAIMED, run_hosts, run_sources
+from crawler.store.files.data_folder import Folder
+from crawler.store.request_queue import Queue
+from crawler.store.source_counts import outlook_of
+from crawler.store.values.entries import HostId, HostRecord, Lead, Queued, RobotsCopy
+
+# How soon a worker looks again while others have the work, if it is idle and if it is not.
+_LOOK_SOON, _LOOK_LATER = 0.2, 1.0
+_IS_UNCLAIMED = text(IS_UNCLAIMED.replace("worker", "run_hosts.worker"))
+_ITS_SOURCE = (run_sources.c.run == run_hosts.c.run) & (run_sources.c.source == run_hosts.c.source)
+_STILL_WAITING = exists().where(
+    run_hosts.c.run == run_sources.c.run,
+    run_hosts.c.source == run_sources.c.source,
+    run_hosts.c.waiting,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Want:
+    held: Collection[int]
+    most: int
+
+
+@dataclass(slots=True)
+class Ask:
+    """What the frontier needs, and what it has let go."""
+
+    enter: list[HostId] = field(default_factory=list)
+    refill: dict[HostId, Want] = field(default_factory=dict)
+    leave: dict[HostId, float] = field(default_factory=dict)
+    """With the time before which the host is of no use."""
+    release: list[str] = field(default_factory=list)
+    troubled: list[HostId] = field(default_factory=list)
+    """Hosts with so many bad pages that their source's outlook is wanted."""
+    vacancies: int = 0
+    head_size: int = 0
+    load: int = 0
+    """The sources in memory."""
+    closing: bool = False
+    needs_leases: bool = True
+    """False for a run that sends no request."""
+
+
+@dataclass(slots=True)
+class Arrival:
+    """A host whose source is leased to us, with what is on record about it."""
+
+    grant: Grant
+    record: HostRecord = field(default_factory=HostRecord)
+    robots: list[RobotsCopy] = field(default_factory=list)
+    fetched: int = 0
+    ledger: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Head:
+    pages: list[Queued]
+    more: bool
+
+
+@dataclass(slots=True)
+class Supply:
+    claimed: list[HostId] = field(default_factory=list)
+    arrivals: dict[HostId, Arrival] = field(default_factory=dict)
+    heads: dict[HostId, Head] = field(default_factory=dict)
+    listed: set[HostId] = field(default_factory=set)
+    """Those among the arrivals and heads that the user gave as start URLs."""
+    outlooks: dict[HostId, Outlook] = field(default_factory=dict)
+    held: dict[str, bool] | None = None
+    complaints: list[Complaint] = field(default_factory=list)
+    next_wake: float | None = None
+    """When the first host that is still in the store can be of use."""
+    queued: int = 0
+    known_leads: list[Lead] = field(default_factory=list)
+
+    # From the run's other workers.
+    stirred: list[HostId] = field(default_factory=list)
+    counters: dict[str, int] = field(default_factory=dict)
+    session: str | None = None
+    ending: str | None = None
+
+
+class Supplier:
+    """Answers one Ask, within the transaction that commits its batch."""
+
+    def __init__(self, db: Connection, folder: Folder, run: int, worker: str, now: float) -> None:
+        self._db, self._run, self._worker, self._now = db, run, worker, now
+        self._leases = Leases(db, folder, worker, now)
+        self._ownership = Ownership(db, run, worker)
+        # A bucket is not asked with the write lock held. A lost body is found out when it is read.
+        self._size_of = cache(
+            (lambda _: sys.maxsize) if folder.files.is_remote else folder.files.size_of
+        )
+        self._queue, self._folder = Queue(db, run), folder
+
+    def save_hosts(self, records: dict[HostId, str]) -> None:
+        """The fence: a worker that has lost a lease no longer writes that source's hosts."""
+        held = self._leases.held()
+        rows = [
+            {"source": host.source, "host": host.name, "record": record}
+            for host, record in records.items()
+            if held is None or host.source in held
+        ]
+        upsert(self._db, schema.hosts, rows)
+
+    def answer(self, ask: Ask, share: Share) -> Supply:
+        self._leave(ask.leave)
+        self._leases.release(ask.release)
+        claimed, left_some = self._claim(ask, share)
+        entering = [*ask.enter, *claimed]
+        sources = {host.source for host in entering}
+        grants = (
+            self._leases.acquire(sources)
+            if ask.needs_leases
+            else dict.fromkeys(sources, Grant.CLEAN)
+        )
+        size = max(8, ask.head_size // max(1, len(claimed) // 64))
+        wants = {host: Want((), size) for host in claimed} | ask.refill
+        # A host that is in memory for an errand may be another worker's.
+        ours = self._ownership.take({host.source for host in wants})
+        live = schema.complaints.c.expires_at > self._now
+        complaints = select(*schema.complaints.c["address", "host", "at", "wait"]).where(live)
+        return Supply(
+            claimed=claimed,
+            arrivals=self._arrivals({h: grants[h.source] for h in entering if h.source in grants}),
+            heads={
+                host: self._head(host, want) if host.source in ours else Head([], False)
+                for host, want in wants.items()
+            },
+            listed=self._listed({*entering, *wants}),
+            outlooks={host: outlook_of(self._db, self._run, host.source) for host in ask.troubled},
+            held=self._leases.held() if ask.needs_leases else None,
+            complaints=[Complaint(*row) for row in self._db.execute(complaints)],
+            next_wake=self._next_wake(ask, share, left_some),
+            stirred=self._ownership.stirred() if share.others else [],
+            queued=self._queue.size(),
+        )
+
+    @property
+    def _unclaimed(self) -> Select[Any]:
+        """The soonest first. As an outer join it is led by the index of those."""
+        return (
+            select(*run_hosts.c["source", "host", "wake_at"], run_sources.c.worker)
+            .outerjoin_from(run_hosts, run_sources, _ITS_SOURCE)
+            .where(run_hosts.c.run == self._run, _IS_UNCLAIMED)
+            .order_by(run_hosts.c.wake_at)
+        )
+
+    def _next_wake(self, ask: Ask, share: Share, left_some: bool) -> float | None:
+        """A worker stays for as long as others have work, since they may find more, or die."""
+        later = self._now + (_LOOK_LATER if ask.load else _LOOK_SOON)
+        wakes = []
+        if first := self._db.execute(self._unclaimed.limit(1)).first():
+            is_ours = first.worker == self._worker or (first.worker is None and not left_some)
+            wakes.append(first.wake_at if is_ours else max(first.wake_at, later))
+        theirs = run_hosts.c.worker.in_(share.others) & run_hosts.c.waiting
+        if share.others and self._db.scalar(select(run_hosts.c.run).where(theirs).limit(1)):
+            wakes.append(later)
+        return min(wakes, default=None)
+
+    def _head(self, host: HostId, want: Want) -> Head:
+        pages = self._queue.head(host, want.held, want.most + 1, self._size_of)
+        return Head(pages[: want.most], len(pages) > want.most)
+
+    def _leave(self, hosts: dict[HostId, float]) -> None:
+        owners = self._ownership.owners({host.source for host in hosts})
+        hosts = {h: at for h, at in hosts.items() if owners[h.source] in (None, self._worker)}
+        rows = [
+            {
+                **self._of(host),
+                "worker": None,
+                "wake_at": at,
+                "waiting": self._queue.has_pending(host),
+            }
+            for host, at in hosts.items()
+        ]
+        update_rows(self._db, run_hosts, rows)
+        for part in chunks(list({host.source for host in hosts})):
+            self._db.execute(
+                update(run_sources)
+                .where(run_sources.c.run == self._run, run_sources.c.source.in_(part))
+                .where(run_sources.c.passed.is_(None), ~_STILL_WAITING)
+                .values(ripe=True)
+            )
+
+    def _claim(self, ask: Ask, share: Share) -> tuple[list[HostId], bool]:
+        """Also says whether some that are due were left for other workers."""
+        due = self._unclaimed.where(run_hosts.c.wake_at <= self._now, self._ownership.open_to_us)
+        rows = self._db.execute(due.limit(ask.vacancies * share.workers)).all()
+        free = list(dict.fromkeys(row.source for row in rows if row.worker is None))
+        left = set(free[share.of(len(free), ask.load) :])
+        hosts = [HostId(row.source, row.host) for row in rows if row.source not in left]
+        del hosts[ask.vacancies :]
+        if share.workers > 1:
+            load = ask.load + len({host.source for host in hosts})
+            self._db.execute(update(schema.workers).filter_by(name=self._worker).values(load=load))
+        update_rows(
+            self._db, run_hosts, [{**self._of(host), "worker": self._worker} for host in hosts]
+        )
+        return hosts, bool(left)
+
+    def _arrivals(self, grants: dict[HostId, Grant]) -> dict[HostId, Arrival]:
+        arrivals = {host: Arrival(grant) for host, grant in grants.items()}
+        keys = [{"source": host.source, "host": host.name} for host in arrivals]
+        for source, name, record in matching(
+            self._db, schema.hosts, keys, "source", "host", "record"
+        ):
+            arrivals[HostId(source, name)].record = HostRecord.from_json(record)
+        columns = ("source", "host", "origin", "fetched_at", "record", "body")
+        stored = matching(self._db, schema.robots, keys, *columns)
+        lost = self._lost({row.record for row in stored})
+        for source, name, *copy in (row for row in stored if row.record not in lost):
+            arrivals[host := HostId(source, name)].robots.append(RobotsCopy(host, *copy))
+        sources = [
+            {"run": self._run, "source": name} for name in {host.source for host in arrivals}
+        ]
+        found = matching(self._db, run_sources, sources, "source", "fetched", "ledger")
+        so_far = {source: (fetched, ledger) for source, fetched, ledger in found}
+        for host, arrival in arrivals.items():
+            arrival.fetched, arrival.ledger = so_far.get(host.source, (0, None))
+        return arrivals
+
+    def _lost(self, records: set[str]) -> set[str]:
+        """Those that are damaged in the archive, and so can be no receipt for new items."""
+        if self._folder.files.is_remote:
+            return set()
+        record = schema.exchanges.c.record
+        queries = (
+            placed(schema.exchanges, record).where(record.in_(p)) for p in chunks([*records])
+        )
+        return {row.record for q in queries for row in unreadable(self._db, self._folder, q)}
+
+    def _listed(self, hosts: set[HostId]) -> set[HostId]:
+        wanted = [{**self._of(host), "listed": True} for host in hosts]
+        return {HostId(*row) for row in matching(self._db, run_hosts, wanted, "source", "host")}
+
+    def _of(self, host: HostId) -> dict[str, Any]:
+        return {"run": self._run, "source": host.source, "host": host.name}

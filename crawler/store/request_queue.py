@@ -1,0 +1,319 @@
+"""A run's stored queue: which leads are new, and which pages come next."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    bindparam,
+    delete,
+    func,
+    select,
+    text,
+    update,
+)
+
+from crawler.base.outcomes import Outcome, Reason, Skip
+from crawler.rules.cache.requesters import Requester
+from crawler.store.archive.segments import reaches
+from crawler.store.db.bulk import insert_rows, matching, update_rows, upsert
+from crawler.store.db.database import chunks, storable
+from crawler.store.db.schema import (
+    IS_PENDING,
+    exchanges,
+    files,
+    items,
+    pages,
+    run_hosts,
+    run_sources,
+    runs,
+    urls,
+)
+from crawler.store.runs.baselines import had_record
+from crawler.store.values.entries import TRAP_DOUBT, HostId, ItemState, Known, Lead, Queued
+from crawler.urls.normalization import salted
+
+_MOST_REDONE, _MOST_CUTS_UNDONE = 3, 20
+PENDING = text(f"pages.{IS_PENDING}")
+_ON_HOST = (
+    (pages.c.run == bindparam("run"))
+    & (pages.c.source == bindparam("source"))
+    & (pages.c.host == bindparam("host"))
+)
+_PAGE = [field.name for field in fields(Queued) if field.name in pages.c]
+_KNOWN = [field.name for field in fields(Known)]
+_shared, _own = urls.alias("shared"), urls.alias("own")
+_JOB = select(runs.c.job).where(runs.c.id == bindparam("run")).scalar_subquery()
+
+
+def _of_page(table: Any, owner: Any) -> Any:
+    same_url = (table.c.source == pages.c.source) & (table.c.url_key == pages.c.url_key)
+    return same_url & (table.c.owner == owner)
+
+
+_HEAD = (
+    select(
+        *pages.c[*_PAGE],
+        *urls.c[*_KNOWN, "owner"],
+        *_shared.c["listed_lastmod", "listed_run"],
+        exchanges.c.requester,
+        files.c.path,
+        (exchanges.c.position + exchanges.c.length).label("end"),
+        had_record(bindparam("run"), bindparam("source")).label("had_record"),
+    )
+    .select_from(pages)
+    .outerjoin(_shared, _of_page(_shared, ""))
+    .outerjoin(_own, _of_page(_own, _JOB))
+    .outerjoin(urls, _of_page(urls, func.coalesce(_own.c.owner, "")))
+    .outerjoin(exchanges, exchanges.c.record == urls.c.record)
+    .outerjoin(files, files.c.id == exchanges.c.file)
+    .where(_ON_HOST, PENDING, pages.c.id.not_in(bindparam("held", expanding=True)))
+    .order_by(pages.c.priority.desc(), pages.c.id)
+    .limit(bindparam("most"))
+)
+_ANY_PENDING = select(pages.c.id).where(_ON_HOST, PENDING).limit(1)
+
+
+@dataclass(frozen=True, slots=True)
+class _Holder:
+    handler: str
+    forced: bool
+    redirect: str | None = None
+    """Its reason, if it ended as a redirect."""
+    bounces: bool = False
+
+
+def _leads_back(holder: _Holder, lead: Lead) -> bool:
+    """Whether a redirect's target, though done, is a loop or sends each visitor back again."""
+    if holder.redirect is None or not lead.came_by:
+        return False
+    return holder.bounces or Reason(holder.redirect).redirect_target in lead.came_by
+
+
+class Queue:
+    def __init__(self, db: Connection, run: int) -> None:
+        self._db = db
+        self._run = run
+
+    def add(self, leads: Sequence[Lead]) -> list[Lead]:
+        """Stores the leads that are new to the run, and returns the others."""
+        new: list[Lead] = []
+        known: list[Lead] = []
+        self._make_way([lead for lead in leads if lead.again])
+        self._sort_out([lead for lead in leads if not lead.reopens], new, known, first_try=True)
+        insert_rows(self._db, pages, [self._row(lead) for lead in new])
+        back = [lead for lead in leads if lead.reopens and self._reopen(lead)]
+        struck = (pages.c.strikes > 0) & pages.c.request.is_(None)
+        revived = [lead for lead in known if lead.volatile and self._reopen(lead, struck)]
+        known = [lead for lead in known if lead not in revived]
+        waiting = [lead for lead in (*new, *back, *revived) if lead.skipped is None]
+        self._count(len(waiting))
+        self._wake({lead.host for lead in waiting})
+        self._mark({lead.host.source for lead in new if lead.skipped is not None})
+        self._note_origins(leads)
+        return known
+
+    def head(
+        self, host: HostId, held: Collection[int], most: int, size_of: Callable[[str], int]
+    ) -> list[Queued]:
+        """The host's next pages, but for those that the caller holds already.
+
+        `size_of` measures a file of the archive: a body that has gone from there is not known.
+        """
+        rows = self._db.execute(_HEAD, {**self._on(host), "held": list(held), "most": most})
+        return [
+            self._queued(row, bool(row.path) and reaches(row.path, size_of(row.path), row.end))
+            for row in rows
+        ]
+
+    def has_pending(self, host: HostId) -> bool:
+        return self._db.execute(_ANY_PENDING, self._on(host)).first() is not None
+
+    def bear_out(self, host: HostId, doubt: str) -> None:
+        """Redoes the host's pages that have this doubt, or fails those that keep having it."""
+        doubted = (
+            (pages.c.run == self._run) & (pages.c.host == host.name) & (pages.c.doubt == doubt)
+        )
+        fetched = not doubt.startswith(TRAP_DOUBT)
+        most = _MOST_REDONE if fetched else _MOST_CUTS_UNDONE
+        self.redo(doubted & (pages.c.redone < most), fetched=fetched)
+        reason = "it keeps being sent round through another URL"
+        circling = update(pages).where(doubted, pages.c.outcome == Outcome.REDIRECT)
+        self._db.execute(circling.values(outcome=Outcome.FAILED, reason=reason, doubt=None))
+
+    def redo(self, which: ColumnElement[bool], *, fetched: bool = True) -> None:
+        """Makes finished pages pending again, and takes back their unpublished items."""
+        done = (pages.c.outcome != Outcome.PENDING) & pages.c.request.is_not(None)
+        rows = self._db.execute(
+            update(pages)
+            .where(pages.c.run == self._run, which, done)
+            .values(
+                outcome=Outcome.PENDING,
+                reason=None,
+                attempts=0,
+                doubt=None,
+                redone=pages.c.redone + 1,
+            )
+            .returning(pages.c.id, pages.c.source, pages.c.host)
+        ).all()
+        by_source = defaultdict(list)
+        for row in rows:
+            by_source[row.source].append(row.id)
+        for source, ids in by_source.items() if fetched else ():
+            self.withdraw_items(source, ids)
+            self._db.execute(
+                update(run_sources)
+                .where(run_sources.c.run == self._run, run_sources.c.source == source)
+                .values(fetched=run_sources.c.fetched - len(ids))
+            )
+        self._count(len(rows))
+        self._wake({HostId(row.source, row.host) for row in rows})
+
+    def withdraw_items(self, source: str, ids: Sequence[int]) -> None:
+        for part in chunks(ids):
+            self._db.execute(
+                delete(items).where(
+                    items.c.run == self._run,
+                    items.c.source == source,
+                    items.c.state.in_([ItemState.HELD, ItemState.INVALID]),
+                    items.c.page.in_(part),
+                )
+            )
+
+    def settled(self, number: int) -> None:
+        self._count(-number)
+
+    def size(self) -> int:
+        return int(self._db.scalar(select(runs.c.queued).where(runs.c.id == self._run)) or 0)
+
+    def trim(self, bound: int) -> None:
+        """Past the bound, drops the lowest priority, then the deepest, then the newest."""
+        if not bound or self.size() <= bound:
+            return
+        mine = (pages.c.run == self._run) & PENDING
+        size = self._db.execute(select(func.count()).where(mine)).scalar_one()
+        # Some room is made beyond the need, since each trim sorts the whole queue.
+        excess = size - bound + bound // 20 if size > bound else 0
+        least_valuable = (
+            select(pages.c.id)
+            .where(mine)
+            .order_by(pages.c.start, pages.c.priority, pages.c.depth.desc(), pages.c.id.desc())
+            .limit(excess)
+        )
+        self._db.execute(
+            update(pages)
+            .where(pages.c.id.in_(least_valuable))
+            .values(outcome=Outcome.SKIPPED, reason=Skip.FRONTIER_FULL, request=None)
+        )
+        self._db.execute(update(runs).where(runs.c.id == self._run).values(queued=size - excess))
+
+    def _make_way(self, leads: Sequence[Lead]) -> None:
+        """The latest page of a URL has its key, so earlier ones get keys of their own."""
+        wanted = [{"run": self._run, "source": lead.host.source, "key": lead.key} for lead in leads]
+        done = [
+            {"id": id, "key": salted(key, id), "request": None}
+            for id, key, outcome in set(matching(self._db, pages, wanted, "id", "key", "outcome"))
+            if outcome != Outcome.PENDING
+        ]
+        update_rows(self._db, pages, done)
+
+    def _reopen(self, lead: Lead, *conditions: ColumnElement[bool]) -> bool:
+        page = (pages.c.source == lead.host.source) & (pages.c.key == lead.key)
+        pending = {"outcome": Outcome.PENDING, "reason": None, "attempts": 0}
+        statement = update(pages).where(pages.c.run == self._run, page, *conditions)
+        return bool(self._db.execute(statement.values(request=lead.request, **pending)).rowcount)
+
+    def _sort_out(
+        self, leads: list[Lead], new: list[Lead], known: list[Lead], *, first_try: bool
+    ) -> None:
+        holders = self._holders(leads)
+        contested = []
+        for lead in leads:
+            holder = holders.get(lead.key)
+            if holder is None:
+                holders[lead.key] = _Holder(lead.handler, lead.forced)
+                new.append(lead)
+            elif _leads_back(holder, lead):
+                lead.reopens, holders[lead.key] = True, replace(holder, redirect=None)
+            # Scrapy lets a dont_filter start URL be fetched again as a link. That is a
+            # duplicate, unless it goes to another callback.
+            elif first_try and holder.forced != lead.forced and holder.handler != lead.handler:
+                contested.append(replace(lead, key=salted(lead.key, "other handler")))
+            else:
+                known.append(lead)
+        if contested:
+            self._sort_out(contested, new, known, first_try=False)
+
+    def _holders(self, leads: Iterable[Lead]) -> dict[bytes, _Holder]:
+        wanted = [{"run": self._run, "source": lead.host.source, "key": lead.key} for lead in leads]
+        found = matching(
+            self._db, pages, wanted, "key", "handler", "forced", "outcome", "reason", "bounces"
+        )
+        return {
+            key: _Holder(
+                handler, bool(forced), reason if outcome == Outcome.REDIRECT else None, bounces
+            )
+            for key, handler, forced, outcome, reason, bounces in found
+        }
+
+    def _row(self, lead: Lead) -> dict[str, Any]:
+        return {
+            "run": self._run,
+            "source": lead.host.source,
+            "host": lead.host.name,
+            "key": lead.key,
+            "url_key": lead.url_key,
+            "url": storable(lead.url),
+            "request": lead.request,
+            "handler": lead.handler,
+            "priority": max(-(2**62), min(lead.priority, 2**62)),
+            "depth": lead.depth,
+            "counted": lead.counted,
+            "start": lead.start,
+            "forced": lead.forced,
+            "volatile": lead.volatile,
+            "parent": lead.parent,
+            "not_before": lead.not_before,
+            "lineage": lead.lineage,
+            "outcome": Outcome.PENDING if lead.skipped is None else Outcome.SKIPPED,
+            "reason": lead.skipped and storable(lead.skipped),
+        }
+
+    def _wake(self, hosts: set[HostId]) -> None:
+        upsert(self._db, run_hosts, [{**self._on(host), "waiting": True} for host in hosts])
+        self._mark({host.source for host in hosts}, ripe=False, passed=None)
+
+    def _note_origins(self, leads: Sequence[Lead]) -> None:
+        tried = [lead for lead in leads if lead.skipped is None]
+        listed = {lead.host for lead in tried if lead.listed}
+        upsert(self._db, run_hosts, [{**self._on(host), "listed": True} for host in listed])
+        self._mark({lead.host.source for lead in tried if lead.start}, seeded=True)
+        linked = {(lead.linked_from, lead.host.source) for lead in tried if lead.linked_from}
+        self._mark({source for pair in linked for source in pair}, entangled=True)
+
+    def _mark(self, sources: set[str], **values: bool | None) -> None:
+        rows = [{"run": self._run, "source": source, **values} for source in sources]
+        upsert(self._db, run_sources, rows)
+
+    def _count(self, change: int) -> None:
+        if change:
+            queued = runs.c.queued + change
+            self._db.execute(update(runs).where(runs.c.id == self._run).values(queued=queued))
+
+    def _on(self, host: HostId) -> dict[str, Any]:
+        return {"run": self._run, "source": host.source, "host": host.name}
+
+    def _queued(self, row: Any, archived: bool) -> Queued:
+        page = dict(zip(_PAGE, row, strict=False))
+        known = dict(zip(_KNOWN, row[len(_PAGE) :], strict=False)) if archived else None
+        return Queued(
+            **page,
+            known=Known(**known) if known else None,
+            listed_lastmod=row.listed_lastmod if row.listed_run == self._run else None,
+            had_record=row.had_record,
+            known_for=Requester.from_json(row.requester) if row.requester else None,
+            known_privately=bool(row.owner),
+        )

@@ -1,0 +1,79 @@
+"""Which earlier runs of a job a source is compared with."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, ScalarSelect, exists, select, text, update
+
+from crawler.store.db.schema import IS_CURRENT, items, pages, run_sources, runs
+from crawler.store.runs.jobs import Run
+
+CAN_BE_BASELINE = run_sources.c.whole & ~run_sources.c.historic & run_sources.c.profile.is_not(None)
+
+# Bounds the search for a source that is new to the job, or has been away for long.
+_FAR_BACK = 1000
+
+
+def baseline_run(run: Any, source: Any) -> ScalarSelect[Any]:
+    """The id of the run that is this source's baseline, or null."""
+    this, earlier = runs.alias("this"), runs.alias("earlier")
+    job = select(this.c.job).where(this.c.id == run).scalar_subquery()
+    marked = exists().where(
+        run_sources.c.run == earlier.c.id, run_sources.c.source == source, run_sources.c.baseline
+    )
+    newest_first = select(earlier.c.id).where(earlier.c.job == job, earlier.c.id != run, marked)
+    return newest_first.order_by(earlier.c.id.desc()).limit(1).scalar_subquery()
+
+
+def had_record(run: Any, source: Any) -> ColumnElement[bool]:
+    """For a query on `pages`: whether the same request gave a keyed item in the baseline.
+
+    The item must still be in the dataset, or have been replaced there by a later run's.
+    """
+    its, then = runs.alias("its"), pages.alias("then")
+    this_run = select(runs).where(runs.c.id == run)
+    return (
+        exists()
+        .where(
+            items.c.spider == this_run.with_only_columns(runs.c.spider).scalar_subquery(),
+            items.c.source == source,
+            items.c.url_key == pages.c.url_key,
+            text(IS_CURRENT),
+            # Documents have a text, and items without a key have no rank.
+            items.c.text_hash.is_(None),
+            items.c.rank > 0,
+            # Adding nothing to a column keeps the database from choosing that column's index.
+            items.c.run + 0 >= baseline_run(run, source),
+            its.c.id == items.c.run + 0,
+            its.c.job + "" == this_run.with_only_columns(runs.c.job).scalar_subquery(),
+            then.c.id == items.c.page,
+            then.c.key == pages.c.key,
+        )
+        .correlate(pages)
+    )
+
+
+def stored_profiles(
+    db: Connection, run: Run, sources: Sequence[str], most: int
+) -> dict[str, list[str]]:
+    """Each source's baselines, newest first, going back no further than the last accepted one."""
+    found: dict[str, list[str]] = {source: [] for source in sources}
+    wanted = set(sources)
+    earlier = select(runs.c.id).where(runs.c.job == run.job, runs.c.id != run.id)
+    for id in db.scalars(earlier.order_by(runs.c.id.desc()).limit(_FAR_BACK)).all():
+        query = select(*run_sources.c["source", "profile", "accepted"]).where(
+            run_sources.c.run == id, run_sources.c.source.in_(wanted), run_sources.c.baseline
+        )
+        for source, profile, accepted in db.execute(query).all():
+            found[source].append(profile)
+            if accepted or len(found[source]) == most:
+                wanted.remove(source)
+        if not wanted:
+            break
+    return found
+
+
+def make_baselines(db: Connection, run: int) -> None:
+    """For a run that has finished: until then, a limit may yet make it a partial one."""
+    passed = (run_sources.c.run == run) & run_sources.c.passed
+    db.execute(update(run_sources).where(passed, CAN_BE_BASELINE).values(baseline=True))

@@ -1,0 +1,58 @@
+"""The history of each spider's schemas and extractors."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, insert, select
+
+from crawler.base.times import iso
+from crawler.extract.fingerprint import changes
+from crawler.store.db.database import storable
+from crawler.store.db.schema import extractors
+from crawler.store.runs.jobs import Run
+from crawler.store.values.entries import Extractor
+
+_MOST_SHOWN = 50
+
+
+@dataclass(frozen=True)
+class Version:
+    since: str
+    run: str
+    schema: str
+    extractor: str
+    changes: list[str]
+    """Against the version before it; empty for the first."""
+
+
+def note_versions(db: Connection, run: Run, used: Iterable[Extractor], now: float) -> None:
+    for new in used:
+        model = {"spider": run.spider, "model": storable(new.model)}
+        newest = select(extractors).filter_by(**model).order_by(extractors.c.id.desc()).limit(1)
+        old = db.execute(newest).first()
+        if old is not None and (old.version, old.fingerprint) == (new.version, new.fingerprint):
+            continue
+        told = [] if old is None else changes(json.loads(old.parts), new.parts)
+        if old is not None and old.version != new.version:
+            told.insert(0, f"the schema version went from {old.version} to {new.version}")
+        row = {"version": new.version, "fingerprint": new.fingerprint, "run": run.name, "at": now}
+        db.execute(
+            insert(extractors),
+            model | row | {"parts": json.dumps(new.parts), "changes": json.dumps(told)},
+        )
+
+
+def versions(db: Connection, spider: str) -> list[Version]:
+    """Oldest first."""
+    newest = select(extractors).filter_by(spider=spider).order_by(extractors.c.id.desc())
+    return [
+        Version(
+            iso(row.at),
+            row.run,
+            f"{row.model}/{row.version}",
+            row.fingerprint,
+            json.loads(row.changes),
+        )
+        for row in reversed(db.execute(newest.limit(_MOST_SHOWN)).all())
+    ]

@@ -1,0 +1,280 @@
+"""The values that go into the store and come out of it."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple, Self
+
+from crawler.base.dataclass_values import values_of
+from crawler.base.outcomes import Cause, Outcome, Reason, Skip
+from crawler.rules.cache.requesters import Requester
+from crawler.rules.throttling.host_delay import Pace
+from crawler.rules.throttling.ip_backoff import Complaint
+from crawler.store.values.permission import Permission
+
+TRAP_DOUBT = "trap "
+"""How the doubt begins of a page that was cut, and so never fetched."""
+
+
+class HostId(NamedTuple):
+    source: str
+    name: str
+
+
+@dataclass(slots=True)
+class HostRecord:
+    """What is known of a host from run to run, and to every job."""
+
+    pace: Pace = field(default_factory=Pace)
+    address: str | None = None
+    answered: bool = False
+    site_memory: str | None = None
+    lastmod_lied_at: float | None = None
+
+    def to_json(self) -> str:
+        return json.dumps(self, default=values_of)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        values = json.loads(text)
+        return cls(**{**values, "pace": Pace(**values["pace"])})
+
+
+@dataclass(frozen=True, slots=True)
+class RobotsCopy:
+    host: HostId
+    origin: str
+    fetched_at: float
+    record: str
+    body: bytes | None
+    """None where the site has no rules."""
+
+
+@dataclass(slots=True)
+class Lead:
+    """A request that may be new to the run. The store decides."""
+
+    host: HostId
+    key: bytes
+    url_key: bytes
+    url: str
+    request: str | None
+    handler: str = ""
+    """Stands for the callback and its arguments."""
+    priority: int = 0
+    depth: int = 0
+    counted: bool = True
+    start: bool = False
+    listed: bool = False
+    forced: bool = False
+    volatile: bool = False
+    parent: int | None = None
+    linked_from: str | None = None
+    """The source whose page gave it, if that is another one."""
+    reopens: bool = False
+    """A redirect back to an earlier URL of its own chain."""
+    came_by: tuple[str, ...] = ()
+    """The URLs that redirected to it."""
+    skipped: str | None = None
+    again: bool = False
+    """It is to be fetched though the run has had it, unless it is still queued."""
+    not_before: float = 0.0
+    lineage: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """A request and its response, as WARC records."""
+
+    record: str
+    source: str
+    key: bytes
+    variant: bytes
+    url: str
+    at: float
+    status: int
+    final: bool
+    challenged: bool
+    latency: float | None
+    gap: float
+    asked: float | None
+    refers_to: str | None
+    ended: tuple[Outcome, str] | None
+    """What became of the page, where the body is not whole and so cannot be read again."""
+    permission: Permission
+    user_agent: str
+    data: bytes
+    requester: Requester
+
+
+class ItemState(StrEnum):
+    HELD = "held"
+    INVALID = "invalid"
+    PUBLISHED = "published"
+    COPY = "copy"
+    """Published, but another member of its group is the one exported."""
+    SUPERSEDED = "superseded"
+    """Published, but its own run has since fetched the page again."""
+
+
+RELEASED = (ItemState.PUBLISHED, ItemState.COPY, ItemState.SUPERSEDED)
+
+
+@dataclass(frozen=True, slots=True)
+class Sketch:
+    """What a document's duplicates are found by."""
+
+    corpus: str
+    """Only documents of one corpus are compared."""
+    digest: bytes
+    """Of its normal text."""
+    claim: bytes
+    """Of its canonical URL, or else its own."""
+    signature: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    identity: bytes
+    sketch: Sketch | None
+    rank: int
+    valid: bool
+    checked_at: float
+    fields_hash: bytes
+    digest: bytes
+    data: bytes
+
+
+def line_digest(line: bytes) -> bytes:
+    return hashlib.blake2b(line, digest_size=16).digest()
+
+
+@dataclass(frozen=True, slots=True)
+class Known:
+    """A URL's last good response."""
+
+    variant: bytes
+    record: str
+    etag: bytes | None
+    last_modified: bytes | None
+    checked_at: float
+    content_hash: str
+    items_hash: bytes
+    lastmod: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """A sitemap's word on a URL."""
+
+    source: str
+    url_key: bytes
+    lastmod: str
+
+
+@dataclass(frozen=True, slots=True)
+class Queued:
+    """A pending page."""
+
+    id: int
+    key: bytes
+    url_key: bytes
+    request: str
+    priority: int
+    counted: bool
+    start: bool
+    volatile: bool
+    attempts: int
+    not_before: float
+    strikes: int
+    """How many processes died while reading it, of whatever cause."""
+    bounces: bool
+    reason: str | None
+    known: Known | None
+    listed_lastmod: str | None
+    had_record: bool = False
+    """It gave a record in its source's baseline."""
+    parent: int | None = None
+    lineage: str | None = None
+    known_for: Requester | None = None
+    """Who asked for the response that is `known`. None if format 1 stored it."""
+    known_privately: bool = False
+    """`known` comes from this job's own row, and not from the one that all jobs share."""
+    crashes: int = 0
+    """How many processes it was seen to end."""
+    crash_cause: str | None = None
+
+
+@dataclass(slots=True)
+class Entry:
+    """All that one attempt at a page adds to the store. It is committed whole or not at all."""
+
+    host: HostId
+    page: int | None = None
+    url_key: bytes = b""
+    outcome: Outcome = Outcome.PENDING
+    reason: Reason | None = None
+    attempts: int = 0
+    not_before: float = 0.0
+    status: int | None = None
+    size: int | None = None
+    fetched: bool = False
+    """It counts towards its source's `max_pages`."""
+    exchange: Exchange | None = None
+    items: list[Item] = field(default_factory=list)
+    leads: list[Lead] = field(default_factory=list)
+    listings: list[Listing] = field(default_factory=list)
+    known: Known | None = None
+    spoils_known: bool = False
+    private: bool = False
+    """What it says of its URL is for this job alone."""
+    objection: str | None = None
+    """Why its whole source fails."""
+    doubt: str | None = None
+    place: str | None = None
+    """For a redirect, the doubt that pages have which were redirected to it."""
+    bounces: bool = False
+    bears_out: str | None = None
+    """The host's pages with this doubt are to be redone."""
+    suspect: bool = False
+    """An earlier process died while reading the page."""
+
+    @property
+    def reason_kind(self) -> Skip | Cause | None:
+        return self.reason.kind if self.reason else None
+
+    @property
+    def redirect_target(self) -> str | None:
+        return self.reason.redirect_target if self.reason else None
+
+
+@dataclass(frozen=True, slots=True)
+class Extractor:
+    """The schema of one kind of item, and the code that fills it."""
+
+    model: str
+    version: str
+    fingerprint: str
+    parts: dict[str, str]
+
+
+@dataclass(slots=True)
+class Batch:
+    """One commit."""
+
+    entries: list[Entry] = field(default_factory=list)
+    leads: list[Lead] = field(default_factory=list)
+    hosts: dict[HostId, str] = field(default_factory=dict)
+    ledgers: dict[str, str] = field(default_factory=dict)
+    """By source."""
+    robots: list[RobotsCopy] = field(default_factory=list)
+    complaints: list[Complaint] = field(default_factory=list)
+    extractors: list[Extractor] = field(default_factory=list)
+    counters: dict[str, int] = field(default_factory=dict)
+    levels: set[str] = field(default_factory=set)
+    """The counters that are not summed over a run's workers."""
+    session: str | None = None
+    session_before: str = "{}"
+    recrawls: bool = False
+    """The run may fetch a page many times."""

@@ -1,1 +1,0 @@
-"""Connections and bodies, within limits of time, size and file descriptors."""

@@ -1,0 +1,61 @@
+"""Keeps a spider within its scope. What falls outside is recorded as skipped, never fetched."""
+
+from typing import Self
+
+from scrapy import Request, Spider, signals
+from scrapy.crawler import Crawler
+
+from crawler.base import meta
+from crawler.base.outcomes import Skip
+from crawler.conf.config import config_of
+from crawler.frontier.visit import current_visit
+from crawler.rules.challenges.login_walls import is_login_url
+from crawler.urls.normalization import host_of
+
+
+class ScopeMiddleware:
+    """Unlike Scrapy's offsite check, `dont_filter` does not get round it."""
+
+    def __init__(self, longest_url: int, *, tells_logins: bool) -> None:
+        self._longest_url, self._tells_logins = longest_url, tells_logins
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        longest_url = crawler.settings.getint("URLLENGTH_LIMIT")
+        middleware = cls(longest_url, tells_logins=config_of(crawler).skip_walled_pages)
+        crawler.signals.connect(middleware.request_scheduled, signals.request_scheduled)
+        return middleware
+
+    def request_scheduled(self, request: Request, spider: Spider) -> None:
+        if request.meta.get(meta.START):
+            return
+        visit = current_visit()
+        redirected = visit is not None and visit.download.follow_up is request
+        # A start URL is always tried, wherever it redirects to.
+        if redirected and visit and visit.ticket.page and visit.ticket.page.start:
+            return
+        if self._longest_url and len(request.url) > self._longest_url:
+            request.meta[meta.SKIP] = Skip.SIZE.because("the URL is over URLLENGTH_LIMIT")
+        elif not request.meta.get("allow_offsite") and not _in_allowed_domains(request, spider):
+            request.meta[meta.SKIP] = Skip.SCOPE.because("outside allowed_domains")
+        elif (
+            redirected
+            and (follows := getattr(spider, "follows_redirect", None))
+            and not follows(request)
+        ):
+            assert visit is not None
+            peek = visit.download.worth_a_look and host_of(request.url) == visit.host.id.name
+            request.meta[meta.PEEK if peek else meta.SKIP] = (
+                Skip.LOGIN.because("a redirect to a login")
+                if self._tells_logins and is_login_url(request.url)
+                else Skip.SCOPE.because("a redirect out of it")
+            )
+
+
+def _in_allowed_domains(request: Request, spider: Spider) -> bool:
+    domains = getattr(spider, "allowed_domains", None)
+    if not domains:
+        return True
+    dotted = f".{host_of(request.url)}"
+    domains = [domains] if isinstance(domains, str) else filter(None, domains)
+    return any(dotted.endswith(f".{host_of(f'http://{domain}') or domain}") for domain in domains)
