@@ -9,6 +9,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawler.base.outcomes import Skip
+from crawler.base_spiders.walk import Walk
 from crawler.conf.config import config_of
 from crawler.extract.documents import Document
 from crawler.frontier.request_serializer import is_sitemap
@@ -18,7 +19,6 @@ from crawler.redaction.redact import redact_url
 from crawler.rules.challenges.login_walls import is_login_wall
 from crawler.rules.challenges.paywalls import paywall_mark
 from crawler.run.lifecycle import lifecycle_of
-from crawler.spiders.walk import Walk
 
 
 class ExclusionsMiddleware(Middleware):

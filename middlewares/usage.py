@@ -9,6 +9,7 @@ from scrapy.http import Response
 
 from crawler.base import meta
 from crawler.base.outcomes import Outcome, Skip
+from crawler.base_spiders.walk import Walk
 from crawler.conf.config import config_of
 from crawler.extract.page import Page
 from crawler.frontier.visit import Dismissed, Visit
@@ -16,7 +17,6 @@ from crawler.middlewares.base import Middleware
 from crawler.middlewares.decoding import header_values
 from crawler.redaction.redact import redact_url
 from crawler.rules.robots.usage_signals import page_directives, page_usage
-from crawler.spiders.walk import Walk
 
 _UNREAD = Skip.USAGE.because("what it may be used for could not be read")
 

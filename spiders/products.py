@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from scrapy.http import Response
 
 from crawler.base.errors import UserError
+from crawler.base_spiders.walk import Walk
 from crawler.extract.page import Page
 from crawler.extract.structured.products import Product, read_products
 from crawler.extract.values.currencies import currency_code
 from crawler.frontier.visit import this_visit
 from crawler.redaction.redact import redact_url
-from crawler.spiders.walk import Walk
 
 
 class ProductsSpider(Walk):

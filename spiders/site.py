@@ -10,6 +10,7 @@ from scrapy.http import Response
 
 from crawler.base.outcomes import Skip
 from crawler.base_spiders.main_text import main_text_method
+from crawler.base_spiders.walk import Walk
 from crawler.extract.documents import Document, Method
 from crawler.extract.html.encoding import decode
 from crawler.extract.page import MAX_HTML_BYTES, Page
@@ -19,7 +20,6 @@ from crawler.frontier.visit import this_visit
 from crawler.redaction.redact import redact_url
 from crawler.rules.challenges.detection import Kind
 from crawler.rules.text_types import is_text_type, looks_like_text, may_be_prose, meant_type
-from crawler.spiders.walk import Walk
 
 
 class SiteSpider(Walk):

@@ -15,7 +15,8 @@ from pathlib import Path
 
 import pytest
 
-from crawler.store.files.data_folder import BucketAddress, Folder
+from crawler.store.files.data_folder import Folder
+from crawler.store.files.interface import BucketAddress
 from tests.harness import TIMEOUT, wait_until
 
 KEY, SECRET = "tester", "a-secret-of-the-bucket"

@@ -42,7 +42,8 @@ from crawler.conf.typos import check_names, check_scrapys_types, wrong
 from crawler.inputs.domain_lists import Domains, read_domains
 from crawler.rules.retries import RetryRules
 from crawler.rules.throttling.host_delay import PaceRules
-from crawler.store.files.data_folder import BucketAddress, Folder
+from crawler.store.files.data_folder import Folder
+from crawler.store.files.interface import BucketAddress
 from crawler.store.runs.jobs import Mode, Resume
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from crawler.redaction.redact import redact_text
 
 _OURS = "Mannerly's own extraction"
 _EXTRACTING_PACKAGES = ("base_spiders", "extract")
-_BUILT_IN_SPIDERS = ("broad", "products", "site", "walk")
+_BUILT_IN_SPIDERS = ("broad", "products", "site")
 # These say where a spider goes, and not what it makes of a page.
 _NOT_EXTRACTION = frozenset({"name", "start_urls", "allowed_domains", "custom_settings"})
 _LONGEST_SHOWN = 200

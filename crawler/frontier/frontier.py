@@ -223,11 +223,11 @@ class Frontier:
             visit.download.response = result
         elif isinstance(result, BaseException):
             visit.download.error = result
-        elif visit.retry is None:
+        elif visit.download.retry is None:
             self._follow(visit, result)
         if visit in self._counting:
             self._count(visit)
-        return not (visit.abandoned or visit.retry or ticket.errand)
+        return not (visit.abandoned or visit.download.retry or ticket.errand)
 
     def finished(self, visit: Visit) -> None:
         """The callback and all its items are done."""
@@ -286,7 +286,9 @@ class Frontier:
         if same and request.meta.get("redirect_times") == old.meta.get("redirect_times"):
             # The retry of a middleware that is not ours, which keeps its own count.
             visit.ticket.request = request
-            visit.retry = Retry(time.time(), "a middleware asked for it again", charged=False)
+            visit.download.retry = Retry(
+                time.time(), "a middleware asked for it again", charged=False
+            )
         else:
             visit.download.follow_up = request
 
@@ -302,7 +304,7 @@ class Frontier:
                 self._dispatcher.wake(host)
 
     def _commit(self, visit: Visit) -> None:
-        host, ticket, retry = visit.host, visit.ticket, visit.retry
+        host, ticket, retry = visit.host, visit.ticket, visit.download.retry
         host.tickets.prefer_fresh = retry is not None and ticket.attempts > 0
         if retry is not None:
             ticket.attempts += retry.charged

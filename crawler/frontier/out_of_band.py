@@ -51,7 +51,7 @@ class Errands:
         """One attempt at it is over."""
         if errand.done.done():
             return
-        if visit.abandoned or (visit.retry is None and visit.follow_up is None):
+        if visit.abandoned or (visit.download.retry is None and visit.download.follow_up is None):
             errand.done.set_result(visit)
         elif visit.download.follow_up is not None:
             self._send(errand, visit.download.follow_up)

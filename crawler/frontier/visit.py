@@ -154,7 +154,7 @@ class Visit:
 
     def again(self, retry: Retry) -> Request:
         """For a middleware to return. The scheduler queues the ticket's own request again."""
-        self.retry = retry
+        self.download.retry = retry
         return self.request
 
 

@@ -62,11 +62,11 @@ def entry_for(visit: Visit, *, has_baseline: bool) -> Entry:
 
 
 def _outcome(visit: Visit, *, owes_record: bool) -> tuple[Outcome, str | None]:
-    if visit.retry is not None:
-        return Outcome.PENDING, visit.retry.reason
-    if visit.follow_up is not None:
-        return Outcome.REDIRECT, Cause.REDIRECT.because(redact_url(visit.follow_up.url))
-    if (response := visit.response) is None:
+    if visit.download.retry is not None:
+        return Outcome.PENDING, visit.download.retry.reason
+    if visit.download.follow_up is not None:
+        return Outcome.REDIRECT, Cause.REDIRECT.because(redact_url(visit.download.follow_up.url))
+    if (response := visit.download.response) is None:
         return _outcome_of_error(visit)
     if 300 <= response.status < 400 and "Location" in response.headers:
         return Outcome.REDIRECT, "not followed"
@@ -80,19 +80,19 @@ def _outcome(visit: Visit, *, owes_record: bool) -> tuple[Outcome, str | None]:
         outcome = Outcome.FAILED
     if outcome not in GOOD:
         return outcome, f"HTTP {response.status}"
-    if visit.invalid is not None:
-        return Outcome.INVALID, visit.invalid
-    if not visit.items and visit.skipped is not None:
-        return Outcome.SKIPPED, visit.skipped
-    if not visit.items and owes_record and visit.judgement.kind is not Kind.SHELL:
+    if visit.result.invalid is not None:
+        return Outcome.INVALID, visit.result.invalid
+    if not visit.result.items and visit.result.skipped is not None:
+        return Outcome.SKIPPED, visit.result.skipped
+    if not visit.result.items and owes_record and visit.download.judgement.kind is not Kind.SHELL:
         return Outcome.INVALID, "it gave a record in the baseline, and now gives none"
-    if not visit.items and visit.judgement.kind is Kind.SHELL:
+    if not visit.result.items and visit.download.judgement.kind is Kind.SHELL:
         if visit.shell is not None:
             return Outcome.FAILED, "still an empty app shell after rendering"
         if owes_record:
             return Outcome.INVALID, f"it gave a record in the baseline, and now {Skip.RENDERING}"
         return Outcome.SKIPPED, Skip.RENDERING
-    return Outcome.UNCHANGED if visit.unchanged else outcome, None
+    return Outcome.UNCHANGED if visit.download.unchanged else outcome, None
 
 
 def _outcome_of_error(visit: Visit) -> tuple[Outcome, str]:

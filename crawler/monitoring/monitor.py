@@ -84,7 +84,9 @@ class Monitor:
             return
         self._counters[_CHALLENGES] += visit.download.challenged
         # The retries of one stubborn page are no trend.
-        retried = visit.ticket.attempts > (visit.retry is not None and visit.retry.charged)
+        retried = visit.ticket.attempts > (
+            visit.download.retry is not None and visit.download.retry.charged
+        )
         if retried or not visit.ticket.counted:
             return
         if rise := self._watch.answered(visit.host.id.name, challenged=visit.download.challenged):

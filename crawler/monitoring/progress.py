@@ -49,7 +49,7 @@ class Progress:
     def settled(self, visit: Visit, entry: Entry) -> None:
         if visit.download.asked and visit.download.asked >= _LONG_WAIT:
             logger.info("%s asked us to wait %s.", visit.host.id.name, span(visit.download.asked))
-            if visit.retry is not None:
+            if visit.download.retry is not None:
                 self._waits.asked(visit.host.id, visit.host.record.pace.paused_until)
         level = logging.DEBUG
         if visit.ticket.counted and entry.outcome is not Outcome.PENDING:

@@ -10,11 +10,11 @@ from scrapy.settings import Settings
 from scrapy.utils.spider import iter_spider_classes
 
 from crawler import commands, spiders
-from crawler.spiders import arguments
+from crawler.base_spiders import walk_arguments
 
 COMMANDS = sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
 WALK_ARGUMENTS = {
-    spider.name: {*arguments._NAMES, *spider.own_arguments}
+    spider.name: {*walk_arguments._NAMES, *spider.own_arguments}
     for module in pkgutil.iter_modules(spiders.__path__, "crawler.spiders.")
     for spider in iter_spider_classes(import_module(module.name))
 }

@@ -12,7 +12,7 @@ import pytest
 import trustme
 
 from crawler.demo.server import Reply
-from crawler.store.files.data_folder import BucketAddress
+from crawler.store.files.interface import BucketAddress
 from crawler.store.files.outages import Outage, Refusal, Waiting
 from crawler.store.files.s3 import S3
 from tests.cluster import s3_options

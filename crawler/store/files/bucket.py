@@ -12,8 +12,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from crawler.store.files.data_folder import BucketAddress
-from crawler.store.files.interface import Opened
+from crawler.store.files.interface import BucketAddress, Opened
 from crawler.store.files.s3 import S3
 
 _IN_MEMORY = 8 * 2**20

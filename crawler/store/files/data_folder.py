@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,25 +11,12 @@ from urllib.parse import quote
 
 from crawler.base.extras import require
 from crawler.store.files.disk import Disk
-from crawler.store.files.interface import Files
+from crawler.store.files.interface import BucketAddress, Files
 
 MARK = "state-id"
 UNFINISHED_BACKUP = "UNFINISHED-BACKUP"
 
 _LONGEST_NAME = 200
-
-
-@dataclass(frozen=True)
-class BucketAddress:
-    bucket: str
-    prefix: str
-    """Empty, or with a slash at its end."""
-    options: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
-    """For boto3's client."""
-
-    @property
-    def url(self) -> str:
-        return f"s3://{self.bucket}/{self.prefix}".rstrip("/")
 
 
 @dataclass(frozen=True)

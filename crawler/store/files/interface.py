@@ -1,9 +1,10 @@
 """What the store needs of the place where its files are: a disk, or a bucket."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import Any, BinaryIO, Protocol
 
 
 class Opened(Protocol):
@@ -64,3 +65,16 @@ class Files(Protocol):
 
     def settle(self, folder: str, *, prune: bool) -> None:
         """Makes deletions in it last. With `prune`, folders that are left empty go too."""
+
+
+@dataclass(frozen=True)
+class BucketAddress:
+    bucket: str
+    prefix: str
+    """Empty, or with a slash at its end."""
+    options: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
+    """For boto3's client."""
+
+    @property
+    def url(self) -> str:
+        return f"s3://{self.bucket}/{self.prefix}".rstrip("/")

@@ -21,7 +21,7 @@ from urllib3.util.ssl_match_hostname import CertificateError
 from crawler.base.errors import UserError
 from crawler.base.terminal import printable
 from crawler.redaction.redact import redact_text
-from crawler.store.files.data_folder import BucketAddress
+from crawler.store.files.interface import BucketAddress
 from crawler.store.files.outages import Outage, Refusal
 
 _CONFIG = Config(

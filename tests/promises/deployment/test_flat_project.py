@@ -73,7 +73,7 @@ def test_a_flat_project_keeps_its_own_modules_with_the_add_on_or_without(serve, 
 
 
 def test_the_add_on_is_also_found_under_settings(tmp_path):
-    code = "from settings.addon import Mannerly; import importlib.util as u; print(u.find_spec('spiders'))"
+    code = "import settings.addon, importlib.util as u; print(u.find_spec('spiders'))"
     assert (
         subprocess.check_output([harness.BIN / "python", "-c", code], cwd=tmp_path, text=True)
         == "None\n"

@@ -15,6 +15,7 @@ from crawler.base import meta
 from crawler.base.outcomes import Skip
 from crawler.base.terminal import count
 from crawler.base_spiders.sitemap_reading import SitemapReading
+from crawler.base_spiders.walk_arguments import WalkArguments
 from crawler.extract.html.encoding import is_html
 from crawler.extract.page import Page
 from crawler.extract.text_files import TextFile
@@ -23,7 +24,6 @@ from crawler.frontier.visit import this_visit
 from crawler.inputs.url_lists import BadLine
 from crawler.rules.scope import Scope, looks_like_a_file
 from crawler.run.lifecycle import lifecycle_of
-from crawler.spiders.arguments import WalkArguments
 from crawler.store.runs.jobs import Mode
 from crawler.store.values.permission import Verdict
 from crawler.urls.normalization import host_of, origin_of
