@@ -9,9 +9,18 @@ from crawler.base.errors import UserError
 
 SETTINGS_FILE = "mannerly.toml"
 SPIDERS = "spiders"
+BUILT_IN_SPIDERS = ("crawler.spiders.broad", "crawler.spiders.products", "crawler.spiders.site")
+"""Any other module in that package is a user's, who has added it to a clone."""
 PROJECT_SETTINGS = "crawler.settings.project"
 
 _deployed: list[Path] = []
+
+
+def is_our_module(name: str) -> bool:
+    """Whether a module is Mannerly's own, and not a user's or a library's."""
+    if name.startswith("crawler.spiders."):
+        return name in BUILT_IN_SPIDERS
+    return name.startswith("crawler.")
 
 
 def use_as_project(folder: Path) -> None:

@@ -13,6 +13,7 @@ from scrapy.http import Response, TextResponse
 from crawler.base.errors import UserError
 from crawler.base.outcomes import Skip
 from crawler.base.spider_arguments import page_limit
+from crawler.base.user_folder import is_our_module
 from crawler.extract.html.css_or_xpath import check_selector, select
 from crawler.extract.records import Record, read_record
 from crawler.extract.values.currencies import currency_code
@@ -147,7 +148,9 @@ class DeclaredSpider(Spider):
     def overrides(self, *names: str) -> bool:
         """Whether the site's own class has replaced any of these steps."""
         return any(
-            not getattr(type(self), name).__module__.startswith(("crawler.", "scrapy."))
+            not getattr(type(self), name).__module__.startswith(
+                ("crawler.base_spiders.", "scrapy.")
+            )
             for name in names
         )
 
@@ -161,7 +164,7 @@ class DeclaredSpider(Spider):
 
     def _check_names(self) -> None:
         """A misspelt `next_page` would quietly give the first page alone."""
-        ours = [kind for kind in type(self).__mro__ if kind.__module__.startswith("crawler.")]
+        ours = [kind for kind in type(self).__mro__ if is_our_module(kind.__module__)]
         known = {name for kind in ours for name in vars(kind) if not callable(getattr(kind, name))}
         known = {name for name in known if not name.startswith("_")} | {
             "start_urls",

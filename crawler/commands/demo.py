@@ -27,7 +27,7 @@ from crawler.store.files.data_folder import report_path
 
 _PORT = 8047
 # By its path, since a project that has adopted Mannerly lists only its own spiders.
-_SPIDER = "spiders.site.SiteSpider"
+_SPIDER = "crawler.spiders.site.SiteSpider"
 # The waits are shortened, so that the demo is quick. All else is as in any crawl.
 _SETTINGS = {
     "CONTACT_URL": "https://example.org/about-this-crawler",

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from scrapy import Spider
 from scrapy.settings import BaseSettings
 
+from crawler.base.user_folder import BUILT_IN_SPIDERS
 from crawler.conf.config import Config
 from crawler.doctor import access, setup, shortcuts
 from crawler.doctor.disk import measure
@@ -16,15 +17,13 @@ from crawler.doctor.store import check_store
 from crawler.fixtures.fixture import folders
 from crawler.urls.normalization import host_of
 
-_BUILT_IN = ("spiders.site", "spiders.products", "spiders.broad")
-
 
 def check_setup(
     config: Config, settings: BaseSettings, spiders: Iterable[type[Spider]]
 ) -> list[Finding]:
     headers = settings.getdict("DEFAULT_REQUEST_HEADERS")
     agent = next((str(v) for n, v in headers.items() if v and n.lower() == "user-agent"), None)
-    own = [spider.name for spider in spiders if spider.__module__ not in _BUILT_IN]
+    own = [spider.name for spider in spiders if spider.__module__ not in BUILT_IN_SPIDERS]
     verifies = settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES")
     return [
         *setup.check_identity(config, agent),

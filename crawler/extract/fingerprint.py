@@ -11,12 +11,12 @@ from importlib.resources import files
 from importlib.resources.abc import Traversable
 from types import ModuleType
 
+from crawler.base.user_folder import BUILT_IN_SPIDERS, is_our_module
 from crawler.redaction.credentials import is_secret_name
 from crawler.redaction.redact import redact_text
 
 _OURS = "Mannerly's own extraction"
 _EXTRACTING_PACKAGES = ("base_spiders", "extract")
-_BUILT_IN_SPIDERS = ("broad", "products", "site")
 # These say where a spider goes, and not what it makes of a page.
 _NOT_EXTRACTION = frozenset({"name", "start_urls", "allowed_domains", "custom_settings"})
 _LONGEST_SHOWN = 200
@@ -32,7 +32,7 @@ def describe_code(spider: type, model: type, main_text: str = "fast") -> dict[st
     parts = {}
     for module in modules:
         package = module.__name__.partition(".")[0]
-        if package == "crawler" and not _is_added_to_a_clone(module):
+        if is_our_module(module.__name__):
             parts[_OURS] = _our_code()
         elif package not in ("abc", "builtins", "pydantic", "scrapy", "typing"):
             parts |= dict(_parts_of(module, classes))
@@ -62,13 +62,8 @@ def changes(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
 def _our_code() -> str:
     """A digest of every file that has a say in what our own code makes of a page."""
     ours = [files("crawler") / package for package in _EXTRACTING_PACKAGES]
-    ours += [files("crawler.spiders") / f"{name}.py" for name in _BUILT_IN_SPIDERS]
+    ours += [files("crawler.spiders") / f"{name.split('.')[-1]}.py" for name in BUILT_IN_SPIDERS]
     return f"code {_digest(b''.join(_sources(ours)))}"
-
-
-def _is_added_to_a_clone(module: ModuleType) -> bool:
-    package, _, name = module.__name__.rpartition(".")
-    return package.startswith("crawler.spiders") and name not in _BUILT_IN_SPIDERS
 
 
 def _sources(places: Iterable[Traversable]) -> Iterator[bytes]:

@@ -11,7 +11,7 @@ _ENCODINGS = (
     *(f"cp{page}" for page in (*range(1250, 1258), 932, 949, 950)),
     "gb18030",
 )
-_NON_ASCII_WORD = re.compile(rb"[A-Za-z]{0,20}+[\x80-\xff][^\s/]*")
+_AROUND_NON_ASCII = re.compile(rb"(?<![^\r\n/])[^\r\n/\x80-\xff]*+[\x80-\xff][^\r\n]*")
 _NOT_LISTS = {
     b"PK\x03\x04": "a spreadsheet or a zip archive",
     b"\xd0\xcf\x11\xe0": "an Excel or Word file",
@@ -27,7 +27,7 @@ def text_lines(data: bytes, name: str) -> Iterator[str]:
     import chardet
 
     # Thousands of URLs in ASCII would outvote the few words that tell one code page from another.
-    telling = data if data.isascii() or b"\0" in data else b" ".join(_NON_ASCII_WORD.findall(data))
+    telling = data if b"\0" in data else b"\n".join(_AROUND_NON_ASCII.findall(data))
     encoding = chardet.detect(telling, include_encodings=_ENCODINGS)["encoding"]
     what = next((what for magic, what in _NOT_LISTS.items() if data.startswith(magic)), None)
     if what or encoding is None:

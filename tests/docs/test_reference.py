@@ -234,7 +234,7 @@ def test_the_factors_of_the_policy_are_those_that_there_are():
 
 
 def test_the_metrics_are_those_that_are_written():
-    source = (ROOT / "crawler" / "extensions" / "metrics.py").read_text("utf-8")
+    source = (ROOT / "crawler" / "monitoring" / "metrics.py").read_text("utf-8")
     written = re.findall(r'Gauge\(\s*"(\w+)"', source)
     assert named(PAGES["deploying"].rows("Name", "Label")) == sorted(written)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from crawler.base.outcomes import Outcome
+from crawler.base.outcomes import Outcome, Reason
 from crawler.conf.config import check
 from crawler.doctor.diagnosis import diagnose
 from crawler.doctor.duration import seconds_a_page
@@ -132,7 +132,7 @@ def test_an_app_shell_needs_rendering():
 
 def test_nothing_is_concluded_from_a_challenge_page():
     html = page("Wait", head=json_ld("Product"))
-    seen = evidence(html, outcome=Outcome.CHALLENGE, reason="challenge: a captcha")
+    seen = evidence(html, outcome=Outcome.CHALLENGE, reason=Reason("challenge: a captcha"))
     assert [(f.check, f.level) for f in diagnosis(seen).site] == [
         ("robots", "ok"),
         ("challenge", "problem"),
@@ -140,7 +140,7 @@ def test_nothing_is_concluded_from_a_challenge_page():
 
 
 def test_a_challenge_in_place_of_robots_txt_is_not_something_to_try_again():
-    reason = "robots.txt is unreachable: challenge: a captcha"
+    reason = Reason("robots.txt is unreachable: challenge: a captcha")
     seen = Evidence(URL, page=Answer(URL, Outcome.FAILED, reason))
     assert "never solves or dodges" in told(seen, "robots")
 

@@ -38,7 +38,7 @@ FUNCTIONS = {
     ItemPipelineManager.process_item_async: "async self item",
     Downloader._enqueue_request: "async self request",
     Downloader._download: "async self slot request",
-    Downloader._get_slot: "self request",
+    Downloader._get_slot: "self request spider",
     CookiesMiddleware._process_cookies: "self cookies jar request",
     BaseRedirectMiddleware._redirect: "self redirected request reason",
     BaseRedirectMiddleware._redirect_request_using_get: "self request response redirect_url",

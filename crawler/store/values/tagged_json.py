@@ -23,6 +23,8 @@ from zoneinfo import ZoneInfo
 from itemadapter import ItemAdapter
 from pydantic import AnyUrl, BaseModel
 
+from crawler.base.user_folder import is_our_module
+
 _TAG = "$"
 _PLAIN = (str, int, float, bool, type(None))
 _FACTORIES = {kind.__name__: kind for kind in (int, float, list, set, dict, str)}
@@ -73,8 +75,9 @@ def class_name(kind: type) -> str:
     name = f"{kind.__module__}:{kind.__qualname__}"
     if name in _OWN_TAGS:
         return _OWN_TAGS[name]
-    if name.startswith("crawler."):
+    if is_our_module(kind.__module__):
         raise Unstorable(f"Mannerly's own {kind.__qualname__} cannot be stored")
+    name = name.removeprefix("crawler.")
     try:
         if find_class(name) is kind:
             return name
@@ -88,7 +91,8 @@ def find_class(name: str) -> Any:
     if name in OWN_TYPES:
         return _own_class(name)
     module, _, path = name.partition(":")
-    found: Any = sys.modules[module]
+    # A spider that was added to a clone is `spiders.x` or `crawler.spiders.x`, by how it is run.
+    found: Any = sys.modules.get(module) or sys.modules[f"crawler.{module}"]
     for part in path.split("."):
         found = getattr(found, part)
     return found

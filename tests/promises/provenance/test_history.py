@@ -41,7 +41,7 @@ SPIDER = """
 
         def parse(self, response):
             if "/doc" in response.url:
-                yield Document.of(this_visit().page, response.url)
+                yield Document.of(this_visit().download.page, response.url)
             for tool in response.css("b"):
                 sku, price = tool.attrib["id"], number(tool.attrib["title"])
                 yield Tool.model_construct(sku=sku, price=price)
