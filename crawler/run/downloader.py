@@ -1,22 +1,13 @@
 """Scrapy's DOWNLOADER: it has no queue, since the scheduler hands out only what is due."""
 
-from collections import deque
-
 from scrapy import Request
-from scrapy.crawler import Crawler
 
-from crawler.frontier.middleware_chain import joined
 from crawler.run.scheduler import frontier_of
 from crawler.scrapy_internals.engine import QueuelessDownloader
 
 
 class UnpacedDownloader(QueuelessDownloader):
     """Reads CONCURRENT_REQUESTS. Delays and the limit for each host are the scheduler's."""
-
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
-        for hook in ("process_request", "process_response"):
-            self.middleware.methods[hook] = deque(joined(self.middleware.methods[hook], hook))
 
     def needs_backout(self) -> bool:
         if not super().needs_backout():

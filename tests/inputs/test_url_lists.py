@@ -184,7 +184,7 @@ def test_a_bad_line_is_shown_safely(line, shown):
     [
         (b"PK\x03\x04\x14\0", "is a spreadsheet"),
         (gzip.compress(A.encode(), mtime=0), "is a gzip archive"),
-        (bytes(range(256)), "is a binary file"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "is a binary file"),
         (f'["{A}"]', "JSON"),
         ("", "has no URLs"),
         ("# none yet\nname,url\n", "has no URLs"),

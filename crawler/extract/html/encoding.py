@@ -95,9 +95,9 @@ def decode(body: bytes, content_type: str | None) -> Decoded:
     return _detected(body)
 
 
-def guess_legacy_codec(sample: bytes) -> str:
-    """The Python codec that most likely wrote these bytes, given that they are not UTF-8."""
-    return _codec(_guess(sample))
+def python_codec(name: str) -> str:
+    """The Python codec that reads an encoding of the WHATWG standard as browsers do."""
+    return _codec(name.lower())
 
 
 def media_type(content_type: str | None, body: bytes) -> str:
