@@ -9,10 +9,10 @@ from time import process_time
 from typing import Any
 
 from crawler.gates.drift import drift_gates
-from crawler.gates.profiles.profile import SAMPLE, Profile
-from crawler.gates.profiles.quantiles import Spread
 from crawler.gates.source_gates import Gate
 from crawler.gates.thresholds import GateRules
+from crawler.rules.profiles.profile import SAMPLE, Profile
+from crawler.rules.profiles.quantiles import Spread
 
 Row = dict[str, Any]
 SOURCES = 5

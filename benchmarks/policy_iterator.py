@@ -12,11 +12,11 @@ from sqlalchemy import Connection
 
 from crawler.base.times import DAY
 from crawler.conf.policy_settings import PolicyRules
-from crawler.policy.graph import records
-from crawler.policy.graph.batches import HOSTS, SOURCES, URLS, Kind
-from crawler.policy.graph.progress import Progress
 from crawler.policy.policy import Policy
+from crawler.policy.progress import Progress
 from crawler.store.db.database import Database
+from crawler.store.graph import records
+from crawler.store.graph.batches import HOSTS, SOURCES, URLS, Kind
 
 NOW = 1_800_000_000.0
 SEEDS = ["http://seed.test/"]

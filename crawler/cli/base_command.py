@@ -14,7 +14,6 @@ from scrapy.commands import ScrapyCommand
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.exceptions import UsageError
 from scrapy.settings import BaseSettings, Settings
-from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
 from crawler.base.errors import UserError, leave
@@ -25,7 +24,7 @@ from crawler.base.times import moment_of
 from crawler.conf.config import Config, check
 from crawler.run.crashes import describe
 from crawler.store.db.database import Database
-from crawler.store.db.schema import chores
+from crawler.store.erasure.pending import has_pending
 from crawler.store.files.data_folder import Folder
 from crawler.store.opening import open_database, refuse_without_state
 from crawler.urls.normalization import host_of
@@ -115,7 +114,7 @@ class Reporting(Checked):
             raise UserError(f"there is no crawl in {folder.root}: say where with -s DATA_DIR=...")
         database = open_database(folder)
         with database.read() as db:
-            erasing = db.execute(select(chores).limit(1)).first() is not None
+            erasing = has_pending(db)
         if erasing:
             # It takes a fifth of a second to import, and is seldom needed.
             from crawler.erasure.eraser import Eraser

@@ -8,7 +8,7 @@ from crawler.cli.base_command import Reporting, source_options
 from crawler.history.accept import Acceptance, accept
 from crawler.report.rewriting import rewrite_report
 from crawler.store.files.write_check import check_writable
-from crawler.store.past_runs import find_run
+from crawler.store.queries.past_runs import find_run
 
 _MOST_NAMED = 5
 

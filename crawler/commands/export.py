@@ -23,7 +23,7 @@ from crawler.store.dataset.export_filter import DAMAGED, Sifted, sifted
 from crawler.store.dataset.stored_items import Scope
 from crawler.store.db.database import Database
 from crawler.store.executor import executor
-from crawler.store.past_runs import LAST, find_run, last_run_of, no_run_of
+from crawler.store.queries.past_runs import LAST, find_run, last_run_of, no_run_of
 from crawler.store.runs.bans import all_notes
 
 

@@ -10,10 +10,11 @@ from crawler.base.errors import UserError
 from crawler.base.outcomes import Outcome
 from crawler.base.terminal import count
 from crawler.cli.engine_command import ProbingInTurn
-from crawler.fixtures.capture import capture, way_to
+from crawler.fixtures.capture import capture
 from crawler.fixtures.fixture import EXPECTED
 from crawler.fixtures.replay import replay
 from crawler.inputs.typed_urls import start_url
+from crawler.store.queries.click_path import way_to
 
 
 class Command(ProbingInTurn):

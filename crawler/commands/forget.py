@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from dataclasses import asdict
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from crawler.base.errors import UserError, leave
 from crawler.base.outcomes import Status
@@ -13,14 +13,14 @@ from crawler.base.terminal import count
 from crawler.base.times import iso
 from crawler.cli.base_command import Reporting, moment_option
 from crawler.erasure.eraser import Eraser, Unfinished
-from crawler.erasure.rows import erase_rows
-from crawler.erasure.targets import Extent, Target, older, some_urls, whole_source
 from crawler.inputs.domain_lists import is_host
 from crawler.inputs.typed_urls import start_url
 from crawler.redaction.redact import redact_text
 from crawler.store.db.database import Database
-from crawler.store.db.schema import exchanges
+from crawler.store.erasure.rows import erase_rows
+from crawler.store.erasure.targets import Extent, Target, older, some_urls, whole_source
 from crawler.store.files.write_check import check_writable
+from crawler.store.queries.hosts import asked_hosts
 from crawler.store.runs import bans as notes
 from crawler.urls.ip_addresses import literal
 from crawler.urls.normalization import absolute, host_of, split
@@ -124,7 +124,7 @@ def _source(db: Connection, host: str) -> str:
     source, own = source_of(host), host.removeprefix("www.")
     if literal(host) is not None:
         return source
-    known = db.scalars(select(exchanges.c.host).filter_by(source=source).distinct()).all()
+    known = asked_hosts(db, source)
     if not known and is_public_suffix(host) and "." in host:
         raise UserError(f"{host} is shared by many sites, each a source of its own: name those")
     if other := next((name for name in known if not f".{name}".endswith(f".{own}")), None):

@@ -17,7 +17,7 @@ from crawler.cli.base_command import Reporting
 from crawler.feeds.delivery import deliver
 from crawler.feeds.feed_options import feeds_in
 from crawler.redaction.redact import redact_text
-from crawler.store.past_runs import find_run
+from crawler.store.queries.past_runs import find_run
 
 _TABLES = {"links": "link", "urls": "URL", "domains": "domain"}
 

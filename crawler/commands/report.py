@@ -4,7 +4,7 @@ import argparse
 
 from crawler.cli.base_command import Reporting
 from crawler.report.rewriting import rewrite_report
-from crawler.store.past_runs import LAST, find_run
+from crawler.store.queries.past_runs import LAST, find_run
 
 
 class Command(Reporting):

@@ -7,7 +7,7 @@ from crawler.base.outcomes import BAD
 from crawler.base.terminal import count
 from crawler.base.times import span
 from crawler.cli.base_command import Reporting
-from crawler.store.past_runs import ACCEPTED, PastRun, no_run_of, past_runs
+from crawler.store.queries.past_runs import ACCEPTED, PastRun, no_run_of, past_runs
 from crawler.store.runs.jobs import Mode
 
 _HEADINGS = ("RUN", "STATUS", "ITEMS", "HELD", "PAGES", "BAD", "TOOK", "JOB")

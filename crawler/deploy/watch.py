@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NoReturn
 
-from sqlalchemy import Row, select
+from sqlalchemy import Row
 
 from crawler.base.errors import REFUSED, leave
 from crawler.base.outcomes import Status
@@ -19,9 +19,9 @@ from crawler.deploy.nodes import JobState, NodeError, NodeJob
 from crawler.gates.run_result import Account
 from crawler.store.cluster.membership import living
 from crawler.store.db.database import Database
-from crawler.store.db.schema import runs
 from crawler.store.files.data_folder import Folder
 from crawler.store.files.outages import Waiting
+from crawler.store.queries.runs import run_of_group
 from crawler.store.runs.jobs import Run, load_run
 
 logger = logging.getLogger(__name__)
@@ -114,8 +114,7 @@ class Watch:
 
     def _look(self) -> tuple[Row[Any] | None, int]:
         with self._database.read() as db:
-            columns = runs.c["id", "name", "status", "queued", "counters"]
-            row = db.execute(select(*columns).where(runs.c.crew == self._crew)).first()
+            row = run_of_group(db, self._crew)
             return row, sum(each.run == row.id for each in living(db, self._folder)) if row else 0
 
     def _tell(self, row: Row[Any] | None, at_work: int) -> None:

@@ -6,7 +6,6 @@ from typing import Any
 
 from scrapy import signals
 from scrapy.crawler import AsyncCrawlerRunner
-from sqlalchemy import select
 
 from crawler.base.outcomes import Outcome, Reason, Skip, Status
 from crawler.conf.config import Config
@@ -15,10 +14,9 @@ from crawler.doctor.spider import DoctorSpider
 from crawler.rules.robots.robots_txt import MAX_AGE
 from crawler.run.lifecycle import lifecycle_of
 from crawler.run.probing import probing_crawler
-from crawler.store.db.schema import hosts, robots
 from crawler.store.opening import open_database
-from crawler.store.values.entries import HostRecord
-from crawler.urls.normalization import host_of, origin_of
+from crawler.store.queries.hosts import host_record, robots_copy
+from crawler.urls.normalization import host_of
 from crawler.urls.public_suffixes import source_of
 
 # Crawl-delay is often 10 s, and such a site should still show its page and its sitemap.
@@ -66,22 +64,15 @@ def _add_stored(seen: Evidence, config: Config) -> None:
     database = open_database(config.folder)
     try:
         with database.read() as db:
-            copy = db.execute(
-                select(robots.c.fetched_at, robots.c.body).where(
-                    robots.c.source == source_of(name),
-                    robots.c.origin == origin_of(seen.final_url),
-                    robots.c.fetched_at > seen.began_at - MAX_AGE,
-                )
-            ).first()
-            record = db.scalar(
-                select(hosts.c.record).where(
-                    hosts.c.source == source_of(name), hosts.c.host == name
-                )
-            )
+            copy, record = robots_copy(db, seen.final_url), host_record(db, name)
     finally:
         database.close()
-    seen.robots = RobotsFile(copy.fetched_at, copy.body) if copy else None
+    seen.robots = (
+        RobotsFile(copy.fetched_at, copy.body)
+        if copy and copy.fetched_at > seen.began_at - MAX_AGE
+        else None
+    )
     if record:
-        pace = HostRecord.from_json(record).pace
+        pace = record.pace
         pace.rested(now)
         seen.asked_wait = max(0.0, pace.asked_until - now)

@@ -1,34 +1,48 @@
 """Carries an erasure through. If it is killed, whichever command comes next finishes it."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from sqlalchemy import ColumnElement, Connection, delete, func, select, text
+from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
 from crawler.base.errors import UserError
 from crawler.base.times import DAY
-from crawler.erasure.files import tidy_files
 from crawler.erasure.reports import redo_account, redo_profiles
-from crawler.erasure.rows import NO_RUN, erase_rows, note_chores
-from crawler.erasure.superseded import drop_superseded
-from crawler.erasure.targets import Extent, older
 from crawler.store import crash_recovery
 from crawler.store.cluster.membership import living
 from crawler.store.dataset.item_files import write_files
 from crawler.store.db.database import Database
-from crawler.store.db.schema import chores, run_sources, runs
+from crawler.store.erasure.files import tidy_files
+from crawler.store.erasure.pending import (
+    NO_RUN,
+    clear_pending,
+    has_pending,
+    note_pending,
+    pending_files,
+    pending_reports,
+    sources_in_use,
+)
+from crawler.store.erasure.rows import erase_rows
+from crawler.store.erasure.superseded import drop_superseded
+from crawler.store.erasure.targets import (
+    Extent,
+    SomeUrls,
+    Target,
+    WholeSource,
+    older,
+)
 from crawler.store.files.atomic import clear_scratch
 from crawler.store.files.data_folder import Folder
+from crawler.store.queries.items import runs_writing_files
+from crawler.store.queries.policy_counts import has_graphs
 from crawler.store.runs.jobs import Run, load_run
 
 logger = logging.getLogger(__name__)
 
 _WAIT_FOR_READERS = 30.0
 # The chore that is left when only the state database has yet to be wiped.
-_WIPE = (NO_RUN, "")
 _READER = (
     "another program is reading state.sqlite, so erased rows may linger in it: close that program"
 )
@@ -74,6 +88,7 @@ class Eraser:
             with self._database.write() as db:
                 target = older(now - days * DAY, set(self._live(db).values()))
                 extent.add(db, target)
+                _tell_the_policy(db, target)
                 erase_rows(db, target)
             self._try_chores(wipe=True)
         return extent
@@ -82,15 +97,9 @@ class Eraser:
         """For the run's own worker, when it has nothing to seal. Others' sources are spared."""
         with self._database.locked("start"):
             with self._database.write() as db:
-                live = self._live(db)
-                theirs: ColumnElement[bool] = run_sources.c.run.in_(set(live.values()) - {run.id})
-                if any(id == run.id and name != self._worker for name, id in live.items()):
-                    crewmates = run_sources.c.worker.is_distinct_from(self._worker)
-                    theirs |= (run_sources.c.run == run.id) & crewmates
-                theirs &= run_sources.c.source.in_(sources)
-                spared = set(db.scalars(select(run_sources.c.source).where(theirs)))
+                spared = sources_in_use(db, self._live(db), self._worker, run.id, sources)
                 free = (source for source in sources if source not in spared)
-                note_chores(
+                note_pending(
                     db, {(NO_RUN, s) for s in free if drop_superseded(db, self._folder, run, s)}
                 )
             self._try_chores(patience=0)
@@ -98,7 +107,7 @@ class Eraser:
     def finish(self) -> None:
         """What an erasure that was killed or hindered has left undone."""
         with self._database.read() as db:
-            if db.execute(select(chores).limit(1)).first() is None:
+            if not has_pending(db):
                 return
         with self._database.locked("start"):
             self._try_chores(wipe=True)
@@ -116,18 +125,13 @@ class Eraser:
     def _do_chores(self, patience: float, *, wipe: bool, at_any_cost: bool = False) -> None:
         """Rewrites the files and reports, and wipes the state. What cannot be done stays noted."""
         database, folder = self._database, self._folder
-        by_run = defaultdict(set)
         with database.read() as db:
-            shelves = select(chores.c.source, func.max(chores.c.last_file))
-            sources = dict(db.execute(shelves.group_by(chores.c.source)).tuples().all())
-            if not sources:
+            sources, owes_wipe = pending_files(db)
+            if not (sources or owes_wipe):
                 return
-            owes_wipe = sources.pop(_WIPE[1], None) is not None or wipe
-            for row in db.execute(select(chores).join(runs, runs.c.id == chores.c.run)):
-                by_run[row.run].add(row.source)
+            by_run = pending_reports(db)
             others = {run for name, run in self._live(db).items() if name != self._worker}
-            unfiled = select(run_sources.c.run).where(text("unfiled IS NOT NULL")).distinct()
-            owing = [load_run(db, run) for run in set(db.scalars(unfiled)) - others]
+            owing = [load_run(db, run) for run in runs_writing_files(db) - others]
         for run in owing:
             write_files(database, folder, run, self._scratch)
         left = {
@@ -143,8 +147,8 @@ class Eraser:
         clear_scratch(self._scratch)
         undone = {(NO_RUN, source) for source, each in left.items() if each.denied}
         with database.write() as db:
-            db.execute(delete(chores))
-            note_chores(db, undone | {_WIPE} if owes_wipe else undone)
+            clear_pending(db)
+            note_pending(db, undone, wipe=owes_wipe or wipe)
         if wipe and not others and (at_any_cost or database.is_wipe_affordable()):
             self._wipe(patience)
         else:
@@ -166,4 +170,15 @@ class Eraser:
                 "it: make room for one copy of it there, and for one in the temporary folder"
             ) from None
         with self._database.write() as db:
-            db.execute(delete(chores).where(chores.c.source == _WIPE[1]))
+            clear_pending(db, only_the_wipe=True)
+
+
+def _tell_the_policy(db: Connection, target: Target) -> None:
+    if not has_graphs(db):
+        return
+    from crawler.policy.forgetting import forget_source, forget_urls
+
+    if isinstance(target, WholeSource):
+        forget_source(db, target.source)
+    elif isinstance(target, SomeUrls):
+        forget_urls(db, target.source, target.url_keys)

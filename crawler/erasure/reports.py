@@ -5,13 +5,14 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection
 
-from crawler.gates.profiles.from_store import profiles_of
-from crawler.gates.tallies import source_tallies
 from crawler.report.rewriting import rewrite_report
-from crawler.store.db.schema import run_sources, runs
 from crawler.store.files.data_folder import Folder, report_path, run_path
+from crawler.store.queries.profiles import profiles_of
+from crawler.store.queries.runs import run_details
+from crawler.store.queries.tallies import source_tallies
+from crawler.store.queries.verdicts import gates_and_profile, save_verdicts
 from crawler.store.runs.jobs import Run
 from crawler.urls.normalization import host_of
 from crawler.urls.public_suffixes import source_of
@@ -31,15 +32,14 @@ _PLACEHOLDER = (
 def redo_profiles(db: Connection, folder: Folder, run: int, sources: Collection[str]) -> None:
     """Profiles and gates quote values. A source with no item left is no baseline any more."""
     for source in sources:
-        this = (run_sources.c.run == run) & (run_sources.c.source == source)
-        row = db.execute(select(run_sources.c.gates, run_sources.c.profile).where(this)).first()
+        row = gates_and_profile(db, run, source)
         if row is None:
             continue
         changes: dict[str, Any] = {"profile": None, "baseline": False}
         if row.profile and (tally := source_tallies(db, run, [source])[source]).items:
             changes = {"profile": profiles_of(db, folder, run, {source: tally})[source].to_json()}
         gates = row.gates and json.dumps(list(map(_without_details, json.loads(row.gates))))
-        db.execute(update(run_sources).where(this).values(gates=gates, **changes))
+        save_verdicts(db, [{"run": run, "source": source, "gates": gates, **changes}])
 
 
 def redo_account(
@@ -59,7 +59,7 @@ def redo_account(
         except (ValueError, KeyError, TypeError):
             files.delete(path)
         else:
-            stored = db.execute(select(runs.c.arguments).where(runs.c.id == run.id)).scalar_one()
+            stored = run_details(db, run.id).arguments
             account = _scrubbed(account, sources) | {"arguments": json.loads(stored)}
             with files.replacing(path) as file:
                 file.write(json.dumps(account, indent=2).encode() + b"\n")

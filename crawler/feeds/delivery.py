@@ -10,18 +10,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from sqlalchemy import select
-
 from crawler.base.streams import STDOUT, has_no_reader
 from crawler.feeds import formats
 from crawler.feeds.feed_options import Feed
 from crawler.store.dataset import stored_items
-from crawler.store.db.bulk import upsert
-from crawler.store.db.database import Database, storable
-from crawler.store.db.schema import feeds, runs
+from crawler.store.db.database import Database
 from crawler.store.files.atomic import make_folder, rename, synced
 from crawler.store.files.data_folder import Folder
 from crawler.store.files.locks import locked
+from crawler.store.queries.feeds import feed_progress, note_staged
 from crawler.store.runs.jobs import Run
 
 
@@ -105,19 +102,13 @@ def deliver_published(database: Database, folder: Folder, run: Run, feed: Feed) 
         with tempfile.TemporaryFile() as file:
             file.writelines(every)
             return deliver(feed, _Lines(file), run.name)
-    key = {"run": run.id, "path": storable(str(feed.path))}
+    path = Path(str(feed.path))
     with database.write() as db:
-        newest = db.execute(select(runs.c.publications).where(runs.c.id == run.id)).scalar_one()
-        row = db.execute(select(feeds).filter_by(**key)).first()
-        done = row.publication if row else 0
-        # If the staged file has gone, it was renamed: those items are in the feed.
-        if row and row.staged_path and not Path(row.staged_path).exists():
-            done = row.staged_publication
-        upsert(db, feeds, [{**key, "publication": done, "staged_path": None}])
+        done, newest = feed_progress(db, run.id, path)
 
     def staged(scratch: Path) -> None:
         with database.write() as db:
-            upsert(db, feeds, [{**key, "staged_publication": newest, "staged_path": str(scratch)}])
+            note_staged(db, run.id, path, newest, scratch)
 
     lines = stored_items.Lines(database, folder, stored_items.published(run.id, done))
     return deliver(feed, lines, run.name, staged)

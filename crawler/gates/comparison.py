@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from crawler.base.outcomes import GOOD
-from crawler.gates.profiles.field_profiles import FieldProfile
-from crawler.gates.profiles.profile import Profile
-from crawler.gates.profiles.quantiles import Spread
-from crawler.gates.profiles.shifts import Shift, shift
-from crawler.gates.statistics import count_fell, share_rose
+from crawler.gates.shifts import Shift, shift
 from crawler.gates.thresholds import GateRules
+from crawler.rules.profiles.field_profiles import FieldProfile
+from crawler.rules.profiles.profile import Profile
+from crawler.rules.profiles.quantiles import Spread
+from crawler.rules.profiles.statistics import count_fell, share_rose
 from crawler.urls.parameter_names import words_in_name
 
 # The share of a catalogue that may go, and come, on an ordinary night.

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from crawler.gates.comparison import Check, Comparison
-from crawler.gates.profiles.profile import Profile
 from crawler.gates.source_gates import Gate
 from crawler.gates.thresholds import GateRules
+from crawler.rules.profiles.profile import Profile
 
 # The chance of a false alarm that each gate may spend on a night, over all its fields and all
 # sources. Fill has the most, as it has the least evidence to go on in a small source.

@@ -4,14 +4,11 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import Select, select, text
-
 from crawler.base.outcomes import Outcome
 from crawler.gates.judging import Judge, Judgement, Standards
-from crawler.gates.tallies import has_items, run_tally
 from crawler.store.dataset.publishing import publish
-from crawler.store.db.bulk import update_rows
-from crawler.store.db.schema import run_sources
+from crawler.store.queries.tallies import has_items, run_tally
+from crawler.store.queries.verdicts import save_verdicts, take_judged, to_judge
 from crawler.store.runs.baselines import make_baselines
 from crawler.store.worker import Worker
 
@@ -25,35 +22,31 @@ class Gating:
 
     def ripe_sources(self) -> bool:
         """Judges some of those that have no more to fetch. Says whether there may be more."""
-        ripe = select(run_sources).where(text("ripe"), ~run_sources.c.entangled)
-        return self._judge(ripe, at_the_end=False) is not None
+        return self._judge(None) is not None
 
     def all_sources(self, *, finished: bool) -> None:
         with self.worker.database.read() as db:
             complete = finished and run_tally(db, self.worker.run.id).complete
-        unjudged = select(run_sources).where(run_sources.c.passed.is_(None))
         after: str | None = ""
         while after is not None:
-            query = unjudged.where(run_sources.c.source > after).order_by(run_sources.c.source)
-            after = self._judge(query, at_the_end=True, run_is_complete=complete, finished=finished)
+            after = self._judge(after, run_is_complete=complete, finished=finished)
         if finished:
             with self.worker.database.write() as db:
                 make_baselines(db, self.worker.run.id)
 
     def _judge(
         self,
-        query: Select[Any],
+        after: str | None,
         *,
-        at_the_end: bool,
         run_is_complete: bool = False,
         finished: bool = True,
     ) -> str | None:
-        """Returns the last source, if there may be more."""
+        """`after` is None before the end. Returns the last source, if there may be more."""
         worker, run, standards = self.worker, self.worker.run, self.standards
-        query = query.where(run_sources.c.run == run.id).limit(_AT_ONCE)
+        at_the_end = after is not None
         # Only this worker writes its sources' rows, so they can be counted outside the write lock.
         with worker.database.read() as db:
-            if not (rows := db.execute(query.where(worker.ownership(db).to_publish())).all()):
+            if not (rows := to_judge(db, run.id, worker.ownership(db), after, _AT_ONCE)):
                 return None
             # Whether the whole run has no items is known only at its end.
             if not at_the_end and standards.counts_items and not has_items(db, run.id):
@@ -61,17 +54,17 @@ class Gating:
             judge = Judge(db, worker.folder, run, standards, finished, run_is_complete)
             judgements = judge.judge(rows)
         verdicts = [self._row(judgement) for judgement in judgements]
-        # But another may have found a link to one just now.
-        still = () if at_the_end else (run_sources.c.ripe, ~run_sources.c.entangled)
         with worker.database.write() as db:
-            ours = worker.ownership(db).take_to_publish([row.source for row in rows], *still)
+            ours = take_judged(
+                worker.ownership(db), [row.source for row in rows], at_the_end=at_the_end
+            )
             for each in (each for each in judgements if each.source in ours):
                 settled = each.tally.pages.total() > each.tally.pages[Outcome.PENDING]
                 if each.passed and (each.tally.items or settled):
                     publish(
                         db, run, each.source, complete=each.complete, historic=standards.historic
                     )
-            update_rows(db, run_sources, [row for row in verdicts if row["source"] in ours])
+            save_verdicts(db, [row for row in verdicts if row["source"] in ours])
         worker.write_files()
         return str(rows[-1].source) if len(rows) == _AT_ONCE else None
 

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from scrapy.crawler import Crawler
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, Row
 
 from crawler.base.errors import UserError
 from crawler.base.outcomes import Cause, Outcome, Skip
 from crawler.conf.config import config_of
 from crawler.gates.drift import drift_gates
-from crawler.gates.profiles.from_store import missing_pages, profiles_of
-from crawler.gates.profiles.profile import Profile
-from crawler.gates.source_gates import Gate, Tally, gates_for, vanished_gate, with_loss
-from crawler.gates.tallies import has_items, source_tallies, sources_with_reason
+from crawler.gates.source_gates import Gate, gates_for, vanished_gate, with_loss
 from crawler.gates.thresholds import GateRules
-from crawler.gates.trap_cuts import passed_over
-from crawler.store.db.schema import run_sources
+from crawler.rules.profiles.profile import Profile
 from crawler.store.files.data_folder import Folder
+from crawler.store.queries.profiles import missing_pages, profiles_of
+from crawler.store.queries.tallies import Tally, has_items, source_tallies, sources_with_reason
+from crawler.store.queries.trap_cuts import passed_over
+from crawler.store.queries.verdicts import count_tried
 from crawler.store.runs.baselines import stored_profiles
 from crawler.store.runs.jobs import Run
 
@@ -86,15 +86,14 @@ class Judge:
     run_is_complete: bool
 
     def judge(self, rows: Sequence[Row[Any]]) -> list[Judgement]:
-        """Takes rows of `run_sources`."""
+        """Takes what `to_judge` gives."""
         db, run, names = self.db, self.run, [row.source for row in rows]
         tallies = source_tallies(db, run.id, names)
         profiles = profiles_of(db, self.folder, run.id, {name: tallies[name] for name in names})
         # Today's baseline says nothing of what a site was like before it.
         stored = {} if self.standards.historic else stored_profiles(db, run, names, _HISTORY)
         left_alone = sources_with_reason(db, run.id, names, Cause.LEFT_ALONE)
-        tried = run_sources.c.seeded | (run_sources.c.fetched > 0)
-        sources = db.scalar(select(func.count()).where(run_sources.c.run == run.id, tried)) or 1
+        sources = count_tried(db, run.id) or 1
         run_is_empty = not has_items(db, run.id)
         return [
             self._one(

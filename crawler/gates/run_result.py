@@ -4,21 +4,21 @@ import json
 from dataclasses import asdict, dataclass, field
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
 from crawler import __version__
 from crawler.base.outcomes import BAD, Cause, Outcome, Skip, Status
 from crawler.base.terminal import count
 from crawler.base.times import iso
-from crawler.gates.policy_counts import Harvest, harvest_of
 from crawler.gates.run_status import sources_gate, status_of
 from crawler.gates.source_gates import Gate
-from crawler.gates.tallies import Problem, hosts_with_reason, problems, run_tally
-from crawler.gates.trap_cuts import Trap, traps
 from crawler.store.dataset import stored_items
 from crawler.store.dataset.partitions import lost_among
-from crawler.store.db.schema import run_sources
 from crawler.store.files.data_folder import Folder, run_path
+from crawler.store.queries.policy_counts import Harvest, harvest_of
+from crawler.store.queries.tallies import Problem, hosts_with_reason, problems, run_tally
+from crawler.store.queries.trap_cuts import Trap, traps
+from crawler.store.queries.verdicts import gate_results
 from crawler.store.runs.jobs import Run, workers_of
 from crawler.store.runs.versions import Version, versions
 
@@ -84,20 +84,9 @@ class Account:
         self.skipped = dict(+tally.skipped)
         self.unread_sitemaps = tally.unread_sitemaps
         self.items, self.items_held, self.items_invalid = stored_items.counts(db, run)
-        judged = (run_sources.c.run == run) & run_sources.c.gates.is_not(None)
-        judged &= run_sources.c.passed.is_not(None)
-        by_verdict = (
-            select(run_sources.c.passed, func.count()).where(judged).group_by(run_sources.c.passed)
-        )
-        counts = {row[0]: row[1] for row in db.execute(by_verdict)}
-        self.sources = {"passed": counts.get(True, 0), "failed": counts.get(False, 0)}
-        overall = sources_gate(self.sources["passed"], self.sources["failed"], most_failed_sources)
-        failures_first = (
-            select(run_sources.c.gates)
-            .where(judged)
-            .order_by(run_sources.c.passed, run_sources.c.source)
-        )
-        stored = db.scalars(failures_first.limit(_MOST_SOURCES_SHOWN))
+        passed, failed, stored = gate_results(db, run, _MOST_SOURCES_SHOWN)
+        self.sources = {"passed": passed, "failed": failed}
+        overall = sources_gate(passed, failed, most_failed_sources)
         self.gates = [*(Gate(**gate) for text in stored for gate in json.loads(text)), overall]
         self.status = status_of(self.ending, tally, overall)
         # With no page at all, whatever became of the URLs is the explanation.

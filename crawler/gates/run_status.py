@@ -1,7 +1,8 @@
 """The status of a run, from why it stopped and how its sources fared."""
 
 from crawler.base.outcomes import Status
-from crawler.gates.source_gates import Gate, Tally
+from crawler.gates.source_gates import Gate
+from crawler.store.queries.tallies import Tally
 
 FINISHED = "finished"
 CRASHED = "crashed"

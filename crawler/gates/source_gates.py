@@ -1,72 +1,13 @@
 """The gates that a source must pass to be published."""
 
-from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
-from crawler.base.outcomes import BAD, GOOD, Outcome, Skip
+from crawler.base.outcomes import BAD, Outcome, Skip
+from crawler.store.queries.tallies import Tally
 
 PAGES = "pages"
 
-# A source that was cut short by one of these may have pages that the run never heard of.
-_CUT_SHORT = (
-    Skip.MAX_PAGES,
-    Skip.FRONTIER_FULL,
-    Skip.NOT_ARCHIVED,
-    Skip.SIZE,
-    Skip.RENDERING,
-    Skip.TRAP,
-)
-BANS = (Skip.DENIED, Skip.FORGOTTEN)
 _CLOSED_TO_US = (Skip.USAGE, Skip.LOGIN, Skip.PAYWALL)
-
-
-@dataclass
-class Tally:
-    """How the URLs of a source, or of a whole run, ended."""
-
-    pages: Counter[Outcome] = field(default_factory=Counter)
-    skipped: Counter[str] = field(default_factory=Counter)
-    unread_sitemaps: int = 0
-    banned_sitemaps: int = 0
-    objections: list[str] = field(default_factory=list)
-    """The first few reasons for which the spider itself fails the source."""
-    items: int = 0
-    """Valid ones, duplicates included."""
-
-    @property
-    def good(self) -> int:
-        return sum(self.pages[outcome] for outcome in GOOD)
-
-    @property
-    def bad(self) -> int:
-        return sum(self.pages[outcome] for outcome in BAD)
-
-    @property
-    def gave_a_page(self) -> bool:
-        """Whether the site served anything, of use or not."""
-        return bool(
-            self.good or self.items or self.pages[Outcome.INVALID] or self.skipped[Skip.RENDERING]
-        )
-
-    @property
-    def banned(self) -> bool:
-        """Whether the user ruled out all of it, which says nothing of what the site has."""
-        pages = sum(self.skipped[why] for why in BANS)
-        others = self.pages.total() - self.pages[Outcome.REDIRECT] - pages
-        return bool(pages or self.banned_sitemaps) and not (others or self.items)
-
-    @property
-    def ran_its_course(self) -> bool:
-        """Whether it can be compared with other runs. `max_pages` is the same in all of a job's."""
-        untried = self.skipped[Skip.FRONTIER_FULL] + self.skipped[Skip.NOT_ARCHIVED]
-        shut_out = self.bad and not self.gave_a_page
-        return not (untried or shut_out or self.banned or self.pages[Outcome.PENDING])
-
-    @property
-    def complete(self) -> bool:
-        """Whether all that there is was seen, so that what was not seen is gone."""
-        doubts = self.bad + self.pages[Outcome.PENDING] + self.unread_sitemaps
-        return bool(self.good) and not doubts and not any(self.skipped[why] for why in _CUT_SHORT)
 
 
 @dataclass(frozen=True)

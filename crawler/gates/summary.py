@@ -9,10 +9,10 @@ from crawler.base.times import span
 from crawler.gates.run_result import Account
 from crawler.gates.run_status import OFFLINE, POSTPONED
 from crawler.gates.source_gates import PAGES
-from crawler.gates.tallies import Problem
-from crawler.gates.trap_cuts import Trap, override
 from crawler.redaction.redact import without_password
 from crawler.store.files.data_folder import Folder, report_path, run_path
+from crawler.store.queries.tallies import Problem
+from crawler.store.queries.trap_cuts import Trap, override
 
 _MOST = 3
 

@@ -9,22 +9,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, Row, insert, select, update
+from sqlalchemy import Connection, Row
 
 from crawler.base.errors import UserError
 from crawler.gates.run_status import FINISHED
 from crawler.store import crash_recovery
 from crawler.store.cluster.heartbeat import Pulse
 from crawler.store.cluster.leases import LEASE_SECONDS
-from crawler.store.cluster.membership import Stage
+from crawler.store.cluster.membership import join_to_accept
 from crawler.store.dataset import stored_items
 from crawler.store.dataset.item_files import write_files
 from crawler.store.dataset.publishing import publish
 from crawler.store.db.database import Database, chunks
-from crawler.store.db.schema import run_sources, runs, workers
 from crawler.store.files.data_folder import Folder, run_path
 from crawler.store.files.locks import try_lock
-from crawler.store.runs.baselines import CAN_BE_BASELINE
+from crawler.store.queries.verdicts import later_publications, save_verdicts, verdicts_of
 from crawler.store.runs.jobs import Run, has_ended
 
 # Few enough to a transaction that a running job never waits long for the write lock.
@@ -71,9 +70,7 @@ def accept(database: Database, folder: Folder, run: Run, sources: Sequence[str])
 def _failed(db: Connection, folder: Folder, run: Run, sources: Sequence[str]) -> list[Row[Any]]:
     if not has_ended(db, folder, run):
         raise UserError(f"run {run.name} is unfinished: only a run that has ended can be accepted")
-    query = select(*run_sources.c["source", "passed", "accepted", "complete", "historic"])
-    query = query.add_columns(CAN_BE_BASELINE.label("full")).where(run_sources.c.run == run.id)
-    rows = {row.source: row for row in db.execute(query.order_by(run_sources.c.source))}
+    rows = {row.source: row for row in verdicts_of(db, run.id)}
     for source in sources:
         if source not in rows:
             raise UserError(f"run {run.name} has no source {source}")
@@ -86,30 +83,19 @@ def _failed(db: Connection, folder: Folder, run: Run, sources: Sequence[str]) ->
 
 
 def _publish(db: Connection, run: Run, rows: Sequence[Row[Any]], result: Acceptance) -> None:
-    later = _later_publications(db, run, [row.source for row in rows])
+    later = later_publications(db, run, [row.source for row in rows])
     for row in rows:
         if row.source in later and not row.historic:
             result.superseded[row.source] = later[row.source]
             continue
         publish(db, run, row.source, complete=row.complete, historic=row.historic)
         baseline = bool(row.full) and run.ending == FINISHED
-        this = (run_sources.c.run == run.id) & (run_sources.c.source == row.source)
-        db.execute(update(run_sources).where(this).values(accepted=True, baseline=baseline))
+        save_verdicts(
+            db, [{"run": run.id, "source": row.source, "accepted": True, "baseline": baseline}]
+        )
         result.accepted.append(row.source)
         if not baseline:
             result.not_baseline.append(row.source)
-
-
-def _later_publications(db: Connection, run: Run, sources: Sequence[str]) -> dict[str, str]:
-    query = (
-        select(run_sources.c.source, runs.c.name)
-        .join_from(runs, run_sources, run_sources.c.run == runs.c.id)
-        .where(runs.c.job == run.job, runs.c.id > run.id, run_sources.c.source.in_(sources))
-        .where(run_sources.c.passed | run_sources.c.accepted, ~run_sources.c.historic)
-        .where(run_sources.c.profile.is_not(None))
-        .order_by(runs.c.id)
-    )
-    return {row[0]: row[1] for row in db.execute(query)}
 
 
 @contextmanager
@@ -121,8 +107,7 @@ def _as_worker(database: Database, folder: Folder, run: Run) -> Iterator[str]:
         crash_recovery.recover(database, folder)
         with database.write() as db:
             lock = try_lock(folder.lock(name))
-            row = {"name": name, "run": run.id, "heartbeat": time.time()}
-            db.execute(insert(workers).values(stage=Stage.ACCEPTING, **row))
+            join_to_accept(db, name, run.id, time.time())
     pulse = Pulse(database, name, LEASE_SECONDS)
     try:
         with pulse.beating():
@@ -140,12 +125,9 @@ def _amend_account(db: Connection, folder: Folder, run: Run) -> int:
     published, held, _ = stored_items.counts(db, run.id)
     path = run_path(run.name)
     if folder.files.size_of(path):
-        accepted = select(run_sources.c.source).where(
-            run_sources.c.run == run.id, run_sources.c.accepted
-        )
         account = json.loads(folder.files.read(path))
         account |= {"items": published, "items_held": held}
-        account["accepted"] = sorted(db.scalars(accepted))
+        account["accepted"] = sorted(row.source for row in verdicts_of(db, run.id) if row.accepted)
         with folder.files.replacing(path) as file:
             file.write(json.dumps(account, indent=2).encode() + b"\n")
     return published

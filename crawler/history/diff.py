@@ -4,24 +4,26 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 from pydantic_core import from_json
-from sqlalchemy import Connection, Row, Select, func, select
+from sqlalchemy import Connection, Row
 
 from crawler.base.errors import UserError
 from crawler.base.outcomes import GOOD, Outcome
-from crawler.history.diff_matching import Kind, compared, differences
-from crawler.store.archive.segments import Reader, placed, reading
-from crawler.store.db.database import streamed
-from crawler.store.db.schema import items, pages
+from crawler.store.archive.segments import Reader, reading
 from crawler.store.files.data_folder import Folder
-from crawler.store.past_runs import LAST, find_run, last_run_of, no_run_of, run_before
+from crawler.store.queries.diff_matching import (
+    Kind,
+    compared,
+    count_differences,
+    differing_rows,
+    earlier_rows,
+)
+from crawler.store.queries.past_runs import LAST, find_run, last_run_of, no_run_of, run_before
 from crawler.store.runs.jobs import Run
 
 _ABSENT = object()
-_ROWS_AT_ONCE = 1000
 _PROVENANCE = b', "provenance": {'
 
 
@@ -74,9 +76,7 @@ def diff(db: Connection, folder: Folder, old: Run, new: Run) -> Iterator["Diff"]
 class Diff:
     def __init__(self, db: Connection, folder: Folder, old: Run, new: Run) -> None:
         self._db, self._folder, self.old, self.new = db, folder, old, new
-        by_kind = select(differences.c.kind, func.count()).group_by(differences.c.kind)
-        found = {row[0]: row[1] for row in db.execute(by_kind)}
-        self.counts: dict[Kind, int] = {kind: found.get(kind, 0) for kind in Kind}
+        self.counts = count_differences(db)
         self.unreadable = 0
         """How many records have been left out of the lists, as their files are damaged."""
 
@@ -84,7 +84,11 @@ class Diff:
         """By source, and then in the order of the crawl."""
         with reading(self._folder) as reader, reading(self._folder) as old_reader:
             if kind is Kind.CHANGED:
-                pairs = zip(self._rows(kind, "new", most), self._earlier(most), strict=True)
+                pairs = zip(
+                    differing_rows(self._db, kind, "new", most),
+                    earlier_rows(self._db, most),
+                    strict=True,
+                )
                 for row, earlier in pairs:
                     if (new := self._line(reader, row)) and (
                         old := self._line(old_reader, earlier)
@@ -93,7 +97,7 @@ class Diff:
                         found.fields = changed_fields(_fields(old), found.item)
                         yield found
                 return
-            for row in self._rows(kind, "new" if kind is Kind.ADDED else "old", most):
+            for row in differing_rows(self._db, kind, "new" if kind is Kind.ADDED else "old", most):
                 if line := self._line(reader, row):
                     found = _difference(line)
                     if kind is not Kind.ADDED:
@@ -115,22 +119,6 @@ class Diff:
         line = reader.unpacked_or_none(row)
         self.unreadable += line is None
         return line
-
-    def _rows(self, kind: Kind, side: str, most: int | None) -> Iterator[Row[Any]]:
-        query = (
-            _of_kind(kind, side)
-            .add_columns(pages.c.outcome, pages.c.reason)
-            .outerjoin(pages, pages.c.id == differences.c.page)
-        )
-        return self._stream(query.order_by(items.c.source, items.c.id).limit(most))
-
-    def _earlier(self, most: int | None) -> Iterator[Row[Any]]:
-        """The old versions, in the order of the new ones. An identity never changes its source."""
-        query = _of_kind(Kind.CHANGED, "old").order_by(items.c.source, differences.c.new)
-        return self._stream(query.limit(most))
-
-    def _stream(self, query: Select[Any]) -> Iterator[Row[Any]]:
-        return chain.from_iterable(streamed(self._db, query).partitions(_ROWS_AT_ONCE))
 
     def _reason(self, kind: Kind, row: Row[Any]) -> str:
         if kind is Kind.REMOVED:
@@ -165,14 +153,6 @@ def _same(one: Any, other: Any) -> bool:
         return False
     return type(one) is not list or (
         json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
-    )
-
-
-def _of_kind(kind: Kind, side: str) -> Select[Any]:
-    return (
-        placed(items)
-        .join(differences, differences.c[side] == items.c.id)
-        .where(differences.c.kind == kind)
     )
 
 

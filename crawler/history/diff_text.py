@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from crawler.history.diff import Diff, Difference
-from crawler.history.diff_matching import Kind
+from crawler.store.queries.diff_matching import Kind
 
 _MOST_SHOWN = 20
 _WIDTH = 70

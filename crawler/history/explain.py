@@ -2,44 +2,47 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection
 
 from crawler.base.errors import UserError
-from crawler.base.outcomes import Outcome, Status
+from crawler.base.outcomes import Status
 from crawler.base.spider_arguments import NO
 from crawler.base.times import iso
-from crawler.gates.trap_cuts import traps
-from crawler.history.url_evidence import (
+from crawler.redaction.redact import redact_text, redact_url
+from crawler.rules.robots.robots_txt import Robots
+from crawler.rules.scope import Scope, looks_like_a_file
+from crawler.rules.throttling.host_delay import PaceRules
+from crawler.store.archive.segments import reading
+from crawler.store.files.data_folder import Folder
+from crawler.store.queries.hosts import host_record, robots_copy
+from crawler.store.queries.past_runs import ACCEPTED, PastRun, past_runs
+from crawler.store.queries.policy_counts import has_graphs
+from crawler.store.queries.trap_cuts import traps
+from crawler.store.queries.url_evidence import (
     ExchangeEvidence,
     PageEvidence,
     exchange_evidence,
     page_evidence,
 )
-from crawler.redaction.redact import redact_text, redact_url
-from crawler.rules.robots.robots_txt import Robots
-from crawler.rules.scope import Scope, looks_like_a_file
-from crawler.rules.throttling.host_delay import PaceRules
-from crawler.store.archive.keys import archive_key
-from crawler.store.archive.segments import reading
-from crawler.store.db.database import storable
-from crawler.store.db.policy_schema import has_graphs
-from crawler.store.db.schema import exchanges, hosts, pages, robots, run_sources, runs
-from crawler.store.files.data_folder import Folder
-from crawler.store.past_runs import ACCEPTED, PastRun, past_runs
+from crawler.store.queries.url_search import (
+    RUNS_SHOWN,
+    exchanges_of,
+    had_host,
+    last_run_on,
+    pages_with,
+    runs_with,
+    start_urls,
+)
 from crawler.store.runs.bans import bans
-from crawler.store.runs.jobs import Mode
-from crawler.store.values.entries import HostRecord
 from crawler.store.values.permission import Verdict
-from crawler.urls.normalization import absolute, host_of, normalise, origin_of, request_key, salted
+from crawler.urls.normalization import absolute, host_of, normalise
 from crawler.urls.public_suffixes import source_of
 
 if TYPE_CHECKING:
     from crawler.policy import inspection
 
-_MOST_RUNS = 3
-_MOST_PAGES = 5
 _WALKS = ("site", "products")
 
 
@@ -108,13 +111,13 @@ def explain(
 ) -> Explanation:
     """`token` and `pace` are today's settings, by which the stored rules are read."""
     source = source_of(host_of(url))
-    last = db.scalar(_runs_on(source).order_by(runs.c.id.desc()).limit(1))
+    last = last_run_on(db, source)
     # A request that has a body, or was never sent, may have a key that no index leads to.
-    candidates = sorted({*_runs_with(db, url), *([] if last is None else [last])}, reverse=True)
-    had = {run: rows for run in candidates if (rows := _pages(db, run, url))}
+    candidates = sorted({*runs_with(db, url), *([] if last is None else [last])}, reverse=True)
+    had = {run: rows for run in candidates if (rows := pages_with(db, run, url))}
     with reading(folder) as reader:
         found = []
-        for run, rows in list(had.items())[:_MOST_RUNS]:
+        for run, rows in list(had.items())[:RUNS_SHOWN]:
             [past] = past_runs(db, folder, run=run)
             evidence = [page_evidence(db, reader, row) for row in rows]
             found.append(RunEvidence(past.run, past.spider, past.status, evidence))
@@ -128,7 +131,7 @@ def explain(
         reason=newest.reason if newest else None,
         runs=found,
         notes=[] if last in had or weighed else _notes(db, folder, url, last),
-        other_exchanges=[] if found else exchange_evidence(db, _exchanges_of(url)),
+        other_exchanges=[] if found else exchange_evidence(db, exchanges_of(url)),
         robots=rules,
         host=_host(db, url, pace, rules, now),
         policy=weighed,
@@ -143,41 +146,6 @@ def _weighed(db: Connection, url: str, now: float) -> "inspection.Explanation | 
     return found and replace(found, score=replace(found.score, url=redact_url(found.score.url)))
 
 
-def _runs_on(source: str) -> Any:
-    crawled = select(run_sources.c.run).filter_by(run=runs.c.id, source=source).exists()
-    return select(runs.c.id).where(runs.c.mode != Mode.PROBE, crawled)
-
-
-def _exchanges_of(url: str) -> Any:
-    key = archive_key("GET", url, b"", "")
-    return (exchanges.c.source == source_of(host_of(url))) & (exchanges.c.key == key)
-
-
-def _runs_with(db: Connection, url: str) -> list[int]:
-    """The newest, found by indexes alone, since there may be thousands of large runs."""
-    source, key = source_of(host_of(url)), request_key("GET", url)
-    queued = select(pages.c.id).filter_by(run=runs.c.id, source=source)
-    queued = queued.where(pages.c.key.in_([key, salted(key, "skipped")]))
-    fetched = select(exchanges.c.run).where(_exchanges_of(url), exchanges.c.page.is_not(None))
-    query = _runs_on(source).where(queued.exists() | runs.c.id.in_(fetched))
-    return list(db.scalars(query.order_by(runs.c.id.desc()).limit(_MOST_RUNS)))
-
-
-def _pages(db: Connection, run: int, url: str) -> list[Row[Any]]:
-    """The one that says most comes last."""
-    in_run = select(pages).filter_by(run=run, source=source_of(host_of(url)))
-    aside = pages.c.outcome.in_([Outcome.SKIPPED, Outcome.REDIRECT])
-    # The second finds a POST, and a URL given as we show it, with its secret taken out.
-    for same in (
-        pages.c.url_key == request_key("GET", url),
-        pages.c.url == storable(redact_url(url)),
-    ):
-        query = in_run.where(same).order_by(aside, pages.c.id.desc()).limit(_MOST_PAGES)
-        if rows := db.execute(query).all():
-            return list(reversed(rows))
-    return []
-
-
 def _notes(db: Connection, folder: Folder, url: str, last: int | None) -> list[str]:
     host = host_of(url)
     source = source_of(host)
@@ -187,12 +155,11 @@ def _notes(db: Connection, folder: Folder, url: str, last: int | None) -> list[s
         return [f"No run has crawled {source}."]
     [run] = past_runs(db, folder, run=last)
     notes = [f"The last run on {source} is {run.run} ({run.spider}), which did not have it."]
-    in_run = select(pages.c.url).filter_by(run=last, source=source)
-    if db.scalar(in_run.filter_by(host=host).limit(1)) is None:
+    if not had_host(db, last, host):
         notes.append(f"That run had no URL on the host {host}.")
     if run.spider in _WALKS:
         scope = Scope()
-        for start in db.scalars(in_run.where(pages.c.start, pages.c.outcome != Outcome.REDIRECT)):
+        for start in start_urls(db, last, source):
             scope.add(start)
         notes += _left_by_the_walk(url, run, scope)
     if run.status not in (Status.PASSED, Status.FAILED, ACCEPTED):
@@ -205,7 +172,7 @@ def _notes(db: Connection, folder: Folder, url: str, last: int | None) -> list[s
     notes += [
         f"A run had {redact_url(other)}, which counts as another URL."
         for other in _near_spellings(url)
-        if _runs_with(db, other)
+        if runs_with(db, other)
     ]
     if len(notes) == 1:
         notes.append("No page that it read links there, or the spider did not follow the link.")
@@ -241,9 +208,7 @@ def _near_spellings(url: str) -> list[str]:
 
 
 def _robots(db: Connection, url: str, token: str) -> RobotsEvidence | None:
-    host = host_of(url)
-    query = select(robots).filter_by(source=source_of(host), host=host, origin=origin_of(url))
-    if (row := db.execute(query).first()) is None:
+    if (row := robots_copy(db, url)) is None:
         return None
     if row.body is None:
         return RobotsEvidence(Verdict.NO_RULES, None, None, iso(row.fetched_at), row.record)
@@ -259,12 +224,12 @@ def _host(
     db: Connection, url: str, rules: PaceRules, robots_txt: RobotsEvidence | None, now: float
 ) -> HostEvidence | None:
     host = host_of(url)
-    record = db.scalar(select(hosts.c.record).filter_by(source=source_of(host), host=host))
+    record = host_record(db, host)
     if record is None:
         return None
     if robots_txt and robots_txt.crawl_delay:
         rules = replace(rules, floor=max(rules.floor, robots_txt.crawl_delay))
-    pace = HostRecord.from_json(record).pace
+    pace = record.pace
     pace.rested(now)
     due = max(now, pace.due(rules))
     asked = _shown(pace.asked_until) if pace.asked_until > now else None

@@ -7,7 +7,7 @@ from crawler.base.terminal import count
 from crawler.base.times import iso, span
 from crawler.history.diff_text import glimpse
 from crawler.history.explain import Explanation, HostEvidence, RobotsEvidence
-from crawler.history.url_evidence import ExchangeEvidence, ItemEvidence, PageEvidence
+from crawler.store.queries.url_evidence import ExchangeEvidence, ItemEvidence, PageEvidence
 from crawler.store.values.entries import ItemState
 
 if TYPE_CHECKING:

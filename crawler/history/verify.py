@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import func, select
-
 from crawler.base.times import iso
 from crawler.redaction.named_values import REDACTED
 from crawler.rules.decompression import Damaged, TooLarge, decompress
@@ -17,13 +15,14 @@ from crawler.rules.robots.robots_txt import Access, Robots
 from crawler.rules.robots.usage_signals import Usage
 from crawler.store.archive.lookup import Archive, Archived
 from crawler.store.archive.segments import Reader, Unreadable, reading
-from crawler.store.dataset.partitions import Partition, Stored, partitions
+from crawler.store.dataset.partitions import Partition, Stored
 from crawler.store.db.database import Database
-from crawler.store.db.schema import erased_rules, files, items, run_sources
 from crawler.store.executor import Executor
 from crawler.store.files.data_folder import Folder
 from crawler.store.inventory import wrong_lengths
-from crawler.store.values.entries import RELEASED, line_digest
+from crawler.store.queries.hosts import erased_robots_records
+from crawler.store.queries.items import published_partitions, published_sizes, runs_writing_files
+from crawler.store.values.entries import line_digest
 from crawler.store.values.permission import Verdict
 
 _MOST_EXAMPLES = 1000
@@ -65,18 +64,11 @@ def verify(database: Database, folder: Folder, executor: Executor) -> Verificati
     listed = {
         path: size for path, size in folder.files.under("items") if path.endswith(".jsonl.gz")
     }
-    published = items.c.state.in_(RELEASED)
     with database.read() as db:
-        parts = partitions(db, folder, select(items.c.id).where(published))
+        parts = published_partitions(db, folder)
         for found in executor.map(_verify_partition, parts):
             result.take_in(found)
-        sizes = select(files.c.path, func.sum(items.c.length)).join_from(
-            items, files, items.c.file == files.c.id
-        )
-        expected = {
-            row[0]: row[1] for row in db.execute(sizes.where(published).group_by(files.c.path))
-        }
-        filing = db.scalar(select(func.count()).where(run_sources.c.unfiled.is_not(None)))
+        expected, filing = published_sizes(db), runs_writing_files(db)
     for path, size in sorted(listed.items()):
         if size > expected.get(path, size if filing else 0):
             result.add(path, "it holds data that no run published")
@@ -99,7 +91,7 @@ class _Verifier:
         self._archive = Archive(database, folder)
         self.result = Verification()
         with database.read() as db:
-            self._erased = set(db.scalars(select(erased_rules.c.record)))
+            self._erased = erased_robots_records(db)
         self._facts = lru_cache(maxsize=16)(self._read_facts)
         self._rules = lru_cache(maxsize=256)(self._read_rules)
 

@@ -11,14 +11,13 @@ import numpy as np
 from sqlalchemy import Connection
 
 from crawler.conf.policy_settings import PolicyRules
-from crawler.policy.graph import batches
-from crawler.policy.graph.batches import PAGES, Sheet
-from crawler.policy.graph.progress import Progress
-from crawler.policy.graph.records import LINK, PAGE, PLACE, Array, as_kind
-from crawler.policy.graph.working_set import PAGE_BYTES, SLACK, Ledger
+from crawler.policy.progress import Progress
 from crawler.policy.scan import trash_of
 from crawler.policy.scoring import authority, semantic
-from crawler.store.db.bulk import matching, upsert
+from crawler.policy.working_set import PAGE_BYTES, SLACK, Ledger
+from crawler.store.graph import batches
+from crawler.store.graph.batches import PAGES, Sheet
+from crawler.store.graph.records import LINK, PLACE, Array, as_kind
 
 
 @dataclass(frozen=True)
@@ -35,10 +34,7 @@ class Outlinks:
 
     @classmethod
     def stored(cls, db: Connection, urls: Array) -> "Outlinks":
-        keys = [dict(zip(PAGES.keys, key, strict=True)) for key in as_kind(urls, PLACE).tolist()]
-        rows = matching(db, PAGES.table, keys, "state", "links")
-        pages = np.frombuffer(bytearray().join(row[0] for row in rows), PAGE)
-        return cls.of(pages, [np.frombuffer(row[1], LINK) for row in rows])
+        return cls.of(*batches.read_links(db, urls))
 
     def lists(self) -> list[Array]:
         ends = np.searchsorted(self.page_at, np.arange(len(self.pages) + 1)).tolist()
@@ -82,10 +78,7 @@ def credit(ledger: Ledger, new: Outlinks, due: Array) -> None:
     _book(ledger, new, at, 1)
     own = urls.at(new.pages)
     urls["passed"][own], urls["linking"][own] = due, True
-    rows = PAGES.rows(new.pages)
-    for row, links in zip(rows, new.lists(), strict=True):
-        row["links"] = links.tobytes()
-    upsert(ledger.db, PAGES.table, rows)
+    batches.write_links(ledger.db, new.pages, new.lists())
 
 
 def recredit(

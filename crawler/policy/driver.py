@@ -5,23 +5,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection
 
 from crawler.conf.policy_settings import PolicyRules
-from crawler.policy.graph.progress import Progress
 from crawler.policy.policy import Policy
+from crawler.policy.progress import Progress
 from crawler.policy.seeding import graph_for
 from crawler.rules.throttling.host_delay import Pace, PaceRules
 from crawler.store.db.database import used_bytes
-from crawler.store.db.schema import complaints, hosts
+from crawler.store.queries.hosts import host_record, ip_waits
 from crawler.store.runs.jobs import Run
-from crawler.store.values.entries import Entry, HostRecord, Lead
+from crawler.store.values.entries import Entry, Lead
 from crawler.store.values.policy import Fetch, Paces, Selection
-from crawler.urls.public_suffixes import source_of
 
 _COLLECT_EVERY = 1.0
 # A selection asks this of hundreds of hosts, and to build it costs more than to run it.
-_RECORD = select(hosts.c.record).filter_by(source=bindparam("source"), host=bindparam("host"))
 
 
 @dataclass
@@ -92,8 +90,8 @@ class Steering:
     def _paces(self, db: Connection, now: float) -> Paces:
         @cache
         def pace_of(name: str) -> Pace:
-            stored = db.scalar(_RECORD, {"source": source_of(name), "host": name})
-            pace = HostRecord.from_json(stored).pace if stored else Pace()
+            stored = host_record(db, name)
+            pace = stored.pace if stored else Pace()
             if stored and pace.rewind(now):
                 # The frontier mends the record, but only if it is given the host.
                 return replace(pace, paused_until=0.0, asked_until=0.0, crawl_delay=0.0)
@@ -108,8 +106,7 @@ class Steering:
             return max(pace.asked_until, pace.sent_at + pace.crawl_delay) - now > self._longest_wait
 
         # An address has no pace of its own until a host on it has asked for less.
-        live = select(complaints.c.address, complaints.c.wait).where(complaints.c.expires_at > now)
-        waits: dict[str, float] = {row[0]: row[1] for row in db.execute(live.order_by("wait"))}
+        waits = ip_waits(db, now)
         return Paces(of_host, lambda address: waits.get(address, 0.0), is_postponed)
 
 

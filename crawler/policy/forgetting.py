@@ -3,21 +3,21 @@
 from collections.abc import Collection
 
 import numpy as np
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from crawler.policy import garbage_collection
-from crawler.policy.graph import batches
-from crawler.policy.graph.batches import HOSTS, LOANS, SOURCES, URLS, Sheet
-from crawler.policy.graph.progress import Progress
-from crawler.policy.graph.records import PLACE, Array, Standing, key_of, source_id
+from crawler.policy.progress import Progress
 from crawler.policy.scan import BLOCK
-from crawler.store.db.policy_schema import graphs
+from crawler.store.graph import batches
+from crawler.store.graph.batches import HOSTS, LOANS, SOURCES, URLS, Sheet
+from crawler.store.graph.graphs import all_graphs
+from crawler.store.graph.records import PLACE, Array, Standing, key_of, source_id
 
 
 def forget_source(db: Connection, source: str) -> int:
     """Returns how many of its URLs were known."""
     count = 0
-    for graph in db.scalars(select(graphs.c.id)).all():
+    for graph, _, _ in all_graphs(db):
         progress, id = Progress.load(db, graph), source_id(graph, source)
         while len(urls := batches.read_range(db, URLS, batches.before(id), id, BLOCK // 8)):
             count += _forget(db, progress, urls, id)
@@ -29,7 +29,7 @@ def forget_urls(db: Connection, source: str, url_keys: Collection[bytes]) -> int
     """`url_keys` are the store's. Returns how many of them were known."""
     keys = np.unique(np.array([key_of(key) for key in url_keys], "i8"))
     count = 0
-    for graph in db.scalars(select(graphs.c.id)).all():
+    for graph, _, _ in all_graphs(db):
         progress, id = Progress.load(db, graph), source_id(graph, source)
         urls = _find(db, id, keys)
         for start in range(0, len(urls), BLOCK // 8):

@@ -1,20 +1,20 @@
 """Removes URLs: the dead, the orphaned and, past the size bound, the least valuable."""
 
 import numpy as np
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection
 
 from crawler.base.times import DAY
 from crawler.conf.policy_settings import PolicyRules
 from crawler.policy import backlinks, scan
 from crawler.policy.backlinks import Outlinks
-from crawler.policy.graph import batches
-from crawler.policy.graph.batches import HOSTS, LOANS, PAGES, REFERRALS, SEEDS, SOURCES, URLS, Sheet
-from crawler.policy.graph.progress import Progress
-from crawler.policy.graph.records import PLACE, REFERRAL, Array, Standing, as_kind, sources_of
-from crawler.policy.graph.working_set import HOST_BYTES, REFERRAL_BYTES, SOURCE_BYTES, Ledger
+from crawler.policy.progress import Progress
 from crawler.policy.scoring import weights
 from crawler.policy.scoring.boosts import Evidence, status
-from crawler.store.db.policy_schema import graphs
+from crawler.policy.working_set import HOST_BYTES, REFERRAL_BYTES, SOURCE_BYTES, Ledger
+from crawler.store.graph import batches
+from crawler.store.graph.batches import HOSTS, LOANS, PAGES, SEEDS, SOURCES, URLS, Sheet
+from crawler.store.graph.graphs import all_graphs, drop_graph
+from crawler.store.graph.records import PLACE, Array, Standing, as_kind
 
 _BLOCKS = 4
 # Shares of the bound. A sweep takes many steps, so it begins before the bound is reached.
@@ -61,14 +61,11 @@ def drop_abandoned(db: Connection, rules: PolicyRules, now: float, used_bytes: i
     if not 0 < _BEGIN_AT * rules.max_bytes < used_bytes:
         return 0
     # However short the expiry, another job that is running now keeps its graph.
-    idle = select(graphs.c.id).where(graphs.c.used_at < now - max(rules.expire_after, DAY))
-    graph = db.scalar(idle.order_by(graphs.c.used_at).limit(1))
-    if graph is None:
+    idle = [row.id for row in all_graphs(db) if row.used_at < now - max(rules.expire_after, DAY)]
+    if not idle:
         return 0
-    size = Progress.load(db, graph).size
-    for kind in (URLS, PAGES, HOSTS, SOURCES, SEEDS, LOANS, REFERRALS):
-        db.execute(delete(kind.table).where(kind.table.c.source.between(*sources_of(graph))))
-    db.execute(delete(graphs).where(graphs.c.id == graph))
+    size = Progress.load(db, idle[-1]).size
+    drop_graph(db, idle[-1])
     return size
 
 
@@ -144,16 +141,8 @@ def remove(db: Connection, progress: Progress, urls: Array, now: float) -> Array
 def _remove_sources(db: Connection, progress: Progress, sources: Array) -> None:
     if not len(sources):
         return
-    table, given = REFERRALS.table, bytearray()
-    for part in np.array_split(sources["source"], len(sources) // 500 + 1):
-        ids = part.tolist()
-        progress.size -= (
-            REFERRAL_BYTES * db.execute(delete(table).where(table.c.target.in_(ids))).rowcount
-        )
-        given += b"".join(
-            db.scalars(delete(table).where(table.c.source.in_(ids)).returning(table.c.state))
-        )
-    referrals = np.frombuffer(given, REFERRAL)
+    received, referrals = batches.erase_referrals(db, sources)
+    progress.size -= REFERRAL_BYTES * received
     keys = np.zeros(len(referrals), PLACE)
     keys["source"] = referrals["target"]
     targets = Sheet(db, SOURCES, keys)

@@ -8,12 +8,12 @@ from sqlalchemy import Connection
 
 from crawler.policy import scan
 from crawler.policy import target_rate as rate
-from crawler.policy.graph import batches
-from crawler.policy.graph.batches import HOSTS, LOANS, SOURCES, URLS, Sheet
-from crawler.policy.graph.progress import Progress
-from crawler.policy.graph.records import LOAN, Array, as_kind, hashed
+from crawler.policy.progress import Progress
 from crawler.policy.scoring import quotas
 from crawler.policy.scoring.boosts import Evidence
+from crawler.store.graph import batches
+from crawler.store.graph.batches import HOSTS, LOANS, SOURCES, URLS, Sheet
+from crawler.store.graph.records import LOAN, Array, as_kind, hashed
 from crawler.store.values.policy import Paces, Pick
 
 _LIMITS = ("source", "host", "address", "sponsor")

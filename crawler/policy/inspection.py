@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from crawler.base.times import DAY
 from crawler.conf.policy_settings import PolicyRules
 from crawler.policy import scan
 from crawler.policy.backlinks import Outlinks
-from crawler.policy.graph import batches
-from crawler.policy.graph.batches import LOANS, SOURCES, URLS
-from crawler.policy.graph.progress import Progress
-from crawler.policy.graph.records import SOURCE, Array, Standing, locate, places
+from crawler.policy.progress import Progress
 from crawler.policy.scoring import authority, trash, weights
 from crawler.policy.scoring.boosts import Evidence
-from crawler.store.db.policy_schema import graphs
+from crawler.store.graph import batches
+from crawler.store.graph.batches import LOANS, SOURCES, URLS
+from crawler.store.graph.graphs import all_graphs
+from crawler.store.graph.records import SOURCE, Array, Standing, locate, places
 
 _PAGES_AT_A_TIME = 256
 
@@ -75,14 +75,12 @@ class Edge:
 
 def graph_of(db: Connection, job: str | None = None) -> int | None:
     """The graph that the job last used; with no job, the one that was used last."""
-    query = select(graphs.c.id).order_by(graphs.c.used_at.desc(), graphs.c.id.desc())
-    graph: int | None = db.scalar(query if job is None else query.where(graphs.c.job == job))
-    return graph
+    return next((row.id for row in all_graphs(db) if job in (None, row.job)), None)
 
 
 def explain(db: Connection, url: str, now: float) -> Explanation | None:
     """By the most recently used graph that knows the URL."""
-    for graph in db.scalars(select(graphs.c.id).order_by(graphs.c.used_at.desc())).all():
+    for graph, _, _ in all_graphs(db):
         found = locate(graph, url)
         if found and len(urls := batches.read(db, URLS, places([found[0]]))):
             progress = Progress.load(db, graph)

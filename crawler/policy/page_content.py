@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from crawler.policy.graph.records import SKETCH, TERMS, Array
+from crawler.store.graph.records import SKETCH, TERMS, Array
 from crawler.store.values.policy import Content
 
 MOST_LINKS = 5000

@@ -5,19 +5,19 @@ from contextlib import contextmanager
 from dataclasses import asdict
 
 import numpy as np
-from sqlalchemy import Connection, update
+from sqlalchemy import Connection
 
 from crawler.base.outcomes import Outcome
 from crawler.base.times import MAX_SKEW
 from crawler.conf.policy_settings import PolicyRules
 from crawler.policy import garbage_collection, seeding, update_graph
-from crawler.policy.graph import batches
-from crawler.policy.graph.batches import LOANS
-from crawler.policy.graph.progress import Progress
-from crawler.policy.graph.records import LOAN, Array, as_kind, locate, places
+from crawler.policy.progress import Progress
 from crawler.policy.selection import Selector
 from crawler.policy.target_rate import Meter
-from crawler.store.db.policy_schema import graphs
+from crawler.store.graph import batches
+from crawler.store.graph.batches import LOANS
+from crawler.store.graph.graphs import amend_graph
+from crawler.store.graph.records import LOAN, Array, as_kind, locate, places
 from crawler.store.values.policy import Fetch, Paces, Selection
 
 _UNPACED = Paces()
@@ -97,7 +97,7 @@ class Policy:
         `used_bytes` is what the whole database holds. The policy makes do with what the rest
         leaves of the bound, but keeps a quarter of the bound in any case.
         """
-        db.execute(update(graphs).where(graphs.c.id == self.graph), {"used_at": now})
+        amend_graph(db, self.graph, used_at=now)
         used_bytes -= garbage_collection.drop_abandoned(db, self._rules, now, used_bytes)
         with self._progress(db) as progress:
             bound, others = self._rules.max_bytes, max(used_bytes - progress.size, 0)

@@ -7,12 +7,12 @@ import numpy as np
 from crawler.base.outcomes import Outcome
 from crawler.conf.policy_settings import PolicyRules
 from crawler.policy.backlinks import Outlinks
-from crawler.policy.graph import batches
-from crawler.policy.graph.batches import REFERRALS, SOURCES, Sheet
-from crawler.policy.graph.records import REFERRAL, Array, Place, hashed
-from crawler.policy.graph.working_set import REFERRAL_BYTES, Ledger
 from crawler.policy.scan import sponsor_keys
 from crawler.policy.scoring import semantic, trash
+from crawler.policy.working_set import REFERRAL_BYTES, Ledger
+from crawler.store.graph import batches
+from crawler.store.graph.batches import REFERRALS, SOURCES, Sheet
+from crawler.store.graph.records import REFERRAL, Array, Place, hashed
 from crawler.store.values.policy import Fetch
 
 

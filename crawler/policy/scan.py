@@ -6,12 +6,12 @@ import numpy as np
 from sqlalchemy import Connection
 
 from crawler.conf.policy_settings import PolicyRules
-from crawler.policy.graph import batches
-from crawler.policy.graph.batches import HOSTS, SOURCES, URLS, Kind, Sheet
-from crawler.policy.graph.progress import Progress
-from crawler.policy.graph.records import PLACE, SOURCE, Array, sources_of
+from crawler.policy.progress import Progress
 from crawler.policy.scoring import authority, trash
 from crawler.policy.scoring.boosts import Evidence
+from crawler.store.graph import batches
+from crawler.store.graph.batches import HOSTS, SOURCES, URLS, Kind, Sheet
+from crawler.store.graph.records import PLACE, SOURCE, Array, sources_of
 
 BLOCK = 4096
 

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection
 
 from crawler.base.errors import UserError
-from crawler.policy.graph import batches
-from crawler.policy.graph.batches import SEEDS
-from crawler.policy.graph.progress import Progress
-from crawler.policy.graph.records import MOST_GRAPHS, Array, locate, places
-from crawler.policy.graph.working_set import Ledger
+from crawler.policy.progress import Progress
+from crawler.policy.working_set import Ledger
 from crawler.store.db.database import chunks
-from crawler.store.db.policy_schema import graphs
+from crawler.store.graph import batches
+from crawler.store.graph.batches import SEEDS
+from crawler.store.graph.graphs import add_graph, all_graphs, amend_graph
+from crawler.store.graph.records import MOST_GRAPHS, Array, locate, places
 
 _AT_A_TIME = 10_000
 
@@ -23,17 +23,16 @@ def graph_for(db: Connection, job: str, seeds: Sequence[str], now: float) -> int
     So an edited or renamed list goes on, and an unrelated one starts afresh.
     """
     keys = np.array([found[0].key for url in seeds if (found := locate(0, url))], "i8")
-    known = db.execute(select(graphs.c.id, graphs.c.job).order_by(graphs.c.used_at.desc())).all()
-    for graph, its_job in sorted(known, key=lambda row: row.job != job):
+    known = all_graphs(db)
+    for graph, its_job, _ in sorted(known, key=lambda row: row.job != job):
         shared = np.isin(batches.read_graph(db, SEEDS, graph)["key"], keys)
         if shared.any() and (its_job == job or shared.mean() >= 0.5):
-            db.execute(update(graphs).where(graphs.c.id == graph).values(job=job, used_at=now))
+            amend_graph(db, graph, job=job, used_at=now)
             return int(graph)
     graph = max((row.id for row in known), default=0) + 1
     if graph > MOST_GRAPHS:
         raise UserError(f"this DATA_DIR has {MOST_GRAPHS} unrelated lists of seeds: use another")
-    row = {"id": graph, "job": job, "used_at": now, "progress": Progress(graph).to_json()}
-    db.execute(insert(graphs), row)
+    add_graph(db, graph, job, now, Progress(graph).to_json())
     return int(graph)
 
 

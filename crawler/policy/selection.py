@@ -6,13 +6,13 @@ from sqlalchemy import Connection
 from crawler.conf.policy_settings import PolicyRules
 from crawler.policy import backlinks, scan
 from crawler.policy.generate import Candidates, Lending
-from crawler.policy.graph import batches
-from crawler.policy.graph.batches import HOSTS, LOANS, URLS
-from crawler.policy.graph.progress import Progress
-from crawler.policy.graph.records import LINK, PLACE, URL, Array, as_kind
-from crawler.policy.graph.working_set import URL_BYTES
+from crawler.policy.progress import Progress
 from crawler.policy.scoring import authority, quotas, trash, weights
 from crawler.policy.scoring.boosts import Evidence
+from crawler.policy.working_set import URL_BYTES
+from crawler.store.graph import batches
+from crawler.store.graph.batches import HOSTS, LOANS, URLS
+from crawler.store.graph.records import LINK, PLACE, URL, Array, as_kind
 from crawler.store.values.policy import Paces, Selection
 
 _YOUNG = 8

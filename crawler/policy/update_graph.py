@@ -10,10 +10,14 @@ from crawler.base.times import MAX_SKEW
 from crawler.conf.policy_settings import PolicyRules
 from crawler.policy import backlinks
 from crawler.policy.backlinks import Outlinks
-from crawler.policy.graph import batches
-from crawler.policy.graph.batches import HOSTS, PAGES
-from crawler.policy.graph.progress import Progress
-from crawler.policy.graph.records import (
+from crawler.policy.progress import Progress
+from crawler.policy.reputation import Reputation
+from crawler.policy.scan import trash_of
+from crawler.policy.scoring import freshness, semantic
+from crawler.policy.working_set import Ledger
+from crawler.store.graph import batches
+from crawler.store.graph.batches import PAGES
+from crawler.store.graph.records import (
     LINK,
     PAGE,
     TERMS,
@@ -26,11 +30,6 @@ from crawler.policy.graph.records import (
     locate,
     places,
 )
-from crawler.policy.graph.working_set import Ledger
-from crawler.policy.reputation import Reputation
-from crawler.policy.scan import trash_of
-from crawler.policy.scoring import freshness, semantic
-from crawler.store.db.bulk import update_rows
 from crawler.store.values.policy import Content, Fetch
 
 _STANDINGS = {
@@ -95,9 +94,7 @@ def learn(
     ledger.save()
     reputation.tell_sponsors()
     addresses = {(p.source, p.host): f.address for p, f in latest.items() if f.address}
-    update_rows(
-        db, HOSTS.table, [{"source": s, "host": h, "address": a} for (s, h), a in addresses.items()]
-    )
+    batches.write_addresses(db, addresses)
     return ledger.urls.rows
 
 

@@ -37,11 +37,6 @@ class Line:
     points: list[Point]
 
 
-def size_class(size: int) -> int:
-    """Two classes for each doubling."""
-    return max(0, (size * size).bit_length() - 1)
-
-
 def histogram(now: Mapping[int, int], before: Mapping[int, int]) -> list[Bar]:
     """Of counts by size class. Each side is scaled to its own total, so that shapes compare."""
     if not now:

@@ -1,18 +1,15 @@
 """Reads a few of a run's items: why some were invalid, and what the others say."""
 
-import json
-import random
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import Connection
 
-from crawler.store.archive.segments import placed, reading
-from crawler.store.db.schema import items
 from crawler.store.files.data_folder import Folder
+from crawler.store.queries.items import read_items, sample_ids
 from crawler.store.runs.jobs import Run
 from crawler.store.values.entries import ItemState
 
@@ -45,8 +42,8 @@ def faults(db: Connection, folder: Folder, run: Run) -> tuple[list[Fault], int]:
     """The commonest reasons, and the number of invalid items that were read for them."""
     counts: Counter[str] = Counter()
     first: dict[str, tuple[str, str | None]] = {}
-    ids = _draw(db, run, items.c.state == ItemState.INVALID, _MOST_INVALID_READ)
-    for row in _read(db, folder, ids):
+    ids = sample_ids(db, run, [ItemState.INVALID], _MOST_INVALID_READ)
+    for row in read_items(db, folder, ids):
         reason = str(row.get("invalid"))[:_LONGEST]
         counts[kind := _VALUE.sub("", reason)] += 1
         first.setdefault(kind, (reason, _url(row)))
@@ -56,25 +53,11 @@ def faults(db: Connection, folder: Folder, run: Run) -> tuple[list[Fault], int]:
 
 def samples(db: Connection, folder: Folder, run: Run, failed: Sequence[str]) -> list[Sample]:
     """Up to half are drawn from the failed sources, which are the ones to be judged."""
-    valid = items.c.state.in_([ItemState.PUBLISHED, ItemState.HELD])
-    doubted = _draw(db, run, valid & items.c.source.in_(failed), _MOST_SAMPLES // 2)
-    others = _draw(db, run, valid & items.c.id.not_in(doubted), 3 * _MOST_SAMPLES)
-    rows = [*_read(db, folder, doubted), *_read(db, folder, others)]
+    valid = [ItemState.PUBLISHED, ItemState.HELD]
+    doubted = sample_ids(db, run, valid, _MOST_SAMPLES // 2, sources=failed)
+    others = sample_ids(db, run, valid, 3 * _MOST_SAMPLES, but=doubted)
+    rows = [*read_items(db, folder, doubted), *read_items(db, folder, others)]
     return [Sample(_url(row), texts) for row in rows if (texts := _texts(row))][:_MOST_SAMPLES]
-
-
-def _draw(db: Connection, run: Run, which: ColumnElement[bool], most: int) -> list[int]:
-    """The same each time for one run."""
-    ids = sorted(db.scalars(select(items.c.id).where(items.c.run == run.id, which)))
-    return random.Random(run.name).sample(ids, min(most, len(ids)))
-
-
-def _read(db: Connection, folder: Folder, ids: list[int]) -> Iterator[dict[str, Any]]:
-    places = {row.id: row for row in db.execute(placed(items).where(items.c.id.in_(ids)))}
-    with reading(folder) as reader:
-        for place in (places[each] for each in ids if each in places):
-            if line := reader.unpacked_or_none(place):
-                yield json.loads(line)
 
 
 def _url(row: dict[str, Any]) -> str | None:

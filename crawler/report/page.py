@@ -12,9 +12,10 @@ from crawler.base.terminal import count, printable
 from crawler.base.times import span
 from crawler.gates.run_result import Account
 from crawler.gates.summary import accept_command, headline, notes
-from crawler.report import charts, excerpts, sources, traffic, trends
+from crawler.report import charts, excerpts, sources, trends
 from crawler.report.sources import leading_domains
 from crawler.store.files.data_folder import Folder, report_path
+from crawler.store.queries import traffic
 from crawler.store.runs.jobs import Run
 
 if TYPE_CHECKING:

@@ -3,14 +3,14 @@
 import json
 from contextlib import suppress
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from crawler.base.outcomes import Status
 from crawler.gates.run_result import Account
 from crawler.gates.run_status import SHUTDOWN
 from crawler.report.page import write_report
-from crawler.store.db.schema import runs
 from crawler.store.files.data_folder import Folder
+from crawler.store.queries.runs import run_details
 from crawler.store.runs.jobs import ABANDONED, Run
 
 # What only the process that ended the run knew.
@@ -21,7 +21,7 @@ def rewrite_report(
     db: Connection, folder: Folder, run: Run, most_failed_sources: float
 ) -> tuple[str, Status]:
     """Counts are the store's, since `accept` changes them. The verdict stays as it was."""
-    row = db.execute(select(runs).where(runs.c.id == run.id)).one()
+    row = run_details(db, run.id)
     ending = (row.status and run.ending) or SHUTDOWN
     account = Account.begin(run, json.loads(row.arguments), ending, run.elapsed, row.active_at)
     account.count(db, run.id, most_failed_sources)

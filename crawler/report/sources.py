@@ -1,19 +1,17 @@
 """Each source's verdict in a run, and its fill rates beside its baseline's."""
 
 import json
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
-from crawler.base.outcomes import BAD
-from crawler.gates.profiles.profile import Profile
 from crawler.gates.source_gates import Gate
-from crawler.store.db.schema import items, pages, run_sources, runs
+from crawler.rules.profiles.profile import Profile
+from crawler.store.queries.tallies import counts_by_source
+from crawler.store.queries.verdicts import profile_and_baseline, verdicts_of
 from crawler.store.runs.jobs import Run
-from crawler.store.values.entries import ItemState
 
 FAILED, ACCEPTED, UNFINISHED, PASSED = _ORDER = ("failed", "accepted", "unfinished", "passed")
 _MOST_FIELDS = 30
@@ -56,24 +54,9 @@ class Fills:
 
 def sources(db: Connection, run: int) -> list[Source]:
     """Failed ones first, and the larger before the smaller."""
-    urls: Counter[str] = Counter()
-    bad: Counter[str] = Counter()
-    by_outcome = select(pages.c.source, pages.c.outcome, func.count()).where(
-        pages.c.run == run, pages.c.counted
-    )
-    for name, outcome, number in db.execute(by_outcome.group_by(pages.c.source, pages.c.outcome)):
-        urls[name] += number
-        bad[name] += number if outcome in BAD else 0
-    valid = select(items.c.source, func.count(items.c.group_key.distinct())).where(
-        items.c.run == run, items.c.state != ItemState.INVALID
-    )
-    given = {row[0]: row[1] for row in db.execute(valid.group_by(items.c.source))}
-    each = run_sources.c
-    rows = db.execute(
-        select(each.source, each.passed, each.accepted, each.gates).where(each.run == run)
-    )
-    found = []
-    for name, passed, accepted, stored in rows:
+    (urls, bad, given), found = counts_by_source(db, run), []
+    for row in verdicts_of(db, run):
+        name, passed, accepted, stored = row.source, row.passed, row.accepted, row.gates
         verdict = ACCEPTED if accepted else {True: PASSED, False: FAILED, None: UNFINISHED}[passed]
         gates = [] if verdict == PASSED else json.loads(stored or "[]")
         failures = [Gate(**gate) for gate in gates if not gate["passed"]]
@@ -84,15 +67,7 @@ def sources(db: Connection, run: int) -> list[Source]:
 def fills(db: Connection, run: Run, shown: Sequence[Source]) -> list[Fills]:
     found = []
     for source in shown:
-        profiles = (
-            select(runs.c.name, run_sources.c.profile)
-            .join_from(runs, run_sources, run_sources.c.run == runs.c.id)
-            .where(runs.c.job == run.job, run_sources.c.source == source.name)
-            .order_by(runs.c.id.desc())
-            .limit(1)
-        )
-        own = db.execute(profiles.where(runs.c.id == run.id)).first()
-        baseline = db.execute(profiles.where(runs.c.id < run.id, run_sources.c.baseline)).first()
+        own, baseline = profile_and_baseline(db, run, source.name)
         if own is None or own.profile is None:
             continue
         now, before = _rates(own.profile), _rates(baseline.profile) if baseline else {}

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from crawler.base.outcomes import BAD, GOOD, Status
 from crawler.base.times import span
 from crawler.gates.run_result import Account
 from crawler.report.charts import Line, Reading, line
-from crawler.store.db.schema import runs
 from crawler.store.files.data_folder import Folder
+from crawler.store.queries.runs import earlier_names
 from crawler.store.runs.jobs import Run
 from crawler.store.runs.versions import Version
 
@@ -81,8 +81,7 @@ def percent(share: float) -> str:
 
 def _earlier(db: Connection, folder: Folder, run: Run) -> Iterator[_Night]:
     """From each run.json, which is far quicker than counting the pages of thirty runs."""
-    query = select(runs.c.name).where(runs.c.job == run.job, runs.c.id < run.id)
-    names = db.scalars(query.order_by(runs.c.id.desc()).limit(_MOST_RUNS - 1)).all()
+    names = earlier_names(db, run, _MOST_RUNS - 1)
     for name in reversed(names):
         try:
             told = folder.run_file(name)

@@ -16,9 +16,9 @@ from crawler.conf.config import config_of
 from crawler.conf.policy_settings import PolicyRules
 from crawler.frontier.commit_buffer import INTERVAL, Buffer
 from crawler.frontier.visit import OUR_CHOICE, Visit
-from crawler.gates.policy_counts import EXPIRED, NEW, PASSES, RECRAWLED, REQUESTS, TARGET
 from crawler.policy.driver import News, Steering
 from crawler.redaction.redact import redact_url
+from crawler.store.queries.policy_counts import EXPIRED, NEW, PASSES, RECRAWLED, REQUESTS, TARGET
 from crawler.store.runs.jobs import Run
 from crawler.store.values.entries import Batch, Entry, Lead
 from crawler.store.values.policy import Fetch, Pick, Selection

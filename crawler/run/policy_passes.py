@@ -5,13 +5,13 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from itertools import islice
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection
 
 from crawler.erasure.eraser import Eraser
 from crawler.store.dataset.publishing import publish, supersede
-from crawler.store.db.bulk import update_rows
 from crawler.store.db.database import used_bytes
-from crawler.store.db.schema import hosts, run_sources
+from crawler.store.queries.hosts import known_sources
+from crawler.store.queries.verdicts import pass_all, save_verdicts, source_names
 from crawler.store.runs.jobs import workers_of
 from crawler.store.values.entries import Entry
 from crawler.store.worker import Worker
@@ -72,8 +72,7 @@ class Passes:
         while self.ripe_sources():
             pass
         with self._worker.database.write() as db:
-            mine = run_sources.c.run == self._worker.run.id
-            db.execute(update(run_sources).where(mine).values(passed=True, ripe=False))
+            pass_all(db, self._worker.run.id)
         while self._max_bytes and self._collect:
             with self._worker.database.write() as db:
                 if not self._collect(db, time.time()):
@@ -86,7 +85,7 @@ class Passes:
 
     def _sources(self) -> list[str]:
         with self._worker.database.read() as db:
-            return list(db.scalars(select(run_sources.c.source).filter_by(run=self._worker.run.id)))
+            return source_names(db, self._worker.run.id)
 
     def _publish(self, sources: list[str]) -> None:
         worker, run = self._worker, self._worker.run
@@ -97,7 +96,7 @@ class Passes:
                 supersede(db, run, source)
                 publish(db, run, source, complete=False, historic=self._historic)
             verdicts = [{"run": run.id, "source": source, "passed": True} for source in ours]
-            update_rows(db, run_sources, verdicts)
+            save_verdicts(db, verdicts)
         self._touched |= {s for s in owners.keys() - ours if owners[s] in (None, worker.name)}
         worker.write_files()
         if borrowed := [source for source in ours if owners[source] is None]:
@@ -107,7 +106,7 @@ class Passes:
     def _plan_sweep(self) -> None:
         with self._worker.database.read() as db:
             if self._drops and 0 < self._max_bytes * _NEARLY_FULL < used_bytes(db):
-                self._to_sweep = deque(db.scalars(select(hosts.c.source).distinct()))
+                self._to_sweep = deque(known_sources(db))
 
 
 def _some(sources: deque[str]) -> list[str]:

@@ -3,15 +3,12 @@
 import time
 from enum import Enum, auto
 
-from sqlalchemy import select
-
 from crawler.gates.gating import Gating
 from crawler.gates.run_status import FINISHED, SHUTDOWN, is_resumable
 from crawler.run.policy_passes import Passes
 from crawler.run.worker_processes import Mates
 from crawler.store.cluster.membership import Stage
-from crawler.store.db.schema import pages
-from crawler.store.request_queue import PENDING
+from crawler.store.queries.runs import has_pending_pages
 from crawler.store.runs.jobs import halt, has_ended, load_run, workers_of
 from crawler.store.worker import Worker
 
@@ -59,8 +56,9 @@ def ending_of_all(worker: Worker, own: str) -> str:
         if (ending := load_run(db, worker.run.id).ending) is not None:
             return ending
         shared = workers_of(db, worker.run.id) > 1
-        left = select(pages.c.id).where(pages.c.run == worker.run.id, PENDING).limit(1)
-        return SHUTDOWN if own == FINISHED and shared and db.scalar(left) else own
+        return (
+            SHUTDOWN if own == FINISHED and shared and has_pending_pages(db, worker.run.id) else own
+        )
 
 
 def _part(worker: Worker) -> Part | None:

@@ -19,8 +19,8 @@ from crawler.store.db.bulk import matching, update_rows, upsert
 from crawler.store.db.database import chunks
 from crawler.store.db.schema import IS_UNCLAIMED, run_hosts, run_sources
 from crawler.store.files.data_folder import Folder
+from crawler.store.queries.tallies import outlook_of
 from crawler.store.request_queue import Queue
-from crawler.store.source_counts import outlook_of
 from crawler.store.values.entries import HostId, HostRecord, Lead, Queued, RobotsCopy
 
 # How soon a worker looks again while others have the work, if it is idle and if it is not.

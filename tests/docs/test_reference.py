@@ -16,15 +16,15 @@ from crawler.conf.config import Config
 from crawler.conf.policy_settings import STRENGTHS
 from crawler.extract.documents import Document
 from crawler.extract.structured.products import Product
-from crawler.gates.policy_counts import Harvest
 from crawler.gates.run_result import Account
 from crawler.gates.source_gates import Gate
-from crawler.gates.tallies import Problem
 from crawler.gates.thresholds import DEFAULTS
-from crawler.gates.trap_cuts import Trap
 from crawler.pipelines import provenance
 from crawler.settings import defaults
-from crawler.store import past_runs
+from crawler.store.queries import past_runs
+from crawler.store.queries.policy_counts import Harvest
+from crawler.store.queries.tallies import Problem
+from crawler.store.queries.trap_cuts import Trap
 from crawler.store.runs import jobs
 from crawler.store.runs.versions import Version
 from tests.docs.commands import COMMANDS, WALK_ARGUMENTS, own_options, parser_of

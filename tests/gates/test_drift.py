@@ -14,8 +14,8 @@ from benchmarks.gates import (
     times,
 )
 from crawler.gates.drift import drift_gates
-from crawler.gates.profiles.profile import Profile
 from crawler.gates.thresholds import GateRules
+from crawler.rules.profiles.profile import Profile
 
 
 def judged(now, *history, rules=None, sources=1, whole=True):

@@ -5,9 +5,9 @@ from decimal import Decimal
 import pytest
 
 from benchmarks.gates import Shop
-from crawler.gates.profiles.field_profiles import MAX_FIELDS
-from crawler.gates.profiles.profile import SAMPLE, Profile
-from crawler.gates.profiles.quantiles import Spread
+from crawler.rules.profiles.field_profiles import MAX_FIELDS
+from crawler.rules.profiles.profile import SAMPLE, Profile
+from crawler.rules.profiles.quantiles import Spread
 
 
 def profile(rows):

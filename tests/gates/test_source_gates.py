@@ -6,7 +6,8 @@ import pytest
 
 from crawler.base.outcomes import Outcome, Skip
 from crawler.gates.run_status import is_resumable, sources_gate, status_of
-from crawler.gates.source_gates import Tally, gates_for
+from crawler.gates.source_gates import gates_for
+from crawler.store.queries.tallies import Tally
 
 
 def tally(skips=(), **pages):

@@ -2,7 +2,7 @@ from math import comb
 
 import pytest
 
-from crawler.gates.statistics import (
+from crawler.rules.profiles.statistics import (
     count_fell,
     design_effect,
     distributions_differ,

@@ -8,8 +8,8 @@ from crawler.base.outcomes import Status
 from crawler.gates.run_result import Account
 from crawler.gates.source_gates import Gate
 from crawler.gates.summary import accept_command, summary
-from crawler.gates.tallies import Problem
 from crawler.store.files.data_folder import Folder
+from crawler.store.queries.tallies import Problem
 
 
 def lines(status, ending="finished", **fields):

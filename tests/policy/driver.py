@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from crawler.base.outcomes import Outcome
 from crawler.conf.policy_settings import PolicyRules
 from crawler.policy import inspection
-from crawler.policy.graph.progress import Progress
 from crawler.policy.page_content import read_content
 from crawler.policy.policy import Policy
+from crawler.policy.progress import Progress
 from crawler.store.values.policy import Fetch, Paces
 
 START = 1_800_000_000.0

@@ -8,8 +8,8 @@ import pytest
 from crawler.base.outcomes import Outcome
 from crawler.base.times import DAY
 from crawler.extract.page import Page
-from crawler.policy.graph.records import URL
 from crawler.policy.scoring import freshness
+from crawler.store.graph.records import URL
 from crawler.store.values.policy import Fetch
 from tests.policy.driver import page, prose, site, started
 

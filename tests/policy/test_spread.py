@@ -6,8 +6,8 @@ import numpy as np
 
 from crawler.conf.policy_settings import PolicyRules
 from crawler.policy import scan
-from crawler.policy.graph.records import HOST, SOURCE
 from crawler.policy.scoring import quotas
+from crawler.store.graph.records import HOST, SOURCE
 from crawler.store.values.policy import Paces
 from crawler.urls.normalization import host_of
 from tests.policy.driver import page, site, started

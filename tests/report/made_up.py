@@ -6,10 +6,10 @@ from pathlib import Path
 
 from sqlalchemy import insert
 
-from crawler.gates.profiles.profile import Profile
 from crawler.gates.run_result import Account
 from crawler.gates.source_gates import Gate
 from crawler.report.page import write_report
+from crawler.rules.profiles.profile import Profile
 from crawler.store.archive.segments import pack
 from crawler.store.db import schema
 from crawler.store.db.database import Database

@@ -7,11 +7,12 @@ from parsel import Selector
 from sqlalchemy import update
 
 from crawler.gates.run_result import Account
-from crawler.report.charts import histogram, size_class
+from crawler.report.charts import histogram
 from crawler.report.trends import percent
 from crawler.run import shutdown
 from crawler.store.db.schema import exchanges, run_sources
-from crawler.store.past_runs import find_run
+from crawler.store.queries.past_runs import find_run
+from crawler.store.queries.traffic import size_class
 from crawler.store.runs.versions import note_versions
 from crawler.store.values.entries import Extractor
 from tests.report.made_up import HOSTILE, hostile_night, products

@@ -6,7 +6,7 @@ makes, together they hold a bounded multiple of what honest links gave them.
 
 import numpy as np
 
-from crawler.policy.graph.records import Array, Standing
+from crawler.store.graph.records import Array, Standing
 
 _DAMPING = 0.85
 _EXTERNAL = 3.0

@@ -8,8 +8,8 @@ import numpy as np
 
 from crawler.base.times import DAY, MAX_SKEW
 from crawler.conf.policy_settings import PolicyRules
-from crawler.policy.graph.records import Array, Standing, ramp
 from crawler.policy.scoring import authority, freshness
+from crawler.store.graph.records import Array, Standing, ramp
 
 _BY_STANDING = {
     Standing.NEW: 1.0,

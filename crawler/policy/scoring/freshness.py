@@ -3,7 +3,7 @@
 import numpy as np
 
 from crawler.base.times import DAY
-from crawler.policy.graph.records import SKETCH, Array
+from crawler.store.graph.records import SKETCH, Array
 
 USUAL_RATE = 1 / (20 * DAY)
 """Changes a second, assumed of a page until more is known."""

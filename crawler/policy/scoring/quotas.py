@@ -3,8 +3,8 @@
 import numpy as np
 
 from crawler.conf.policy_settings import PolicyRules
-from crawler.policy.graph.records import Array
 from crawler.policy.scoring.trash import CONDEMNED, breeds
+from crawler.store.graph.records import Array
 
 _EQUAL_PART = 0.5
 _AHEAD = 4.0

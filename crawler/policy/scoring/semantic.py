@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crawler.policy.graph.records import Array
+from crawler.store.graph.records import Array
 
 UNKNOWN = 0.3
 """The likeness that is assumed where one of two texts has not been seen."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from crawler.policy.graph.records import Array, ramp
+from crawler.store.graph.records import Array, ramp
 
 SUSPECT = 0.4
 """From here on, a source's links vouch for nobody."""

@@ -3,9 +3,9 @@
 import numpy as np
 
 from crawler.base.times import DAY
-from crawler.policy.graph.records import Array, Standing
 from crawler.policy.scoring import authority, freshness, semantic, trash
 from crawler.policy.scoring.boosts import BOOSTS, Evidence
+from crawler.store.graph.records import Array, Standing
 
 _PAROLE = 7 * DAY
 _WAIT_IF_DEAD = 7 * DAY

@@ -4,7 +4,7 @@ import time
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, insert, select
 
 from crawler.base.times import MAX_SKEW
 from crawler.store.db.database import is_server
@@ -61,3 +61,8 @@ class Roll:
 def living(db: Connection, folder: Folder) -> list[Row[Any]]:
     roll = Roll(db, folder, time.time())
     return list(filter(roll.is_alive, roll.rows))
+
+
+def join_to_accept(db: Connection, name: str, run: int, now: float) -> None:
+    """Registers an `accept` command as a worker of a run that has ended."""
+    db.execute(insert(workers).values(name=name, run=run, heartbeat=now, stage=Stage.ACCEPTING))

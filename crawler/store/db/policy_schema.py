@@ -10,13 +10,11 @@ from typing import Any
 from sqlalchemy import (
     BigInteger,
     Column,
-    Connection,
     Double,
     Index,
     LargeBinary,
     Table,
     Text,
-    select,
 )
 
 from crawler.store.db.schema import metadata
@@ -95,8 +93,3 @@ referrals = Table(
     Index("policy_referrals_by_target", "target"),
     sqlite_with_rowid=False,
 )
-
-
-def has_graphs(db: Connection) -> bool:
-    """The policy loads numpy, which a folder without a broad crawl need not wait for."""
-    return db.scalar(select(graphs.c.id).limit(1)) is not None

@@ -18,7 +18,7 @@ from crawler.base.errors import UserError
 from crawler.conf.config import check
 from crawler.store.db.database import Database
 from crawler.store.db.schema import run_sources, runs
-from crawler.store.past_runs import find_run
+from crawler.store.queries.past_runs import find_run
 from tests.harness import Mannerly, wait_until
 from tests.sites import Sites, error, hub, numbered, page, page_hits, plain, redirect, slowly
 

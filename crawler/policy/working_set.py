@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 from sqlalchemy import Connection
 
-from crawler.policy.graph import batches
-from crawler.policy.graph.batches import HOSTS, SOURCES, URLS, Sheet
-from crawler.policy.graph.progress import Progress
-from crawler.policy.graph.records import PLACE, Array, Names, Place, as_kind, places
+from crawler.policy.progress import Progress
+from crawler.store.graph import batches
+from crawler.store.graph.batches import HOSTS, SOURCES, URLS, Sheet
+from crawler.store.graph.records import PLACE, Array, Names, Place, as_kind, places
 from crawler.urls.public_suffixes import is_public_suffix
 
 # What a row takes on disk beside its text, with its keys and its share of half-empty pages.

@@ -10,12 +10,12 @@ from typing import Any
 from sqlalchemy import Connection, Row, Select, Table, func, select
 
 from crawler.base.outcomes import GOOD, Cause, Outcome, Reason
-from crawler.gates.profiles.profile import SAMPLE, Profile
-from crawler.gates.profiles.quantiles import Spread
-from crawler.gates.source_gates import Tally
+from crawler.rules.profiles.profile import SAMPLE, Profile
+from crawler.rules.profiles.quantiles import Spread
 from crawler.store.archive.segments import placed, reading
 from crawler.store.db.schema import exchanges, has_reason, items, pages
 from crawler.store.files.data_folder import Folder
+from crawler.store.queries.tallies import Tally
 from crawler.store.runs.baselines import baseline_run
 from crawler.store.values.entries import ItemState
 from crawler.urls.normalization import host_of, split

@@ -9,10 +9,10 @@ from sqlalchemy import ColumnElement, Connection, Row, Table, and_, select
 
 from crawler.base.outcomes import Cause, Outcome, Reason
 from crawler.base.times import iso
-from crawler.gates.trap_cuts import override, pattern_in
 from crawler.redaction.redact import redact_text
 from crawler.store.archive.segments import Reader, Unreadable, placed
 from crawler.store.db.schema import exchanges, files, items, pages, run_sources
+from crawler.store.queries.trap_cuts import override, pattern_in
 from crawler.store.values.entries import ItemState
 from crawler.store.values.permission import Permission
 

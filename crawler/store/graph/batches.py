@@ -10,12 +10,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Table
+from sqlalchemy import Connection, Table, delete
 
-from crawler.policy.graph import records
-from crawler.policy.graph.records import Array
 from crawler.store.db import policy_schema as tables
-from crawler.store.db.bulk import execute, insert_rows, update_rows, upsert
+from crawler.store.db.bulk import execute, insert_rows, matching, update_rows, upsert
+from crawler.store.graph import records
+from crawler.store.graph.records import Array
 
 _MOST_KEYS = 256
 
@@ -193,3 +193,38 @@ def _parts(template: str, kind: Kind, some: Array) -> Iterator[tuple[str, tuple[
         values = "VALUES " + ", ".join([marks] * size)
         yield template.format(values), tuple(keys[:size].ravel().tolist())
         keys = keys[size:]
+
+
+def erase_referrals(db: Connection, sources: Array) -> tuple[int, Array]:
+    """Deletes those to and from the sources. Returns how many led to them, and those they gave."""
+    table, received, given = REFERRALS.table, 0, bytearray()
+    for part in np.array_split(sources["source"], len(sources) // 500 + 1):
+        ids = part.tolist()
+        received += db.execute(delete(table).where(table.c.target.in_(ids))).rowcount
+        given += b"".join(
+            db.scalars(delete(table).where(table.c.source.in_(ids)).returning(table.c.state))
+        )
+    return received, np.frombuffer(given, records.REFERRAL)
+
+
+def read_links(db: Connection, urls: Array) -> tuple[Array, list[Array]]:
+    """The page records of those URLs that have one, and each page's links."""
+    places = records.as_kind(urls, records.PLACE).tolist()
+    keys = [dict(zip(PAGES.keys, key, strict=True)) for key in places]
+    rows = matching(db, PAGES.table, keys, "state", "links")
+    pages = np.frombuffer(bytearray().join(row[0] for row in rows), records.PAGE)
+    return pages, [np.frombuffer(row[1], records.LINK) for row in rows]
+
+
+def write_links(db: Connection, pages: Array, links: list[Array]) -> None:
+    rows = PAGES.rows(pages)
+    for row, of_page in zip(rows, links, strict=True):
+        row["links"] = of_page.tobytes()
+    upsert(db, PAGES.table, rows)
+
+
+def write_addresses(db: Connection, addresses: dict[tuple[int, int], str]) -> None:
+    """Takes each host's IP address by the ids of its source and of itself."""
+    update_rows(
+        db, HOSTS.table, [{"source": s, "host": h, "address": a} for (s, h), a in addresses.items()]
+    )

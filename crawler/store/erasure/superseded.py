@@ -6,10 +6,10 @@ from collections import Counter
 from sqlalchemy import Connection, delete, func, select, update
 
 from crawler.base.outcomes import Outcome
-from crawler.erasure.targets import of_source
 from crawler.store.archive.segments import placed, reading
 from crawler.store.db.database import chunks
 from crawler.store.db.schema import exchanges, items, pages, robots, runs, urls
+from crawler.store.erasure.targets import of_source
 from crawler.store.files.data_folder import Folder
 from crawler.store.runs.jobs import Run
 from crawler.store.values.entries import RELEASED

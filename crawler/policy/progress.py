@@ -4,11 +4,11 @@ import json
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection
 
 from crawler.conf.policy_settings import PolicyRules
 from crawler.policy.target_rate import Meter
-from crawler.store.db.policy_schema import graphs
+from crawler.store.graph.graphs import amend_graph, stored_progress
 
 
 @dataclass(slots=True)
@@ -45,8 +45,7 @@ class Progress:
 
     @classmethod
     def load(cls, db: Connection, graph: int) -> Self:
-        stored = db.execute(select(graphs.c.progress).where(graphs.c.id == graph)).scalar_one()
-        values = json.loads(stored)
+        values = json.loads(stored_progress(db, graph))
         return cls(**{**values, "meter": Meter(**values["meter"])})
 
     @property
@@ -57,7 +56,7 @@ class Progress:
         return json.dumps(self, default=_fields)
 
     def save(self, db: Connection) -> None:
-        db.execute(update(graphs).where(graphs.c.id == self.graph), {"progress": self.to_json()})
+        amend_graph(db, self.graph, progress=self.to_json())
 
     def stir(self) -> None:
         """Something has changed, so what was scanned before may now be worth fetching."""

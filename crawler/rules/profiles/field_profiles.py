@@ -10,8 +10,8 @@ from random import Random
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from crawler.gates.profiles.quantiles import LONGEST_URL, Spread, few
-from crawler.gates.statistics import design_effect
+from crawler.rules.profiles.quantiles import LONGEST_URL, Spread, few
+from crawler.rules.profiles.statistics import design_effect
 
 MAX_FIELDS = 100
 _MAX_COLUMNS = 400

@@ -6,21 +6,20 @@ from collections.abc import Callable
 from sqlalchemy import ColumnElement, Connection, Table, Text, delete, func, select, union, update
 
 from crawler.base.outcomes import Outcome, Skip
-from crawler.erasure.targets import Older, SomeUrls, Target, WholeSource, of_source
 from crawler.rules.traps.url_patterns import shape_of
 from crawler.store.dataset import text_index
 from crawler.store.dataset.publishing import bring_forward
 from crawler.store.db import schema
 from crawler.store.db.bulk import update_rows, upsert
-from crawler.store.db.policy_schema import has_graphs
 from crawler.store.db.schema import exchanges, items, pages, run_sources, runs, urls
+from crawler.store.erasure.pending import NO_RUN, note_pending
+from crawler.store.erasure.targets import Older, SomeUrls, Target, WholeSource, of_source
 from crawler.store.request_queue import Queue
 from crawler.store.values import tagged_json
 from crawler.urls.normalization import host_of, normalise
 from crawler.urls.public_suffixes import source_of
 
 FORGOTTEN = "(forgotten)"
-NO_RUN = 0
 # These have a source, but are the record of the erasure or have a way of their own.
 _SPARED = (schema.notes, schema.chores, schema.texts, pages)
 
@@ -49,7 +48,6 @@ def erase_rows(db: Connection, target: Target) -> None:
         upsert(db, schema.erased_rules, [{"record": record} for record in in_force])
     db.execute(delete(items).where(target.items))
     db.execute(delete(exchanges).where(target.exchanges))
-    _tell_the_policy(db, target)
     if isinstance(target, WholeSource):
         _the_rest_of(db, target.source)
     elif isinstance(target, SomeUrls):
@@ -57,24 +55,7 @@ def erase_rows(db: Connection, target: Target) -> None:
     elif isinstance(target, Older):
         _what_is_left_bare(db, places, target.before)
     # An heir's old file is to be tidied, but nothing that its run says of it has to go.
-    note_chores(db, places | {(NO_RUN, source) for _, source in heirs})
-
-
-def note_chores(db: Connection, places: _Places) -> None:
-    last_file = db.scalar(select(func.max(schema.files.c.id))) or 0
-    chores = [{"run": run, "source": source, "last_file": last_file} for run, source in places]
-    upsert(db, schema.chores, chores)
-
-
-def _tell_the_policy(db: Connection, target: Target) -> None:
-    if not has_graphs(db):
-        return
-    from crawler.policy.forgetting import forget_source, forget_urls
-
-    if isinstance(target, WholeSource):
-        forget_source(db, target.source)
-    elif isinstance(target, SomeUrls):
-        forget_urls(db, target.source, target.url_keys)
+    note_pending(db, places | {(NO_RUN, source) for _, source in heirs})
 
 
 def _the_rest_of(db: Connection, source: str) -> None:

@@ -7,8 +7,8 @@ from itertools import islice
 from typing import Any
 
 from crawler.base.dataclass_values import values_of
-from crawler.gates.profiles.field_profiles import Excerpt, FieldProfile, Table
-from crawler.gates.profiles.quantiles import Spread
+from crawler.rules.profiles.field_profiles import Excerpt, FieldProfile, Table
+from crawler.rules.profiles.quantiles import Spread
 
 SAMPLE = 5000
 

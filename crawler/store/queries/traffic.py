@@ -8,7 +8,6 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, case, func, select, tuple_
 
 from crawler.base.outcomes import GOOD, Outcome
-from crawler.report.charts import size_class
 from crawler.store.db.database import streamed
 from crawler.store.db.schema import exchanges, pages, run_sources, runs
 
@@ -81,3 +80,8 @@ def host_paces(db: Connection, run: int) -> tuple[list[HostPace], int]:
 
 def _how_many(condition: ColumnElement[bool]) -> ColumnElement[Any]:
     return func.sum(case((condition, 1), else_=0))
+
+
+def size_class(size: int) -> int:
+    """Two classes for each doubling."""
+    return max(0, (size * size).bit_length() - 1)

@@ -3,8 +3,12 @@
 import json
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, select
+from sqlalchemy import (
+    Connection,
+    select,
+)
 
+from crawler.store.db.policy_schema import graphs
 from crawler.store.db.schema import runs
 
 # Among the run's counters.
@@ -37,3 +41,8 @@ def harvest_of(db: Connection, run: int) -> Harvest | None:
     rate = round(counters[REQUESTS] / max(row.elapsed, 0.001), 3)
     counts = (counters[name] for name in (NEW, RECRAWLED, EXPIRED, PASSES))
     return Harvest(rate, counters[TARGET] / 1000 or None, *counts)
+
+
+def has_graphs(db: Connection) -> bool:
+    """The policy loads numpy, which a folder without a broad crawl need not wait for."""
+    return db.scalar(select(graphs.c.id).limit(1)) is not None

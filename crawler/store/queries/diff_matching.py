@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import (
@@ -13,6 +14,7 @@ from sqlalchemy import (
     Connection,
     LargeBinary,
     MetaData,
+    Row,
     Select,
     Table,
     Text,
@@ -24,10 +26,14 @@ from sqlalchemy import (
     select,
 )
 
+from crawler.store.archive.segments import placed
 from crawler.store.dataset.removal import GONE, IN_DOUBT, IS_PUBLIC, REFUSES_USE, SIGN
+from crawler.store.db.database import streamed
 from crawler.store.db.schema import items, pages, run_sources
 from crawler.store.runs.jobs import Run
 from crawler.store.values.entries import ItemState
+
+_ROWS_AT_ONCE = 1000
 
 
 class Kind(StrEnum):
@@ -189,3 +195,37 @@ def _is_removed(old: Run, new: Run) -> ColumnElement[bool]:
     )
     by_any_job = (_seen.c.sign == REFUSES_USE) | ((_seen.c.sign == GONE) & IS_PUBLIC)
     return by_its_own_job if old.job == new.job else by_any_job
+
+
+def _of_kind(kind: Kind, side: str) -> Select[Any]:
+    return (
+        placed(items)
+        .join(differences, differences.c[side] == items.c.id)
+        .where(differences.c.kind == kind)
+    )
+
+
+def differing_rows(db: Connection, kind: Kind, side: str, most: int | None) -> Iterator[Row[Any]]:
+    """The place of each `old` or `new` item that differs in this way, and its page's outcome."""
+    query = (
+        _of_kind(kind, side)
+        .add_columns(pages.c.outcome, pages.c.reason)
+        .outerjoin(pages, pages.c.id == differences.c.page)
+    )
+    return _stream(db, query.order_by(items.c.source, items.c.id).limit(most))
+
+
+def earlier_rows(db: Connection, most: int | None) -> Iterator[Row[Any]]:
+    """The old versions, in the order of the new ones. An identity never changes its source."""
+    query = _of_kind(Kind.CHANGED, "old").order_by(items.c.source, differences.c.new)
+    return _stream(db, query.limit(most))
+
+
+def _stream(db: Connection, query: Select[Any]) -> Iterator[Row[Any]]:
+    return chain.from_iterable(streamed(db, query).partitions(_ROWS_AT_ONCE))
+
+
+def count_differences(db: Connection) -> dict[Kind, int]:
+    by_kind = select(differences.c.kind, func.count()).group_by(differences.c.kind)
+    found = {row[0]: row[1] for row in db.execute(by_kind)}
+    return {kind: found.get(kind, 0) for kind in Kind}

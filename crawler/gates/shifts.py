@@ -4,8 +4,8 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from math import log
 
-from crawler.gates.profiles.quantiles import Spread
-from crawler.gates.statistics import distributions_differ, mean_rose
+from crawler.rules.profiles.quantiles import Spread
+from crawler.rules.profiles.statistics import distributions_differ, mean_rose
 
 # A part of the values counts as moved when it is this large, and has gone `factor ** _FAR`.
 _PART = 0.2

@@ -1,0 +1,1 @@
+"""A summary of one source in one run, and the statistics by which the gates compare two."""

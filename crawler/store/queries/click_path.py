@@ -1,0 +1,50 @@
+"""The requests by which a spider came to a URL."""
+
+import json
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from crawler.redaction.redact import (
+    redact_given_url,
+)
+from crawler.store.db.database import Database
+from crawler.store.db.schema import pages, runs
+from crawler.store.runs.jobs import Mode
+from crawler.urls.normalization import host_of, request_key
+from crawler.urls.public_suffixes import source_of
+
+_RUNS_SEARCHED = 50
+
+
+@dataclass(frozen=True)
+class Way:
+    """How a run came to a page."""
+
+    arguments: dict[str, str]
+    url_keys: frozenset[bytes]
+    """Of the page, and of each one that led to it."""
+
+
+def way_to(database: Database, spider: str, url: str, given: dict[str, str]) -> Way | None:
+    """By the spider's newest run that had the URL, and if any did, with the `given` arguments."""
+    own = select(runs).where(runs.c.spider == spider, runs.c.mode != Mode.PROBE)
+    # By its text too, for a POST, or a URL in which a key is only shown as redacted.
+    same = (pages.c.url_key == request_key("GET", url)) | pages.c.url.in_(
+        [url, redact_given_url(url)]
+    )
+    step = select(pages.c.url_key, pages.c.parent)
+    with database.read() as db:
+        newest = db.execute(own.order_by(runs.c.id.desc()).limit(_RUNS_SEARCHED)).all()
+        for run in sorted(
+            newest, key=lambda r: len(given.items() - json.loads(r.arguments).items())
+        ):
+            in_run = (pages.c.run == run.id) & (pages.c.source == source_of(host_of(url)))
+            keys = set()
+            row = db.execute(step.where(in_run, same).order_by(pages.c.id)).first()
+            while row is not None:
+                keys.add(row.url_key)
+                row = db.execute(step.where(pages.c.id == row.parent)).first()
+            if keys:
+                return Way(json.loads(run.arguments), frozenset(keys))
+    return None

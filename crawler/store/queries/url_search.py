@@ -1,0 +1,69 @@
+"""Finds the runs and the pages that had a URL."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from crawler.base.outcomes import Outcome
+from crawler.redaction.redact import redact_url
+from crawler.store.archive.keys import archive_key
+from crawler.store.db.database import storable
+from crawler.store.db.schema import exchanges, pages, run_sources, runs
+from crawler.store.runs.jobs import Mode
+from crawler.urls.normalization import host_of, request_key, salted
+from crawler.urls.public_suffixes import source_of
+
+RUNS_SHOWN = 3
+_MOST_PAGES = 5
+
+
+def _runs_on(source: str) -> Any:
+    crawled = select(run_sources.c.run).filter_by(run=runs.c.id, source=source).exists()
+    return select(runs.c.id).where(runs.c.mode != Mode.PROBE, crawled)
+
+
+def exchanges_of(url: str) -> Any:
+    key = archive_key("GET", url, b"", "")
+    return (exchanges.c.source == source_of(host_of(url))) & (exchanges.c.key == key)
+
+
+def runs_with(db: Connection, url: str) -> list[int]:
+    """The newest, found by indexes alone, since there may be thousands of large runs."""
+    source, key = source_of(host_of(url)), request_key("GET", url)
+    queued = select(pages.c.id).filter_by(run=runs.c.id, source=source)
+    queued = queued.where(pages.c.key.in_([key, salted(key, "skipped")]))
+    fetched = select(exchanges.c.run).where(exchanges_of(url), exchanges.c.page.is_not(None))
+    query = _runs_on(source).where(queued.exists() | runs.c.id.in_(fetched))
+    return list(db.scalars(query.order_by(runs.c.id.desc()).limit(RUNS_SHOWN)))
+
+
+def pages_with(db: Connection, run: int, url: str) -> list[Row[Any]]:
+    """The one that says most comes last."""
+    in_run = select(pages).filter_by(run=run, source=source_of(host_of(url)))
+    aside = pages.c.outcome.in_([Outcome.SKIPPED, Outcome.REDIRECT])
+    # The second finds a POST, and a URL given as we show it, with its secret taken out.
+    for same in (
+        pages.c.url_key == request_key("GET", url),
+        pages.c.url == storable(redact_url(url)),
+    ):
+        query = in_run.where(same).order_by(aside, pages.c.id.desc()).limit(_MOST_PAGES)
+        if rows := db.execute(query).all():
+            return list(reversed(rows))
+    return []
+
+
+def last_run_on(db: Connection, source: str) -> int | None:
+    last: int | None = db.scalar(_runs_on(source).order_by(runs.c.id.desc()).limit(1))
+    return last
+
+
+def had_host(db: Connection, run: int, host: str) -> bool:
+    query = select(pages.c.id).filter_by(run=run, source=source_of(host), host=host)
+    return db.scalar(query.limit(1)) is not None
+
+
+def start_urls(db: Connection, run: int, source: str) -> Iterable[str]:
+    """Where a start URL redirected, its target stands for it."""
+    query = select(pages.c.url).filter_by(run=run, source=source)
+    return db.scalars(query.where(pages.c.start, pages.c.outcome != Outcome.REDIRECT))
