@@ -19,9 +19,9 @@ from crawler.extract.text.minhash import signature_of
 from crawler.store.archive.segments import pack
 from crawler.store.db.schema import items
 from crawler.store.files.data_folder import Folder
-from crawler.store.refill import Ask
+from crawler.store.refill import RefillRequest
 from crawler.store.runs.jobs import Job, Mode, Resume
-from crawler.store.values.entries import Batch, Entry, HostId, Item, Sketch, line_digest
+from crawler.store.values.entries import Batch, CommitEntry, HostId, Item, Sketch, line_digest
 from crawler.store.worker import StoreLimits, Worker
 
 A_COMMIT = 200
@@ -29,12 +29,12 @@ WORDS = [f"w{number}" for number in range(30_000)]
 ZIPF = list(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
 
 
-def document(number: int, words: list[str]) -> Entry:
+def document(number: int, words: list[str]) -> CommitEntry:
     text, key = " ".join(words), line_digest(b"%d" % number)
     sketch = Sketch("site", line_digest(text.encode()), key, signature_of(text))
     item = Item(key, sketch, 1, True, time.time(), key, key, pack(b"{}\n"))
     source = f"site{number % 1000}.test"
-    return Entry(HostId(source, source), url_key=key, items=[item])
+    return CommitEntry(HostId(source, source), url_key=key, items=[item])
 
 
 @contextmanager
@@ -78,7 +78,7 @@ def accuracy(pairs: int) -> None:
                 real += sum(map(jaccard, texts, copies))
                 for offset, some in ((first, texts), (pairs + first, copies)):
                     entries = [document(offset + n, words) for n, words in enumerate(some)]
-                    worker.commit(Batch(entries=entries), Ask())
+                    worker.commit(Batch(entries=entries), RefillRequest())
             with worker.database.read() as db:
                 groups = len({row.group_key for row in db.execute(items.select())})
         print(f"Jaccard {real / pairs:.3f}: {2 * pairs - groups:,} of {pairs:,} pairs merged")
@@ -109,7 +109,7 @@ def scale(documents: int) -> None:
             began = time.process_time()
             batch = Batch(entries=[document(*each) for each in texts.items()])
             sketched, wall = time.process_time(), time.monotonic()
-            worker.commit(batch, Ask())
+            worker.commit(batch, RefillRequest())
             costs.append(
                 (sketched - began, time.process_time() - sketched, time.monotonic() - wall)
             )

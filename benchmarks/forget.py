@@ -18,7 +18,7 @@ from dedupe import WORDS, document
 from sqlalchemy import select
 
 from crawler.base.outcomes import Outcome
-from crawler.gates.run_result import Account
+from crawler.gates.run_result import RunResult
 from crawler.gates.run_status import FINISHED
 from crawler.report.page import write_report
 from crawler.store.archive.segments import pack
@@ -26,9 +26,9 @@ from crawler.store.dataset.item_files import write_files
 from crawler.store.dataset.publishing import publish
 from crawler.store.db.schema import pages
 from crawler.store.files.data_folder import Folder
-from crawler.store.refill import Ask
+from crawler.store.refill import RefillRequest
 from crawler.store.runs.jobs import Job, Mode, Resume, close_run
-from crawler.store.values.entries import Batch, Entry, Exchange, HostId, Lead
+from crawler.store.values.entries import Batch, CommitEntry, DiscoveredRequest, Exchange, HostId
 from crawler.store.values.permission import Permission
 from crawler.store.worker import StoreLimits, Worker
 
@@ -37,19 +37,23 @@ A_SOURCE = A_COMMIT = 1000
 MARK = "a-page-of-the-forgotten"
 
 
-def lead(number: int, sources: int) -> Lead:
+def candidate(number: int, sources: int) -> DiscoveredRequest:
     source = f"site{number % sources}.test"
     url = f"https://{source}/{'a-page' if number % sources else MARK}/{number}"
     key = random.randbytes(16)
-    return Lead(HostId(source, source), key, key, url, "x" * random.randrange(100, 400))
+    return DiscoveredRequest(
+        HostId(source, source), key, key, url, "x" * random.randrange(100, 400)
+    )
 
 
-def entry(number: int, page: int, lead: Lead) -> Entry:
-    said = (lead.url, time.time(), 200, True, False, 0.1, 0.1, None, None, None)
-    whose = (f"<{random.randbytes(16).hex()}>", lead.host.source, lead.key, b"")
-    exchange = Exchange(*whose, *said, Permission("no_rules"), "", pack(lead.url.encode()))
+def entry(number: int, page: int, candidate: DiscoveredRequest) -> CommitEntry:
+    said = (candidate.url, time.time(), 200, True, False, 0.1, 0.1, None, None, None)
+    whose = (f"<{random.randbytes(16).hex()}>", candidate.host.source, candidate.key, b"")
+    exchange = Exchange(*whose, *said, Permission("no_rules"), "", pack(candidate.url.encode()))
     items = document(number, random.choices(WORDS, k=30)).items
-    return Entry(lead.host, page, lead.key, Outcome.OK, exchange=exchange, items=items)
+    return CommitEntry(
+        candidate.host, page, candidate.key, Outcome.OK, exchange=exchange, items=items
+    )
 
 
 def fill(folder: Folder, documents: int) -> None:
@@ -60,22 +64,24 @@ def fill(folder: Folder, documents: int) -> None:
     database, run = worker.database, worker.run
     for first in range(0, documents, A_COMMIT):
         numbers = range(first, first + A_COMMIT)
-        leads = [lead(number, sources) for number in numbers]
-        worker.commit(Batch(leads=leads), Ask())
+        discovered = [candidate(number, sources) for number in numbers]
+        worker.commit(Batch(discovered=discovered), RefillRequest())
         with database.read() as db:
             ids = db.scalars(select(pages.c.id).order_by(pages.c.id.desc()).limit(A_COMMIT)).all()
-        worker.commit(Batch(entries=list(map(entry, numbers, ids[::-1], leads))), Ask())
+        worker.commit(
+            Batch(entries=list(map(entry, numbers, ids[::-1], discovered))), RefillRequest()
+        )
     with database.write() as db:
         for number in range(sources):
             publish(db, run, f"site{number}.test", complete=True, historic=False)
     worker.retire()
     write_files(database, folder, run, worker.scratch)
-    account = Account.begin(run, {}, FINISHED, worker.elapsed, time.time())
+    run_result = RunResult.begin(run, {}, FINISHED, worker.elapsed, time.time())
     with database.write() as db:
-        account.count(db, run.id, 0)
-        close_run(db, run.id, account.status)
-        write_report(db, folder, run, account)
-    account.write(folder)
+        run_result.count(db, run.id, 0)
+        close_run(db, run.id, run_result.status)
+        write_report(db, folder, run, run_result)
+    run_result.write(folder)
     worker.close()
 
 

@@ -20,16 +20,23 @@ from sqlalchemy import select, update
 
 from crawler.base.outcomes import Outcome
 from crawler.base.times import iso
-from crawler.gates.run_result import Account
+from crawler.gates.run_result import RunResult
 from crawler.gates.run_status import FINISHED
 from crawler.store.archive.segments import pack
 from crawler.store.dataset.item_files import write_files
 from crawler.store.dataset.publishing import publish
 from crawler.store.db.schema import pages, run_sources
 from crawler.store.files.data_folder import Folder
-from crawler.store.refill import Ask
+from crawler.store.refill import RefillRequest
 from crawler.store.runs.jobs import Job, Mode, Resume, close_run
-from crawler.store.values.entries import Batch, Entry, HostId, Item, Lead, line_digest
+from crawler.store.values.entries import (
+    Batch,
+    CommitEntry,
+    DiscoveredRequest,
+    HostId,
+    Item,
+    line_digest,
+)
 from crawler.store.worker import StoreLimits, Worker
 from crawler.urls.normalization import request_key
 
@@ -70,28 +77,29 @@ def store_night(folder: Folder, night: int, records: int) -> None:
     for first in range(0, records, PAGES_A_COMMIT):
         numbers = range(first, min(records, first + PAGES_A_COMMIT))
         keys = {(url := f"https://shop.test/{n}"): request_key("GET", url) for n in numbers}
-        leads = [Lead(HOST, key, key, url, None) for url, key in keys.items()]
-        worker.commit(Batch(leads=leads), Ask())
+        discovered = [DiscoveredRequest(HOST, key, key, url, None) for url, key in keys.items()]
+        worker.commit(Batch(discovered=discovered), RefillRequest())
         with database.read() as db:
             newest = select(pages.c.id, pages.c.url).order_by(pages.c.id.desc())
-            rows = db.execute(newest.limit(len(leads))).all()[::-1]
+            rows = db.execute(newest.limit(len(discovered))).all()[::-1]
         entries = [
-            Entry(HOST, page, keys[url], Outcome.OK, status=200, size=20_000) for page, url in rows
+            CommitEntry(HOST, page, keys[url], Outcome.OK, status=200, size=20_000)
+            for page, url in rows
         ]
         for number, entry, row in zip(numbers, entries, rows, strict=True):
             entry.items.append(item(row.url, run.name, night, number))
-        worker.commit(Batch(entries=entries), Ask())
+        worker.commit(Batch(entries=entries), RefillRequest())
     with database.write() as db:
         publish(db, run, HOST.source, complete=True, historic=False)
         verdict = {"passed": True, "whole": True, "complete": True, "gates": "[]"}
         db.execute(update(run_sources).filter_by(run=run.id).values(verdict))
     write_files(database, folder, run, worker.scratch)
     worker.retire()
-    account = Account.begin(run, {}, FINISHED, worker.elapsed, time.time())
+    run_result = RunResult.begin(run, {}, FINISHED, worker.elapsed, time.time())
     with database.write() as db:
-        account.count(db, run.id, 0)
-        close_run(db, run.id, account.status)
-    account.write(folder)
+        run_result.count(db, run.id, 0)
+        close_run(db, run.id, run_result.status)
+    run_result.write(folder)
     worker.close()
 
 

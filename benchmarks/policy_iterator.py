@@ -13,10 +13,10 @@ from sqlalchemy import Connection
 from crawler.base.times import DAY
 from crawler.conf.policy_settings import PolicyRules
 from crawler.policy.policy import Policy
-from crawler.policy.progress import Progress
+from crawler.policy.progress import PolicyProgress
 from crawler.store.db.database import Database
 from crawler.store.graph import records
-from crawler.store.graph.batches import HOSTS, SOURCES, URLS, Kind
+from crawler.store.graph.batches import HOSTS, SOURCES, URLS, RecordTable
 
 NOW = 1_800_000_000.0
 SEEDS = ["http://seed.test/"]
@@ -32,7 +32,7 @@ def fill(path: Path, count: int) -> None:
         with database.write() as db:
             policy = Policy(PolicyRules(), "job", NOW)
             policy.seed(db, SEEDS, NOW)
-            progress = Progress.load(db, policy.graph)
+            progress = PolicyProgress.load(db, policy.graph)
             progress.urls, progress.fetched = count + 1, count // 3
             progress.save(db)
         sources = count // (URLS_A_HOST * HOSTS_A_SOURCE)
@@ -55,14 +55,14 @@ def _fill_sources(db: Connection, ids: np.ndarray, chance: np.random.Generator, 
     fetched = chance.random(len(urls)) < 1 / 3
     urls["viewed_at"] = NOW - chance.random(len(urls)) * 30 * DAY
     urls["fetched_at"] = urls["good_at"] = fetched * (NOW - chance.random(len(urls)) * 30 * DAY)
-    urls["standing"] = fetched * records.Standing.GOOD
+    urls["standing"] = fetched * records.FetchState.GOOD
     urls = urls[np.lexsort((urls["key"], urls["host"]))]
     _insert(db, SOURCES, sources, "name", "site-{source}.test")
     _insert(db, HOSTS, hosts, "name", "www.site-{host}.test")
     _insert(db, URLS, urls, "url", "https://www.site-{host}.test/articles/{key}.html")
 
 
-def _insert(db: Connection, kind: Kind, some: np.ndarray, column: str, text: str) -> None:
+def _insert(db: Connection, kind: RecordTable, some: np.ndarray, column: str, text: str) -> None:
     names = [*kind.keys, "state", column]
     marks = ", ".join("?" * len(names))
     rows = [(*row.values(), text.format_map(row)) for row in kind.rows(some)]

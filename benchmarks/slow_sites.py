@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 
 RETRY_AFTER = 3
-_WINDOW, _MOST_IN_A_WINDOW = 5.0, 8
+_WINDOW, _MAX_IN_A_WINDOW = 5.0, 8
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Site:
         now = time.monotonic()
         recent = sum(hit.status != 429 and now - hit.at < _WINDOW for hit in self.log)
         status = 200 if path in self.pages else 404
-        if self.limited and recent >= _MOST_IN_A_WINDOW:
+        if self.limited and recent >= _MAX_IN_A_WINDOW:
             status = 429
         self.log.append(Hit(now, status))
         body = self.pages[path].encode() if status == 200 else b""

@@ -56,8 +56,8 @@ class Writer:
 @contextmanager
 def small_sites(hosts: int, pages: int) -> Iterator[list[str]]:
     """Serves them with nginx, and gives their origins. Each has a robots.txt, and no sitemap."""
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65_536), most))
+    _, limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(limit, 65_536), limit))
     writer, addresses = Writer(), [address(number) for number in range(hosts)]
     with tempfile.TemporaryDirectory() as root:
         for site, name in enumerate(addresses):

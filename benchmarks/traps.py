@@ -9,13 +9,13 @@ from collections import Counter
 from pathlib import Path
 
 from crawler.extract.page import Page
-from crawler.rules.traps.budgets import Ledger, Lineage
-from crawler.rules.traps.novelty import Content, Reading
+from crawler.rules.traps.budgets import Lineage, SourceBudgets
+from crawler.rules.traps.novelty import NoveltyCheck, PageSketch
 from crawler.rules.traps.seen_text import Seen
 
 
 def measure(folder: Path) -> None:
-    seen, ledger = Seen(), Ledger()
+    seen, ledger = Seen(), SourceBudgets()
     files = sorted(folder.rglob("*.html"))
     for label, query in (("new pages", ""), ("the same again", "?visit=9f86d081884c7d65")):
         findings: Counter[str] = Counter()
@@ -24,11 +24,11 @@ def measure(folder: Path) -> None:
             url = f"http://docs.example/{file.relative_to(folder)}{query}"
             page = Page(file.read_text("utf-8", "replace"), url)
             # A walk has read these before the rule sees the page.
-            content = Content(url, page.title or "", page.main_text, page.links[:5], page)
+            content = PageSketch(url, page.title or "", page.main_text, page.links[:5], page)
             began = time.process_time()
             candidate = ledger.candidate(url, Lineage(), None)
             ledger.rule(candidate)
-            finding = Reading(seen, "docs.example", content, ledger.fruitful).finding(0)
+            finding = NoveltyCheck(seen, "docs.example", content, ledger.fruitful).finding(0)
             ledger.record(candidate, finding)
             cpu += time.process_time() - began
             findings[finding.name.lower()] += 1

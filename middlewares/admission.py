@@ -7,11 +7,15 @@ from scrapy import Request
 from crawler.middlewares.base import Middleware
 
 
-class ClearanceMiddleware(Middleware):
-    """They come through the downloader all the same, so that their errbacks are called."""
+class AdmissionMiddleware(Middleware):
+    """Raises `RequestSkipped` for a request that `frontier.admission` has turned down.
+
+    Such requests come through the downloader all the same, so that their errbacks are called. It is
+    the first middleware, and reads no setting.
+    """
 
     def process_request(self, request: Request) -> None:
         visit = self.visit_of(request)
         visit.download.task = asyncio.current_task()
-        if visit.dismissal is not None:
-            raise visit.dismissal
+        if visit.skip_error is not None:
+            raise visit.skip_error

@@ -11,7 +11,7 @@ from scrapy.http import Headers, Response
 from crawler.base.errors import UserError
 from crawler.base.outcomes import Outcome
 from crawler.conf.config import Replay, config_of
-from crawler.frontier.visit import Dismissed, Visit
+from crawler.frontier.visit import RequestSkipped, Visit
 from crawler.middlewares.base import Middleware
 from crawler.redaction.api_keys import conceal, reveal, variables_in
 from crawler.rules.decompression import Damaged, TooLarge, decompress
@@ -21,7 +21,11 @@ logger = logging.getLogger(__name__)
 
 
 class KeysMiddleware(Middleware):
-    """It lies beyond the archive, so no key reaches the state, a log, a spider or a fixture."""
+    """Adds the spider's API keys to the copy of a request that is sent.
+
+    It is the last middleware, after `ArchiveMiddleware`, so no key reaches the archive, the state,
+    a log, a spider or a fixture.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -48,7 +52,7 @@ class KeysMiddleware(Middleware):
             self._tell_withheld(visit.host.id.name)
             return
         if missing := _missing(variables):
-            raise Dismissed(Outcome.FAILED, missing)
+            raise RequestSkipped(Outcome.FAILED, missing)
         keys = {variable: os.environ[variable].strip() for variable in variables}
         self._used.setdefault(visit.host.id.name, {}).update(keys)
         is_json = b"json" in (request.headers.get("Content-Type") or b"")

@@ -6,18 +6,29 @@ from scrapy import Request
 from scrapy.http import Headers, Response
 
 from crawler.base.meta import WIRE
-from crawler.downloader.errors import Fault, trouble_of
-from crawler.downloader.wire import Head
+from crawler.downloader.errors import ErrorKind, download_error_of
+from crawler.downloader.wire import ResponseHead
 from crawler.frontier.download import Receipt
 from crawler.frontier.visit import Visit
 from crawler.middlewares.base import Middleware
-from crawler.store.archive.warc import Capture, Received, Sent, new_record_id
+from crawler.store.archive.warc import Capture, Received, SentRequest, new_record_id
 
 # The values of WARC-Truncated (WARC 1.1 section 5.15).
-_TRUNCATED = {Fault.TOO_LARGE: "length", Fault.DRIPPING: "time", Fault.CUT: "disconnect"}
+_TRUNCATED = {
+    ErrorKind.TOO_LARGE: "length",
+    ErrorKind.DRIPPING: "time",
+    ErrorKind.CUT: "disconnect",
+}
 
 
 class ArchiveMiddleware(Middleware):
+    """Turns each exchange into a WARC capture and a receipt on the visit's `Download`.
+
+    It is the first to see a response, so the body is still as the site sent it. A failed download
+    is noted as a `DownloadError`, for the throttle and the retries. Nothing is written here: the
+    capture is stored by the page's commit.
+    """
+
     def process_response(self, request: Request, response: Response) -> Response:
         visit = self.visit_of(request)
         request.meta.pop(WIRE, None)
@@ -25,7 +36,9 @@ class ArchiveMiddleware(Middleware):
         if visit.download.receipt is None:
             # Another middleware or handler may have answered, and then there is no head.
             head = visit.download.wire and visit.download.wire.head
-            head = head or Head("HTTP/1.1", response.status, b"", _pairs(response.headers), None)
+            head = head or ResponseHead(
+                "HTTP/1.1", response.status, b"", _pairs(response.headers), None
+            )
             whole = not {"dataloss", "download_stopped"} & set(response.flags)
             capture = _capture(visit, head, response.body, None if whole else "unspecified")
             user_agent = (request.headers.get("User-Agent") or b"").decode("latin-1")
@@ -35,23 +48,29 @@ class ArchiveMiddleware(Middleware):
     def process_exception(self, request: Request, exception: Exception) -> None:
         visit = self.visit_of(request)
         request.meta.pop(WIRE, None)
-        visit.download.trouble = trouble = trouble_of(exception)
+        visit.download.error = error = download_error_of(exception)
         if (wire := visit.download.wire) is not None and wire.head is not None:
-            how = _TRUNCATED.get(trouble.fault, "unspecified") if trouble else "unspecified"
-            _capture(visit, wire.head, wire.partial, how, str(trouble or exception))
+            how = _TRUNCATED.get(error.fault, "unspecified") if error else "unspecified"
+            _capture(visit, wire.head, wire.partial, how, str(error or exception))
             wire.partial = b""
 
 
 def _capture(
-    visit: Visit, head: Head, body: bytes, truncated: str | None, note: str | None = None
+    visit: Visit, head: ResponseHead, body: bytes, truncated: str | None, note: str | None = None
 ) -> Capture:
     request = visit.request
-    sent = Sent(
+    sent = SentRequest(
         request.method, request.url.partition("#")[0], _pairs(request.headers), request.body
     )
     received = Received(head.status, head.headers, body, head.phrase, head.protocol, head.address)
     visit.download.captured = Capture(
-        new_record_id(), time.time(), sent, received, truncated, note, drawn=visit.download.drawn
+        new_record_id(),
+        time.time(),
+        sent,
+        received,
+        truncated,
+        note,
+        rendered=visit.download.rendered,
     )
     return visit.download.captured
 

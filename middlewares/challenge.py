@@ -11,10 +11,16 @@ from crawler.extract.html.css_or_xpath import check_selector, select
 from crawler.frontier.visit import Visit
 from crawler.middlewares.base import Middleware
 from crawler.middlewares.decoding import header_values
-from crawler.rules.challenges.detection import Answer, judge, judge_stand_in
+from crawler.rules.challenges.detection import SeenResponse, judge, judge_stand_in
 
 
 class ChallengeMiddleware(Middleware):
+    """Notes on the `Download` whether a response is a page, a bot challenge or an empty shell.
+
+    Reads BODY_SIZE_FLOOR, and the spider's `expect` and `body_size_floor`. It needs the body that
+    `DecodingMiddleware` has decoded. `ThrottleMiddleware` and `RetryMiddleware` act on its verdict.
+    """
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._stats = crawler.stats
@@ -28,15 +34,15 @@ class ChallengeMiddleware(Middleware):
 
     def process_response(self, request: Request, response: Response) -> Response:
         visit = self.visit_of(request)
-        if visit.download.trouble is not None or (
+        if visit.download.error is not None or (
             visit.replayed and visit.download.withheld and not response.body
         ):
             return response
-        # What a page ought to hold can be asked only of the drawn one.
-        is_page = visit.ticket.counted and not visit.is_to_be_drawn(response)
+        # What a page ought to hold can be asked only of the rendered one.
+        is_page = visit.queued.counted and not visit.is_to_be_rendered(response)
         expected = self._expected(visit, response) if is_page else None
         headers = header_values(response)
-        answer = Answer(
+        answer = SeenResponse(
             request.url, response.status, headers, len(response.body), visit.download.page, expected
         )
         visit.download.judgement = (

@@ -6,21 +6,27 @@ from scrapy.http import Response
 
 from crawler.frontier.visit import Visit
 from crawler.middlewares.base import Middleware
-from crawler.rules.challenges.detection import Judgement, Kind
-from crawler.rules.challenges.redirects import Gateways, place_mark, place_of
+from crawler.rules.challenges.detection import PageKind, PageVerdict
+from crawler.rules.challenges.redirects import ChallengeRedirects, place_mark, place_of
 from crawler.run.lifecycle import lifecycle_of
 from crawler.urls.normalization import absolute
 
 
-class GatewaysMiddleware(Middleware):
+class ChallengeRedirectMiddleware(Middleware):
+    """Marks a redirect as a challenge if its target has proved to be one.
+
+    It sees a response after `ChallengeMiddleware`, and before the retries and the redirects. The
+    known targets are saved with the run's session.
+    """
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        saved = lifecycle_of(crawler).session.keep("gateways", lambda: self._gateways.known)
-        self._gateways: Gateways = Gateways(saved or ())
+        saved = lifecycle_of(crawler).session.keep("gateways", lambda: self._redirects.known)
+        self._redirects: ChallengeRedirects = ChallengeRedirects(saved or ())
 
     def process_response(self, request: Request, response: Response) -> Response:
         visit = self.visit_of(request)
-        if not visit.ticket.counted:
+        if not visit.queued.counted:
             return response
         if 300 <= response.status < 400 and not visit.download.challenged:
             self._redirected(visit, response)
@@ -31,23 +37,23 @@ class GatewaysMiddleware(Middleware):
     def _redirected(self, visit: Visit, response: Response) -> None:
         location, url = response.headers.get("Location"), visit.request.url
         target = location and absolute(location.decode(errors="replace"), url)
-        if not target or (place := self._gateways.redirected(url, target)) is None:
+        if not target or (place := self._redirects.redirected(url, target)) is None:
             return
-        if self._gateways.is_gateway(place):
+        if self._redirects.leads_to_challenge(place):
             reason = "it redirects to a challenge"
-            visit.download.judgement = Judgement(
-                Kind.CHALLENGE, reason, place_mark(place), retract=True
+            visit.download.judgement = PageVerdict(
+                PageKind.CHALLENGE, reason, place_mark(place), retract=True
             )
         else:
-            visit.download.judgement = Judgement(Kind.PAGE, template=place_mark(place))
-            visit.download.worth_a_look = self._gateways.is_worth_a_look(place)
+            visit.download.judgement = PageVerdict(PageKind.PAGE, template=place_mark(place))
+            visit.download.worth_a_look = self._redirects.is_worth_a_look(place)
 
     def _answered(self, visit: Visit) -> None:
         place = place_of(visit.request.url)
-        self._gateways.answered(place, challenged=visit.download.challenged)
-        if self._gateways.is_gateway(place):
+        self._redirects.answered(place, challenged=visit.download.challenged)
+        if self._redirects.leads_to_challenge(place):
             # The pages that led here were settled as redirects, and are now asked for again.
             reason = visit.download.judgement.reason
-            visit.download.judgement = Judgement(
-                Kind.CHALLENGE, reason, place_mark(place), retract=True
+            visit.download.judgement = PageVerdict(
+                PageKind.CHALLENGE, reason, place_mark(place), retract=True
             )

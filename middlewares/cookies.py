@@ -22,7 +22,7 @@ def _new_jar() -> CookieJar:
     )
 
 
-class CookiesMiddleware(middlewares.CookiesMiddleware):
+class CookiesMiddleware(middlewares.HookedCookiesMiddleware):
     """Reads COOKIES_ENABLED and COOKIES_DEBUG. The jars are saved with the run's session."""
 
     @classmethod

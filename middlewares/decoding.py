@@ -11,18 +11,18 @@ from scrapy.http import HtmlResponse, Response, TextResponse
 
 from crawler.base.outcomes import Outcome, Skip
 from crawler.conf.config import config_of
-from crawler.downloader.errors import Fault, Trouble
+from crawler.downloader.errors import DownloadError, ErrorKind
 from crawler.downloader.http_exchange import response_class
 from crawler.extract.html.encoding import decode, is_html, media_type
 from crawler.extract.page import MAX_HTML_BYTES, Page
 from crawler.frontier.download import Body
-from crawler.frontier.visit import Dismissed, Visit
+from crawler.frontier.visit import RequestSkipped, Visit
 from crawler.middlewares.base import Middleware
 from crawler.rules.decompression import ACCEPT_ENCODING, Damaged, TooLarge, decompress
 
 _LARGE = 2**19
 _USUAL_INFLATION = 6
-_MOST_UNCHECKED = 96
+_MAX_UNCHECKED = 96
 _COLLECT_AFTER = 8 * 2**20
 
 
@@ -35,6 +35,13 @@ def header_values(response: Response) -> dict[str, list[str]]:
 
 
 class DecodingMiddleware(Middleware):
+    """Decompresses a body, decodes it, and puts the one parsed `Page` on the `Download`.
+
+    It replaces Scrapy's HttpCompressionMiddleware, and reads COMPRESSION_ENABLED, DOWNLOAD_MAXSIZE
+    and SCRAPER_SLOT_MAX_ACTIVE_SIZE. A page waits here for a parse slot. Every middleware that
+    looks into a body has a lower number.
+    """
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         settings = crawler.settings
@@ -48,17 +55,17 @@ class DecodingMiddleware(Middleware):
     async def process_response(self, request: Request, response: Response) -> Response:
         try:
             return await self._opened(request, response)
-        except Dismissed as error:
+        except RequestSkipped as error:
             ended = error.outcome, error.reason
         # Raised afresh: the first one's traceback holds the inflated body until a full collection.
-        raise Dismissed(*ended)
+        raise RequestSkipped(*ended)
 
     async def _opened(self, request: Request, response: Response) -> Response:
         visit, succeeded = self.visit_of(request), 200 <= response.status < 300
         # Any other answer may slow its host, which must not wait.
-        if (succeeded or response.status in (404, 410)) and visit.ticket.page is not None:
+        if (succeeded or response.status in (404, 410)) and visit.queued.page is not None:
             inflation = _USUAL_INFLATION if b"Content-Encoding" in response.headers else 1
-            await self.frontier.take_turn(visit, inflation * len(response.body))
+            await self.frontier.take_parse_slot(visit, inflation * len(response.body))
             await self._room.wait()
         try:
             body = self._decompressed(request, response)
@@ -66,13 +73,15 @@ class DecodingMiddleware(Middleware):
             # An error or a redirect still means what its status says.
             body = b""
             if succeeded and isinstance(error, TooLarge):
-                raise Dismissed(Outcome.SKIPPED, Skip.SIZE.because(error)) from None
+                raise RequestSkipped(Outcome.SKIPPED, Skip.SIZE.because(error)) from None
             if succeeded:
-                visit.download.trouble = Trouble(
-                    Fault.CUT, f"the compressed body is damaged: {error}"
+                visit.download.error = DownloadError(
+                    ErrorKind.CUT, f"the compressed body is damaged: {error}"
                 )
         if response.status == 206 and "Range" not in request.headers and not _is_whole(response):
-            visit.download.trouble = Trouble(Fault.CUT, "only a part of the page came (HTTP 206)")
+            visit.download.error = DownloadError(
+                ErrorKind.CUT, "only a part of the page came (HTTP 206)"
+            )
         self._room.take(visit, len(body))
         return self._decoded(visit, response, body, succeeded)
 
@@ -90,12 +99,12 @@ class DecodingMiddleware(Middleware):
         # Many servers label JSON as HTML.
         html = is_html(media) and not body[:64].lstrip().startswith((b"{", b"[{", b"[]", b'["'))
         html &= visit.request.method != "HEAD"
-        strict = html and succeeded and visit.ticket.counted
+        strict = html and succeeded and visit.queued.counted
         if html and len(body) > MAX_HTML_BYTES:
             html = _too_big(strict, f"HTML over {MAX_HTML_BYTES // 2**20} MiB")
         kind = HtmlResponse if html else _class_of(response, body)
         encoding = None
-        if html or (issubclass(kind, TextResponse) and visit.ticket.counted):
+        if html or (issubclass(kind, TextResponse) and visit.queued.counted):
             decoded = decode(body, content_type)
             encoding = decoded.encoding
             response = response.replace(
@@ -122,7 +131,7 @@ def _is_whole(response: Response) -> bool:
 def _too_big(strict: bool, what: str) -> bool:
     """A page is skipped. Anything else goes on, but is not parsed."""
     if strict:
-        raise Dismissed(Outcome.SKIPPED, Skip.SIZE.because(what))
+        raise RequestSkipped(Outcome.SKIPPED, Skip.SIZE.because(what))
     return False
 
 
@@ -135,13 +144,13 @@ def _class_of(response: Response, body: bytes) -> type[Response]:
 class _Room:
     """Bounds the bodies that are open at once: many small downloads can inflate in one moment."""
 
-    def __init__(self, most_bytes: int) -> None:
-        self._most_bytes = most_bytes
+    def __init__(self, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
         self._open: dict[Visit, int] = {}
         self._held = self._uncollected = 0
 
     def take(self, visit: Visit, size: int) -> None:
-        if visit.ticket.page is not None:
+        if visit.queued.page is not None:
             self._open[visit] = size
             self._held += size
         # A response and its selector refer to each other, and the collector counts only objects.
@@ -151,7 +160,7 @@ class _Room:
             gc.collect()
 
     async def wait(self) -> None:
-        while self._held > self._most_bytes or len(self._open) > _MOST_UNCHECKED:
+        while self._held > self._max_bytes or len(self._open) > _MAX_UNCHECKED:
             # One that awaits downloads of its own may be waiting for the very slot that we hold.
             self._open = {
                 visit: size
@@ -159,7 +168,7 @@ class _Room:
                 if not visit.done.is_set() and not visit.awaits_downloads
             }
             self._held = sum(self._open.values())
-            if self._held <= self._most_bytes:
+            if self._held <= self._max_bytes:
                 return
             with suppress(TimeoutError):
                 async with asyncio.timeout(0.1):

@@ -1,4 +1,4 @@
-"""With a PURPOSE, keeps a shell and its data from the archive until the drawn page is judged."""
+"""With a PURPOSE, keeps a shell and its data from the archive until the rendered page is judged."""
 
 from copy import copy
 from dataclasses import replace
@@ -16,11 +16,15 @@ from crawler.frontier.visit import Visit
 from crawler.frontier.visit_outcome import entry_for
 from crawler.middlewares.base import Middleware
 from crawler.run.lifecycle import lifecycle_of
-from crawler.store.values.entries import Entry
+from crawler.store.values.entries import CommitEntry
 
 
-class EscrowMiddleware(Middleware):
-    """A script may add the refusal, and by then these would have been committed."""
+class DeferredArchivingMiddleware(Middleware):
+    """Holds back the captures of a page that is yet to be rendered, and of its data.
+
+    Reads PURPOSE. A script may add a refusal of that purpose, and by then these would have been
+    committed.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -42,7 +46,7 @@ class EscrowMiddleware(Middleware):
             or visit.download.withheld
         ):
             return response
-        if visit.is_to_be_drawn(response):
+        if visit.is_to_be_rendered(response):
             held = self._held.setdefault(visit.download.receipt.record, [])
         elif (shell := request.meta.get(meta.FOR_BROWSER)) in self._held:
             held = self._held[shell]
@@ -55,14 +59,14 @@ class EscrowMiddleware(Middleware):
         visit.download.captured = None
         return response
 
-    def _release(self, drawn: Visit, entry: Entry) -> None:
-        if drawn.shell is None:
+    def _release(self, rendered: Visit, entry: CommitEntry) -> None:
+        if rendered.shell is None:
             return
         is_refused = entry.reason_kind is Skip.USAGE
-        refusal = drawn.permission.withheld or (entry.reason if is_refused else None)
-        for visit in self._held.pop(drawn.shell.record, ()):
-            links = drawn.permission.links if visit.renders else ()
+        refusal = rendered.permission.withheld or (entry.reason if is_refused else None)
+        for visit in self._held.pop(rendered.shell.record, ()):
+            links = rendered.permission.links if visit.renders else ()
             visit.download.withheld = refusal
             visit.permission = replace(visit.permission, withheld=refusal, links=links)
             exchange = entry_for(visit, has_baseline=False).exchange
-            self.frontier.buffer.add(Entry(visit.host.id, exchange=exchange))
+            self.frontier.buffer.add(CommitEntry(visit.host.id, exchange=exchange))

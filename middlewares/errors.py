@@ -11,6 +11,12 @@ from crawler.frontier.visit import current_visit
 
 
 class ErrorsMiddleware:
+    """A spider middleware that records an exception as the reason why its page is `invalid`.
+
+    It listens to the `spider_error` and `item_error` signals. With MASK, the exception's text is
+    masked too.
+    """
+
     def __init__(self, config: Config) -> None:
         self._mask = config.masking
 

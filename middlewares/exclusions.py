@@ -22,7 +22,11 @@ from crawler.run.lifecycle import lifecycle_of
 
 
 class ExclusionsMiddleware(Middleware):
-    """It lies next to the spider, so users' middlewares and pipelines never see what it drops."""
+    """A spider middleware that drops what a page's own signals or a wall forbid us to take.
+
+    Reads ROBOTSTXT_OBEY and SKIP_WALLED_PAGES. It lies next to the spider, so users' middlewares
+    and pipelines never see what it drops.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -68,7 +72,7 @@ class ExclusionsMiddleware(Middleware):
             return None
         if mark := paywall_mark(visit.download.page):
             return Skip.PAYWALL.because(mark)
-        asked_for = visit.requested_url if visit.ticket.chain else None
+        asked_for = visit.requested_url if visit.queued.chain else None
         if is_login_wall(visit.download.page, item.text, asked_for):
             return Skip.LOGIN.because("a redirect to a login" if asked_for else "a login wall")
         return None

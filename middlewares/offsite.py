@@ -14,15 +14,20 @@ from crawler.urls.normalization import host_of
 
 
 class ScopeMiddleware:
-    """Unlike Scrapy's offsite check, `dont_filter` does not get round it."""
+    """Marks a request as skipped if it is outside `allowed_domains` or the spider's scope.
 
-    def __init__(self, longest_url: int, *, tells_logins: bool) -> None:
-        self._longest_url, self._tells_logins = longest_url, tells_logins
+    It acts on the `request_scheduled` signal, so the frontier stores the request with its reason.
+    Reads URLLENGTH_LIMIT and SKIP_WALLED_PAGES. Unlike Scrapy's offsite check, `dont_filter` does
+    not get round it.
+    """
+
+    def __init__(self, max_url_length: int, *, tells_logins: bool) -> None:
+        self._max_url_length, self._tells_logins = max_url_length, tells_logins
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        longest_url = crawler.settings.getint("URLLENGTH_LIMIT")
-        middleware = cls(longest_url, tells_logins=config_of(crawler).skip_walled_pages)
+        max_url_length = crawler.settings.getint("URLLENGTH_LIMIT")
+        middleware = cls(max_url_length, tells_logins=config_of(crawler).skip_walled_pages)
         crawler.signals.connect(middleware.request_scheduled, signals.request_scheduled)
         return middleware
 
@@ -32,9 +37,9 @@ class ScopeMiddleware:
         visit = current_visit()
         redirected = visit is not None and visit.download.follow_up is request
         # A start URL is always tried, wherever it redirects to.
-        if redirected and visit and visit.ticket.page and visit.ticket.page.start:
+        if redirected and visit and visit.queued.page and visit.queued.page.start:
             return
-        if self._longest_url and len(request.url) > self._longest_url:
+        if self._max_url_length and len(request.url) > self._max_url_length:
             request.meta[meta.SKIP] = Skip.SIZE.because("the URL is over URLLENGTH_LIMIT")
         elif not request.meta.get("allow_offsite") and not _in_allowed_domains(request, spider):
             request.meta[meta.SKIP] = Skip.SCOPE.because("outside allowed_domains")

@@ -7,7 +7,7 @@ from scrapy.http import Response
 from scrapy.utils.python import to_bytes
 
 from crawler.base.outcomes import Outcome
-from crawler.frontier.visit import Dismissed
+from crawler.frontier.visit import RequestSkipped
 from crawler.redaction.credentials import is_secret_header
 from crawler.run.scheduler import frontier_of
 from crawler.scrapy_internals.middlewares import meta_refresh
@@ -16,7 +16,7 @@ from crawler.urls.normalization import absolute, host_of
 _TOO_MANY = "too many redirects"
 _REDIRECTS = (301, 302, 303, 307, 308)
 # A site may send us back to where we were once, to set a cookie.
-_MOST_VISITS = 2
+_MAX_VISITS = 2
 # A full page that moves on after a while is a slide show or a session's time-out.
 _TIME_TO_READ, _A_NOTICE = 10, 200
 
@@ -46,11 +46,11 @@ class RedirectMiddleware(redirect.RedirectMiddleware):
         except ValueError:
             result = None
         except IgnoreRequest:
-            raise Dismissed(Outcome.FAILED, _TOO_MANY) from None
+            raise RequestSkipped(Outcome.FAILED, _TOO_MANY) from None
         location = (response.headers.get("Location") or b"").decode("latin-1")
         followable = result is not None and absolute(location, request.url)
         if result is None or (location and not followable):
-            raise Dismissed(Outcome.FAILED, "a redirect to no http(s) URL")
+            raise RequestSkipped(Outcome.FAILED, "a redirect to no http(s) URL")
         return _checked(result, request) if isinstance(result, Request) else result
 
 
@@ -72,16 +72,16 @@ class MetaRefreshMiddleware(redirect.MetaRefreshMiddleware):
             return response
         try:
             return _checked(meta_refresh(self, request, response, url), request)
-        except Dismissed:
+        except RequestSkipped:
             raise
         except IgnoreRequest:
-            raise Dismissed(Outcome.FAILED, _TOO_MANY) from None
+            raise RequestSkipped(Outcome.FAILED, _TOO_MANY) from None
 
 
 def _checked(redirected: Request, request: Request) -> Request:
     """Ends a loop, and takes the credentials off a request that goes to another host."""
-    if redirected.meta["redirect_urls"].count(redirected.url) >= _MOST_VISITS:
-        raise Dismissed(Outcome.FAILED, "a redirect loop")
+    if redirected.meta["redirect_urls"].count(redirected.url) >= _MAX_VISITS:
+        raise RequestSkipped(Outcome.FAILED, "a redirect loop")
     if host_of(redirected.url) != host_of(request.url):
         for name in [name for name in redirected.headers if _is_credential(name)]:
             del redirected.headers[name]

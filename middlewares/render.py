@@ -1,4 +1,4 @@
-"""Has a browser draw the pages that ask for it, once they have been fetched as any other."""
+"""Has a browser render the pages that ask for it, once they have been fetched as any other."""
 
 import time
 from typing import TYPE_CHECKING
@@ -14,46 +14,52 @@ from crawler.conf.config import Replay, config_of
 from crawler.frontier.download import Retry
 from crawler.frontier.queue_entry import Shell
 from crawler.frontier.render_requests import request_renders, spider_renders
-from crawler.frontier.visit import Dismissed
+from crawler.frontier.visit import RequestSkipped
 from crawler.middlewares.base import Middleware
 from crawler.redaction.redact import redact_text
 from crawler.rendering.launch import check_handlers, launch_options
 from crawler.run.lifecycle import lifecycle_of
-from crawler.store.archive.warc import Drawn
+from crawler.store.archive.warc import RenderedFrom
 
 if TYPE_CHECKING:
     from crawler.rendering.renderer import Renderer
 
-# These are true of the response that was sent, and not of what was drawn from it.
+# These are true of the response that was sent, and not of what was rendered from it.
 _OF_THE_SHELL = ("Content-Length", "Transfer-Encoding", "ETag", "Last-Modified", "Set-Cookie")
 
 
 class ShellMiddleware(Middleware):
-    """Sends a page round again with its response, when that is no challenge and no redirect."""
+    """Queues a fetched page again, this time for the browser, if the page is to be rendered.
+
+    It sees a response after the redirects and the challenge check, so only a real page gets there.
+    `RenderMiddleware` answers the second request.
+    """
 
     def process_request(self, request: Request) -> None:
         visit = self.visit_of(request)
         if visit.renders and request.meta.get("playwright_include_page"):
-            raise Dismissed(
+            raise RequestSkipped(
                 Outcome.FAILED,
                 "playwright_include_page is not supported, as a live page cannot be archived: "
                 "use playwright_page_methods",
             )
-        if visit.ticket.errand and request_renders(request, False):
-            raise Dismissed(Outcome.FAILED, "only a request that the spider yields is rendered")
+        if visit.queued.out_of_band and request_renders(request, False):
+            raise RequestSkipped(
+                Outcome.FAILED, "only a request that the spider yields is rendered"
+            )
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
         visit = self.visit_of(request)
-        visit.ticket.shell = None
+        visit.queued.shell = None
         if visit.download.withheld:
             return response
         if (
-            not visit.is_to_be_drawn(response)
+            not visit.is_to_be_rendered(response)
             or visit.download.receipt is None
             or visit.download.body is None
         ):
             return response
-        visit.ticket.shell = Shell(
+        visit.queued.shell = Shell(
             response.status,
             response.headers,
             response.body,
@@ -65,7 +71,11 @@ class ShellMiddleware(Middleware):
 
 
 class RenderMiddleware(Middleware):
-    """It lies beyond the replay, so a page that the archive holds needs no browser."""
+    """Answers the request that `ShellMiddleware` queued with the page as the browser renders it.
+
+    `crawler.rendering` reads the RENDER_* settings. It comes after `ReplayMiddleware`, so a page
+    that the archive holds needs no browser.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -81,31 +91,31 @@ class RenderMiddleware(Middleware):
         visit = self.visit_of(request)
         if (shell := visit.shell) is None:
             return None
-        visit.ticket.shell = None
+        visit.queued.shell = None
         try:
-            drawing = await self._started().draw(visit, shell)
-        except Dismissed:
+            rendering = await self._started().render(visit, shell)
+        except RequestSkipped:
             # A signal may have ended the browser too. Neither that nor a wait is the page's fault.
             if not self.crawler.engine.running or visit.host.postponed_until is not None:
                 return visit.again(Retry(time.time(), Cause.AWAITS_BROWSER, charged=False))
             raise
         self.crawler.stats.inc_value("render/count")
-        if drawing.lacks:
-            self._tell(drawing.lacks[0])
-        visit.download.drawn = Drawn(shell.record, drawing.browser)
+        if rendering.lacks:
+            self._tell(rendering.lacks[0])
+        visit.download.rendered = RenderedFrom(shell.record, rendering.browser)
         headers = shell.headers.copy()
         for name in _OF_THE_SHELL:
             headers.pop(name, None)
         headers["Content-Type"] = "text/html; charset=utf-8"
         url = request.url.partition("#")[0]
-        return HtmlResponse(url, shell.status, headers, drawing.html, flags=["rendered"])
+        return HtmlResponse(url, shell.status, headers, rendering.html, flags=["rendered"])
 
     def _started(self) -> "Renderer":
         if self._renderer is None:
             try:
                 options = launch_options(self.crawler.settings)
             except UserError as error:
-                raise Dismissed(Outcome.FAILED, str(error)) from None
+                raise RequestSkipped(Outcome.FAILED, str(error)) from None
             from crawler.rendering.renderer import Renderer
 
             self._renderer = Renderer(self.crawler, options)

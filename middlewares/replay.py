@@ -17,7 +17,7 @@ from crawler.base.outcomes import Outcome, Skip
 from crawler.conf.config import Replay, config_of
 from crawler.downloader.http_exchange import response_class
 from crawler.frontier.download import Receipt, Retry
-from crawler.frontier.visit import Dismissed, Visit
+from crawler.frontier.visit import RequestSkipped, Visit
 from crawler.middlewares.base import Middleware
 from crawler.rules.cache.requesters import Asking, Claim, Sessions
 from crawler.run.lifecycle import lifecycle_of
@@ -25,9 +25,9 @@ from crawler.store.archive.audience import Audience
 from crawler.store.archive.lookup import Archived, Wanted
 from crawler.store.archive.segments import Unreadable, warn_of_damage
 from crawler.store.archive.warc import keeps_headers
-from crawler.store.files.outages import Outage
+from crawler.store.files.outages import StoreOutage
 from crawler.store.runs.jobs import Mode
-from crawler.store.values.entries import Known
+from crawler.store.values.entries import LastResponse
 
 _T = TypeVar("_T")
 
@@ -125,7 +125,7 @@ class ReplayMiddleware(Middleware):
     async def _from_archive(self, read: Callable[..., _T], *where: Any) -> _T:
         try:
             return await self._run.store.retrying(read, *where)
-        except Outage as outage:
+        except StoreOutage as outage:
             # It is no fault of the page's, which must stay pending.
             self._run.stopper.crash(outage)
             raise
@@ -145,7 +145,7 @@ class ReplayMiddleware(Middleware):
             looks_around=config.run_mode is Mode.PROBE and not config.job_arguments,
         )
         before = config.reparse_before or math.inf
-        page = visit.ticket.page.key if visit.ticket.page else b""
+        page = visit.queued.page.key if visit.queued.page else b""
         lookup = visit.lookup(offline=not audience.online)
         wanted = Wanted(
             source, visit.archive_key, visit.variant, request.url, before, page, audience, lookup
@@ -165,19 +165,19 @@ class ReplayMiddleware(Middleware):
         except Unreadable as error:
             if self._config.replay is Replay.FIRST:
                 return _ask_again_in_full(visit)
-            raise Dismissed(Outcome.FAILED, f"the archive is damaged: {error}") from None
+            raise RequestSkipped(Outcome.FAILED, f"the archive is damaged: {error}") from None
         if self._config.replay is Replay.FIRST and not self._will_do(archived):
             return _ask_again_in_full(visit)
         # The redirects and sitemaps of other sources may lead to one that was asked for.
         chosen = self._config.reparse_sources
-        leads_on = not visit.ticket.counted or (archived and 300 <= archived.received.status < 400)
+        leads_on = not visit.queued.counted or (archived and 300 <= archived.received.status < 400)
         if chosen and source not in chosen and not leads_on:
-            raise Dismissed(Outcome.SKIPPED, Skip.SCOPE.because("outside --source"))
+            raise RequestSkipped(Outcome.SKIPPED, Skip.SCOPE.because("outside --source"))
         if archived is None:
-            raise Dismissed(Outcome.SKIPPED, Skip.NOT_ARCHIVED)
+            raise RequestSkipped(Outcome.SKIPPED, Skip.NOT_ARCHIVED)
         visit.permission = permission = archived.permission
         if archived.ended is not None and not permission.links:
-            raise Dismissed(*archived.ended)
+            raise RequestSkipped(*archived.ended)
         if permission.withheld:
             # Only its status and its links are left.
             headers = [(b"Content-Type", b"text/html")]
@@ -191,14 +191,14 @@ class ReplayMiddleware(Middleware):
             return False
         if not _is_whole(archived):
             return False
-        most_age = self._config.httpcache_expiration_secs or math.inf
-        fresh = time.time() - archived.checked_at <= most_age
+        max_age = self._config.httpcache_expiration_secs or math.inf
+        fresh = time.time() - archived.checked_at <= max_age
         return fresh and archived.received.status not in self._never_cached
 
 
-def _known_to(visit: Visit, claim: Claim) -> Known | None:
+def _known_to(visit: Visit, claim: Claim) -> LastResponse | None:
     """The last good answer to the request, unless it is known to have been for someone else."""
-    if (page := visit.ticket.page) is None or visit.known is None:
+    if (page := visit.queued.page) is None or visit.known is None:
         return None
     if page.known_for is None:
         return None if claim.requester.private else visit.known
@@ -212,7 +212,7 @@ def _is_whole(archived: Archived) -> bool:
 
 
 def _ask_again_in_full(visit: Visit) -> Request:
-    visit.ticket.trusts_archive = visit.download.final = False
+    visit.queued.trusts_archive = visit.download.final = False
     return visit.again(Retry(time.time(), None, charged=False))
 
 

@@ -11,23 +11,30 @@ from scrapy.utils.misc import load_object
 from crawler.base import meta
 from crawler.base.outcomes import Cause, Outcome
 from crawler.conf.config import config_of
-from crawler.downloader.errors import Fault
+from crawler.downloader.errors import ErrorKind
 from crawler.frontier.download import Retry
-from crawler.frontier.visit import Dismissed, Visit
+from crawler.frontier.visit import RequestSkipped, Visit
 from crawler.middlewares.base import Middleware
 from crawler.rules.retries import IDEMPOTENT
 
 # The most retries that these are worth. Some never heal, and a drip costs long each time.
 _FEWER = {
-    Fault.CERTIFICATE: 0,
-    Fault.TOO_LARGE: 0,
-    Fault.UNWANTED_TYPE: 0,
-    Fault.DRIPPING: 1,
-    Fault.MALFORMED: 1,
+    ErrorKind.CERTIFICATE: 0,
+    ErrorKind.TOO_LARGE: 0,
+    ErrorKind.UNWANTED_TYPE: 0,
+    ErrorKind.DRIPPING: 1,
+    ErrorKind.MALFORMED: 1,
 }
 
 
 class RetryMiddleware(Middleware):
+    """Has the scheduler queue a request again after an error, a challenge or a listed status.
+
+    It replaces Scrapy's, and reads the RETRY_* settings. `rules.retries` gives the waits. It sees a
+    response after `ThrottleMiddleware`, which has read any Retry-After. A retry waits in its host's
+    queue, where it holds no slot and outlives a kill.
+    """
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         config = config_of(crawler)
@@ -39,13 +46,13 @@ class RetryMiddleware(Middleware):
     def process_response(self, request: Request, response: Response) -> Request | Response:
         visit, status = self.visit_of(request), response.status
         if skipped := request.meta.get(meta.PEEK):
-            raise Dismissed(Outcome.SKIPPED, skipped)
+            raise RequestSkipped(Outcome.SKIPPED, skipped)
         if visit.download.challenged:
             return self._retry_or_end(
                 visit, Outcome.CHALLENGE, Cause.CHALLENGE.because(visit.download.judgement.reason)
             )
-        if visit.download.trouble is not None:
-            return self._retry_or_end(visit, Outcome.FAILED, visit.download.trouble.reason)
+        if visit.download.error is not None:
+            return self._retry_or_end(visit, Outcome.FAILED, visit.download.error.reason)
         # RFC 9309 section 2.3.1.4: until robots.txt is had, the site is closed.
         if status in self._statuses or (visit.for_robots and (status == 429 or status >= 500)):
             return self._retry(visit, f"HTTP {status}") or response
@@ -53,51 +60,51 @@ class RetryMiddleware(Middleware):
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
         visit = self.visit_of(request)
-        if visit.download.trouble is not None:
-            return self._retry(visit, visit.download.trouble.reason)
+        if visit.download.error is not None:
+            return self._retry(visit, visit.download.error.reason)
         if isinstance(exception, self._exceptions):
             return self._retry(visit, f"{type(exception).__name__}: {exception}")
         return None
 
     def _retry_or_end(self, visit: Visit, outcome: Outcome, reason: str) -> Request:
         if (again := self._retry(visit, reason)) is None:
-            raise Dismissed(outcome, reason)
+            raise RequestSkipped(outcome, reason)
         return again
 
     def _retry(self, visit: Visit, reason: str) -> Request | None:
         visit.download.final = False
-        ticket, now = visit.ticket, time.time()
+        queued, now = visit.queued, time.time()
         if not visit.online or not _may_repeat(visit):
             return None
         very_long = (
             visit.download.asked is not None and visit.download.asked > self._rules.max_elapsed
         )
-        if very_long and ticket.attempts < self._most(visit):
+        if very_long and queued.attempts < self._limit(visit):
             # The run stops for this, and the URL waits for it to be resumed.
             return visit.again(Retry(now, reason))
-        ticket.failing_since = ticket.failing_since or visit.began_at
-        wait = visit.download.asked or self._rules.backoff(ticket.attempts + 1, random.random())
+        queued.failing_since = queued.failing_since or visit.began_at
+        wait = visit.download.asked or self._rules.backoff(queued.attempts + 1, random.random())
         # A wait that the host asks for at the first failure is within the limit, as seen above.
-        too_late = now + wait - ticket.failing_since > self._rules.max_elapsed
-        if ticket.attempts >= self._most(visit) or (
-            too_late and (ticket.attempts or not visit.download.asked)
+        too_late = now + wait - queued.failing_since > self._rules.max_elapsed
+        if queued.attempts >= self._limit(visit) or (
+            too_late and (queued.attempts or not visit.download.asked)
         ):
             self._stats.inc_value("retry/max_reached")
             return None
         self._stats.inc_value("retry/count")
         # A challenge may be the answer to a stale body that a 304 brought back.
-        ticket.trusts_archive &= not visit.download.unchanged
+        queued.trusts_archive &= not visit.download.unchanged
         return visit.again(Retry(now + wait, reason))
 
-    def _most(self, visit: Visit) -> int:
+    def _limit(self, visit: Visit) -> int:
         own = visit.request.meta.get("max_retry_times")
-        most = self._rules.times if own is None else int(own)
+        limit = self._rules.times if own is None else int(own)
         if visit.request.meta.get(meta.GUESSED):
-            most = min(most, 1)
+            limit = min(limit, 1)
         return (
-            min(most, _FEWER.get(visit.download.trouble.fault, most))
-            if visit.download.trouble
-            else most
+            min(limit, _FEWER.get(visit.download.error.fault, limit))
+            if visit.download.error
+            else limit
         )
 
 
@@ -105,7 +112,7 @@ def _may_repeat(visit: Visit) -> bool:
     request = visit.request
     if request.meta.get("dont_retry"):
         return False
-    never_sent = visit.download.trouble is not None and (
+    never_sent = visit.download.error is not None and (
         visit.download.wire is None or visit.download.wire.sent_at is None
     )
     return bool(request.meta.get(meta.IDEMPOTENT, request.method in IDEMPOTENT or never_sent))

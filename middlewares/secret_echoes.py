@@ -47,7 +47,7 @@ class ConcealMiddleware(Middleware):
             visit.download.captured = replace(
                 capture, received=replace(capture.received, headers=headers)
             )
-        # The receipt must be one that the archive bears out.
+        # The receipt must be one that the archive confirms.
         if (
             archived := visit.download.archived_body
         ) is not None and visit.download.body is not None:
@@ -69,7 +69,7 @@ class RestoreMiddleware(Middleware):
         # Another process may have queued it.
         for value, name in request.meta.get(meta.SECRETS, {}).items():
             KNOWN.add(value, name)
-        if (given := self.visit_of(request).ticket.request) is not None:
+        if (given := self.visit_of(request).queued.request) is not None:
             learn_from_headers(request, given)
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
@@ -84,7 +84,7 @@ class RestoreMiddleware(Middleware):
         pairs = [(name, KNOWN.restore(value, sent)) for name, value in pairs if name != REWRITTEN]
         lost = (in_body and LOST in body) or any(LOST in value for _, value in pairs)
         if lost and not self._offline:
-            visit.ticket.trusts_archive = visit.download.final = False
+            visit.queued.trusts_archive = visit.download.final = False
             return visit.again(Retry(time.time(), None, charged=False))
         headers = Headers()
         for name, value in pairs:

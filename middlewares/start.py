@@ -18,6 +18,11 @@ _REQUESTS_BETWEEN, _RATION_LASTS = 4, 0.5
 
 
 class StartMiddleware:
+    """A spider middleware that sends start requests straight to the scheduler, marked as such.
+
+    It pauses whenever the commit buffer is full, so a long list never piles up in memory.
+    """
+
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
 

@@ -10,22 +10,29 @@ from scrapy.http import Headers, Response
 
 from crawler.base import meta
 from crawler.conf.config import config_of
-from crawler.downloader.errors import Fault
+from crawler.downloader.errors import ErrorKind
 from crawler.frontier.download import Retry
 from crawler.frontier.visit import Visit
 from crawler.middlewares.base import Middleware
 from crawler.rules.retries import http_date, retry_after
-from crawler.rules.throttling.ip_backoff import Complaint
+from crawler.rules.throttling.ip_backoff import IpBackoff
 from crawler.rules.throttling.network_outage import FIRST_WAIT
 
 logger = logging.getLogger(__name__)
 
-_SOUNDS_LIKE_US = {Fault.NO_ROUTE, Fault.DNS_TEMPORARY, Fault.LOCAL}
-_NOT_REACHED = _SOUNDS_LIKE_US | {Fault.DNS, Fault.NO_CONNECTION, Fault.PROXY}
-_NOT_THE_HOSTS_FAULT = {Fault.TOO_LARGE, Fault.UNWANTED_TYPE}
+_SOUNDS_LIKE_US = {ErrorKind.NO_ROUTE, ErrorKind.DNS_TEMPORARY, ErrorKind.LOCAL}
+_NOT_REACHED = _SOUNDS_LIKE_US | {ErrorKind.DNS, ErrorKind.NO_CONNECTION, ErrorKind.PROXY}
+_NOT_THE_HOSTS_FAULT = {ErrorKind.TOO_LARGE, ErrorKind.UNWANTED_TYPE}
 
 
 class ThrottleMiddleware(Middleware):
+    """Updates a host's delay and circuit breaker from each response or download error.
+
+    It replaces AutoThrottle, and obeys Retry-After. The arithmetic is in `rules.throttling`, and
+    the waiting is the scheduler's. It needs the verdict of `ChallengeMiddleware`, and comes before
+    `RetryMiddleware` on a response's way.
+    """
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._retry = config_of(crawler).retry
@@ -39,7 +46,7 @@ class ThrottleMiddleware(Middleware):
         good = (
             (200 <= status < 300 or status == 304)
             and not visit.download.challenged
-            and not visit.download.trouble
+            and not visit.download.error
         )
         pace.answered(host.rules, request.meta.get("download_latency", 0.0), good=good)
         if not good:
@@ -47,24 +54,24 @@ class ThrottleMiddleware(Middleware):
         if status == 429:
             self._rate_limited(visit, now)
         if visit.download.challenged:
-            host.patience.challenged()
+            host.breaker.challenged()
         # A page that fails again speaks of itself, and slows its host no further.
-        first = not visit.ticket.attempts
+        first = not visit.queued.attempts
         if status == 429 or visit.download.challenged:
             if first or not pace.slowdown:
                 pace.refused(host.rules)
-        elif status >= 500 or status == 408 or visit.download.trouble:
+        elif status >= 500 or status == 408 or visit.download.error:
             self._erred(visit, now)
         elif not 300 <= status < 400:
-            host.patience.answered()
+            host.breaker.answered()
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
         visit, now = self.visit_of(request), time.time()
-        if visit.download.trouble is None:
+        if visit.download.error is None:
             return None
-        host, fault = visit.host, visit.download.trouble.fault
-        if fault is Fault.LAPSED:
+        host, fault = visit.host, visit.download.error.fault
+        if fault is ErrorKind.LAPSED:
             return visit.again(Retry(now, None, charged=False))
         if (head := visit.download.wire.head if visit.download.wire else None) is not None:
             # The body failed, but what the head asked of us still holds.
@@ -80,10 +87,10 @@ class ThrottleMiddleware(Middleware):
             host.record.pace.pause(now + FIRST_WAIT)
             return visit.again(Retry(now, None, charged=False))
         else:
-            host.patience.silent = True
+            host.breaker.silent = True
         if fault in _NOT_REACHED:
-            host.patience.could_not_connect(self._retry)
-            host.record.pace.pause(now + self._backoff(host.patience.unreachable))
+            host.breaker.could_not_connect(self._retry)
+            host.record.pace.pause(now + self._backoff(host.breaker.unreachable))
         elif fault not in _NOT_THE_HOSTS_FAULT:
             self._erred(visit, now)
         return None
@@ -93,9 +100,9 @@ class ThrottleMiddleware(Middleware):
         if outage.since is not None:
             logger.info("The network is back.")
         outage.answered(host.id.name)
-        host.record.answered, host.patience.silent, host.patience.unreachable = True, False, 0
+        host.record.answered, host.breaker.silent, host.breaker.unreachable = True, False, 0
 
-    def _is_our_outage(self, visit: Visit, fault: Fault, now: float) -> bool:
+    def _is_our_outage(self, visit: Visit, fault: ErrorKind, now: float) -> bool:
         outage = self.frontier.outage
         if fault not in _NOT_REACHED:
             return outage.since is not None and visit.request.method in ("GET", "HEAD")
@@ -103,9 +110,7 @@ class ThrottleMiddleware(Middleware):
         was_online = outage.since is None
         ours = outage.is_ours(visit.host.id.name, now, plainly_ours=plainly)
         if ours and was_online:
-            logger.warning(
-                "Our own network seems to be down (%s): pausing.", visit.download.trouble
-            )
+            logger.warning("Our own network seems to be down (%s): pausing.", visit.download.error)
         return ours
 
     def _obey_retry_after(self, visit: Visit, headers: Headers, now: float) -> None:
@@ -120,17 +125,17 @@ class ThrottleMiddleware(Middleware):
 
     def _rate_limited(self, visit: Visit, now: float) -> None:
         host = visit.host
-        host.patience.rate_limits += 1
-        host.patience.erred(self._retry, now)
-        wait = visit.download.asked or self._backoff(host.patience.rate_limits)
+        host.breaker.rate_limits += 1
+        host.breaker.erred(self._retry, now)
+        wait = visit.download.asked or self._backoff(host.breaker.rate_limits)
         host.record.pace.pause(now + wait)
         if host.record.address is not None and not visit.download.proxied:
-            self.frontier.complain(Complaint(host.record.address, host.id.name, now, wait))
+            self.frontier.back_off_ip(IpBackoff(host.record.address, host.id.name, now, wait))
 
     def _erred(self, visit: Visit, now: float) -> None:
         host = visit.host
-        host.patience.erred(self._retry, now)
-        if not visit.ticket.attempts and not visit.request.meta.get(meta.GUESSED):
+        host.breaker.erred(self._retry, now)
+        if not visit.queued.attempts and not visit.request.meta.get(meta.GUESSED):
             host.record.pace.erred(host.rules)
 
     def _backoff(self, failures: int) -> float:

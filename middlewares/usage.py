@@ -12,7 +12,7 @@ from crawler.base.outcomes import Outcome, Skip
 from crawler.base_spiders.walk import Walk
 from crawler.conf.config import config_of
 from crawler.extract.page import Page
-from crawler.frontier.visit import Dismissed, Visit
+from crawler.frontier.visit import RequestSkipped, Visit
 from crawler.middlewares.base import Middleware
 from crawler.middlewares.decoding import header_values
 from crawler.redaction.redact import redact_url
@@ -22,7 +22,11 @@ _UNREAD = Skip.USAGE.because("what it may be used for could not be read")
 
 
 class UsageMiddleware(Middleware):
-    """Sees every answer, errors and those that are tried again included."""
+    """Reads a response's usage signals, and withholds it from the archive if they refuse us.
+
+    Reads PURPOSE and BOT_NAME. It sees every answer, errors and those that are tried again
+    included. `RefusalMiddleware` then keeps the page from the spider.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -57,7 +61,7 @@ class UsageMiddleware(Middleware):
             visit.permission = replace(
                 visit.permission, withheld=visit.download.withheld, links=links
             )
-        elif visit.download.trouble is None:
+        elif visit.download.error is None:
             visit.download.withheld = None
         return response
 
@@ -82,8 +86,8 @@ class RefusalMiddleware(Middleware):
         visit = self.visit_of(request)
         if visit.download.withheld is None or not 200 <= response.status < 300:
             return response
-        if not (self._walks and visit.ticket.counted):
-            raise Dismissed(Outcome.SKIPPED, visit.download.withheld)
+        if not (self._walks and visit.queued.counted):
+            raise RequestSkipped(Outcome.SKIPPED, visit.download.withheld)
         if visit.replayed and not response.body:
             anchors = (f'<a href="{escape(link)}"></a>' for link in visit.permission.links)
             visit.download.page = Page("".join(anchors), response.url)

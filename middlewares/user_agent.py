@@ -12,6 +12,8 @@ logger = logging.getLogger(__name__)
 
 
 class IdentityMiddleware:
+    """Sets the User-Agent from BOT_NAME and CONTACT_URL, unless USER_AGENT or the request has one."""
+
     def __init__(self, user_agent: str) -> None:
         self._user_agent = user_agent
 

@@ -21,6 +21,12 @@ _NOT_CANONICAL = 1_000_000
 
 
 class DedupePipeline:
+    """Sets a draft's identity: by its declared key, its URL, or its page and fields.
+
+    A document also gets a MinHash sketch of its text. Nothing is dropped here: the commit groups
+    the duplicates. It needs the fields as they will be published, so it follows the masking.
+    """
+
     def __init__(self, corpus: str) -> None:
         self._corpus = corpus
 

@@ -8,6 +8,11 @@ from crawler.store.values.entries import Sketch
 
 @dataclass(slots=True)
 class Draft:
+    """An item with what our pipelines have worked out about it.
+
+    `ProvenancePipeline` makes it, and `WritePipeline` gives the item back.
+    """
+
     item: Any
     provenance: dict[str, Any]
     url_key: bytes

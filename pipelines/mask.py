@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 
 
 class MaskPipeline:
+    """Replaces personal details in a draft's fields. It is on only with MASK.
+
+    It follows `ValidatePipeline`, which reads the key, and precedes `DedupePipeline`.
+    """
+
     def __init__(self, mask: "Mask") -> None:
         self._mask = mask
 

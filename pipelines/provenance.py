@@ -49,6 +49,11 @@ _KEYS = (
 
 
 class ProvenancePipeline:
+    """Wraps an item in a `Draft`, with the receipt of the page whose callback gave it.
+
+    It is the first of our pipelines, and runs after all of the user's.
+    """
+
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._blank = dict.fromkeys(_KEYS) | {"usage": values_of(Usage()), "source": NOWHERE.source}
@@ -64,14 +69,14 @@ class ProvenancePipeline:
         extractor, visit = self._extractor(type(item)), current_visit()
         schema = f"{extractor.model}/{extractor.version}"
         ours = {"run": self._run, "schema": schema, "extractor": extractor.fingerprint}
-        if visit is None or visit.ticket.page is None:
+        if visit is None or visit.queued.page is None:
             return Draft(item, self._blank | ours, b"", time.time())
         visit.result.provenance = visit.result.provenance or _of_page(visit)
         checked_at = visit.download.receipt.checked_at if visit.download.receipt else time.time()
         return Draft(
             item,
             self._blank | visit.result.provenance | ours,
-            visit.ticket.page.url_key,
+            visit.queued.page.url_key,
             checked_at,
         )
 
@@ -98,7 +103,7 @@ def _of_page(visit: Visit) -> dict[str, Any]:
         "requested_url": redact_url(visit.requested_url),
         "final_url": redact_url(final_url),
         "robots_verdict": permission.verdict
-        if permission.record or visit.dismissal is None
+        if permission.record or visit.skip_error is None
         else None,
         "robots_rule": permission.rule,
         "robots_token": permission.token,

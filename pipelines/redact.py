@@ -15,6 +15,11 @@ from crawler.urls.normalization import split
 
 
 class RedactPipeline:
+    """Replaces known secrets and session ids in a draft's fields with REDACTED.
+
+    It follows `ValidatePipeline`. Items that differed only in such a value stay apart.
+    """
+
     def process_item(self, draft: Draft) -> Draft:
         given, visit = draft.fields, current_visit()
         if isinstance(draft.item, Document) and not KNOWN:

@@ -11,7 +11,11 @@ from crawler.pipelines.draft import Draft
 
 
 class ValidatePipeline:
-    """Only a pydantic model declares rules. Other items keep their values exactly."""
+    """Fills in a draft's plain `fields` and its key, or the reason why it is invalid.
+
+    Only a pydantic model declares rules. Other items keep their values exactly. An invalid item
+    goes on, and is set aside by `WritePipeline`.
+    """
 
     def process_item(self, draft: Draft) -> Draft:
         item = draft.item

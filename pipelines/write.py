@@ -1,4 +1,4 @@
-"""Hands the item to the journal, to be committed with its page."""
+"""Hands the item to the frontier, to be committed with its page."""
 
 import json
 from typing import Any, Self
@@ -15,6 +15,12 @@ from crawler.store.values.entries import Item, line_digest
 
 
 class WritePipeline:
+    """Serializes a draft as one JSON line, and adds it to its page's result.
+
+    It is the last pipeline. The line is stored by the page's commit. An invalid item is stored too,
+    makes its page `invalid`, and is then dropped.
+    """
+
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
 

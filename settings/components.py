@@ -4,19 +4,19 @@ _DOWNLOADER = "scrapy.downloadermiddlewares"
 
 # A request goes down this list, and its response comes back up.
 DOWNLOADER_MIDDLEWARES = {
-    "crawler.middlewares.admission.ClearanceMiddleware": 10,
+    "crawler.middlewares.admission.AdmissionMiddleware": 10,
     "crawler.middlewares.offsite.ScopeMiddleware": 50,
     "crawler.middlewares.httpauth.HttpAuthMiddleware": 300,
     "crawler.middlewares.user_agent.IdentityMiddleware": 500,
     "crawler.middlewares.render.ShellMiddleware": 565,
-    "crawler.middlewares.deferred_archiving.EscrowMiddleware": 567,
+    "crawler.middlewares.deferred_archiving.DeferredArchivingMiddleware": 567,
     "crawler.middlewares.usage.RefusalMiddleware": 570,
     "crawler.middlewares.redirect.MetaRefreshMiddleware": 580,
     "crawler.middlewares.redirect.RedirectMiddleware": 600,
     # A challenge can be a redirect, and a redirect has a latency, so these see it first.
     "crawler.middlewares.retry.RetryMiddleware": 602,
     "crawler.middlewares.throttle.ThrottleMiddleware": 604,
-    "crawler.middlewares.challenge_redirects.GatewaysMiddleware": 605,
+    "crawler.middlewares.challenge_redirects.ChallengeRedirectMiddleware": 605,
     "crawler.middlewares.challenge.ChallengeMiddleware": 606,
     "crawler.middlewares.usage.UsageMiddleware": 607,
     "crawler.middlewares.secret_echoes.ConcealMiddleware": 608,

@@ -23,7 +23,7 @@ from crawler.spiders.site import SiteSpider
 from crawler.store.runs.jobs import Mode
 from crawler.store.values.policy import Pick
 from crawler.urls.normalization import normalise
-from crawler.urls.tracking_parameters import without_session_ids
+from crawler.urls.parameters import without_session_ids
 
 _PRIORITY_STEPS = 100
 

@@ -18,7 +18,7 @@ from crawler.extract.text import language
 from crawler.extract.text_files import TextFile, read_text_file
 from crawler.frontier.visit import this_visit
 from crawler.redaction.redact import redact_url
-from crawler.rules.challenges.detection import Kind
+from crawler.rules.challenges.detection import PageKind
 from crawler.rules.text_types import is_text_type, looks_like_text, may_be_prose, meant_type
 
 
@@ -43,7 +43,7 @@ class SiteSpider(Walk):
         asyncio.get_running_loop().run_in_executor(None, language.model)
 
     def read(self, page: Page, response: Response) -> Iterator[Document]:
-        if this_visit().download.judgement.kind is not Kind.SHELL:
+        if this_visit().download.judgement.kind is not PageKind.SHELL:
             yield Document.of(page, redact_url(response.url), self._method)
 
     def as_text(self, response: Response) -> TextFile | None:

@@ -14,7 +14,7 @@ KILLED = -signal.SIGKILL
 # Between them, the two slow tests make 200 kills.
 KILLS_AT_STEPS, KILLS_AT_RANDOM = 130, 70
 # About a second is promised. The rest is room for a busy machine.
-MOST_REPEATED_SECONDS = 3
+MAX_REPEATED_SECONDS = 3
 
 _EARLIER = {"from": "last night"}
 _SPIDER = """
@@ -149,7 +149,7 @@ class Ordeal:
         assert list(self.mannerly.folder.rglob("*.part")) == []
         assert list(result.data.glob("held/**/*.gz")) == []
         log = [hit for server in self.hosts for hit in page_hits(server)]
-        assert repeated_seconds(log, self._starts) < MOST_REPEATED_SECONDS
+        assert repeated_seconds(log, self._starts) < MAX_REPEATED_SECONDS
 
     @property
     def _expected(self):

@@ -9,7 +9,7 @@ SITEMAP = "sitemap"
 """The request is for a sitemap: it is archived, but is no page of the run."""
 
 RENDER = "render"
-"""True has a browser draw the page; it replaces the spider's `render` for this request."""
+"""True has a browser render the page; it replaces the spider's `render` for this request."""
 
 # Between our own components.
 WIRE = "_wire"
@@ -20,7 +20,7 @@ ROBOTS = "_robots"
 TDMREP = "_tdmrep"
 """Beside ROBOTS: it is fetched as robots.txt is, but only if robots.txt allows it."""
 FOR_BROWSER = "_for_browser"
-"""A page asks for it while it is drawn. For its data, the value is its shell's record."""
+"""A page asks for it while it is rendered. For its data, the value is its shell's record."""
 SECRETS = "_secrets"
 """The user's secrets that this request carries, each with the name that it has there."""
 ARCHIVED = "_archived"

@@ -25,7 +25,7 @@ from crawler.urls.normalization import host_of, normalise
 
 _RECENT_PAGES = 20
 # A filtered scan may give many empty pages, and a change feed gives them for ever.
-_MOST_EMPTY_PAGES = 100
+_MAX_EMPTY_PAGES = 100
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ class ApiSpider(DeclaredSpider):
             self._check_total(trail, "there was no further page")
         elif trail.empty and (has_all or position == trail.position):
             self._check_total(trail, "the pages were empty")
-        elif trail.empty >= _MOST_EMPTY_PAGES:
+        elif trail.empty >= _MAX_EMPTY_PAGES:
             fail_source(f"paging stopped at {page.url}: {trail.empty} pages in a row were empty")
         else:
             yield self.page_request(replace(trail, position=position))

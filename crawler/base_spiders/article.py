@@ -15,7 +15,7 @@ from crawler.extract.bylines import read_byline
 from crawler.extract.documents import Document
 from crawler.frontier.visit import this_visit
 from crawler.redaction.redact import redact_url
-from crawler.rules.challenges.detection import Kind
+from crawler.rules.challenges.detection import PageKind
 from crawler.rules.scope import looks_like_a_file
 
 
@@ -53,7 +53,7 @@ class ArticleSpider(ListingSpider, SitemapReading):
             or not isinstance(response, TextResponse)
         ):
             return super().read(response, node, **values)
-        if visit.download.judgement.kind is Kind.SHELL:
+        if visit.download.judgement.kind is PageKind.SHELL:
             return None
         # What the page does not state plainly is left out. That is no fault of the article.
         byline = read_byline(visit.download.page, self.date_order, self.language)

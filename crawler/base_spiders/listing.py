@@ -11,8 +11,8 @@ from twisted.python.failure import Failure
 from crawler.base.outcomes import BAD, Outcome, outcome_of_status
 from crawler.base_spiders.declared import DeclaredSpider
 from crawler.extract.html.css_or_xpath import select
-from crawler.frontier.visit import Dismissed, Visit, fail_source, this_visit
-from crawler.rules.challenges.detection import Kind
+from crawler.frontier.visit import RequestSkipped, Visit, fail_source, this_visit
+from crawler.rules.challenges.detection import PageKind
 
 
 class ListingSpider(DeclaredSpider):
@@ -57,8 +57,8 @@ class ListingSpider(DeclaredSpider):
     def _check_found(self, name: str, found: int) -> None:
         """A list may well end on an empty page, but it does not begin with one."""
         visit = this_visit()
-        first = visit.ticket.page is not None and visit.ticket.page.start
-        if first and not found and visit.download.judgement.kind is not Kind.SHELL:
+        first = visit.queued.page is not None and visit.queued.page.start
+        if first and not found and visit.download.judgement.kind is not PageKind.SHELL:
             narrowed = name == "detail_links" and self.detail_urls
             wanted = f" that fits detail_urls = {self.detail_urls!r}" if narrowed else ""
             visit.result.invalidate(f"{name} = {getattr(self, name)!r} matched nothing{wanted}")
@@ -73,6 +73,8 @@ class ListingSpider(DeclaredSpider):
 def _outcome(visit: Visit) -> Outcome:
     if visit.download.response is not None:
         return outcome_of_status(visit.download.response.status)
-    if isinstance(visit.download.error, Dismissed):
-        return visit.download.error.outcome
-    return Outcome.SKIPPED if isinstance(visit.download.error, IgnoreRequest) else Outcome.FAILED
+    if isinstance(visit.download.exception, RequestSkipped):
+        return visit.download.exception.outcome
+    return (
+        Outcome.SKIPPED if isinstance(visit.download.exception, IgnoreRequest) else Outcome.FAILED
+    )

@@ -19,7 +19,7 @@ from crawler.base_spiders.walk_arguments import WalkArguments
 from crawler.extract.html.encoding import is_html
 from crawler.extract.page import Page
 from crawler.extract.text_files import TextFile
-from crawler.frontier.recent_set import Recent
+from crawler.frontier.recent_set import RecentSet
 from crawler.frontier.visit import this_visit
 from crawler.inputs.url_lists import BadLine
 from crawler.rules.scope import Scope, looks_like_a_file
@@ -34,7 +34,7 @@ logger = logging.getLogger(__name__)
 
 # Listed URLs go first, as they settle the scope.
 _LISTED_PRIORITY = 20
-_MOST_BAD_LINES_TOLD = 20
+_MAX_BAD_LINES_TOLD = 20
 _LINES_AT_ONCE = 200
 
 
@@ -52,7 +52,7 @@ class Walk(SitemapReading):
         self._given = WalkArguments.read(self.arguments, self.own_arguments)
         self.pages_per_source = self._given.max_pages
         self.render = self.arguments.get("render", getattr(self, "render", False))
-        self._recent: Recent[str] = Recent()
+        self._recent: RecentSet[str] = RecentSet()
         self._first_scopes: dict[str, str] = {}
         self._mapped: set[str] = set()
         self._late: set[str] = set()
@@ -110,7 +110,7 @@ class Walk(SitemapReading):
         for line in self._given.listed():
             if isinstance(line, BadLine):
                 bad += 1
-                level = logging.WARNING if bad <= _MOST_BAD_LINES_TOLD else logging.DEBUG
+                level = logging.WARNING if bad <= _MAX_BAD_LINES_TOLD else logging.DEBUG
                 logger.log(level, "%s", line.message)
                 continue
             url, login = split_login(line)

@@ -14,7 +14,7 @@ from sqlalchemy.exc import DBAPIError
 from crawler.base.errors import UserError, leave
 from crawler.base.outcomes import Status
 from crawler.cli.base_command import Checked, Reporting, plain_errors
-from crawler.gates.run_result import Account
+from crawler.gates.run_result import RunResult
 from crawler.run.lifecycle import lifecycle_of
 from crawler.run.probing import ARCHIVED
 from crawler.scrapy_internals.commands import stop_reactor
@@ -26,7 +26,7 @@ from crawler.store.runs.jobs import Mode, Resume
 class Running(Reporting, BaseRunSpiderCommand):
     """A command that makes a run of a job, and exits with its status."""
 
-    account: Account | None = None
+    run_result: RunResult | None = None
 
     def run_job(self, spider: type[Spider], opts: argparse.Namespace) -> None:
         process = self.runner
@@ -46,11 +46,11 @@ class Running(Reporting, BaseRunSpiderCommand):
             )
         if crawling.done() and not crawling.cancelled() and (error := crawling.exception()):
             _explain(error, crawler)
-        self.account = account = lifecycle_of(crawler).account
+        self.run_result = run_result = lifecycle_of(crawler).run_result
         # With none, a second Ctrl-C has cut the ending short.
-        self.exitcode = (account.status if account else Status.INTERRUPTED).exit_code
-        if opts.json and account and not self.config.run_mate:
-            print(account.to_json(), end="")
+        self.exitcode = (run_result.status if run_result else Status.INTERRUPTED).exit_code
+        if opts.json and run_result and not self.config.run_mate:
+            print(run_result.to_json(), end="")
 
 
 class Resumable(Running):

@@ -7,10 +7,10 @@ from crawler.base.terminal import count
 from crawler.cli.base_command import Reporting, source_options
 from crawler.history.accept import Acceptance, accept
 from crawler.report.rewriting import rewrite_report
-from crawler.store.files.write_check import check_writable
+from crawler.store.files.data_folder import check_writable
 from crawler.store.queries.past_runs import find_run
 
-_MOST_NAMED = 5
+_MAX_NAMED = 5
 
 
 class Command(Reporting):
@@ -61,5 +61,5 @@ def _lines(result: Acceptance, spider: str) -> list[str]:
 
 
 def _named(sources: list[str]) -> str:
-    more = len(sources) - _MOST_NAMED
-    return ", ".join(sources[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+    more = len(sources) - _MAX_NAMED
+    return ", ".join(sources[:_MAX_NAMED]) + (f" and {more:,} more" if more > 0 else "")

@@ -11,7 +11,7 @@ from crawler.fixtures.difference import differences
 from crawler.fixtures.fixture import Fixture, folders, load_expected, save_expected
 from crawler.fixtures.replay import replay
 
-_MOST_SHOWN = 20
+_MAX_SHOWN = 20
 
 
 class Command(ProbingInTurn):
@@ -46,9 +46,9 @@ class Command(ProbingInTurn):
             passed = updated or not found_differences
             results.append({"name": name, "passed": passed, "differences": found_differences})
             lines.append(f"{'updated' if updated else 'ok' if passed else 'FAILED'}  {name}")
-            lines += [f"    {line}" for line in found_differences[:_MOST_SHOWN]]
-            if len(found_differences) > _MOST_SHOWN:
-                lines.append(f"    ... and {len(found_differences) - _MOST_SHOWN} more")
+            lines += [f"    {line}" for line in found_differences[:_MAX_SHOWN]]
+            if len(found_differences) > _MAX_SHOWN:
+                lines.append(f"    ... and {len(found_differences) - _MAX_SHOWN} more")
         failed = sum(not result["passed"] for result in results)
         lines.append(f"{count(len(results), 'fixture')}, {failed} failed.")
         self.show(opts, {"fixtures": results, "failed": failed}, lines)

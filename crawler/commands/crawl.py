@@ -46,10 +46,10 @@ class Command(Resumable):
             return
         with _telling(self._scrapyd):
             super().run(args, opts)
-        if self.account is None:
+        if self.run_result is None:
             self._scrapyd.left(*_CUT_SHORT)
         else:
-            self._scrapyd.ended(self.account)
+            self._scrapyd.ended(self.run_result)
 
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
         self.run_job(self.spider_named(self.one(args, "spider")), opts)

@@ -20,7 +20,7 @@ from crawler.cli.engine_command import Running
 from crawler.conf.config import ON_ITS_OWN
 from crawler.demo.server import Server
 from crawler.demo.site import PracticeSite
-from crawler.gates.run_result import Account
+from crawler.gates.run_result import RunResult
 from crawler.run.lifecycle import lifecycle_of
 from crawler.scrapy_internals.commands import stop_reactor
 from crawler.store.files.data_folder import report_path
@@ -130,20 +130,20 @@ class Command(Running):
         )
         return 0
 
-    async def _night(self, arguments: dict[str, str]) -> Account | None:
+    async def _night(self, arguments: dict[str, str]) -> RunResult | None:
         """None if a second Ctrl-C cut its ending short."""
         crawler = self.runner.create_crawler(load_object(_SPIDER))
         crawler.settings.set("JOB_ARGUMENTS", arguments, "cmdline")
         await self.runner.crawl(crawler, **arguments)
-        return lifecycle_of(crawler).account
+        return lifecycle_of(crawler).run_result
 
 
-def _astray(account: Account | None, expected: str) -> int:
+def _astray(run_result: RunResult | None, expected: str) -> int:
     """The exit code for a night that did not go as it should."""
-    if account is None or account.status is Status.INTERRUPTED:
+    if run_result is None or run_result.status is Status.INTERRUPTED:
         return Status.INTERRUPTED.exit_code
     print(f"The demo went wrong: {expected}.", file=sys.stderr)
-    return account.status.exit_code or Status.CRASHED.exit_code
+    return run_result.status.exit_code or Status.CRASHED.exit_code
 
 
 def _serve(site: PracticeSite, port: int) -> None:

@@ -19,8 +19,8 @@ from crawler.feeds.delivery import ReaderGone, deliver
 from crawler.feeds.export_options import Options, add_options
 from crawler.feeds.feed_options import Feed, feeds_in
 from crawler.feeds.filters import Filters
-from crawler.store.dataset.export_filter import DAMAGED, Sifted, sifted
-from crawler.store.dataset.stored_items import Scope
+from crawler.store.dataset.export_filter import DAMAGED, FilteredLines, filtered
+from crawler.store.dataset.stored_items import ItemFilter
 from crawler.store.db.database import Database
 from crawler.store.executor import executor
 from crawler.store.queries.past_runs import LAST, find_run, last_run_of, no_run_of
@@ -58,14 +58,14 @@ class Command(Reporting):
         spider, options, now = self.one(args, "spider"), Options(opts), time.time()
         feeds, sources = self._feeds(spider, options, now), source_options(opts.source)
         database, folder = self.existing_store()
-        scope = Scope(spider, sources, _run_id(database, spider, opts.run), opts.history)
+        scope = ItemFilter(spider, sources, _run_id(database, spider, opts.run), opts.history)
         narrowed = {"--source": ",".join(sources), "--run": opts.run, "--history": opts.history}
         given = {name: value for name, value in narrowed.items() if value} | options.given
         order = Order(given, now, notes=_erasures(database))
         judge = options.filters.judge if options.filters != Filters() else None
         with (
             executor(self.config.workers, self.config.dask_scheduler_address) as workers,
-            sifted(database, folder, scope, judge, options.checked, workers) as export,
+            filtered(database, folder, scope, judge, options.checked, workers) as export,
         ):
             written = [_write(feed, export, order) for feed in feeds]
             dropped = dict(export.rejected.most_common())
@@ -97,7 +97,7 @@ class Command(Reporting):
         return feeds
 
 
-def _write(feed: Feed, export: Sifted, order: Order) -> tuple[int, str]:
+def _write(feed: Feed, export: FilteredLines, order: Order) -> tuple[int, str]:
     """An empty dataset is a result too: an older export must not be taken for it."""
     if feed.sharding is None:
         try:

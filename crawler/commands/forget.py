@@ -19,7 +19,7 @@ from crawler.redaction.redact import redact_text
 from crawler.store.db.database import Database
 from crawler.store.erasure.rows import erase_rows
 from crawler.store.erasure.targets import Extent, Target, older, some_urls, whole_source
-from crawler.store.files.write_check import check_writable
+from crawler.store.files.data_folder import check_writable
 from crawler.store.queries.hosts import asked_hosts
 from crawler.store.runs import bans as notes
 from crawler.urls.ip_addresses import literal

@@ -19,7 +19,7 @@ from crawler.cli.base_command import Checked, plain_errors
 from crawler.inputs.typed_urls import start_url
 from crawler.redaction.redact import redact_text
 from crawler.scrapy_internals.commands import edit_file, template_variables
-from crawler.urls.tracking_parameters import without_session_ids
+from crawler.urls.parameters import without_session_ids
 
 
 class Command(Checked, genspider.Command):

@@ -67,14 +67,14 @@ class Command(Reporting):
                 "urls": lambda: inspection.url_scores(db, graph, now),
                 "domains": lambda: inspection.source_scores(db, graph),
             }
-            number = deliver(feed, _Lines(tables[table]), str(os.getpid()), even_if_empty=True)
+            number = deliver(feed, _GraphLines(tables[table]), str(os.getpid()), even_if_empty=True)
         if feed.path:
             told = f"Wrote {count(number, _TABLES[table])} to {feed.name}."
             self.show(opts, {"rows": number, "file": feed.name}, [told])
 
 
 @dataclass(frozen=True)
-class _Lines:
+class _GraphLines:
     """Some formats go over their rows twice."""
 
     rows: Callable[[], Iterable[Any]]

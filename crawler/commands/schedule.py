@@ -20,7 +20,7 @@ from crawler.monitoring.logs import is_secret_setting
 from crawler.redaction.credentials import is_secret_header
 from crawler.redaction.redact import redact_text, without_password
 from crawler.run.shutdown import write_feeds
-from crawler.store.cluster.worker_group import new_crew, refuse_if_running
+from crawler.store.cluster.worker_group import new_group, refuse_if_running
 from crawler.store.files.outages import Waiting
 from crawler.store.runs.jobs import Job, Resume
 
@@ -61,13 +61,13 @@ class Command(Resumable):
         from crawler.deploy.watch import Watch
 
         configure_logging(self.settings)
-        spider, config, crew = self.one(args, "spider"), self.config, new_crew()
+        spider, config, group = self.one(args, "spider"), self.config, new_group()
         nodes = [
             Node(url.strip()) for given in opts.node for url in given.split(",") if url.strip()
         ]
         _check(opts, len(nodes))
         settings = self._settings(opts) | {
-            "RUN_CREW": crew,
+            "RUN_CREW": group,
             "RUN_CREW_SIZE": len(nodes) * config.workers,
         }
         feeds = feeds_in(self.settings, {**opts.spargs, "name": spider}, time.time())
@@ -79,7 +79,7 @@ class Command(Resumable):
         project = _project(nodes, opts.project)
         jobs: list[NodeJob] = []
         waiting = Waiting(config.retry_max_elapsed)
-        watch = Watch(database, folder, crew, jobs, waiting, config.lease_seconds)
+        watch = Watch(database, folder, group, jobs, waiting, config.lease_seconds)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.default_int_handler)
         try:
@@ -87,20 +87,20 @@ class Command(Resumable):
                 jobs.append(NodeJob(node, project, spider))
                 jobs[-1].schedule(opts.spargs, settings)
                 logger.info("Job %s is scheduled on %s.", jobs[-1].id, node.url)
-            run, account = watch.until_the_end()
+            run, run_result = watch.until_the_end()
         except UserError:
             _cancel(jobs)
             raise
         except KeyboardInterrupt:
             logger.info("Cancelling the jobs. Ctrl-C again leaves without their account.")
             _cancel(jobs)
-            run, account = watch.until_the_end(cancelled=True)
-        account.feeds, account.held_feeds = {}, {}
-        write_feeds(database, folder, run, feeds, account)
-        print("\n".join(summary(account, folder)), file=sys.stderr)
+            run, run_result = watch.until_the_end(cancelled=True)
+        run_result.feeds, run_result.held_feeds = {}, {}
+        write_feeds(database, folder, run, feeds, run_result)
+        print("\n".join(summary(run_result, folder)), file=sys.stderr)
         if opts.json:
-            print(account.to_json(), end="")
-        self.exitcode = account.status.exit_code
+            print(run_result.to_json(), end="")
+        self.exitcode = run_result.status.exit_code
 
     def _settings(self, opts: argparse.Namespace) -> dict[str, Any]:
         """What was typed, and where the data is. The rest is the deployed project's."""

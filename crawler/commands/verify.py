@@ -10,7 +10,7 @@ from crawler.cli.base_command import Reporting
 from crawler.history.verify import verify
 from crawler.store.executor import executor
 
-_MOST_SHOWN = 20
+_MAX_SHOWN = 20
 
 
 class Command(Reporting):
@@ -26,7 +26,7 @@ class Command(Reporting):
         database, folder = self.existing_store()
         with executor(self.config.workers, self.config.dask_scheduler_address) as workers:
             result = verify(database, folder, workers)
-        lines = [f"{each.where}: {each.problem}" for each in result.examples[:_MOST_SHOWN]]
+        lines = [f"{each.where}: {each.problem}" for each in result.examples[:_MAX_SHOWN]]
         lines += [
             f"Damage: {problem}, which costs {count(number, 'published item')}."
             for problem, number in result.damaged.items()

@@ -205,14 +205,14 @@ class Config(BaseModel):
         return BucketAddress(bucket, "".join(f"{part}/" for part in parts), given)
 
     @property
-    def mates(self) -> int:
+    def processes(self) -> int:
         """The workers on this machine beside the first."""
         return 0 if self.run_mode is Mode.PROBE else self.workers - 1
 
     @property
-    def crew_size(self) -> int:
+    def group_size(self) -> int:
         """How many workers are being started for the run, on all machines."""
-        return self.run_crew_size or self.mates + 1
+        return self.run_crew_size or self.processes + 1
 
     @cached_property
     def denied(self) -> Domains:

@@ -1,4 +1,4 @@
-"""Catches the slips that Config cannot: a near-miss name, or a bad value for Scrapy itself."""
+"""Catches the typos that Config cannot: a near-miss name, or a bad value for Scrapy itself."""
 
 import difflib
 import json
@@ -14,12 +14,12 @@ from crawler.redaction.redact import redact_text
 _ALSO_KNOWN = {"CONCURRENT_REQUESTS_PER_IP", "META_COPY_WARN_SKIP_KEYS", "SETTINGS_MODULE", "GATES"}
 # Read in crawler.proxying, as a message about one must not show its value.
 _ALSO_KNOWN |= {"PROXIES", "PROXIES_FILE"}
-# A slip in one of these would make a crawl go direct.
+# A typo in one of these would make a crawl go direct.
 _ZYTE = [f"ZYTE_SMARTPROXY_{name}" for name in ("APIKEY", "ENABLED", "URL")]
 _OTHERS_PREFIXES = ("ZYTE_", "FILES_", "IMAGES_", "MEDIA_", "PLAYWRIGHT_", "AWS_")
-# What is typed for one run is more likely a slip than a name in a project's own code.
+# What is typed for one run is more likely a typo than a name in a project's own code.
 _NEAR_WHEN_TYPED, _NEAR_IN_CODE = 0.86, 0.92
-# Two letters turn a short name into another word: START_URL is no slip for STATE_URL.
+# Two letters turn a short name into another word: START_URL is no typo for STATE_URL.
 _SHORT = 12
 _WHOLE = {"CONCURRENT_ITEMS", "DEPTH_LIMIT", "DEPTH_PRIORITY", "REDIRECT_MAX_TIMES"}
 # A webhook's URL is its key, and a database's may hold a password.
@@ -53,12 +53,12 @@ def _near(name: str, known: set[str], typed: bool) -> list[str]:
     if name.startswith(_OTHERS_PREFIXES):
         return []
     if typed and len(spelling) < _SHORT:
-        return sorted(other for other in known if _one_slip(spelling, other))
+        return sorted(other for other in known if _one_typo(spelling, other))
     cutoff = _NEAR_WHEN_TYPED if typed else _NEAR_IN_CODE
     return difflib.get_close_matches(spelling, known, 1, cutoff)
 
 
-def _one_slip(one: str, other: str) -> bool:
+def _one_typo(one: str, other: str) -> bool:
     """Whether they differ by at most one letter, or one swap of neighbours."""
     while one and other and one[0] == other[0]:
         one, other = one[1:], other[1:]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Article:
+class DemoArticle:
     slug: str
     title: str
     paragraphs: tuple[str, ...]
@@ -14,8 +14,8 @@ class Article:
         return f"/notes/{self.slug}"
 
 
-def _article(slug: str, title: str, *paragraphs: str) -> Article:
-    return Article(slug, title, paragraphs)
+def _article(slug: str, title: str, *paragraphs: str) -> DemoArticle:
+    return DemoArticle(slug, title, paragraphs)
 
 
 ARTICLES = (

@@ -17,7 +17,7 @@ from crawler.demo.arrivals import Arrivals, stamp_arrivals
 
 # Bodies go out in pieces, so that the log shows how far a client read before it hung up.
 _PIECE = 64 * 1024
-_LONGEST_LINE = 64 * 1024
+_MAX_LINE = 64 * 1024
 _BODILESS = (204, 304)
 
 
@@ -156,7 +156,7 @@ class Server:
 
 def _read_request(stream: "BufferedReader[Arrivals]") -> Hit | None:
     """The next request, or None if the client has gone or does not speak HTTP."""
-    words = stream.readline(_LONGEST_LINE).decode("latin-1").split()
+    words = stream.readline(_MAX_LINE).decode("latin-1").split()
     arrived = stream.raw.latest
     if len(words) != 3 or not words[2].startswith("HTTP/"):
         return None

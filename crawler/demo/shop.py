@@ -11,7 +11,7 @@ _PER_PAGE = 3
 
 
 @dataclass(frozen=True)
-class Product:
+class DemoProduct:
     sku: str
     name: str
     price: str
@@ -24,28 +24,28 @@ class Product:
 
 
 PRODUCTS = (
-    Product(
+    DemoProduct(
         "TD-101",
         "Hand trowel",
         "12.50",
         "A narrow steel blade on an ash handle, marked in centimetres so that bulbs go in at the "
         "right depth. The handle is painted orange, which makes it harder to lose in the weeds.",
     ),
-    Product(
+    DemoProduct(
         "TD-102",
         "Watering can",
         "24.00",
         "It holds nine litres and balances well when full. The brass rose turns upwards for a "
         "soft shower over seedlings, and comes off altogether for soaking the roots of a tree.",
     ),
-    Product(
+    DemoProduct(
         "TD-103",
         "Jute twine",
         "3.20",
         "Two hundred metres in a tin with a hole in the lid. It is gentle on stems, lasts for one "
         "summer out of doors, and can then be thrown on the heap along with the vines.",
     ),
-    Product(
+    DemoProduct(
         "TD-104",
         "Cold frame",
         "89.99",
@@ -53,14 +53,14 @@ PRODUCTS = (
         "flat, takes half an hour to build, and gives you salad leaves well into December.",
         in_stock=False,
     ),
-    Product(
+    DemoProduct(
         "TD-105",
         "Slate labels",
         "7.75",
         "Twelve pointed offcuts from a roofing yard, with a wax pencil. The writing survives rain "
         "and sunshine alike, but rubs away with a drop of oil when the row is sown afresh.",
     ),
-    Product(
+    DemoProduct(
         "TD-106",
         "Oak greenhouse",
         "1249.00",
@@ -95,7 +95,7 @@ def _listing_path(number: int) -> str:
     return "/shop/" if number == 1 else f"/shop/?page={number}"
 
 
-def _listing(number: int, shelf: tuple[Product, ...], *, last: bool) -> str:
+def _listing(number: int, shelf: tuple[DemoProduct, ...], *, last: bool) -> str:
     cards = [
         f'<section class="product"><h2><a href="{product.path}">{escape(product.name)}</a></h2>'
         f"<p>{escape(product.description.partition('. ')[0])}.</p>"
@@ -107,7 +107,7 @@ def _listing(number: int, shelf: tuple[Product, ...], *, last: bool) -> str:
     return layout(f"The shop, page {number}", "\n".join(cards))
 
 
-def _product_page(product: Product) -> str:
+def _product_page(product: DemoProduct) -> str:
     availability = "InStock" if product.in_stock else "OutOfStock"
     markup = {
         "@context": "https://schema.org",

@@ -9,7 +9,7 @@ from scrapy.settings import BaseSettings
 
 from crawler.base.errors import REFUSED
 from crawler.base.outcomes import Status
-from crawler.gates.run_result import Account
+from crawler.gates.run_result import RunResult
 from crawler.monitoring.alerts import alert
 from crawler.monitoring.alerts.outbox import Outbox
 from crawler.monitoring.logs import hide_secrets, safe
@@ -24,9 +24,9 @@ class ScrapydJob:
     job: Job
     settings: BaseSettings
 
-    def ended(self, account: Account) -> None:
+    def ended(self, run_result: RunResult) -> None:
         """The run has sent its own alert."""
-        self._log(account.status, account.status.exit_code, f"run {account.run}")
+        self._log(run_result.status, run_result.status.exit_code, f"run {run_result.run}")
 
     def left(self, exit_code: int, problem: str) -> None:
         """The process ends with no run.json, so nothing else would tell of it."""

@@ -16,7 +16,7 @@ from crawler.base.outcomes import Status
 from crawler.base.terminal import count
 from crawler.base.times import moment_of, span
 from crawler.deploy.nodes import JobState, NodeError, NodeJob
-from crawler.gates.run_result import Account
+from crawler.gates.run_result import RunResult
 from crawler.store.cluster.membership import living
 from crawler.store.db.database import Database
 from crawler.store.files.data_folder import Folder
@@ -35,12 +35,12 @@ class Watch:
         self,
         database: Database,
         folder: Folder,
-        crew: str,
+        group: str,
         jobs: Sequence[NodeJob],
         waiting: Waiting,
         lease: float,
     ) -> None:
-        self._database, self._folder, self._crew = database, folder, crew
+        self._database, self._folder, self._group = database, folder, group
         self._jobs, self._waiting = jobs, waiting
         self._began = self._told_at = time.time()
         # How long a job in each state may yet turn up as a worker. Silence is an outage like any
@@ -54,7 +54,7 @@ class Watch:
         self._states: dict[str, tuple[JobState, float]] = {}
         """Each job's state and since when it has had it, while no worker is at work."""
 
-    def until_the_end(self, *, cancelled: bool = False) -> tuple[Run, Account]:
+    def until_the_end(self, *, cancelled: bool = False) -> tuple[Run, RunResult]:
         """Leaves with the cause if the workers have all gone without a verdict."""
         while True:
             row, at_work = self._waiting.until_done(self._look)
@@ -74,11 +74,13 @@ class Watch:
             time.sleep(_LOOK_EVERY)
         if row is not None:
             with suppress(FileNotFoundError):
-                account = self._waiting.until_done(partial(Account.read, self._folder, row.name))
+                run_result = self._waiting.until_done(
+                    partial(RunResult.read, self._folder, row.name)
+                )
                 # An earlier interruption has left its run.json too.
-                if row.status or moment_of(account.ended_at) >= self._began:
+                if row.status or moment_of(run_result.ended_at) >= self._began:
                     with self._database.read() as db:
-                        return load_run(db, row.id), account
+                        return load_run(db, row.id), run_result
         return self._leave(started=row is not None, cancelled=cancelled)
 
     def _all_are_over(self) -> bool:
@@ -114,7 +116,7 @@ class Watch:
 
     def _look(self) -> tuple[Row[Any] | None, int]:
         with self._database.read() as db:
-            row = run_of_group(db, self._crew)
+            row = run_of_group(db, self._group)
             return row, sum(each.run == row.id for each in living(db, self._folder)) if row else 0
 
     def _tell(self, row: Row[Any] | None, at_work: int) -> None:

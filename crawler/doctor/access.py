@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from crawler.base.outcomes import Cause, Outcome, Reason, Skip
 from crawler.base.terminal import count
 from crawler.base.times import iso, span
-from crawler.doctor.evidence import Answer, Evidence
+from crawler.doctor.evidence import ProbeResponse, SiteEvidence
 from crawler.doctor.findings import Finding, Level, quoted
 from crawler.extract.page import Page
 from crawler.rules.challenges.login_walls import is_login_wall
@@ -24,8 +24,8 @@ _ADVICE = {
 }
 
 
-def check_robots(seen: Evidence, token: str, longest_wait: float) -> Iterator[Finding]:
-    """`longest_wait` is what a crawl would sit out."""
+def check_robots(seen: SiteEvidence, token: str, max_wait: float) -> Iterator[Finding]:
+    """`max_wait` is what a crawl would sit out."""
     if seen.robots is None:
         return
     stored = seen.robots.fetched_at < seen.began_at
@@ -47,14 +47,14 @@ def check_robots(seen: Evidence, token: str, longest_wait: float) -> Iterator[Fi
         yield Finding("training", Level.NOTE, message, advice)
     if delay := rules.crawl_delay:
         message = f"Crawl-delay asks for {delay:g} s between requests."
-        if delay > longest_wait:
+        if delay > max_wait:
             advice = "That is over RETRY_MAX_ELAPSED, so a run stops at each page. Raise it."
             yield Finding("crawl-delay", Level.PROBLEM, message, advice)
         else:
             yield Finding("crawl-delay", Level.NOTE, message, "Nothing to set: it is obeyed.")
 
 
-def check_usage(seen: Evidence, token: str, purpose: str | None) -> Iterator[Finding]:
+def check_usage(seen: SiteEvidence, token: str, purpose: str | None) -> Iterator[Finding]:
     usage = seen.page.usage if seen.page else Usage()
     if seen.robots and seen.robots.body:
         usage = usage.merge(Robots(seen.robots.body, token).usage(seen.final_url))
@@ -74,7 +74,7 @@ def check_usage(seen: Evidence, token: str, purpose: str | None) -> Iterator[Fin
         yield Finding("usage", Level.OK, "No usage signal in robots.txt, the headers or the page.")
 
 
-def check_page(seen: Evidence) -> Iterator[Finding]:
+def check_page(seen: SiteEvidence) -> Iterator[Finding]:
     page = seen.page
     if seen.target:
         message = f"It redirects to {quoted(seen.target)}."
@@ -93,7 +93,7 @@ def check_page(seen: Evidence) -> Iterator[Finding]:
         yield _missed(page)
 
 
-def check_validators(seen: Evidence) -> Iterator[Finding]:
+def check_validators(seen: SiteEvidence) -> Iterator[Finding]:
     if (page := seen.page) is None or not page.arrived:
         return
     names = " and ".join(name for name in ("ETag", "Last-Modified") if name.lower() in page.headers)
@@ -124,7 +124,7 @@ def _group(body: bytes, token: str) -> str:
     return "No group applies to us."
 
 
-def _arrived(page: Answer) -> Iterator[Finding]:
+def _arrived(page: ProbeResponse) -> Iterator[Finding]:
     speed = "" if page.latency is None else f" in {page.latency * 1000:,.0f} ms"
     kind = quoted(page.media_type) or "no type"
     yield Finding("page", Level.OK, f"HTTP {page.status}, {kind}{speed}, and no challenge.")
@@ -148,7 +148,7 @@ def _wall(page: Page) -> str | None:
     return "The page is a login wall." if is_login_wall(page, page.main_text) else None
 
 
-def _missed(page: Answer) -> Finding:
+def _missed(page: ProbeResponse) -> Finding:
     kind = page.reason.kind
     reason = quoted(page.reason.detail if kind is Cause.CHALLENGE else page.reason)
     advice = _ADVICE.get(

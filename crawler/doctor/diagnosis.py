@@ -10,7 +10,7 @@ from crawler.conf.config import Config
 from crawler.doctor import access, setup, shortcuts
 from crawler.doctor.disk import measure
 from crawler.doctor.duration import check_duration
-from crawler.doctor.evidence import Evidence
+from crawler.doctor.evidence import SiteEvidence
 from crawler.doctor.findings import Diagnosis, Finding
 from crawler.doctor.questions import questions
 from crawler.doctor.store import check_store
@@ -36,7 +36,7 @@ def check_setup(
     ]
 
 
-def diagnose(config: Config, ours: Sequence[Finding], seen: Evidence | None) -> Diagnosis:
+def diagnose(config: Config, ours: Sequence[Finding], seen: SiteEvidence | None) -> Diagnosis:
     if seen is None:
         return Diagnosis(None, 0, [], ours, questions(None))
     token = config.bot_name

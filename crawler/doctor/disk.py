@@ -5,11 +5,11 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from crawler.doctor.setup import Disk
+from crawler.doctor.setup import DiskUsage
 from crawler.store.files.data_folder import Folder
 
 
-def measure(folder: Folder) -> Disk:
+def measure(folder: Folder) -> DiskUsage:
     root = folder.root
     # Unlike Path.exists, these do not raise below a folder that we may not enter.
     nearest = next(path for path in (root, *root.parents) if os.path.lexists(path))
@@ -26,4 +26,4 @@ def measure(folder: Folder) -> Disk:
                 file = Path(parent, name).lstat()
                 size += file.st_size
                 oldest = min(oldest or file.st_mtime, file.st_mtime)
-    return Disk(str(root), writable, free, size, oldest)
+    return DiskUsage(str(root), writable, free, size, oldest)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from crawler.base.terminal import count
 from crawler.base.times import span
-from crawler.doctor.evidence import Evidence
+from crawler.doctor.evidence import SiteEvidence
 from crawler.doctor.findings import Finding, Level
 from crawler.rules.robots.robots_txt import Robots
 from crawler.rules.throttling.host_delay import Pace, PaceRules
@@ -21,7 +21,7 @@ def seconds_a_page(rules: PaceRules, latency: float, crawl_delay: float) -> floa
     return max(gap, latency / rules.concurrency)
 
 
-def check_duration(seen: Evidence, token: str, rules: PaceRules) -> Iterator[Finding]:
+def check_duration(seen: SiteEvidence, token: str, rules: PaceRules) -> Iterator[Finding]:
     robots = Robots((seen.robots and seen.robots.body) or b"", token)
     delay, page = robots.crawl_delay or 0.0, seen.page
     if page is None and delay:

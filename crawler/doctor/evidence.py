@@ -11,7 +11,7 @@ from crawler.rules.sitemaps.parser import Sitemap
 
 
 @dataclass(frozen=True)
-class Answer:
+class ProbeResponse:
     """What became of one request."""
 
     url: str
@@ -54,14 +54,14 @@ class SitemapFile:
 
 
 @dataclass
-class Evidence:
+class SiteEvidence:
     url: str
     began_at: float = 0.0
     requests: int = 0
     robots: RobotsFile | None = None
-    page: Answer | None = None
+    page: ProbeResponse | None = None
     """The last hop of the URL's redirects."""
-    revisit: Answer | None = None
+    revisit: ProbeResponse | None = None
     """To a conditional request for the page."""
     sitemaps: list[SitemapFile] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)

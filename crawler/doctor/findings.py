@@ -9,8 +9,8 @@ from typing import Any
 from crawler.base.terminal import count, printable
 from crawler.redaction.redact import redact_given_url, redact_text
 
-_LONGEST_QUOTE = 200
-_MOST_LISTED = 5
+_MAX_QUOTE = 200
+_MAX_LISTED = 5
 
 
 class Level(StrEnum):
@@ -60,13 +60,13 @@ def quoted(text: str) -> str:
     """Text that is not ours, made fit to show. Secrets go first, as a cut could disguise one."""
     is_url = text.startswith(("http://", "https://"))
     text = printable(redact_text(redact_given_url(text) if is_url else text))
-    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
+    return text if len(text) <= _MAX_QUOTE else f"{text[:_MAX_QUOTE]}..."
 
 
 def listed(texts: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(texts))
-    more = len(distinct) - _MOST_LISTED
-    shown = ", ".join(map(quoted, distinct[:_MOST_LISTED]))
+    more = len(distinct) - _MAX_LISTED
+    shown = ", ".join(map(quoted, distinct[:_MAX_LISTED]))
     return f"{shown} and {more:,} more" if more > 0 else shown
 
 

@@ -9,7 +9,7 @@ from scrapy.crawler import AsyncCrawlerRunner
 
 from crawler.base.outcomes import Outcome, Reason, Skip, Status
 from crawler.conf.config import Config
-from crawler.doctor.evidence import Answer, Evidence, RobotsFile
+from crawler.doctor.evidence import ProbeResponse, RobotsFile, SiteEvidence
 from crawler.doctor.spider import DoctorSpider
 from crawler.rules.robots.robots_txt import MAX_AGE
 from crawler.run.lifecycle import lifecycle_of
@@ -20,12 +20,12 @@ from crawler.urls.normalization import host_of
 from crawler.urls.public_suffixes import source_of
 
 # Crawl-delay is often 10 s, and such a site should still show its page and its sitemap.
-_LONGEST_WAIT, _DEADLINE = 10.0, 25.0
+_MAX_WAIT, _DEADLINE = 10.0, 25.0
 _SETTINGS: dict[str, Any] = {
     "ROBOTSTXT_OBEY": True,
     "HTTPCACHE_ENABLED": False,
     "RETRY_TIMES": 0,
-    "RETRY_MAX_ELAPSED": _LONGEST_WAIT,
+    "RETRY_MAX_ELAPSED": _MAX_WAIT,
     "REDIRECT_MAX_TIMES": 5,
     "DEPTH_LIMIT": 0,
     "CLOSESPIDER_PAGECOUNT": 0,
@@ -33,10 +33,10 @@ _SETTINGS: dict[str, Any] = {
 }
 
 
-async def look(runner: AsyncCrawlerRunner, config: Config, url: str) -> Evidence | Status:
+async def look(runner: AsyncCrawlerRunner, config: Config, url: str) -> SiteEvidence | Status:
     """A status means that the look was cut short on our side."""
-    seen = Evidence(url, began_at=time.time())
-    timeout = {"DOWNLOAD_TIMEOUT": min(config.download_timeout, _LONGEST_WAIT)}
+    seen = SiteEvidence(url, began_at=time.time())
+    timeout = {"DOWNLOAD_TIMEOUT": min(config.download_timeout, _MAX_WAIT)}
     crawler = probing_crawler(runner, DoctorSpider, _SETTINGS | timeout)
 
     def opened(spider: DoctorSpider) -> None:
@@ -46,19 +46,19 @@ async def look(runner: AsyncCrawlerRunner, config: Config, url: str) -> Evidence
 
     crawler.signals.connect(opened, signals.spider_opened)
     await runner.crawl(crawler, seen)
-    # A probe has an account only if it went wrong.
-    if lifecycle_of(crawler).account is not None:
+    # A probe has a run result only if it went wrong.
+    if lifecycle_of(crawler).run_result is not None:
         return Status.CRASHED
     if crawler.stats.get_value("finish_reason") == "shutdown":
         return Status.INTERRUPTED
     # A banned URL is never queued, so no visit tells of it.
     if lifecycle_of(crawler).bans.cover(source_of(host_of(seen.final_url)), seen.final_url):
-        seen.page = Answer(seen.final_url, Outcome.SKIPPED, Reason(Skip.FORGOTTEN))
+        seen.page = ProbeResponse(seen.final_url, Outcome.SKIPPED, Reason(Skip.FORGOTTEN))
     _add_stored(seen, config)
     return seen
 
 
-def _add_stored(seen: Evidence, config: Config) -> None:
+def _add_stored(seen: SiteEvidence, config: Config) -> None:
     """robots.txt and a pause may date from an earlier crawl, and then no visit shows them."""
     name, now = host_of(seen.final_url), time.time()
     database = open_database(config.folder)

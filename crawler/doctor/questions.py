@@ -13,7 +13,7 @@ _TERMS = re.compile(
 )
 _PRIVACY = re.compile(r"privacy|datenschutz|confidentialit|privacidad", re.IGNORECASE)
 # A longer text is a headline that happens to use the word.
-_LONGEST_LABEL = 40
+_MAX_LABEL = 40
 
 
 def questions(page: Page | None) -> list[str]:
@@ -36,7 +36,7 @@ def _links(page: Page, words: re.Pattern[str], relation: str) -> list[str]:
         href = element.getattr("href") or ""
         labels = ((element.text or "").strip(), href.rstrip("/").rpartition("/")[2])
         named = element.tag == "a" and any(
-            len(label) <= _LONGEST_LABEL and words.search(label) for label in labels
+            len(label) <= _MAX_LABEL and words.search(label) for label in labels
         )
         declared = relation in (element.getattr("rel") or "").lower().split()
         if (named or declared) and (url := absolute(href, page.base)):

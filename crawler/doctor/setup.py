@@ -11,12 +11,12 @@ from crawler.doctor.findings import Finding, Level, listed, quoted
 
 _BROWSER = re.compile(r"Mozilla/|AppleWebKit|Gecko|Chrome/|Safari/|Firefox/|Opera", re.IGNORECASE)
 _CAPS = ("closespider_pagecount", "closespider_itemcount", "closespider_timeout")
-_LEAST_DELAY, _MOST_AT_ONCE = 0.1, 2
+_MIN_DELAY, _MAX_AT_ONCE = 0.1, 2
 _LITTLE_ROOM, _NO_ROOM = 2**30, 100 * 2**20
 
 
 @dataclass(frozen=True)
-class Disk:
+class DiskUsage:
     """The data folder as it stands."""
 
     path: str
@@ -67,9 +67,9 @@ def check_pace(config: Config) -> Iterator[Finding]:
             f"{quoted(host) or 'A host'} gets {count(rules.concurrency, 'request')} at a time, "
             f"{rules.floor:g} s or more apart; AutoThrottle is {'on' if rules.adaptive else 'off'}."
         )
-        eager = rules.adaptive and rules.target_concurrency > _MOST_AT_ONCE
+        eager = rules.adaptive and rules.target_concurrency > _MAX_AT_ONCE
         blind = not rules.adaptive and rules.floor < 1
-        if rules.floor < _LEAST_DELAY or rules.concurrency > _MOST_AT_ONCE or eager or blind:
+        if rules.floor < _MIN_DELAY or rules.concurrency > _MAX_AT_ONCE or eager or blind:
             names = "DOWNLOAD_DELAY, CONCURRENT_REQUESTS_PER_DOMAIN and AUTOTHROTTLE_*"
             advice = f"Unless the site is yours, leave {'DOWNLOAD_SLOTS' if host else names} unset."
             yield Finding("pace", Level.WARNING, message, advice)
@@ -101,7 +101,7 @@ def check_fixtures(fixtures: Mapping[str, int]) -> Iterator[Finding]:
         yield Finding("fixtures", Level.OK, "You have no spider of your own that needs one.")
 
 
-def check_disk(disk: Disk, retention_days: float | None = None) -> Iterator[Finding]:
+def check_disk(disk: DiskUsage, retention_days: float | None = None) -> Iterator[Finding]:
     path, advice = quoted(disk.path), "Point DATA_DIR at another folder."
     if not disk.writable:
         yield Finding("data-dir", Level.PROBLEM, f"{path} is no folder we can write to.", advice)

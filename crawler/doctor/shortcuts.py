@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from crawler.base.terminal import count
-from crawler.doctor.evidence import Answer, Evidence, SitemapFile
+from crawler.doctor.evidence import ProbeResponse, SiteEvidence, SitemapFile
 from crawler.doctor.findings import Finding, Level, listed, quoted
 from crawler.extract.page import Page
 from crawler.extract.structured.json_ld import read_json_ld
@@ -30,7 +30,7 @@ _USE_SITEMAP = "`genspider -t sitemap NAME URL` writes a spider that reads it."
 _USE_API = "`genspider -t api NAME URL` writes a spider for it. Run doctor on that URL first."
 
 
-def check_sitemaps(seen: Evidence, token: str) -> Iterator[Finding]:
+def check_sitemaps(seen: SiteEvidence, token: str) -> Iterator[Finding]:
     for file in seen.sitemaps:
         yield _sitemap(file)
     unread = seen.unread
@@ -41,7 +41,7 @@ def check_sitemaps(seen: Evidence, token: str) -> Iterator[Finding]:
         yield Finding("sitemap", Level.NOTE, message, _USE_SITEMAP)
 
 
-def check_shortcuts(answer: Answer) -> Iterator[Finding]:
+def check_shortcuts(answer: ProbeResponse) -> Iterator[Finding]:
     if _JSON.search(answer.media_type):
         yield Finding("api", Level.NOTE, "This URL is JSON.", "Use `genspider -t api NAME URL`.")
     links = list(_links(answer))
@@ -83,7 +83,7 @@ def _sitemap(file: SitemapFile) -> Finding:
     return Finding("sitemap", Level.OK, message, None if file.children else _USE_SITEMAP)
 
 
-def _links(answer: Answer) -> Iterator[tuple[str, str, str]]:
+def _links(answer: ProbeResponse) -> Iterator[tuple[str, str, str]]:
     """The relation, the media type and the URL of each `Link` header and `<link>`."""
     for link in _HEADER_LINK.findall(", ".join(answer.headers.get("link", ()))):
         for relation in ("alternate", *_API_RELATIONS):

@@ -8,14 +8,14 @@ from scrapy.http import Response
 
 from crawler.base import meta
 from crawler.base.outcomes import Outcome, Reason
-from crawler.doctor.evidence import Answer, Evidence, SitemapFile
+from crawler.doctor.evidence import ProbeResponse, SiteEvidence, SitemapFile
 from crawler.frontier.visit import Visit, this_visit
-from crawler.rules.challenges.detection import Kind
+from crawler.rules.challenges.detection import PageKind
 from crawler.rules.robots.usage_signals import reservation
-from crawler.store.values.entries import Entry
+from crawler.store.values.entries import CommitEntry
 from crawler.urls.normalization import absolute, origin_of
 
-_MOST_REQUESTS, _MOST_SITEMAPS = 6, 2
+_MAX_REQUESTS, _MAX_SITEMAPS = 6, 2
 # At a longer Crawl-delay, one sitemap is all that is worth the wait.
 _BRISK = 3.0
 _CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
@@ -24,7 +24,7 @@ _CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 class DoctorSpider(Spider):
     name = "doctor"
 
-    def __init__(self, seen: Evidence) -> None:
+    def __init__(self, seen: SiteEvidence) -> None:
         super().__init__()
         self._seen = seen
         self._revisit: Request | None = None
@@ -33,14 +33,14 @@ class DoctorSpider(Spider):
     async def start(self) -> AsyncIterator[Request]:
         yield Request(self._seen.url, self._page, errback=_noted)
 
-    def observe(self, visit: Visit, entry: Entry) -> None:
+    def observe(self, visit: Visit, entry: CommitEntry) -> None:
         """Sees every visit when it is over, whether or not it reached a callback."""
         seen = self._seen
         seen.requests += visit.online
-        if visit.ticket.page is None:
+        if visit.queued.page is None:
             return
         redirect = visit.download.follow_up
-        if visit.ticket.page.start:
+        if visit.queued.page.start:
             if redirect is not None:
                 seen.target = redirect.url
             else:
@@ -101,13 +101,13 @@ class DoctorSpider(Spider):
         seen, visit = self._seen, this_visit()
         slow = visit.host.crawl_delay > _BRISK
         # The visit in hand has not been counted yet.
-        if seen.requests + visit.online >= _MOST_REQUESTS or (slow and self._asked):
+        if seen.requests + visit.online >= _MAX_REQUESTS or (slow and self._asked):
             return
         url = next((url for url in seen.unread if url not in self._asked), None)
         flags: dict[str, Any] = {meta.SITEMAP: True, "redirect_ttl": 2}
         if url is None and not self._asked:
             url, flags[meta.GUESSED] = f"{origin_of(seen.final_url)}/sitemap.xml", True
-        if url is not None and len(self._asked) < _MOST_SITEMAPS:
+        if url is not None and len(self._asked) < _MAX_SITEMAPS:
             self._asked.add(url)
             yield Request(url, self._sitemap, errback=self._no_sitemap, meta=flags)
         elif self._revisit is not None:
@@ -118,21 +118,21 @@ def _noted(result: Any) -> None:
     """`observe` has all that there is to know of it."""
 
 
-def _answer(visit: Visit, entry: Entry) -> Answer:
+def _answer(visit: Visit, entry: CommitEntry) -> ProbeResponse:
     response = visit.download.response
     headers = {
         name.decode("latin-1").lower(): [value.decode("latin-1") for value in values]
         for name, values in (response.headers.items() if response else ())
     }
-    return Answer(
+    return ProbeResponse(
         visit.request.url,
         entry.outcome or Outcome.PENDING,
-        entry.reason or Reason(str(visit.download.trouble or "")),
+        entry.reason or Reason(str(visit.download.error or "")),
         entry.status,
         headers,
         visit.download.body.media_type if visit.download.body else "",
         visit.download.page,
-        is_shell=response is not None and visit.download.judgement.kind is Kind.SHELL,
+        is_shell=response is not None and visit.download.judgement.kind is PageKind.SHELL,
         usage=visit.download.usage
         if visit.download.body
         else reservation(visit.permission.reserved),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from io import BytesIO
 
-from crawler.downloader.errors import Trouble
+from crawler.downloader.errors import DownloadError
 from crawler.downloader.http_parser import Framing
 
 _CHUNK_SIZE = re.compile(rb"[ \t]*([0-9A-Fa-f]{1,32})[ \t]*(?:;.*)?\r?")
@@ -15,7 +15,7 @@ _MAX_CHUNK_LINE = 16 * 1024
 class BodyReader:
     """Raises `too_large` as soon as the body is known to be over `limit` (0 for none)."""
 
-    def __init__(self, framing: Framing, limit: int, too_large: Trouble) -> None:
+    def __init__(self, framing: Framing, limit: int, too_large: DownloadError) -> None:
         self.framing = framing
         self.size = 0
         self.complete = framing.length == 0

@@ -44,13 +44,13 @@ class Connection(Protocol):
 
     async def start_tls(self, handshake: Handshake) -> None:
         if not self.open:
-            raise handshake.trouble(None).error()
+            raise handshake.download_error(None).error()
         plaintext = self._plaintext = _Plaintext(self)
         factory = TLSMemoryBIOFactory(handshake.creator, True, Factory())  # type: ignore[arg-type]
         self._tls = TLSMemoryBIOProtocol(factory, plaintext)
         self._tls.makeConnection(self._tcp)
         if not await plaintext.shaken:
-            raise handshake.trouble(plaintext.error).error()
+            raise handshake.download_error(plaintext.error).error()
         if objection := handshake.objection(plaintext.certificate):
             raise objection.error()
         if plaintext.certificate is not None:

@@ -39,6 +39,8 @@ class _Idle:
 
 
 class Pool:
+    """The idle keep-alive connections of the download handler, by route."""
+
     def __init__(self, cap: int) -> None:
         self._cap = cap
         self._oldest_first: dict[_Idle, None] = {}

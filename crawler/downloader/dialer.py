@@ -14,18 +14,25 @@ from twisted.python.failure import Failure
 
 from crawler.downloader.connection import Connection
 from crawler.downloader.dns import Resolver
-from crawler.downloader.errors import Fault, Trouble, trouble_of, trouble_of_errno
+from crawler.downloader.errors import (
+    DownloadError,
+    ErrorKind,
+    download_error_of,
+    download_error_of_errno,
+)
 from crawler.downloader.http_parser import HeadParser
 from crawler.downloader.route import Origin, Route, tunnel_head
 from crawler.downloader.tls import TlsPolicy
-from crawler.downloader.wire import Head
-from crawler.rules.proxies.errors import Leg, Problem, ProxyError, proxy_error
+from crawler.downloader.wire import ResponseHead
+from crawler.rules.proxies.errors import Leg, ProxyError, ProxyProblem, proxy_error
 
 # Long enough for one lost SYN to be sent again.
 _FAIR_ATTEMPT = 2.0
 
 
 class Dialer:
+    """Makes new connections for the download handler, to addresses that are resolved already."""
+
     def __init__(self, resolver: Resolver, tls: TlsPolicy, connect_timeout: float) -> None:
         self._resolver = resolver
         self._tls = tls
@@ -37,8 +44,10 @@ class Dialer:
             async with asyncio.timeout(timeout):
                 return await self._dial(route, addresses, min(timeout, self._connect_timeout))
         except TimeoutError:
-            trouble = Trouble(Fault.NO_CONNECTION, f"no connection in {timeout:g} s")
-            raise trouble.error(DownloadTimeoutError) from None
+            download_error = DownloadError(
+                ErrorKind.NO_CONNECTION, f"no connection in {timeout:g} s"
+            )
+            raise download_error.error(DownloadTimeoutError) from None
 
     async def _dial(self, route: Route, addresses: tuple[str, ...], seconds: float) -> Connection:
         if route.proxy is None:
@@ -46,11 +55,11 @@ class Dialer:
         try:
             connection = await self._reach(route.proxy, (), route.bind, seconds)
         except Exception as error:
-            trouble = trouble_of(error)
-            if trouble is None or trouble.fault is Fault.LOCAL:
+            download_error = download_error_of(error)
+            if download_error is None or download_error.fault is ErrorKind.LOCAL:
                 raise
-            gone = ProxyError(Problem.UNREACHABLE, f"cannot reach the proxy: {trouble}")
-            raise Trouble.by_proxy(gone).error(type(error)) from None
+            gone = ProxyError(ProxyProblem.UNREACHABLE, f"cannot reach the proxy: {download_error}")
+            raise DownloadError.by_proxy(gone).error(type(error)) from None
         if route.tunnelled:
             await self._secure(connection, route.site, seconds, tunnel_head(route))
         return connection
@@ -79,8 +88,10 @@ class Dialer:
         except BaseException as error:
             connection.abort()
             if isinstance(error, TimeoutError):
-                trouble = Trouble(Fault.NO_CONNECTION, f"no secure connection in {seconds:g} s")
-                raise trouble.error(DownloadTimeoutError) from None
+                download_error = DownloadError(
+                    ErrorKind.NO_CONNECTION, f"no secure connection in {seconds:g} s"
+                )
+                raise download_error.error(DownloadTimeoutError) from None
             raise
 
 
@@ -89,8 +100,8 @@ async def _connect_to_any(
 ) -> Connection:
     clock = asyncio.get_running_loop().time
     deadline = clock() + seconds
-    timed_out = Trouble(Fault.NO_CONNECTION, f"no connection in {seconds:g} s")
-    troubles: list[Trouble] = []
+    timed_out = DownloadError(ErrorKind.NO_CONNECTION, f"no connection in {seconds:g} s")
+    troubles: list[DownloadError] = []
     for address in _alternating(addresses):
         left = deadline - clock()
         share = max(left / (len(addresses) - len(troubles)), min(_FAIR_ATTEMPT, left / 2))
@@ -104,8 +115,10 @@ async def _connect_to_any(
         if clock() >= deadline:
             break
     # On a machine with no IPv6, what the IPv4 address did says more than the missing route.
-    trouble = min(troubles, key=lambda t: (t.fault is Fault.NO_ROUTE, t.fault is Fault.LOCAL))
-    raise trouble.error(DownloadTimeoutError if trouble is timed_out else None)
+    download_error = min(
+        troubles, key=lambda t: (t.fault is ErrorKind.NO_ROUTE, t.fault is ErrorKind.LOCAL)
+    )
+    raise download_error.error(DownloadTimeoutError if download_error is timed_out else None)
 
 
 def _alternating(addresses: tuple[str, ...]) -> list[str]:
@@ -120,11 +133,13 @@ class _Attempt(ClientFactory):
 
     def __init__(self, address: str) -> None:
         self._connection = Connection(address)
-        self._ended: asyncio.Future[Trouble | None] = asyncio.get_running_loop().create_future()
+        self._ended: asyncio.Future[DownloadError | None] = (
+            asyncio.get_running_loop().create_future()
+        )
 
     async def connect(
         self, port: int, bind: tuple[str, int] | None, seconds: float
-    ) -> Connection | Trouble:
+    ) -> Connection | DownloadError:
         from twisted.internet import reactor
 
         connect: Any = reactor.connectTCP
@@ -143,21 +158,26 @@ class _Attempt(ClientFactory):
         return self._connection
 
     def clientConnectionFailed(self, connector: object, reason: Failure) -> None:
-        trouble = trouble_of_errno(getattr(reason.value, "osError", None))
-        if trouble is None and isinstance(reason.value, ConnectBindError):
-            trouble = Trouble(Fault.LOCAL, "the bind address cannot be used")
-        self._end(trouble or Trouble(Fault.NO_CONNECTION, "the connection could not be made"))
+        download_error = download_error_of_errno(getattr(reason.value, "osError", None))
+        if download_error is None and isinstance(reason.value, ConnectBindError):
+            download_error = DownloadError(ErrorKind.LOCAL, "the bind address cannot be used")
+        self._end(
+            download_error
+            or DownloadError(ErrorKind.NO_CONNECTION, "the connection could not be made")
+        )
 
-    def _end(self, trouble: Trouble | None) -> None:
+    def _end(self, download_error: DownloadError | None) -> None:
         if not self._ended.done():
-            self._ended.set_result(trouble)
+            self._ended.set_result(download_error)
 
 
 class _Tunnel:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._parser = HeadParser(None)
-        self._answer: asyncio.Future[Head | None] = asyncio.get_running_loop().create_future()
+        self._answer: asyncio.Future[ResponseHead | None] = (
+            asyncio.get_running_loop().create_future()
+        )
 
     async def open(self, head: bytes) -> None:
         answer = None
@@ -166,9 +186,11 @@ class _Tunnel:
             self._connection.write(head)
             answer = await self._answer
         if answer is None:
-            raise Trouble(Fault.PROXY, "the proxy gave no HTTP answer for the tunnel").error()
+            raise DownloadError(
+                ErrorKind.PROXY, "the proxy gave no HTTP answer for the tunnel"
+            ).error()
         if refusal := proxy_error(Leg.CONNECT, answer.status, answer.headers, time.time()):
-            raise Trouble.by_proxy(refusal).error()
+            raise DownloadError.by_proxy(refusal).error()
 
     def received(self, data: bytes) -> None:
         try:
@@ -182,7 +204,7 @@ class _Tunnel:
     def closed(self, orderly: bool) -> None:
         self._end(None)
 
-    def _end(self, answer: Head | None) -> None:
+    def _end(self, answer: ResponseHead | None) -> None:
         self._connection.listener = None
         if not self._answer.done():
             self._answer.set_result(answer)

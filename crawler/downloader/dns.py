@@ -11,9 +11,9 @@ from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
 
-from crawler.downloader.errors import Fault, Trouble, trouble_of
+from crawler.downloader.errors import DownloadError, ErrorKind, download_error_of
 
-_Answer = tuple[str, ...] | Trouble
+_Answer = tuple[str, ...] | DownloadError
 
 _LOOPBACK = ("127.0.0.1", "::1")
 
@@ -21,8 +21,8 @@ _LOOPBACK = ("127.0.0.1", "::1")
 # need a bound of their own.
 _THREADS_PER_CAPACITY = 3
 
-_NO_THREAD = Trouble(Fault.LOCAL, "too many name look-ups are hanging")
-_NOT_FOUND = Trouble(Fault.DNS, "the host name was not found")
+_NO_THREAD = DownloadError(ErrorKind.LOCAL, "too many name look-ups are hanging")
+_NOT_FOUND = DownloadError(ErrorKind.DNS, "the host name was not found")
 
 
 class Resolver:
@@ -59,7 +59,7 @@ class Resolver:
             self._start_queued()
         # One caller giving up must not cancel the look-up for the others.
         answer = await asyncio.shield(awaited)
-        if isinstance(answer, Trouble):
+        if isinstance(answer, DownloadError):
             raise answer.error()
         return answer
 
@@ -99,7 +99,7 @@ class Resolver:
 
     def _answered(self, name: str, answer: _Answer) -> None:
         self._in_thread.discard(name)
-        if not isinstance(answer, Trouble):
+        if not isinstance(answer, DownloadError):
             self._cache[name] = (self._clock() + self._ttl, answer)
             if len(self._cache) > self._cache_size:
                 self._cache.popitem(last=False)
@@ -107,7 +107,7 @@ class Resolver:
 
     def _time_out(self, name: str) -> None:
         reason = f"the name server gave no answer in {self._timeout:g} s"
-        self._settle(name, Trouble(Fault.DNS_TEMPORARY, reason))
+        self._settle(name, DownloadError(ErrorKind.DNS_TEMPORARY, reason))
 
     def _settle(self, name: str, answer: _Answer) -> None:
         self._queued.pop(name, None)
@@ -132,5 +132,5 @@ def _ask_system(name: str) -> _Answer:
     try:
         found = socket.getaddrinfo(name, 0, socket.AF_UNSPEC, socket.SOCK_STREAM)
     except Exception as error:  # An empty or overlong label raises UnicodeError, for one.
-        return trouble_of(error) or _NOT_FOUND
+        return download_error_of(error) or _NOT_FOUND
     return tuple(dict.fromkeys(str(entry[4][0]) for entry in found)) or _NOT_FOUND

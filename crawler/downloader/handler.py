@@ -18,8 +18,8 @@ from crawler.downloader.connection import Connection
 from crawler.downloader.connection_pool import Pool, idle_cap
 from crawler.downloader.dialer import Dialer
 from crawler.downloader.dns import Resolver
-from crawler.downloader.http_exchange import Exchange, Limits
-from crawler.downloader.memory_budget import BODY_BUDGET, Budget
+from crawler.downloader.http_exchange import DownloadLimits, HttpExchange
+from crawler.downloader.memory_budget import BODY_BUDGET, MemoryBudget
 from crawler.downloader.route import Route, request_head, route_of
 from crawler.downloader.tls import TlsPolicy
 from crawler.downloader.wire import Wire
@@ -38,7 +38,7 @@ class _Shared:
     """Scrapy builds a handler for each scheme, and the bounds must hold for both together."""
 
     pool: Pool
-    budget: Budget
+    budget: MemoryBudget
     resolver: Resolver
 
     @classmethod
@@ -47,7 +47,7 @@ class _Shared:
         requests, ttl = settings.getint("CONCURRENT_REQUESTS"), settings.getfloat("DNSCACHE_TTL")
         return cls(
             Pool(idle_cap(requests)),
-            Budget(BODY_BUDGET),
+            MemoryBudget(BODY_BUDGET),
             Resolver(settings.getfloat("DNS_TIMEOUT"), cache_size, ttl, max(requests, 128)),
         )
 
@@ -95,7 +95,7 @@ class BoundedHandler(HTTP11DownloadHandler):
         route = route_of(request, bind_address(self))
         head = request_head(request, route)
         connection = await self._connect(route, wire, limits.timeout)
-        exchange = Exchange(
+        exchange = HttpExchange(
             self.crawler, request, wire, connection, limits, self._budget, route.leg
         )
         response = await exchange.run(head)
@@ -119,8 +119,8 @@ class BoundedHandler(HTTP11DownloadHandler):
                 log_tls_session(route.site.host, session)
         return connection
 
-    def _limits(self, request: Request) -> Limits:
-        return Limits(
+    def _limits(self, request: Request) -> DownloadLimits:
+        return DownloadLimits(
             started=asyncio.get_running_loop().time(),
             timeout=float(request.meta.get("download_timeout") or self._timeout or "inf"),
             drip_window=self._drip_window,

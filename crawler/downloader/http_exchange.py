@@ -15,11 +15,11 @@ from twisted.web.iweb import UNKNOWN_LENGTH
 
 from crawler.downloader.body import BodyReader
 from crawler.downloader.connection import Connection
-from crawler.downloader.errors import Fault, Trouble
+from crawler.downloader.errors import DownloadError, ErrorKind
 from crawler.downloader.http_parser import Framing, HeadParser, framing_of, relabelled
-from crawler.downloader.memory_budget import SMALL_BODY, Budget
+from crawler.downloader.memory_budget import SMALL_BODY, MemoryBudget
 from crawler.downloader.timeouts import Watchdog
-from crawler.downloader.wire import Head, Wire
+from crawler.downloader.wire import ResponseHead, Wire
 from crawler.rules.proxies.errors import Leg, proxy_error
 from crawler.rules.text_types import meant_type
 from crawler.scrapy_internals.http import check_stop_download
@@ -34,7 +34,7 @@ _TICK = 0.011
 
 
 @dataclass(frozen=True, slots=True)
-class Limits:
+class DownloadLimits:
     started: float
     """By the event loop's clock."""
     timeout: float
@@ -43,15 +43,17 @@ class Limits:
     fail_on_dataloss: bool
 
 
-class Exchange:
+class HttpExchange:
+    """Sends one request on a connection, and reads its response within `DownloadLimits`."""
+
     def __init__(
         self,
         crawler: Crawler,
         request: Request,
         wire: Wire,
         connection: Connection,
-        limits: Limits,
-        budget: Budget,
+        limits: DownloadLimits,
+        budget: MemoryBudget,
         leg: Leg | None,
     ) -> None:
         """`leg` is None where there is no proxy."""
@@ -77,7 +79,7 @@ class Exchange:
         """Sends the request once. Unless `reusable` is then set, the connection is closed."""
         try:
             if self._wire.may_send is not None and not self._wire.may_send():
-                self._fail(Trouble(Fault.LAPSED, "the lease ran out before it was sent"))
+                self._fail(DownloadError(ErrorKind.LAPSED, "the lease ran out before it was sent"))
             elif self._connection.open:
                 self._connection.listener = self
                 self._written_at = self._ended.get_loop().time()
@@ -111,7 +113,7 @@ class Exchange:
         if self._ended.done():
             return
         if self._body is None:
-            self._fail(self._parser.trouble_at_close())
+            self._fail(self._parser.error_at_close())
         elif (length := self._body.framing.length) is not None:
             self._cut(self._body, f"the body ended at {self._body.size:,} of {length:,} bytes")
         elif self._body.framing.chunked or not orderly:
@@ -151,11 +153,11 @@ class Exchange:
         else:
             self._budget.hold(self, body.size)
 
-    def _begin_body(self, head: Head) -> BodyReader | None:
+    def _begin_body(self, head: ResponseHead) -> BodyReader | None:
         """None if a signal handler stopped the download."""
         request = self._request
         if self._leg and (error := proxy_error(self._leg, head.status, head.headers, time.time())):
-            raise Trouble.by_proxy(error).error()
+            raise DownloadError.by_proxy(error).error()
         self._wire.head = head
         request.meta["download_latency"] = self._latency()
         framing = framing_of(head, request.method)
@@ -189,15 +191,17 @@ class Exchange:
             waited = since_sent
         return max(waited - unread, 0.0) if unread > _TICK else waited
 
-    def _size_limit(self, head: Head) -> tuple[int, Trouble]:
+    def _size_limit(self, head: ResponseHead) -> tuple[int, DownloadError]:
         limit = self._limits.max_size
         if self._wire.wants and head.status < 300 and not 0 < limit < SMALL_BODY:
             declared = self._headers.get(b"Content-Type") or b""
             media_type = declared.partition(b";")[0].strip().decode("latin-1").lower()
             if not self._wire.wants(meant_type(media_type, self._request.url)):
                 reason = "a large file of a type that is not wanted"
-                return SMALL_BODY, Trouble(Fault.UNWANTED_TYPE, reason)
-        return limit, Trouble(Fault.TOO_LARGE, f"the body is over the limit of {limit:,} bytes")
+                return SMALL_BODY, DownloadError(ErrorKind.UNWANTED_TYPE, reason)
+        return limit, DownloadError(
+            ErrorKind.TOO_LARGE, f"the body is over the limit of {limit:,} bytes"
+        )
 
     def _finish(self, body: BodyReader) -> None:
         if body.surplus or self._connection.is_sending():
@@ -213,14 +217,14 @@ class Exchange:
     def _cut(self, body: BodyReader, reason: str) -> None:
         if self._limits.fail_on_dataloss:
             self._wire.partial = body.take()
-            self._fail(Trouble(Fault.CUT, reason))
+            self._fail(DownloadError(ErrorKind.CUT, reason))
         else:
             self._flags.append("dataloss")
             self._connection.abort()
             self._end()
 
-    def _fail(self, trouble: Trouble) -> None:
-        self._end(trouble.error())
+    def _fail(self, download_error: DownloadError) -> None:
+        self._end(download_error.error())
 
     def _end(self, error: Exception | None = None) -> None:
         self._let_go()

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 
-from crawler.downloader.errors import Fault, Trouble
-from crawler.downloader.wire import Head
+from crawler.downloader.errors import DownloadError, ErrorKind
+from crawler.downloader.wire import ResponseHead
 from crawler.rules.decompression import as_content_coding
 
 MAX_HEAD = 256 * 1024
@@ -26,7 +26,7 @@ _BLANKED = bytes.maketrans(b"\0\r", b"  ")
 _FRAMING_FIELDS = frozenset({b"connection", b"content-length", b"keep-alive", b"transfer-encoding"})
 _NOT_COMPRESSION = (b"chunked", b"identity", b"")
 
-_NOT_HTTP = Trouble(Fault.MALFORMED, "the answer is not HTTP")
+_NOT_HTTP = DownloadError(ErrorKind.MALFORMED, "the answer is not HTTP")
 
 
 class HeadParser:
@@ -39,14 +39,14 @@ class HeadParser:
         self._room = MAX_HEAD
         self._interim = 0
 
-    def feed(self, data: bytes) -> tuple[Head, bytes] | None:
+    def feed(self, data: bytes) -> tuple[ResponseHead, bytes] | None:
         """The head and the bytes after it, or None if more is needed."""
         buffer = self._buffer
         buffer += data
         while start := _START.match(buffer):
             end = _END.search(buffer, max(start.end(), self._searched))
             if (end.end() if end else len(buffer)) > self._room:
-                raise Trouble(Fault.MALFORMED, "the headers are over 256 KiB").error()
+                raise DownloadError(ErrorKind.MALFORMED, "the headers are over 256 KiB").error()
             if end is None:
                 self._searched = len(buffer) - 2
                 return None
@@ -60,21 +60,25 @@ class HeadParser:
                 return head, rest
             self._interim += 1
             if self._interim > MAX_INTERIM_RESPONSES:
-                raise Trouble(Fault.MALFORMED, "interim (1xx) responses without end").error()
+                raise DownloadError(
+                    ErrorKind.MALFORMED, "interim (1xx) responses without end"
+                ).error()
         if len(buffer.lstrip()) > 8 or len(buffer) > 264:
             raise _NOT_HTTP.error()
         return None
 
-    def trouble_at_close(self) -> Trouble:
+    def error_at_close(self) -> DownloadError:
         """What it means if the connection ends now."""
         begun = bytes(self._buffer).strip().upper()
         if not begun:
-            return Trouble(Fault.DROPPED, "the connection closed with no answer")
+            return DownloadError(ErrorKind.DROPPED, "the connection closed with no answer")
         if _START.match(begun) or b"HTTP/".startswith(begun):
-            return Trouble(Fault.DROPPED, "the connection closed in the middle of the headers")
+            return DownloadError(
+                ErrorKind.DROPPED, "the connection closed in the middle of the headers"
+            )
         return _NOT_HTTP
 
-    def _parse(self, block: bytes) -> Head:
+    def _parse(self, block: bytes) -> ResponseHead:
         first, _, fields = block.partition(b"\n")
         status = _STATUS.match(first.translate(_BLANKED))
         if status is None:
@@ -86,7 +90,7 @@ class HeadParser:
             if colon and TOKEN.fullmatch(name):
                 headers.append((name, value.strip()))
         protocol = status[1].decode().upper()
-        return Head(protocol, int(status[2]), status[3].strip(), headers, self._address)
+        return ResponseHead(protocol, int(status[2]), status[3].strip(), headers, self._address)
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +106,7 @@ class Framing:
     """The transfer codings that are still on the body once it is out of its chunks."""
 
 
-def framing_of(head: Head, method: str) -> Framing:
+def framing_of(head: ResponseHead, method: str) -> Framing:
     """RFC 9112 section 6.3, except that a length which is no number counts as absent."""
     fields: dict[bytes, list[bytes]] = {name: [] for name in _FRAMING_FIELDS}
     for name, value in head.headers:
@@ -130,13 +134,13 @@ def framing_of(head: Head, method: str) -> Framing:
     if codings:
         return Framing(None, False, False, None, codings)
     if len(lengths) > 1:
-        raise Trouble(Fault.MALFORMED, "the Content-Length headers disagree").error()
+        raise DownloadError(ErrorKind.MALFORMED, "the Content-Length headers disagree").error()
     if lengths:
         return Framing(lengths.pop(), False, keep_alive, idle_limit)
     return Framing(None, False, False, None)
 
 
-def relabelled(head: Head, framing: Framing) -> Head:
+def relabelled(head: ResponseHead, framing: Framing) -> ResponseHead:
     """The head with the body's transfer codings listed in Content-Encoding, after its own.
 
     Both headers name the same formats (RFC 9112 section 7.2). This way the body stays compressed

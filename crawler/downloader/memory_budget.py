@@ -8,12 +8,12 @@ SMALL_BODY = 256 * 1024
 BODY_BUDGET = 48 * 1024 * 1024
 
 
-class Reader(Protocol):
+class Pausable(Protocol):
     def pause(self) -> None: ...
     def resume(self) -> None: ...
 
 
-class Budget:
+class MemoryBudget:
     """Pauses readers of large bodies while they hold more than `limit` bytes together.
 
     One reader, the leader, is outside the budget and never paused, so that there is always
@@ -22,12 +22,12 @@ class Budget:
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
-        self._held: dict[Reader, int] = {}
+        self._held: dict[Pausable, int] = {}
         self._total = 0
-        self._paused: set[Reader] = set()
-        self._leader: Reader | None = None
+        self._paused: set[Pausable] = set()
+        self._leader: Pausable | None = None
 
-    def hold(self, reader: Reader, size: int) -> None:
+    def hold(self, reader: Pausable, size: int) -> None:
         """Notes that the reader now holds `size` bytes."""
         if size <= SMALL_BODY or reader is self._leader:
             return
@@ -38,7 +38,7 @@ class Budget:
             self._paused.add(reader)
             reader.pause()
 
-    def release(self, reader: Reader) -> None:
+    def release(self, reader: Pausable) -> None:
         if reader is self._leader:
             self._leader = None
         self._total -= self._held.pop(reader, 0)

@@ -10,7 +10,7 @@ from scrapy import Request
 from scrapy.exceptions import UnsupportedURLSchemeError
 from scrapy.utils.httpobj import urlparse_cached
 
-from crawler.downloader.errors import Fault, Trouble
+from crawler.downloader.errors import DownloadError, ErrorKind
 from crawler.downloader.http_parser import TOKEN
 from crawler.rules.proxies.errors import Leg
 
@@ -63,7 +63,7 @@ def route_of(request: Request, default_bind: str | tuple[str, int] | None) -> Ro
     if url.scheme not in _PORTS:
         raise UnsupportedURLSchemeError(f"Unsupported scheme: {url.scheme!r}")
     if not url.hostname:
-        raise Trouble(Fault.DNS, "the URL has no host name").error()
+        raise DownloadError(ErrorKind.DNS, "the URL has no host name").error()
     site = Origin(url.scheme, url.hostname, _PORTS[url.scheme] if url.port is None else url.port)
     bind = request.meta.get("bindaddress") or default_bind
     if bind:
@@ -81,9 +81,11 @@ def _proxy_origin(proxy: str, site: Origin) -> Origin:
     except (ValueError, KeyError):
         origin = None
     if origin is None or not origin.host or origin.scheme not in _PORTS:
-        raise Trouble(Fault.PROXY, "the proxy's address is not an http(s) URL").error()
+        raise DownloadError(ErrorKind.PROXY, "the proxy's address is not an http(s) URL").error()
     if origin.secure and site.secure:
-        raise Trouble(Fault.PROXY, "https sites need a proxy with an http:// address").error()
+        raise DownloadError(
+            ErrorKind.PROXY, "https sites need a proxy with an http:// address"
+        ).error()
     return origin
 
 

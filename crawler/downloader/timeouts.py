@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 
-from crawler.downloader.errors import Fault, Trouble
+from crawler.downloader.errors import DownloadError, ErrorKind
 
 DRIP_BYTES = 1500
 
@@ -17,13 +17,13 @@ class Watchdog:
     """Counts only the time in which we were willing to read."""
 
     def __init__(
-        self, started: float, timeout: float, window: float, bark: Callable[[Trouble], None]
+        self, started: float, timeout: float, window: float, bark: Callable[[DownloadError], None]
     ) -> None:
         self._loop = asyncio.get_running_loop()
         self._timeout = timeout
         self._deadline = started + timeout
         self._window = window
-        self._bark: Callable[[Trouble], None] | None = bark
+        self._bark: Callable[[DownloadError], None] | None = bark
         self._window_ends: float | None = None
         self._arrived = 0
         self._paused_at = 0.0
@@ -64,20 +64,22 @@ class Watchdog:
             self._judge()
 
     def _judge(self) -> None:
-        trouble = self._trouble(self._loop.time())
-        if trouble is None:
+        download_error = self._download_error(self._loop.time())
+        if download_error is None:
             self._arm()
         elif self._bark:
-            self._bark(trouble)
+            self._bark(download_error)
 
-    def _trouble(self, now: float) -> Trouble | None:
+    def _download_error(self, now: float) -> DownloadError | None:
         if now >= self._deadline:
             if self._window_ends is None:
-                return Trouble(Fault.TIMEOUT, f"no answer in {self._timeout:g} s")
-            return Trouble(Fault.DRIPPING, f"the body was not complete in {self._timeout:g} s")
+                return DownloadError(ErrorKind.TIMEOUT, f"no answer in {self._timeout:g} s")
+            return DownloadError(
+                ErrorKind.DRIPPING, f"the body was not complete in {self._timeout:g} s"
+            )
         if self._window_ends is not None and now >= self._window_ends:
             if self._arrived < DRIP_BYTES:
                 reason = f"under {DRIP_BYTES:,} bytes of the body came in {self._window:g} s"
-                return Trouble(Fault.DRIPPING, reason)
+                return DownloadError(ErrorKind.DRIPPING, reason)
             self.body_began()
         return None

@@ -15,7 +15,7 @@ from service_identity.cryptography import (
 from twisted.internet.interfaces import IOpenSSLClientConnectionCreator
 from zope.interface import implementer
 
-from crawler.downloader.errors import Fault, Trouble
+from crawler.downloader.errors import DownloadError, ErrorKind
 from crawler.scrapy_internals.http import is_scrapys_own, openssl_context
 
 _CODES = SSL.X509VerificationCodes
@@ -25,7 +25,7 @@ _FLAWS = {
     _CODES.ERR_DEPTH_ZERO_SELF_SIGNED_CERT: "the certificate is self-signed",
 }
 _UNTRUSTED = "the certificate is not from a trusted authority"
-_WRONG_HOST = Trouble(Fault.CERTIFICATE, "the certificate is for another host")
+_WRONG_HOST = DownloadError(ErrorKind.CERTIFICATE, "the certificate is for another host")
 
 
 class TlsPolicy:
@@ -41,7 +41,7 @@ class TlsPolicy:
     def handshake(self, host: str, port: int) -> Handshake:
         host = host.removesuffix(".")
         if is_scrapys_own(self._factory):
-            return Handshake(_Session(self._context, host, self._verify))
+            return Handshake(_TlsSession(self._context, host, self._verify))
         return Handshake(self._factory.creatorForNetloc(host.encode("ascii"), port))
 
     @cached_property
@@ -56,23 +56,25 @@ class Handshake:
     def __init__(self, creator: Any) -> None:
         self.creator = creator
 
-    def objection(self, certificate: crypto.X509 | None) -> Trouble | None:
+    def objection(self, certificate: crypto.X509 | None) -> DownloadError | None:
         """Why a session that OpenSSL accepted must not be used, if there is a reason."""
-        return self.creator.check_host(certificate) if isinstance(self.creator, _Session) else None
+        return (
+            self.creator.check_host(certificate) if isinstance(self.creator, _TlsSession) else None
+        )
 
-    def trouble(self, error: BaseException | None) -> Trouble:
+    def download_error(self, error: BaseException | None) -> DownloadError:
         """Why the handshake failed."""
-        if isinstance(self.creator, _Session) and self.creator.flaw:
-            return Trouble(Fault.CERTIFICATE, self.creator.flaw)
+        if isinstance(self.creator, _TlsSession) and self.creator.flaw:
+            return DownloadError(ErrorKind.CERTIFICATE, self.creator.flaw)
         if isinstance(error, VerificationError):
             return _WRONG_HOST
         if isinstance(error, SSL.Error) and "certificate verify failed" in str(error):
-            return Trouble(Fault.CERTIFICATE, _UNTRUSTED)
-        return Trouble(Fault.DROPPED, "the TLS handshake failed")
+            return DownloadError(ErrorKind.CERTIFICATE, _UNTRUSTED)
+        return DownloadError(ErrorKind.DROPPED, "the TLS handshake failed")
 
 
 @implementer(IOpenSSLClientConnectionCreator)
-class _Session:
+class _TlsSession:
     def __init__(self, context: SSL.Context, host: str, verify: bool) -> None:
         self.flaw: str | None = None
         self._context = context
@@ -89,11 +91,11 @@ class _Session:
             connection.set_verify(SSL.VERIFY_NONE)
         return connection
 
-    def check_host(self, certificate: crypto.X509 | None) -> Trouble | None:
+    def check_host(self, certificate: crypto.X509 | None) -> DownloadError | None:
         if not self._verify:
             return None
         if certificate is None:
-            return Trouble(Fault.CERTIFICATE, "the server sent no certificate")
+            return DownloadError(ErrorKind.CERTIFICATE, "the server sent no certificate")
         try:
             if _is_address(self._host):
                 verify_certificate_ip_address(certificate.to_cryptography(), self._host)
@@ -102,7 +104,7 @@ class _Session:
         except (CertificateError, VerificationError):
             return _WRONG_HOST
         except Exception:  # cryptography rejects, in many ways, what OpenSSL lets through.
-            return Trouble(Fault.CERTIFICATE, "the certificate's names cannot be checked")
+            return DownloadError(ErrorKind.CERTIFICATE, "the certificate's names cannot be checked")
         return None
 
     def _note_flaw(self, _: SSL.Connection, __: crypto.X509, code: int, ___: int, ok: int) -> bool:

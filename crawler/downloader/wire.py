@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True, slots=True)
-class Head:
+class ResponseHead:
     """A response's head as received, less the lines that are not header fields."""
 
     protocol: str
@@ -34,7 +34,7 @@ class Wire:
     sent_at: float | None = None
     """When the request left, by `time.time()`: after connecting and any TLS handshake."""
 
-    head: Head | None = None
+    head: ResponseHead | None = None
     """Set as soon as it is in, so that it is there even if the body fails."""
 
     partial: bytes = b""

@@ -9,7 +9,7 @@ from sqlalchemy.exc import OperationalError
 
 from crawler.base.errors import UserError
 from crawler.base.times import DAY
-from crawler.erasure.reports import redo_account, redo_profiles
+from crawler.erasure.reports import redo_profiles, redo_run_result
 from crawler.store import crash_recovery
 from crawler.store.cluster.membership import living
 from crawler.store.dataset.item_files import write_files
@@ -42,7 +42,6 @@ from crawler.store.runs.jobs import Run, load_run
 logger = logging.getLogger(__name__)
 
 _WAIT_FOR_READERS = 30.0
-# The chore that is left when only the state database has yet to be wiped.
 _READER = (
     "another program is reading state.sqlite, so erased rows may linger in it: close that program"
 )
@@ -53,12 +52,18 @@ class Unfinished(Exception):
 
 
 class Eraser:
+    """Runs the steps of `forget` and of retention.
+
+    It first deletes the rows and notes the pending rewrites, in one transaction. Then it rewrites
+    the archive, the item files and the reports. `store.erasure` has the SQL.
+    """
+
     def __init__(
-        self, database: Database, folder: Folder, most_failed_sources: float, worker: str = ""
+        self, database: Database, folder: Folder, max_failed_sources: float, worker: str = ""
     ) -> None:
         """`worker` is this process's, if it has one."""
         self._database, self._folder, self._worker = database, folder, worker
-        self._most_failed_sources = most_failed_sources
+        self._max_failed_sources = max_failed_sources
         self._scratch = crash_recovery.scratch_file(folder, "erasure")
         self.unknown_files: list[str] = []
         """Those that were left under an erased source, because the state does not know them."""
@@ -80,7 +85,7 @@ class Eraser:
                         "forget, and resume it"
                     )
                 yield db
-            self._do_chores(_WAIT_FOR_READERS, wipe=True, at_any_cost=True)
+            self._rewrite(_WAIT_FOR_READERS, wipe=True, at_any_cost=True)
 
     def expire(self, days: float, now: float) -> Extent:
         extent = Extent()
@@ -90,7 +95,7 @@ class Eraser:
                 extent.add(db, target)
                 _tell_the_policy(db, target)
                 erase_rows(db, target)
-            self._try_chores(wipe=True)
+            self._try_rewriting(wipe=True)
         return extent
 
     def drop_superseded(self, run: Run, sources: Sequence[str]) -> None:
@@ -102,7 +107,7 @@ class Eraser:
                 note_pending(
                     db, {(NO_RUN, s) for s in free if drop_superseded(db, self._folder, run, s)}
                 )
-            self._try_chores(patience=0)
+            self._try_rewriting(timeout=0)
 
     def finish(self) -> None:
         """What an erasure that was killed or hindered has left undone."""
@@ -110,19 +115,19 @@ class Eraser:
             if not has_pending(db):
                 return
         with self._database.locked("start"):
-            self._try_chores(wipe=True)
+            self._try_rewriting(wipe=True)
 
     def _live(self, db: Connection) -> dict[str, int]:
         return {row.name: row.run for row in living(db, self._folder)}
 
-    def _try_chores(self, patience: float = 2.0, *, wipe: bool = False) -> None:
+    def _try_rewriting(self, timeout: float = 2.0, *, wipe: bool = False) -> None:
         """For a command that has other work, which an unfinished erasure must not stop."""
         try:
-            self._do_chores(patience, wipe=wipe)
+            self._rewrite(timeout, wipe=wipe)
         except Unfinished as problem:
             logger.warning("An erasure is unfinished: %s.", problem)
 
-    def _do_chores(self, patience: float, *, wipe: bool, at_any_cost: bool = False) -> None:
+    def _rewrite(self, timeout: float, *, wipe: bool, at_any_cost: bool = False) -> None:
         """Rewrites the files and reports, and wipes the state. What cannot be done stays noted."""
         database, folder = self._database, self._folder
         with database.read() as db:
@@ -143,26 +148,26 @@ class Eraser:
             with database.write() as db:
                 redo_profiles(db, folder, id, names)
             with database.read() as db:
-                redo_account(db, folder, load_run(db, id), names, self._most_failed_sources)
+                redo_run_result(db, folder, load_run(db, id), names, self._max_failed_sources)
         clear_scratch(self._scratch)
         undone = {(NO_RUN, source) for source, each in left.items() if each.denied}
         with database.write() as db:
             clear_pending(db)
             note_pending(db, undone, wipe=owes_wipe or wipe)
         if wipe and not others and (at_any_cost or database.is_wipe_affordable()):
-            self._wipe(patience)
+            self._wipe(timeout)
         else:
             # A wipe would hold up a running job, so a later command does it.
-            database.scrub(patience if sources else 0)
+            database.scrub(timeout if sources else 0)
         if denied := [folder.files.shown(path) for each in left.values() for path in each.denied]:
             raise Unfinished(
                 f"there is no permission to read {', '.join(denied)}, where erased records lie "
                 "among others: give that permission, or delete what cannot be read"
             )
 
-    def _wipe(self, patience: float) -> None:
+    def _wipe(self, timeout: float) -> None:
         try:
-            if not self._database.wipe(patience):
+            if not self._database.wipe(timeout):
                 raise Unfinished(_READER)
         except OperationalError as error:
             raise Unfinished(

@@ -18,7 +18,7 @@ from crawler.urls.normalization import host_of
 from crawler.urls.public_suffixes import source_of
 
 # A report costs time in proportion to its whole run, so a larger one is left for the asking.
-_MOST_URLS_REPORTED = 5000
+_MAX_URLS_REPORTED = 5000
 _HALF_WRITTEN = (".run.json.part", ".report.html.part")
 _ERASED = "the details have been erased"
 _ORIGIN = re.compile(r"https?://[^\s/\"<>]+")
@@ -42,8 +42,8 @@ def redo_profiles(db: Connection, folder: Folder, run: int, sources: Collection[
         save_verdicts(db, [{"run": run, "source": source, "gates": gates, **changes}])
 
 
-def redo_account(
-    db: Connection, folder: Folder, run: Run, sources: Collection[str], most_failed_sources: float
+def redo_run_result(
+    db: Connection, folder: Folder, run: Run, sources: Collection[str], max_failed_sources: float
 ) -> None:
     """The counts in run.json stay, as history."""
     files, path, report = folder.files, run_path(run.name), report_path(run.name)
@@ -54,39 +54,41 @@ def redo_account(
     urls = None
     if path in there:
         try:
-            account = json.loads(files.read(path))
-            urls = sum(account["pages"].values())
+            run_result = json.loads(files.read(path))
+            urls = sum(run_result["pages"].values())
         except (ValueError, KeyError, TypeError):
             files.delete(path)
         else:
             stored = run_details(db, run.id).arguments
-            account = _scrubbed(account, sources) | {"arguments": json.loads(stored)}
+            run_result = _scrubbed(run_result, sources) | {"arguments": json.loads(stored)}
             with files.replacing(path) as file:
-                file.write(json.dumps(account, indent=2).encode() + b"\n")
+                file.write(json.dumps(run_result, indent=2).encode() + b"\n")
     if report not in there:
         return
-    if urls is not None and urls <= _MOST_URLS_REPORTED:
-        rewrite_report(db, folder, run, most_failed_sources)
+    if urls is not None and urls <= _MAX_URLS_REPORTED:
+        rewrite_report(db, folder, run, max_failed_sources)
     else:
         with files.replacing(report) as file:
             file.write(_PLACEHOLDER.format(run.name).encode())
 
 
-def _scrubbed(account: dict[str, Any], sources: Collection[str]) -> dict[str, Any]:
+def _scrubbed(run_result: dict[str, Any], sources: Collection[str]) -> dict[str, Any]:
     def names_one(value: object) -> bool:
         if isinstance(value, dict) and value.get("source") in sources:
             return True
         origins = _ORIGIN.findall(json.dumps(value))
         return any(source_of(host_of(origin)) in sources for origin in origins)
 
-    gates = [_without_details(g) if g["source"] in sources else g for g in account["gates"]]
-    left_alone = {h: why for h, why in account["left_alone"].items() if source_of(h) not in sources}
+    gates = [_without_details(g) if g["source"] in sources else g for g in run_result["gates"]]
+    left_alone = {
+        h: why for h, why in run_result["left_alone"].items() if source_of(h) not in sources
+    }
     lists = {
         name: [each for each in value if not names_one(each)]
-        for name, value in account.items()
+        for name, value in run_result.items()
         if isinstance(value, list)
     }
-    return account | lists | {"gates": gates, "left_alone": left_alone}
+    return run_result | lists | {"gates": gates, "left_alone": left_alone}
 
 
 def _without_details(gate: dict[str, Any]) -> dict[str, Any]:

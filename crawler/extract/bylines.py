@@ -12,7 +12,7 @@ from resiliparse.parse.html.node import ElementNode
 from crawler.extract.page import Page
 from crawler.extract.structured.json_ld import read_json_ld
 from crawler.extract.structured.microdata import read_microdata
-from crawler.extract.structured.things import Text, Thing
+from crawler.extract.structured.things import StatedValue, Thing
 from crawler.extract.text import element_roles
 from crawler.extract.values.dates import parse_date, parse_datetime
 
@@ -27,12 +27,12 @@ _BY = re.compile(r"^(?:(?:written|posted) )?by:? ", re.I)
 _NO_NAME = re.compile(r"https?:|www\.|/|.*(?:\{\{|\$\{)|[\W\d]*$|(?:null|none|undefined)$", re.I)
 _AUTHOR = re.compile(b"author")
 _LATER = re.compile("updated|modified|edited", re.I)
-_LONGEST_NAME, _LONGEST_TAG = 150, 500
-_MOST_ELEMENTS = 50
-_MOST_METAS = 500
+_MAX_NAME, _MAX_TAG = 150, 500
+_MAX_ELEMENTS = 50
+_MAX_METAS = 500
 # Past this many, asking the tree is cheaper.
-_MOST_MENTIONS = 500
-_MOST_ANCESTORS = 12
+_MAX_MENTIONS = 500
+_MAX_ANCESTORS = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +52,8 @@ def read_byline(page: Page, order: str | None = None, language: str | None = Non
 def names(stated: Iterable[str]) -> str | None:
     """Joined by commas, without addresses and what a template left unfilled."""
     found = (_BY.sub("", " ".join(name.split())) for name in stated if len(name) < 1000)
-    kept = [name for name in found if len(name) <= _LONGEST_NAME and not _NO_NAME.match(name)]
-    return ", ".join(list(dict.fromkeys(kept))[:_MOST_ELEMENTS]) or None
+    kept = [name for name in found if len(name) <= _MAX_NAME and not _NO_NAME.match(name)]
+    return ", ".join(list(dict.fromkeys(kept))[:_MAX_ELEMENTS]) or None
 
 
 def moment(
@@ -99,9 +99,9 @@ class _Statements:
         """A `<link rel=author>` in the head is far commoner, and leads to no name."""
         markup = self._page.lowered
         for count, word in enumerate(_AUTHOR.finditer(markup)):
-            if count > _MOST_MENTIONS:
+            if count > _MAX_MENTIONS:
                 return True
-            tag = markup[max(word.start() - _LONGEST_TAG, 0) : word.start()].rpartition(b"<")[2]
+            tag = markup[max(word.start() - _MAX_TAG, 0) : word.start()].rpartition(b"<")[2]
             if b"rel" in tag and not tag.startswith(b"link"):
                 return True
         return False
@@ -122,7 +122,7 @@ class _Statements:
     @cached_property
     def _metas(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
-        for meta in [tag for tag in self._page.meta_tags if tag.hasattr("content")][:_MOST_METAS]:
+        for meta in [tag for tag in self._page.meta_tags if tag.hasattr("content")][:_MAX_METAS]:
             name = meta.getattr("property") or meta.getattr("name")
             if not name and meta.parent_element == self._page.tree.head:
                 name = meta.getattr("itemprop")
@@ -131,7 +131,7 @@ class _Statements:
 
 
 def _own(elements: list[ElementNode]) -> list[ElementNode]:
-    return [element for element in elements[:_MOST_ELEMENTS] if not _is_beside_the_text(element)]
+    return [element for element in elements[:_MAX_ELEMENTS] if not _is_beside_the_text(element)]
 
 
 def _own_works(things: list[Thing]) -> list[Thing]:
@@ -150,19 +150,19 @@ def _own_works(things: list[Thing]) -> list[Thing]:
 
 def _authors_of(work: Thing) -> list[str]:
     return [
-        (each.raw or each.shown if isinstance(each, Text) else each.text("name")) or ""
-        for each in work.properties.get("author", [])[:_MOST_ELEMENTS]
+        (each.raw or each.shown if isinstance(each, StatedValue) else each.text("name")) or ""
+        for each in work.properties.get("author", [])[:_MAX_ELEMENTS]
     ]
 
 
 def _dates_of(works: list[Thing]) -> Iterator[str]:
     for name in ("datepublished", "datecreated"):
-        yield from filter(None, (work.text(name) for work in works[:_MOST_ELEMENTS]))
+        yield from filter(None, (work.text(name) for work in works[:_MAX_ELEMENTS]))
 
 
 def _is_beside_the_text(element: ElementNode) -> bool:
     above: ElementNode | None = element
-    for _ in range(_MOST_ANCESTORS):
+    for _ in range(_MAX_ANCESTORS):
         if above is None or above.tag in ("body", "main"):
             break
         role = element_roles.role_of("div", f' class="{above.class_name}" id="{above.id}"')

@@ -19,7 +19,7 @@ _OURS = "Mannerly's own extraction"
 _EXTRACTING_PACKAGES = ("base_spiders", "extract")
 # These say where a spider goes, and not what it makes of a page.
 _NOT_EXTRACTION = frozenset({"name", "start_urls", "allowed_domains", "custom_settings"})
-_LONGEST_SHOWN = 200
+_MAX_SHOWN = 200
 
 
 def describe_code(spider: type, model: type, main_text: str = "fast") -> dict[str, str]:
@@ -101,7 +101,7 @@ def _part(prefix: str, statement: ast.stmt) -> Iterator[tuple[str, str]]:
         plain = isinstance(statement, ast.AnnAssign) or isinstance(
             statement.value, ast.Constant | ast.Call
         )
-        if plain and prefix and len(text) <= _LONGEST_SHOWN and not _may_be_secret(name):
+        if plain and prefix and len(text) <= _MAX_SHOWN and not _may_be_secret(name):
             yield prefix + name, redact_text(text)
         else:
             yield prefix + name, _code(statement)

@@ -126,7 +126,7 @@ def key_of(record: Record) -> str | None:
 
 
 @dataclass
-class _Progress:
+class _ValidValues:
     """The values that have passed validation, which pydantic discards if another fails."""
 
     kind: type[Record]
@@ -167,7 +167,7 @@ def _selection_of(kind: type[Record], name: str) -> Selection | None:
 
 def _around_field(kind: type[Record], value: Any, handler: Any, info: ValidationInfo) -> Any:
     name, progress = info.field_name or "", info.context
-    reading = isinstance(progress, _Progress) and progress.kind is kind
+    reading = isinstance(progress, _ValidValues) and progress.kind is kind
     try:
         value = handler(value)
         if rule := kind.__rules__.get(name):
@@ -177,14 +177,16 @@ def _around_field(kind: type[Record], value: Any, handler: Any, info: Validation
             raise ValueError(reason_of(error)) from error
         raise
     if reading:
-        cast(_Progress, progress).passed[name] = value
+        cast(_ValidValues, progress).passed[name] = value
     return value
 
 
 def _around_record(kind: type[Record], value: Any, handler: Any, info: ValidationInfo) -> Any:
     """A nested record has met its validators already, when it was read."""
     return (
-        value if isinstance(info.context, _Progress) and isinstance(value, kind) else handler(value)
+        value
+        if isinstance(info.context, _ValidValues) and isinstance(value, kind)
+        else handler(value)
     )
 
 
@@ -198,7 +200,7 @@ def _read(kind: type[_R], node: Any, site: Site, given: dict[str, Any], path: st
             readings[name] = read_field(rule, node, site, nested)
     values = {n: r.value for n, r in readings.items() if r.value is not None} | given
     reasons = {name: reading.refusal for name, reading in readings.items() if reading.refusal}
-    progress = _Progress(kind)
+    progress = _ValidValues(kind)
     record: _R | None = None
     try:
         record = kind.model_validate(values, context=progress, by_alias=False, by_name=True)

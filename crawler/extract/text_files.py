@@ -9,7 +9,7 @@ from crawler.extract.html.encoding import is_binary
 from crawler.urls.normalization import absolute
 
 _HEAD = 20_000
-_LONGEST_TITLE = 300
+_MAX_TITLE = 300
 _FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n((?:.*\n)*?)(?:\1|\.\.\.) *(?:\n|\Z)")
 # A key, its value, and the indented or listed lines that continue it.
 _FIELD = re.compile(r"^([A-Za-z][\w-]*+) *+[:=](.*+)((?:\n[ \t-].*+)*+)", re.M)
@@ -67,7 +67,7 @@ def read_text_file(text: str, url: str, *, markdown: bool) -> TextFile | None:
     authors = fields.get("author") or fields.get("authors", [])
     return TextFile(
         text,
-        " ".join(fields.get("title", []))[:_LONGEST_TITLE] or _heading(prose[:_HEAD], markdown),
+        " ".join(fields.get("title", []))[:_MAX_TITLE] or _heading(prose[:_HEAD], markdown),
         Byline(names(authors), next(filter(None, dates), None)),
         next(iter(fields.get("lang") or fields.get("language", [])), None),
         _links(prose, url) if markdown else [],
@@ -100,7 +100,7 @@ def _unquoted(value: str) -> str:
 
 def _heading(start: str, markdown: bool) -> str | None:
     found = _HEADING.search(start) if markdown else _UNDERLINED.match(start)
-    title = next(filter(None, found.groups()))[:_LONGEST_TITLE] if found else ""
+    title = next(filter(None, found.groups()))[:_MAX_TITLE] if found else ""
     if markdown:
         title = html.unescape(_MARKS.sub(lambda mark: mark[1] or "", _IMAGE.sub("", title)))
     return " ".join(title.split()) or None

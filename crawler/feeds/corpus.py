@@ -9,21 +9,21 @@ from typing import Any
 
 from crawler.base.errors import UserError
 from crawler.feeds.data_card import FACTS, readme
-from crawler.feeds.data_card_facts import Contents, Order
+from crawler.feeds.data_card_facts import Order, RowFacts
 from crawler.feeds.delivery import scratch_beside
 from crawler.feeds.feed_options import Feed
 from crawler.feeds.folder_swap import replacing_folder
 from crawler.feeds.formats import chosen
 from crawler.feeds.schema_inference import BLANK, settled
-from crawler.feeds.shards import Survey, suffix, write_shards
-from crawler.store.dataset.export_filter import Sifted
+from crawler.feeds.shards import RowSurvey, suffix, write_shards
+from crawler.store.dataset.export_filter import FilteredLines
 from crawler.store.files.atomic import make_folder, sync, synced
 from crawler.store.files.locks import locked
 
 _README = "README.md"
 
 
-def deliver_corpus(feed: Feed, export: Sifted, order: Order) -> dict[str, Any]:
+def deliver_corpus(feed: Feed, export: FilteredLines, order: Order) -> dict[str, Any]:
     """Returns the facts of its card."""
     assert feed.path is not None
     make_folder(feed.path.parent)
@@ -48,8 +48,8 @@ def check_replaceable(feed: Feed) -> None:
         raise UserError(f"{feed.name!r} is {what}, so cannot be replaced: name a folder inside it")
 
 
-def _fill(folder: Path, feed: Feed, export: Sifted, order: Order) -> dict[str, Any]:
-    contents, survey = Contents(), Survey()
+def _fill(folder: Path, feed: Feed, export: FilteredLines, order: Order) -> dict[str, Any]:
+    contents, survey = RowFacts(), RowSurvey()
     for number, row in enumerate(map(json.loads, export)):
         contents.add(row)
         survey.add(number, chosen(row, feed))

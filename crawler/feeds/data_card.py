@@ -7,16 +7,21 @@ from itertools import islice
 from typing import Any
 
 from crawler.base.terminal import count, printable
-from crawler.feeds.schema_inference import Kind, Shape
+from crawler.feeds.schema_inference import Shape, ValueType
 
 FACTS = ".mannerly/card.json"
 """In a hidden folder, where no loader and no pattern for the shards finds it."""
 
-_MOST_ROWS = 20
-_LONGEST_NAME = 100
-_DTYPES = {Kind.BOOL: "bool", Kind.INT: "int64", Kind.LARGE_INT: "int64", Kind.FLOAT: "float64"}
+_MAX_ROWS = 20
+_MAX_NAME = 100
+_DTYPES = {
+    ValueType.BOOL: "bool",
+    ValueType.INT: "int64",
+    ValueType.LARGE_INT: "int64",
+    ValueType.FLOAT: "float64",
+}
 # Read from JSON as a timestamp and then cast to a string, 2026-01-31 would gain " 00:00:00".
-_JSON_DTYPES = {**_DTYPES, Kind.DATE: "date32", Kind.TIME: "timestamp[s]"}
+_JSON_DTYPES = {**_DTYPES, ValueType.DATE: "date32", ValueType.TIME: "timestamp[s]"}
 _SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M", "100M<n<1B")
 
 Facts = Mapping[str, Any]
@@ -61,13 +66,13 @@ def _header(facts: Facts, shape: Shape) -> Iterator[str]:
     yield from (f"  {line}" for line in _members(shape if isinstance(shape, dict) else {}, dtypes))
 
 
-def _members(shape: dict[str, Shape], dtypes: Mapping[Kind, str]) -> Iterator[str]:
+def _members(shape: dict[str, Shape], dtypes: Mapping[ValueType, str]) -> Iterator[str]:
     for name, member in shape.items():
         yield f"- name: {_quoted(name)}"
         yield from (f"  {line}" for line in _feature(member, dtypes))
 
 
-def _feature(shape: Shape, dtypes: Mapping[Kind, str]) -> list[str]:
+def _feature(shape: Shape, dtypes: Mapping[ValueType, str]) -> list[str]:
     if isinstance(shape, dict):
         return ["struct:", *_members(shape, dtypes)]
     if not isinstance(shape, list):
@@ -131,7 +136,7 @@ def _permissions(facts: Facts) -> Iterator[str]:
     if barred["names"]:
         yield _table(
             ("Crawler barred", "Items"),
-            ((_code(name), n) for name, n in islice(barred["names"].items(), _MOST_ROWS)),
+            ((_code(name), n) for name, n in islice(barred["names"].items(), _MAX_ROWS)),
         )
 
 
@@ -181,7 +186,7 @@ def _counts(
 ) -> str:
     """`whole` is the number of names and their sum, where `counts` holds only the largest."""
     names, total = whole or (len(counts), sum(counts.values()))
-    rows = [(_code(name), number) for name, number in islice(counts.items(), _MOST_ROWS)]
+    rows = [(_code(name), number) for name, number in islice(counts.items(), _MAX_ROWS)]
     if names > len(rows):
         rows.append((f"{names - len(rows):,} more", total - sum(number for _, number in rows)))
     return _table((what, unit), rows) if rows else "None."
@@ -195,7 +200,7 @@ def _table(headings: tuple[str, ...], rows: Iterable[Iterable[str | int]]) -> st
     return "\n".join(f"| {line} |" for line in lines)
 
 
-def _code(text: str, longest: int = _LONGEST_NAME) -> str:
+def _code(text: str, longest: int = _MAX_NAME) -> str:
     """Nothing in it can end the span or the table's cell, or be taken for a tag."""
     short = printable(text[:longest]) + "…" * (len(text) > longest)
     return "`" + (re.sub(r"[`|<]", lambda found: f"\\x{ord(found[0]):02x}", short) or " ") + "`"

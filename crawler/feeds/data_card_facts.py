@@ -9,10 +9,10 @@ import crawler
 from crawler.base.times import iso
 from crawler.feeds.filters import date_of, language_of, usage_of
 from crawler.feeds.formats import Row
-from crawler.store.dataset.export_filter import Sifted
+from crawler.store.dataset.export_filter import FilteredLines
 from crawler.store.dataset.origins import origins
 
-MOST_NAMED = 1000
+MAX_NAMED = 1000
 _ANSWERS = {True: "allowed", False: "refused", None: "not_stated"}
 
 
@@ -38,7 +38,7 @@ class _Range:
             facts["last"] = max(facts["last"] or moment, moment)
 
 
-class Contents:
+class RowFacts:
     """Counts what the exported rows say."""
 
     def __init__(self) -> None:
@@ -69,9 +69,9 @@ class Contents:
             self._barred += 1
             self._crawlers.update(barred)
 
-    def facts(self, export: Sifted, order: Order) -> dict[str, Any]:
+    def facts(self, export: FilteredLines, order: Order) -> dict[str, Any]:
         """All that the card says, as JSON, but for the files."""
-        found = asdict(origins(export, MOST_NAMED))
+        found = asdict(origins(export, MAX_NAMED))
         return {
             "generator": f"Mannerly {crawler.__version__}",
             "spider": export.scope.spider,
@@ -87,7 +87,7 @@ class Contents:
                 "usage": self._usage,
                 "training_crawlers_barred": {
                     "items": self._barred,
-                    "names": dict(self._crawlers.most_common(MOST_NAMED)),
+                    "names": dict(self._crawlers.most_common(MAX_NAMED)),
                 },
             },
             "filters": dict(order.options),
@@ -101,7 +101,7 @@ class Contents:
         }
 
 
-def _rejected(export: Sifted, order: Order) -> dict[str, int]:
+def _rejected(export: FilteredLines, order: Order) -> dict[str, int]:
     """Every filter that was used is there, also if it dropped nothing."""
     counts = {name: 0 for name in order.options if name not in ("--run", "--history")}
     if export.scope.sources:

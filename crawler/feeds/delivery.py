@@ -85,7 +85,7 @@ def scratch_beside(path: Path, tag: str) -> Path:
 
 
 @dataclass(frozen=True)
-class _Lines:
+class _FileLines:
     file: IO[bytes]
 
     def __iter__(self) -> Iterator[bytes]:
@@ -95,13 +95,13 @@ class _Lines:
 
 def deliver_published(database: Database, folder: Folder, run: Run, feed: Feed) -> int:
     if not (feed.append and feed.is_file):
-        every = stored_items.Lines(database, folder, stored_items.published(run.id))
+        every = stored_items.ItemLines(database, folder, stored_items.published(run.id))
         if feed.is_file or not (folder.state_url or folder.bucket):
             return deliver(feed, every, run.name)
         # What has gone down a pipe cannot be taken back, if an outage makes us begin again.
         with tempfile.TemporaryFile() as file:
             file.writelines(every)
-            return deliver(feed, _Lines(file), run.name)
+            return deliver(feed, _FileLines(file), run.name)
     path = Path(str(feed.path))
     with database.write() as db:
         done, newest = feed_progress(db, run.id, path)
@@ -110,13 +110,13 @@ def deliver_published(database: Database, folder: Folder, run: Run, feed: Feed) 
         with database.write() as db:
             note_staged(db, run.id, path, newest, scratch)
 
-    lines = stored_items.Lines(database, folder, stored_items.published(run.id, done))
+    lines = stored_items.ItemLines(database, folder, stored_items.published(run.id, done))
     return deliver(feed, lines, run.name, staged)
 
 
 def deliver_held(database: Database, folder: Folder, run: Run, held: Feed) -> int:
     number = deliver(
-        held, stored_items.Lines(database, folder, stored_items.held(run.id)), run.name
+        held, stored_items.ItemLines(database, folder, stored_items.held(run.id)), run.name
     )
     if not number and held.path is not None:
         # One from an earlier process would now mislead. Its items are still in the store.

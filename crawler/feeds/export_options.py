@@ -89,8 +89,8 @@ class Options:
                 files.append(output)
                 continue
             kind = _checked(f"-O {name}:", named or None, _shard_format) or asked or "parquet"
-            most = size or (None if rows else _SHARD_SIZE)
-            folders[name] = kind.removesuffix(".gz"), Sharding(most, rows, kind.endswith(".gz"))
+            limit = size or (None if rows else _SHARD_SIZE)
+            folders[name] = kind.removesuffix(".gz"), Sharding(limit, rows, kind.endswith(".gz"))
         if not folders and (size or rows or (asked and not all(f.endswith(asked) for f in files))):
             option = "--shard-size" if size else "--shard-rows" if rows else "--format"
             raise UserError(f"{option} is for a folder, such as -O corpus/, not for {files[0]!r}")

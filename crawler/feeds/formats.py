@@ -21,7 +21,7 @@ Row = dict[str, Any]
 # What a spreadsheet would run (OWASP's list), unless it is just a number.
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)*")
-_LARGEST_CELL = 2**31 - 1
+_MAX_CELL = 2**31 - 1
 
 
 def write(feed: Feed, lines: Iterable[bytes], out: BinaryIO, old: Path | None = None) -> int:
@@ -137,7 +137,7 @@ def _columns(rows: Iterable[Row], feed: Feed) -> dict[str, str]:
 
 
 def _earlier_rows(feed: Feed, path: Path, dialect: dict[str, Any]) -> Iterator[list[str]]:
-    csv.field_size_limit(_LARGEST_CELL)
+    csv.field_size_limit(_MAX_CELL)
     encoding = "utf-8-sig" if codecs.lookup(feed.encoding).name == "utf-8" else feed.encoding
     try:
         with path.open(encoding=encoding, newline="") as file:

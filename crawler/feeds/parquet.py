@@ -8,13 +8,13 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from crawler.feeds.schema_inference import BLANK, Kind, Shape, fitted, settled, widened
+from crawler.feeds.schema_inference import BLANK, Shape, ValueType, fitted, settled, widened
 
 _SCALARS = {
-    Kind.BOOL: pa.bool_(),
-    Kind.INT: pa.int64(),
-    Kind.LARGE_INT: pa.int64(),
-    Kind.FLOAT: pa.float64(),
+    ValueType.BOOL: pa.bool_(),
+    ValueType.INT: pa.int64(),
+    ValueType.LARGE_INT: pa.int64(),
+    ValueType.FLOAT: pa.float64(),
 }
 _ROWS_AT_ONCE = 5000
 _BYTES_AT_ONCE = 16 * 2**20

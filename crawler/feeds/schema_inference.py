@@ -10,7 +10,7 @@ from typing import Any
 Shape = Any
 
 
-class Kind(Enum):
+class ValueType(Enum):
     BOOL = auto()
     INT = auto()
     LARGE_INT = auto()
@@ -27,11 +27,11 @@ class Kind(Enum):
 _JOINED = {
     frozenset((narrow, wide)): wide
     for narrow, wide in (
-        (Kind.INT, Kind.LARGE_INT),
-        (Kind.INT, Kind.FLOAT),
-        (Kind.DATE, Kind.TIME),
-        (Kind.DATE, Kind.TEXT),
-        (Kind.TIME, Kind.TEXT),
+        (ValueType.INT, ValueType.LARGE_INT),
+        (ValueType.INT, ValueType.FLOAT),
+        (ValueType.DATE, ValueType.TIME),
+        (ValueType.DATE, ValueType.TEXT),
+        (ValueType.TIME, ValueType.TEXT),
     )
 }
 _TIMESTAMP = re.compile(
@@ -54,7 +54,11 @@ BLANK: dict[str, Any] = {
 
 def widened(shape: Shape, value: Any) -> Shape:
     """The shape that fits this value too. It is the same object if it fitted already."""
-    if value is None or shape is Kind.MIXED or (shape is Kind.TEXT and type(value) is str):
+    if (
+        value is None
+        or shape is ValueType.MIXED
+        or (shape is ValueType.TEXT and type(value) is str)
+    ):
         return shape
     if isinstance(value, dict) and isinstance(shape, dict | None):
         old = shape or {}
@@ -70,50 +74,56 @@ def widened(shape: Shape, value: Any) -> Shape:
             inner = widened(inner, member)
         return shape if shape and inner is shape[0] else [inner]
     if isinstance(value, dict | list) or isinstance(shape, dict | list):
-        return Kind.MIXED
+        return ValueType.MIXED
     kind = _kind(value)
-    return kind if shape in (None, kind) else _JOINED.get(frozenset((shape, kind)), Kind.MIXED)
+    return kind if shape in (None, kind) else _JOINED.get(frozenset((shape, kind)), ValueType.MIXED)
 
 
 def settled(shape: Shape, blank: Any) -> Shape:
     """The final shape, once every row has been seen."""
     if shape is None:
-        return Kind.TEXT if blank is None else settled(widened(None, blank), None)
+        return ValueType.TEXT if blank is None else settled(widened(None, blank), None)
     if isinstance(shape, dict):
         known = blank if isinstance(blank, dict) else {}
         members = {name: settled(member, known.get(name)) for name, member in shape.items()}
-        return members or Kind.MIXED
+        return members or ValueType.MIXED
     return [settled(shape[0], None)] if isinstance(shape, list) else shape
 
 
 def fitted(shape: Shape, value: Any) -> Any:
     """The value with every key of the settled shape, and with its types."""
-    if value is None or shape is Kind.TEXT:
+    if value is None or shape is ValueType.TEXT:
         return value
-    if shape is Kind.MIXED:
+    if shape is ValueType.MIXED:
         return json.dumps(value, ensure_ascii=False)
     if isinstance(shape, dict):
         return {name: fitted(member, value.get(name)) for name, member in shape.items()}
     if isinstance(shape, list):
         return [fitted(shape[0], member) for member in value]
-    return float(value) if shape is Kind.FLOAT else value
+    return float(value) if shape is ValueType.FLOAT else value
 
 
-def _kind(value: Any) -> Kind:
+def _kind(value: Any) -> ValueType:
     if isinstance(value, str):
         return _kind_of_text(value)
     if isinstance(value, bool):
-        return Kind.BOOL
+        return ValueType.BOOL
     if isinstance(value, float):
-        return Kind.FLOAT
-    return Kind.INT if abs(value) <= 2**53 else Kind.LARGE_INT if abs(value) < 2**63 else Kind.MIXED
+        return ValueType.FLOAT
+    return (
+        ValueType.INT
+        if abs(value) <= 2**53
+        else ValueType.LARGE_INT
+        if abs(value) < 2**63
+        else ValueType.MIXED
+    )
 
 
-def _kind_of_text(text: str) -> Kind:
+def _kind_of_text(text: str) -> ValueType:
     if not (match := _TIMESTAMP.fullmatch(text)):
-        return Kind.TEXT
+        return ValueType.TEXT
     try:
         datetime.fromisoformat(text)
     except ValueError:
-        return Kind.TEXT
-    return Kind.TIME if match[1] else Kind.DATE
+        return ValueType.TEXT
+    return ValueType.TIME if match[1] else ValueType.DATE

@@ -16,7 +16,7 @@ from crawler.feeds.formats import Row
 from crawler.feeds.schema_inference import Shape, fitted, widened
 from crawler.store.files.atomic import synced
 
-_MOST_SAMPLES = 100
+_MAX_SAMPLES = 100
 _LONG_ROW = 10**6
 _LINE_ENDS_TO_SOME = "\x85\u2028\u2029"
 # Filling a compressed shard to the last byte would take ever smaller row groups.
@@ -32,7 +32,7 @@ class Shard:
     rows_over_1mb: int
 
 
-class Survey:
+class RowSurvey:
     """A first look at all the rows: their shape, and a few rows which together show it.
 
     A loader that is given only JSONL files guesses the types from the start of the first, and
@@ -46,7 +46,7 @@ class Survey:
     def add(self, number: int, row: Row) -> None:
         if (shape := widened(self.shape, row)) is not self.shape:
             self.shape = shape
-            if len(self._samples) < _MOST_SAMPLES:
+            if len(self._samples) < _MAX_SAMPLES:
                 self._samples[number] = row
 
     def samples(self) -> dict[int, Row]:

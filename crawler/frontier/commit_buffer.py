@@ -4,21 +4,24 @@ import asyncio
 import time
 from contextlib import suppress
 
-from crawler.store.values.entries import Batch, Entry
+from crawler.store.values.entries import Batch, CommitEntry
 
 INTERVAL = 1.0
-_MOST_BYTES = 32 * 2**20
-_MOST_LEADS = 20_000
-_MOST_UNCOMMITTED_SECONDS = 1.5
+_MAX_BYTES = 32 * 2**20
+_MAX_DISCOVERED = 20_000
+_MAX_UNCOMMITTED_SECONDS = 1.5
 
 
-class Buffer:
-    """The next batch. The crawl waits whenever the store falls behind."""
+class CommitBuffer:
+    """Collects the batch that `run.commit_loop` commits next.
+
+    While it is full the frontier hands out no page, so the crawl never outruns the store.
+    """
 
     def __init__(self) -> None:
         self.batch = Batch()
         self._size = 0
-        self._leads = 0
+        self._discovery = 0
         self._since: float | None = None
         self._committing_since: float | None = None
         self._given_up = False
@@ -31,19 +34,19 @@ class Buffer:
 
     def full(self, now: float) -> bool:
         oldest = self._committing_since or self._since or now
-        too_much = self._size > _MOST_BYTES or self._leads > _MOST_LEADS
-        return too_much or now - oldest > _MOST_UNCOMMITTED_SECONDS
+        too_much = self._size > _MAX_BYTES or self._discovery > _MAX_DISCOVERED
+        return too_much or now - oldest > _MAX_UNCOMMITTED_SECONDS
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: CommitEntry) -> None:
         self.batch.entries.append(entry)
         self._size += len(entry.exchange.data) if entry.exchange else 0
         self._size += sum(len(item.data) for item in entry.items)
-        self.grew(len(entry.leads) + len(entry.listings))
+        self.grew(len(entry.discovered) + len(entry.listings))
 
-    def grew(self, leads: int = 0) -> None:
-        self._leads += leads
+    def grew(self, discovered: int = 0) -> None:
+        self._discovery += discovered
         self._since = self._since or time.time()
-        if self._size > _MOST_BYTES / 2 or self._leads > _MOST_LEADS / 2:
+        if self._size > _MAX_BYTES / 2 or self._discovery > _MAX_DISCOVERED / 2:
             self.hurry()
 
     def hurry(self) -> None:
@@ -57,7 +60,7 @@ class Buffer:
     def take(self) -> Batch:
         batch, self.batch = self.batch, Batch()
         self._committing_since, self._since = self._since, None
-        self._size = self._leads = 0
+        self._size = self._discovery = 0
         self._urgent.clear()
         return batch
 

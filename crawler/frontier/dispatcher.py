@@ -7,40 +7,46 @@ from collections import OrderedDict
 from collections.abc import Callable
 
 from crawler.conf.config import Config
-from crawler.frontier.admission import Clearance
+from crawler.frontier.admission import Admission
 from crawler.frontier.host import Host
-from crawler.frontier.queue_entry import Ticket
-from crawler.frontier.ready_queue import Line
-from crawler.frontier.request_serializer import Freezer
+from crawler.frontier.queue_entry import QueueEntry
+from crawler.frontier.ready_queue import ReadyQueue
+from crawler.frontier.request_serializer import RequestSerializer
 from crawler.frontier.robots_cache import IGNORED, Postponed
 from crawler.frontier.trap_watch import TrapWatch
-from crawler.frontier.visit import Dismissed, Visit
-from crawler.rules.throttling.ip_backoff import Neighbours
-from crawler.rules.throttling.network_outage import Outage
+from crawler.frontier.visit import RequestSkipped, Visit
+from crawler.rules.throttling.ip_backoff import IpBackoffs
+from crawler.rules.throttling.network_outage import OutageDetector
 from crawler.store.values.tagged_json import Unstorable
 
 # Hosts whose last request got no answer may hold this share of the download slots.
 _SHARE_OF_THE_SILENT = 0.5
 # Pages in the browser at once. They wait for their host's turns, so one host may not have them all.
-_MOST_DRAWN, _MOST_DRAWN_OF_A_HOST = 4, 2
+_MAX_RENDERING, _MAX_RENDERING_PER_HOST = 4, 2
 
 
 class Dispatcher:
+    """Picks the next request: from a host whose delay has passed, and if `Admission` agrees.
+
+    It makes the `Visit`. Reads CONCURRENT_REQUESTS and RETRY_MAX_ELAPSED. The delays come from each
+    host's `Pace`.
+    """
+
     def __init__(
         self,
         config: Config,
-        freezer: Freezer,
-        clearance: Clearance,
-        neighbours: Neighbours,
-        outage: Outage,
+        serializer: RequestSerializer,
+        admission: Admission,
+        ip_backoffs: IpBackoffs,
+        outage: OutageDetector,
         traps: TrapWatch,
-        unfit: Callable[[Host, Ticket, str], None],
+        unfit: Callable[[Host, QueueEntry, str], None],
     ) -> None:
-        self._freezer, self._clearance, self._unfit = freezer, clearance, unfit
-        self._neighbours, self._outage, self._traps = neighbours, outage, traps
-        self._longest_wait = config.retry_max_elapsed
-        self._most_silent = config.concurrent_requests * _SHARE_OF_THE_SILENT or float("inf")
-        self._ready = Line()
+        self._serializer, self._admission, self._unfit = serializer, admission, unfit
+        self._neighbours, self._outage, self._traps = ip_backoffs, outage, traps
+        self._max_wait = config.retry_max_elapsed
+        self._max_silent = config.concurrent_requests * _SHARE_OF_THE_SILENT or float("inf")
+        self._ready = ReadyQueue()
         self._timers: list[tuple[float, int, Host]] = []
         self._order = itertools.count()
         self._pages_open = 0
@@ -77,7 +83,7 @@ class Dispatcher:
                 return visit
         return None
 
-    def serve(self, host: Host, now: float, *, errands_only: bool = False) -> Visit | None:
+    def serve(self, host: Host, now: float, *, out_of_band_only: bool = False) -> Visit | None:
         if (
             not host.arrived
             or host.source.yielding
@@ -85,26 +91,26 @@ class Dispatcher:
         ):
             return None
         if host.postponed_until is not None:
-            dismiss_errands(host, Postponed(host.postponed_until), now)
+            skip_out_of_band(host, Postponed(host.postponed_until), now)
             return None
         if self._alone is not None or self._making_room:
             self._stalled[host] = None
-            errands_only = True
+            out_of_band_only = True
         # What a sitemap says may save the requests that are next in line.
-        errands_only |= bool(host.open_sitemaps or host.stale or host.reloading)
-        if host.patience.ran_out:
-            host.tickets.stop_waiting()
-        while (ticket := host.tickets.take(now, errands_only=errands_only)) is not None:
-            if (visit := self._clear(host, ticket, now)) is None:
+        out_of_band_only |= bool(host.open_sitemaps or host.stale or host.reloading)
+        if host.breaker.ran_out:
+            host.queue.stop_waiting()
+        while (queued := host.queue.take(now, out_of_band_only=out_of_band_only)) is not None:
+            if (visit := self._clear(host, queued, now)) is None:
                 continue
             case = self._traps.consider(visit)
             if (case is not None and case.waits) or self._must_wait(visit, now):
-                host.tickets.put(ticket)
+                host.queue.put(queued)
                 return None
             if case is not None:
                 self._traps.opened(visit, case)
             return self._open(visit, now)
-        if (at := host.tickets.next_time(errands_only=errands_only)) is not None:
+        if (at := host.queue.next_time(out_of_band_only=out_of_band_only)) is not None:
             self._sleep(host, at, now)
         return None
 
@@ -130,7 +136,7 @@ class Dispatcher:
         host.open -= 1
         self._traps.finished(visit)
         self.wake(host)
-        if visit.ticket.page is None:
+        if visit.queued.page is None:
             return
         host.open_sitemaps -= visit.for_sitemap
         self._pages_open -= 1
@@ -139,24 +145,24 @@ class Dispatcher:
             self._ready.put_first(list(self._stalled))
             self._stalled.clear()
 
-    def _clear(self, host: Host, ticket: Ticket, now: float) -> Visit | None:
-        if ticket.errand is not None and ticket.errand.done.cancelled():
+    def _clear(self, host: Host, queued: QueueEntry, now: float) -> Visit | None:
+        if queued.out_of_band is not None and queued.out_of_band.done.cancelled():
             return None
-        if ticket.request is None and ticket.page is not None:
+        if queued.request is None and queued.page is not None:
             try:
-                ticket.request, ticket.chain = self._freezer.thaw(ticket.page.request)
+                queued.request, queued.chain = self._serializer.deserialize(queued.page.request)
             except Unstorable as error:
-                self._unfit(host, ticket, f"its stored request no longer fits the spider: {error}")
+                self._unfit(host, queued, f"its stored request no longer fits the spider: {error}")
                 return None
-        assert ticket.request is not None
-        visit = self._clearance.visit(host, ticket, ticket.request, now)
+        assert queued.request is not None
+        visit = self._admission.visit(host, queued, queued.request, now)
         if visit is None:
-            host.tickets.park(ticket)
+            host.queue.park(queued)
         return visit
 
     def _must_wait(self, visit: Visit, now: float) -> bool:
-        host, ticket = visit.host, visit.ticket
-        if host.source.undecided and self._clearance.at_cap(host, ticket):
+        host, queued = visit.host, visit.queued
+        if host.source.undecided and self._admission.at_cap(host, queued):
             return True
         if visit.renders and (visit.online or visit.in_browser) and self._browser_is_full(host):
             self._browser_waiting[host] = visit.in_browser
@@ -164,7 +170,12 @@ class Dispatcher:
         if visit.online and self._host_must_wait(host, now):
             return True
         # A page that was being read when a process died is read alone, to see if it was the cause.
-        if visit.dismissal is None and ticket.page and ticket.page.strikes and self._pages_open:
+        if (
+            visit.skip_error is None
+            and queued.page
+            and queued.page.crash_count
+            and self._pages_open
+        ):
             self._making_room = True
             self._stalled[host] = None
             self._stalled.move_to_end(host, last=False)
@@ -173,15 +184,16 @@ class Dispatcher:
 
     def _browser_is_full(self, host: Host) -> bool:
         own = sum(visit.host is host for visit in self._in_browser)
-        return len(self._in_browser) >= _MOST_DRAWN or own >= _MOST_DRAWN_OF_A_HOST
+        return len(self._in_browser) >= _MAX_RENDERING or own >= _MAX_RENDERING_PER_HOST
 
     def _host_must_wait(self, host: Host, now: float) -> bool:
         pace, address = host.record.pace, host.record.address
         host.dirty |= pace.rewind(now)
         shared_pause = self._neighbours.paused_until(address)
         asked = max(pace.asked_until, pace.sent_at + host.crawl_delay, shared_pause)
-        if asked - now > self._longest_wait:
-            # The next look at it dismisses its errands, with the one that is being put back.
+        if asked - now > self._max_wait:
+            # The next look at it skips its out-of-band requests, with the one that is being put
+            # back.
             host.postponed_until = asked
             self.wake(host)
             return True
@@ -190,21 +202,21 @@ class Dispatcher:
         if due > now:
             self._sleep(host, due, now)
             return True
-        if host.patience.silent and len(self._silent) >= self._most_silent:
+        if host.breaker.silent and len(self._silent) >= self._max_silent:
             self._silent_waiting[host] = None
             return True
         return False
 
     def _open(self, visit: Visit, now: float) -> Visit:
-        host, ticket = visit.host, visit.ticket
+        host, queued = visit.host, visit.queued
         visit.request = visit.request.copy()
-        if ticket.attempts:
-            visit.request.meta["retry_times"] = ticket.attempts
+        if queued.attempts:
+            visit.request.meta["retry_times"] = queued.attempts
         host.open += 1
-        if ticket.page is not None:
+        if queued.page is not None:
             self._pages_open += 1
             host.open_sitemaps += visit.for_sitemap
-            if ticket.page.strikes:
+            if queued.page.crash_count:
                 self._alone = visit
         if visit.in_browser:
             self._in_browser.add(visit)
@@ -213,7 +225,7 @@ class Dispatcher:
             host.source.served = host.dirty = True
             host.record.pace.sent(now)
             host.record.pace.draw(random.random())
-            if host.patience.silent:
+            if host.breaker.silent:
                 self._silent.add(visit)
         return visit
 
@@ -223,9 +235,11 @@ class Dispatcher:
             heapq.heappush(self._timers, (until, next(self._order), host))
 
 
-def dismiss_errands(host: Host, why: Dismissed, now: float, *, abandoned: bool = False) -> None:
-    for ticket in host.tickets.drop_errands():
-        if ticket.errand and ticket.request and not ticket.errand.done.done():
-            visit = Visit(ticket, host, ticket.request, now, IGNORED, abandoned=abandoned)
-            visit.download.error = why
-            ticket.errand.done.set_result(visit)
+def skip_out_of_band(
+    host: Host, why: RequestSkipped, now: float, *, abandoned: bool = False
+) -> None:
+    for queued in host.queue.drop_out_of_band():
+        if queued.out_of_band and queued.request and not queued.out_of_band.done.done():
+            visit = Visit(queued, host, queued.request, now, IGNORED, abandoned=abandoned)
+            visit.download.exception = why
+            queued.out_of_band.done.set_result(visit)

@@ -8,13 +8,13 @@ from typing import Any
 from scrapy import Request
 from scrapy.http import Response
 
-from crawler.downloader.errors import Trouble
+from crawler.downloader.errors import DownloadError
 from crawler.downloader.wire import Wire
 from crawler.extract.page import Page
 from crawler.rules.cache.requesters import UNSEEN, Requester
-from crawler.rules.challenges.detection import Judgement, Kind
+from crawler.rules.challenges.detection import PageKind, PageVerdict
 from crawler.rules.robots.usage_signals import Usage
-from crawler.store.archive.warc import Capture, Drawn
+from crawler.store.archive.warc import Capture, RenderedFrom
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +63,7 @@ class Download:
     unchanged: bool = False
     """The body is the archive's, after a 304 or by a sitemap's `lastmod`."""
     # render
-    drawn: Drawn | None = None
+    rendered: RenderedFrom | None = None
     # addresses
     wire: Wire | None = None
     proxied: bool = False
@@ -73,7 +73,7 @@ class Download:
     # archive, or replay where the archive answers
     captured: Capture | None = None
     receipt: Receipt | None = None
-    trouble: Trouble | None = None
+    error: DownloadError | None = None
     # decoding
     body: Body | None = None
     page: Page | None = None
@@ -89,7 +89,7 @@ class Download:
     withheld: str | None = None
     """Why neither its body nor an item of it may be kept."""
     # challenge, challenge_redirects
-    judgement: Judgement = field(default_factory=lambda: Judgement(Kind.PAGE))
+    judgement: PageVerdict = field(default_factory=lambda: PageVerdict(PageKind.PAGE))
     worth_a_look: bool = False
     """Many pages redirect to where this one does."""
     # throttle
@@ -102,7 +102,7 @@ class Download:
 
     # How the downloader ended, which the frontier notes. At most one is set.
     response: Response | None = None
-    error: BaseException | None = None
+    exception: BaseException | None = None
     follow_up: Request | None = None
     """The target of a redirect."""
 
@@ -116,7 +116,7 @@ class Download:
 
     @property
     def challenged(self) -> bool:
-        return self.judgement.kind is Kind.CHALLENGE
+        return self.judgement.kind is PageKind.CHALLENGE
 
     def release(self) -> None:
         """Lets go of the large parts, since timers and tasks may hold on to a finished visit."""

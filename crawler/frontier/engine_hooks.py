@@ -33,7 +33,7 @@ class Panic(Exception):
 class Watcher(Protocol):
     def visit_of(self, request: Request) -> Visit: ...
     def landed(self, visit: Visit, result: Request | Response | BaseException) -> bool: ...
-    async def take_turn(self, visit: Visit) -> None: ...
+    async def take_parse_slot(self, visit: Visit) -> None: ...
     def finished(self, visit: Visit) -> None: ...
     async def fetch(self, request: Request) -> Visit: ...
 
@@ -96,9 +96,9 @@ class EngineHooks:
             parent.abandoned = True
         if visit.download.response is None:
             raise (
-                visit.download.error
-                if isinstance(visit.download.error, Exception)
-                else Panic(repr(visit.download.error))
+                visit.download.exception
+                if isinstance(visit.download.exception, Exception)
+                else Panic(repr(visit.download.exception))
             )
         return visit.download.response
 
@@ -109,7 +109,7 @@ class EngineHooks:
     async def _guarded_callback(
         self, result: Response | Failure, request: Request
     ) -> AsyncIterator[Any]:
-        await self._watcher.take_turn(visit := self._watcher.visit_of(request))
+        await self._watcher.take_parse_slot(visit := self._watcher.visit_of(request))
         with _no_panic():
             return self._guarded_output(await self.engine.scrapys_callback(result, request), visit)
 
@@ -119,7 +119,7 @@ class EngineHooks:
         with _no_panic():
             async for value in as_async_generator(output):
                 yield value
-                await self._watcher.take_turn(visit)
+                await self._watcher.take_parse_slot(visit)
 
     async def _handle_in_order(
         self, output: Iterable[Any] | AsyncIterator[Any], request: Request, response: Any

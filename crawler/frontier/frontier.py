@@ -1,4 +1,4 @@
-"""Follows each request from the spider to its host's queue, and each visit to the journal."""
+"""Follows each request from the spider to its host's queue, and each visit to the commit."""
 
 import logging
 import time
@@ -11,37 +11,50 @@ from scrapy.http import Response
 from crawler.base import meta
 from crawler.base.outcomes import Outcome, Reason
 from crawler.conf.config import Config
-from crawler.frontier.active_hosts import Roster
-from crawler.frontier.admission import Clearance
-from crawler.frontier.commit_buffer import Buffer
-from crawler.frontier.discovery import NOWHERE, LeadMaker
+from crawler.frontier.active_hosts import ActiveHosts
+from crawler.frontier.admission import Admission
+from crawler.frontier.commit_buffer import CommitBuffer
+from crawler.frontier.discovery import NOWHERE, Discovery
 from crawler.frontier.dispatcher import Dispatcher
 from crawler.frontier.download import Retry
 from crawler.frontier.host import Host
-from crawler.frontier.out_of_band import Errands
-from crawler.frontier.parse_slots import Turns
-from crawler.frontier.queue_entry import Ticket
+from crawler.frontier.out_of_band import OutOfBandRequests
+from crawler.frontier.parse_slots import ParseSlots
+from crawler.frontier.queue_entry import QueueEntry
 from crawler.frontier.ready_queue import is_slow
 from crawler.frontier.render_requests import spider_renders
-from crawler.frontier.request_serializer import Freezer
-from crawler.frontier.robots_cache import Permits
+from crawler.frontier.request_serializer import RequestSerializer
+from crawler.frontier.robots_cache import RobotsCache
 from crawler.frontier.trap_watch import TrapWatch
 from crawler.frontier.visit import Visit, current_visit
-from crawler.frontier.visit_outcome import entry_for, spot_check, try_patience
-from crawler.rules.throttling.ip_backoff import Complaint, Neighbours
-from crawler.rules.throttling.network_outage import Outage
-from crawler.store.refill import Ask, Supply
+from crawler.frontier.visit_outcome import entry_for, feed_breaker, spot_check
+from crawler.rules.throttling.ip_backoff import IpBackoff, IpBackoffs
+from crawler.rules.throttling.network_outage import OutageDetector
+from crawler.store.refill import Refill, RefillRequest
 from crawler.store.runs.bans import Bans
 from crawler.store.runs.jobs import Mode
-from crawler.store.values.entries import Batch, Entry, HostId, Item, Lead, RobotsCopy
+from crawler.store.values.entries import (
+    Batch,
+    CommitEntry,
+    DiscoveredRequest,
+    HostId,
+    Item,
+    RobotsCopy,
+)
 
 logger = logging.getLogger(__name__)
 
-_STRIKES_TO_MENTION = 3
+_CRASHES_TO_MENTION = 3
 
 
 class Frontier:
-    """The reactor's side of the frontier. Nothing here waits on the store."""
+    """The in-memory side of the crawl's queue, which joins the other parts of this package.
+
+    The scheduler puts requests in with `enqueue` and takes them out with `next_request`.
+    `EngineHooks` reports each download and each finished callback, and `CommitLoop` trades the
+    finished pages for more with the store. It runs on Scrapy's event loop, and never waits on the
+    store.
+    """
 
     def __init__(
         self,
@@ -49,7 +62,7 @@ class Frontier:
         spider: Spider,
         bans: Bans,
         nudge: Callable[[], None],
-        settled: Callable[[Visit, Entry], None],
+        settled: Callable[[Visit, CommitEntry], None],
         reading: Callable[[set[int], bool], None],
     ) -> None:
         """`nudge` has the engine ask for requests. The other two are told what happens."""
@@ -57,23 +70,23 @@ class Frontier:
         self._stops_early = config.stop_early
         self._historic = config.historic
         self._nudge, self._settled, self._note_reading = nudge, settled, reading
-        self.buffer = Buffer()
-        self.neighbours = Neighbours()
-        self.outage = Outage()
-        self.turns = Turns()
-        self._freezer = Freezer(spider, in_memory=self._mode is Mode.PROBE)
-        self.shared = self._freezer.shared
-        self._leads = LeadMaker(self._freezer, bans)
-        self.errands = Errands(self._queue_errand)
-        self._permits = Permits(
+        self.buffer = CommitBuffer()
+        self.ip_backoffs = IpBackoffs()
+        self.outage = OutageDetector()
+        self.parse_slots = ParseSlots()
+        self._serializer = RequestSerializer(spider, in_memory=self._mode is Mode.PROBE)
+        self.shared = self._serializer.shared
+        self._discovery = Discovery(self._serializer, bans)
+        self.out_of_band = OutOfBandRequests(self._queue_out_of_band)
+        self._robots = RobotsCache(
             config.bot_name, config.download_timeout, self.fetch, self._keep, self._wake
         )
-        self.roster = Roster(
-            config.pace, self._permits.adopt, self._wake, config.lease_seconds, config.retry
+        self.active = ActiveHosts(
+            config.pace, self._robots.adopt, self._wake, config.lease_seconds, config.retry
         )
-        self._clearance = Clearance(
+        self._admission = Admission(
             config,
-            self._permits,
+            self._robots,
             bans,
             max_pages=getattr(spider, "pages_per_source", None),
             trusts_lastmod=getattr(spider, "trust_lastmod", False),
@@ -82,9 +95,9 @@ class Frontier:
         self._traps = TrapWatch(config, spider)
         self._dispatcher = Dispatcher(
             config,
-            self._freezer,
-            self._clearance,
-            self.neighbours,
+            self._serializer,
+            self._admission,
+            self.ip_backoffs,
             self.outage,
             self._traps,
             self._unfit,
@@ -105,81 +118,81 @@ class Frontier:
         """When a host that now waits should be looked at."""
         return self._dispatcher.next_time
 
-    def ask(self, batch: Batch, now: float, *, closing: bool) -> Ask:
-        return self.roster.ask(batch, now, self._dispatcher.backlog, closing=closing)
+    def ask(self, batch: Batch, now: float, *, closing: bool) -> RefillRequest:
+        return self.active.ask(batch, now, self._dispatcher.backlog, closing=closing)
 
     @property
     def busy(self) -> bool:
-        hosts = self.roster.hosts.values()
+        hosts = self.active.hosts.values()
         return not self.buffer.empty or any(host.busy for host in hosts)
 
     def enqueue(self, request: Request) -> bool:
         listed = request.meta.pop(meta.START, False)
         parent = None if listed else current_visit()
         listed |= self._mode is Mode.PROBE and parent is None
-        if (lead := self._leads.make(request, parent, listed=listed)) is None:
+        if (candidate := self._discovery.make(request, parent, listed=listed)) is None:
             return False
-        if parent is not None and parent.ticket.page is not None:
-            parent.result.leads.append(lead)
+        if parent is not None and parent.queued.page is not None:
+            parent.result.discovered.append(candidate)
         else:
-            self.buffer.batch.leads.append(lead)
+            self.buffer.batch.discovered.append(candidate)
             self.buffer.grew(1)
-            self._hurry_for([lead])
-        return lead.skipped is None
+            self._hurry_for([candidate])
+        return candidate.skipped is None
 
     def add_item(self, item: Item) -> None:
         """An item of the current page, or of none."""
-        if (visit := current_visit()) is not None and visit.ticket.page is not None:
+        if (visit := current_visit()) is not None and visit.queued.page is not None:
             visit.result.items.append(item)
         else:
-            self.buffer.add(Entry(NOWHERE, items=[item]))
+            self.buffer.add(CommitEntry(NOWHERE, items=[item]))
 
-    def complain(self, complaint: Complaint) -> None:
-        self.neighbours.add([complaint])
+    def back_off_ip(self, complaint: IpBackoff) -> None:
+        self.ip_backoffs.add([complaint])
         self.buffer.batch.complaints.append(complaint)
 
     async def fetch(self, request: Request) -> Visit:
-        return await self.errands.fetch(request)
+        return await self.out_of_band.fetch(request)
 
     def ration(self, requests: int, seconds: float) -> None:
         """Hands out no more than these for this long, to leave the processor to other work."""
         self._ration = (requests, time.time() + seconds)
 
-    def receive(self, supply: Supply, asked_at: float, least_success: float | None) -> None:
-        """Takes the store's answer to a commit. `least_success` is None until start() has ended."""
+    def receive(self, refill: Refill, asked_at: float, min_success: float | None) -> None:
+        """Takes the store's answer to a commit. `min_success` is None until start() has ended."""
         now = time.time()
-        self.neighbours.add(supply.complaints)
-        self.neighbours.expire(now)
-        self.roster.receive(supply, asked_at, now)
-        if least_success is not None:
-            self.roster.weigh(supply, least_success)
-        for lead in supply.known_leads:
-            if lead.request is not None:
-                self._freezer.forget(lead.request)
+        self.ip_backoffs.add(refill.complaints)
+        self.ip_backoffs.expire(now)
+        self.active.receive(refill, asked_at, now)
+        if min_success is not None:
+            self.active.weigh(refill, min_success)
+        for candidate in refill.already_known:
+            if candidate.request is not None:
+                self._serializer.forget(candidate.request)
         self.buffer.taken()
 
-    def next_request(self, *, errands_only: bool) -> Request | None:
+    def next_request(self, *, out_of_band_only: bool) -> Request | None:
         now = time.time()
-        if now > self.roster.leases_good_until or self.errands.abandoned:
+        if now > self.active.leases_good_until or self.out_of_band.abandoned:
             return None
         left, until = self._ration
-        if errands_only or self.buffer.full(now) or (left <= 0 and now < until):
-            hosts = self.errands.hosts if self.errands.pressing else []
-            served = (self._dispatcher.serve(host, now, errands_only=True) for host in hosts)
+        if out_of_band_only or self.buffer.full(now) or (left <= 0 and now < until):
+            hosts = self.out_of_band.hosts if self.out_of_band.pressing else []
+            served = (self._dispatcher.serve(host, now, out_of_band_only=True) for host in hosts)
             visit = next(filter(None, served), None)
         else:
-            visit = self._dispatcher.next_visit(now, slow_only=self.turns.crowded)
+            visit = self._dispatcher.next_visit(now, slow_only=self.parse_slots.crowded)
         if visit is None:
             return None
         self._ration = (left - 1, until)
-        host, ticket = visit.host, visit.ticket
-        if ticket.counted and not ticket.fetched and visit.dismissal is None:
+        host, queued = visit.host, visit.queued
+        if queued.counted and not queued.fetched and visit.skip_error is None:
             self._counting.add(visit)
             host.source.fetched = (host.source.fetched or 0) + 1
             host.source.undecided += 1
         self.open[visit.request] = visit
-        self.roster.touch(host)
-        if self.roster.is_hungry(host):
+        self.active.touch(host)
+        if self.active.is_hungry(host):
             self.buffer.hurry()
         return visit.request
 
@@ -194,27 +207,27 @@ class Frontier:
 
     def reading(self, visit: Visit) -> None:
         """From here on, a page could be the death of the process."""
-        if (page := visit.ticket.page) is None:
+        if (page := visit.queued.page) is None:
             return
-        if page.strikes >= _STRIKES_TO_MENTION:
+        if page.crash_count >= _CRASHES_TO_MENTION:
             logger.warning(
                 "%d processes have died while reading %s. It is read again, since a kill from "
                 "outside is no fault of a page's. To leave it out: mannerly forget --url URL",
-                page.strikes,
+                page.crash_count,
                 visit.request.url,
             )
         self._reading.add(page.id)
-        self._note_reading(self._reading, page.strikes > 0)
+        self._note_reading(self._reading, page.crash_count > 0)
 
-    async def take_turn(self, visit: Visit, size: int = 0) -> None:
+    async def take_parse_slot(self, visit: Visit, size: int = 0) -> None:
         """`size`, of its body, is needed only the first time."""
-        if visit.turn is None:
-            visit.turn = self.turns.new(size, pressing=is_slow(visit.host))
-        await self.turns.take(visit.turn)
+        if visit.parse_slot is None:
+            visit.parse_slot = self.parse_slots.new(size, pressing=is_slow(visit.host))
+        await self.parse_slots.take(visit.parse_slot)
 
     def landed(self, visit: Visit, result: Request | Response | BaseException) -> bool:
         """Takes what the downloader gave. Says whether the engine is to go on with it."""
-        host, ticket = visit.host, visit.ticket
+        host, queued = visit.host, visit.queued
         self._dispatcher.landed(visit)
         if visit.download.wire is not None and visit.download.wire.sent_at is not None:
             host.record.pace.sent(visit.download.wire.sent_at)
@@ -222,44 +235,44 @@ class Frontier:
         if isinstance(result, Response):
             visit.download.response = result
         elif isinstance(result, BaseException):
-            visit.download.error = result
+            visit.download.exception = result
         elif visit.download.retry is None:
             self._follow(visit, result)
         if visit in self._counting:
             self._count(visit)
-        return not (visit.abandoned or visit.download.retry or ticket.errand)
+        return not (visit.abandoned or visit.download.retry or queued.out_of_band)
 
     def finished(self, visit: Visit) -> None:
         """The callback and all its items are done."""
-        host, ticket = visit.host, visit.ticket
+        host, queued = visit.host, visit.queued
         if not visit.abandoned:
             self._commit(visit)
-        if ticket.page is not None and ticket.page.id in self._reading:
+        if queued.page is not None and queued.page.id in self._reading:
             self._left_mid_page |= visit.abandoned
-            self._reading.remove(ticket.page.id)
+            self._reading.remove(queued.page.id)
             self._note_reading(self._reading, False)
-        if visit.turn is not None:
-            self.turns.give_back(visit.turn)
+        if visit.parse_slot is not None:
+            self.parse_slots.give_back(visit.parse_slot)
         visit.done.set()
         del self.open[visit.request]
         self._dispatcher.finished(visit)
-        self.roster.touch(host)
-        if ticket.errand is not None:
-            self.errands.finished(visit, ticket.errand)
+        self.active.touch(host)
+        if queued.out_of_band is not None:
+            self.out_of_band.finished(visit, queued.out_of_band)
         visit.download.release()
-        if not self.open and not self._any_tickets():
+        if not self.open and not self._any_queued():
             self.buffer.hurry()
 
     def abandon(self) -> None:
         """Gives up what is still being downloaded or awaited. Those pages stay pending."""
-        self.errands.abandon()
+        self.out_of_band.abandon()
         for visit in self.open.values():
             if visit.download.task is not None and not visit.download.task.done():
                 visit.abandoned = True
                 visit.download.task.cancel()
 
-    def _any_tickets(self) -> bool:
-        return any(host.held for host in self.roster.hosts.values())
+    def _any_queued(self) -> bool:
+        return any(host.held for host in self.active.hosts.values())
 
     def _wake(self, host: Host) -> None:
         self._dispatcher.wake(host)
@@ -268,12 +281,12 @@ class Frontier:
     def _keep(self, copy: RobotsCopy) -> None:
         self.buffer.batch.robots.append(copy)
         self.buffer.grew()
-        if (host := self.roster.hosts.get(copy.host)) and host.crawl_delay:
+        if (host := self.active.hosts.get(copy.host)) and host.crawl_delay:
             self.buffer.hurry()
 
-    def _queue_errand(self, id: HostId, ticket: Ticket) -> Host:
-        host = self.roster.host(id)
-        host.tickets.put(ticket)
+    def _queue_out_of_band(self, id: HostId, queued: QueueEntry) -> Host:
+        host = self.active.host(id)
+        host.queue.put(queued)
         if not host.arrived:
             self.buffer.hurry()
         self._wake(host)
@@ -285,7 +298,7 @@ class Frontier:
         same = (request.method, request.url, request.body) == (old.method, old.url, old.body)
         if same and request.meta.get("redirect_times") == old.meta.get("redirect_times"):
             # The retry of a middleware that is not ours, which keeps its own count.
-            visit.ticket.request = request
+            visit.queued.request = request
             visit.download.retry = Retry(
                 time.time(), "a middleware asked for it again", charged=False
             )
@@ -296,35 +309,35 @@ class Frontier:
         source = visit.host.source
         source.undecided -= 1
         if visit.download.follow_up is None:
-            visit.ticket.fetched = True
+            visit.queued.fetched = True
         else:
             source.fetched = (source.fetched or 0) - 1
-        if self._clearance.capped(source):
+        if self._admission.capped(source):
             for host in source.hosts:
                 self._dispatcher.wake(host)
 
     def _commit(self, visit: Visit) -> None:
-        host, ticket, retry = visit.host, visit.ticket, visit.download.retry
-        host.tickets.prefer_fresh = retry is not None and ticket.attempts > 0
+        host, queued, retry = visit.host, visit.queued, visit.download.retry
+        host.queue.prefer_fresh = retry is not None and queued.attempts > 0
         if retry is not None:
-            ticket.attempts += retry.charged
-            ticket.not_before, ticket.reason = retry.not_before, retry.reason or ticket.reason
-            host.tickets.put(ticket)
+            queued.attempts += retry.charged
+            queued.not_before, queued.reason = retry.not_before, retry.reason or queued.reason
+            host.queue.put(queued)
         entry = entry_for(visit, has_baseline=not self._historic and self._mode is not Mode.PROBE)
-        entry.fetched = visit in self._counting and ticket.fetched
+        entry.fetched = visit in self._counting and queued.fetched
         self._counting.discard(visit)
         spot_check(visit, entry, time.time())
         self._traps.settle(visit, entry)
-        if self._stops_early and try_patience(visit, entry):
+        if self._stops_early and feed_breaker(visit, entry):
             self.buffer.hurry()
         if retry is None:
-            self._release(host, ticket)
+            self._release(host, queued)
             host.stale |= (
-                ticket.page is not None
+                queued.page is not None
                 and visit.for_sitemap
-                and bool(entry.leads or entry.listings)
+                and bool(entry.discovered or entry.listings)
             )
-        entry.suspect = suspect = ticket.page is not None and ticket.page.strikes > 0
+        entry.suspect = suspect = queued.page is not None and queued.page.crash_count > 0
         self.buffer.add(entry)
         if (
             retry
@@ -332,31 +345,33 @@ class Frontier:
             or suspect
             or host.stale
             or host.source.yielding
-            or entry.bears_out
+            or entry.confirms
         ):
             self.buffer.hurry()
-        self._hurry_for(entry.leads)
-        # Nothing can be said of a page that has yet to be drawn.
-        if retry is None or ticket.shell is None:
+        self._hurry_for(entry.discovered)
+        # Nothing can be said of a page that has yet to be rendered.
+        if retry is None or queued.shell is None:
             self._settled(visit, entry)
 
-    def _hurry_for(self, leads: list[Lead]) -> None:
+    def _hurry_for(self, discovered: list[DiscoveredRequest]) -> None:
         """Commits early if a host would otherwise stand idle for want of these."""
-        for id in {lead.host for lead in leads if lead.skipped is None}:
-            host = self.roster.hosts.get(id)
-            if host is None or host.tickets.fresh <= 2 * host.base_rules.concurrency:
+        for id in {candidate.host for candidate in discovered if candidate.skipped is None}:
+            host = self.active.hosts.get(id)
+            if host is None or host.queue.fresh <= 2 * host.base_rules.concurrency:
                 self.buffer.hurry()
                 return
 
-    def _release(self, host: Host, ticket: Ticket) -> None:
-        if ticket.page is not None:
-            host.held.discard(ticket.page.id)
-            self._freezer.forget(ticket.page.request)
+    def _release(self, host: Host, queued: QueueEntry) -> None:
+        if queued.page is not None:
+            host.held.discard(queued.page.id)
+            self._serializer.forget(queued.page.request)
 
-    def _unfit(self, host: Host, ticket: Ticket, reason: str) -> None:
-        assert ticket.page is not None
-        host.held.discard(ticket.page.id)
+    def _unfit(self, host: Host, queued: QueueEntry, reason: str) -> None:
+        assert queued.page is not None
+        host.held.discard(queued.page.id)
         self.buffer.add(
-            Entry(host.id, ticket.page.id, ticket.page.url_key, Outcome.FAILED, Reason(reason))
+            CommitEntry(
+                host.id, queued.page.id, queued.page.url_key, Outcome.FAILED, Reason(reason)
+            )
         )
         self.buffer.hurry()

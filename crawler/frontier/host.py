@@ -10,23 +10,23 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from crawler.base import meta
-from crawler.frontier.queue_entry import Ticket
+from crawler.frontier.queue_entry import QueueEntry
 from crawler.rules.challenges.site_memory import SiteMemory
 from crawler.rules.sitemaps.spot_checks import SpotChecks
-from crawler.rules.throttling.circuit_breaker import Patience
+from crawler.rules.throttling.circuit_breaker import CircuitBreaker
 from crawler.rules.throttling.host_delay import PaceRules
-from crawler.rules.traps.budgets import Ledger
+from crawler.rules.traps.budgets import SourceBudgets
 from crawler.store.values.entries import HostId, HostRecord
 
 if TYPE_CHECKING:
-    from crawler.frontier.robots_cache import Permit
+    from crawler.frontier.robots_cache import CachedFile
 
-_Heap = list[tuple[float, int, Ticket]]
+_Heap = list[tuple[float, int, QueueEntry]]
 _order = itertools.count()
 
 
 @dataclass(eq=False)
-class Source:
+class ActiveSource:
     name: str
     hosts: set[Host] = field(default_factory=set)
     leased_at: float | None = None
@@ -38,18 +38,18 @@ class Source:
     fetched: int | None = None
     undecided: int = 0
     """Pages counted in `fetched` that may yet turn out to be redirects."""
-    ledger: Ledger = field(default_factory=Ledger)
+    ledger: SourceBudgets = field(default_factory=SourceBudgets)
 
 
-class Tickets:
+class HostQueue:
     """The head of a host's queue."""
 
     def __init__(self) -> None:
         self._robots: _Heap = []
-        self._errands: _Heap = []
+        self._out_of_band: _Heap = []
         self._retries: _Heap = []
         self._fresh: _Heap = []
-        self._parked: list[Ticket] = []
+        self._parked: list[QueueEntry] = []
         self.prefer_fresh = False
         """Set after a retry fails, so that a few bad pages do not speak for the whole host."""
 
@@ -65,70 +65,72 @@ class Tickets:
         return len(self._fresh) + len(self._parked)
 
     @property
-    def has_errands(self) -> bool:
-        return bool(self._robots or self._errands) or any(t.errand for t in self._parked)
+    def has_out_of_band(self) -> bool:
+        return bool(self._robots or self._out_of_band) or any(t.out_of_band for t in self._parked)
 
-    def put(self, ticket: Ticket) -> None:
-        if ticket.page is None:
-            for_robots = ticket.request is not None and meta.ROBOTS in ticket.request.meta
-            heap = self._robots if for_robots else self._errands
-            heapq.heappush(heap, (ticket.not_before, next(_order), ticket))
-        elif ticket.not_before:
-            heapq.heappush(self._retries, (ticket.not_before, ticket.page.id, ticket))
+    def put(self, queued: QueueEntry) -> None:
+        if queued.page is None:
+            for_robots = queued.request is not None and meta.ROBOTS in queued.request.meta
+            heap = self._robots if for_robots else self._out_of_band
+            heapq.heappush(heap, (queued.not_before, next(_order), queued))
+        elif queued.not_before:
+            heapq.heappush(self._retries, (queued.not_before, queued.page.id, queued))
         else:
             # A retry left from an earlier process goes last: it may be what ended that process.
-            rank = math.inf if ticket.attempts else -ticket.page.priority
-            heapq.heappush(self._fresh, (rank, ticket.page.id, ticket))
+            rank = math.inf if queued.attempts else -queued.page.priority
+            heapq.heappush(self._fresh, (rank, queued.page.id, queued))
 
-    def take(self, now: float, *, errands_only: bool) -> Ticket | None:
+    def take(self, now: float, *, out_of_band_only: bool) -> QueueEntry | None:
         """The next one that may go now. `put` returns it to the same place."""
-        waiting = [self._robots, self._errands]
-        if not errands_only and not (self.prefer_fresh and self._fresh):
+        waiting = [self._robots, self._out_of_band]
+        if not out_of_band_only and not (self.prefer_fresh and self._fresh):
             waiting.append(self._retries)
         for heap in waiting:
             if heap and heap[0][0] <= now:
                 return heapq.heappop(heap)[2]
-        return heapq.heappop(self._fresh)[2] if self._fresh and not errands_only else None
+        return heapq.heappop(self._fresh)[2] if self._fresh and not out_of_band_only else None
 
-    def next_time(self, *, errands_only: bool) -> float | None:
-        heaps = self._heaps[: 2 if errands_only else 3]
+    def next_time(self, *, out_of_band_only: bool) -> float | None:
+        heaps = self._heaps[: 2 if out_of_band_only else 3]
         return min((heap[0][0] for heap in heaps if heap), default=None)
 
-    def park(self, ticket: Ticket) -> None:
+    def park(self, queued: QueueEntry) -> None:
         """Sets it aside until its robots.txt is in."""
-        self._parked.append(ticket)
+        self._parked.append(queued)
 
     def unpark(self) -> None:
         parked, self._parked = self._parked, []
-        for ticket in parked:
-            self.put(ticket)
+        for queued in parked:
+            self.put(queued)
 
     def stop_waiting(self) -> None:
         """Makes every retry due now."""
-        self._retries = sorted((0.0, order, ticket) for _, order, ticket in self._retries)
+        self._retries = sorted((0.0, order, queued) for _, order, queued in self._retries)
 
-    def drop_fresh(self) -> list[Ticket]:
+    def drop_fresh(self) -> list[QueueEntry]:
         dropped, self._fresh = self._fresh, []
-        return [ticket for _, _, ticket in dropped]
+        return [queued for _, _, queued in dropped]
 
-    def drop_errands(self) -> list[Ticket]:
+    def drop_out_of_band(self) -> list[QueueEntry]:
         self.unpark()
-        dropped, self._robots, self._errands = [*self._robots, *self._errands], [], []
-        return [ticket for _, _, ticket in dropped]
+        dropped, self._robots, self._out_of_band = [*self._robots, *self._out_of_band], [], []
+        return [queued for _, _, queued in dropped]
 
     @property
     def _heaps(self) -> tuple[_Heap, ...]:
-        return (self._robots, self._errands, self._retries, self._fresh)
+        return (self._robots, self._out_of_band, self._retries, self._fresh)
 
 
 @dataclass(eq=False)
 class Host:
+    """One host while it is active: its queue, its delay, its robots.txt and its circuit breaker."""
+
     id: HostId
-    source: Source
+    source: ActiveSource
     base_rules: PaceRules
-    patience: Patience = field(default_factory=Patience)
+    breaker: CircuitBreaker = field(default_factory=CircuitBreaker)
     spot_checks: SpotChecks = field(default_factory=SpotChecks)
-    permits: dict[str, Permit | None] = field(default_factory=dict)
+    permits: dict[str, CachedFile | None] = field(default_factory=dict)
     """By origin; None while its robots.txt is being fetched."""
 
     arrived: bool = False
@@ -138,13 +140,13 @@ class Host:
     listed: bool = False
     crawl_delay: float = 0.0
 
-    tickets: Tickets = field(default_factory=Tickets)
+    queue: HostQueue = field(default_factory=HostQueue)
     held: set[int] = field(default_factory=set)
-    """The stored pages that are in `tickets` or under way."""
+    """The stored pages that are in `queue` or under way."""
     more: bool = False
     """The store may have pages that are not held."""
     stocked: int = 0
-    """How many fresh tickets it had after the last refill."""
+    """How many fresh queue entries it had after the last refill."""
     best_offer: float | None = None
     """The highest priority among leads since the last refill."""
     stale: bool = False
@@ -171,7 +173,7 @@ class Host:
     @property
     def engaged(self) -> bool:
         """Something is under way, or awaited, that only this object knows of."""
-        return bool(self.open) or self.tickets.has_errands or None in self.permits.values()
+        return bool(self.open) or self.queue.has_out_of_band or None in self.permits.values()
 
     @property
     def busy(self) -> bool:

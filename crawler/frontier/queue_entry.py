@@ -28,7 +28,7 @@ class Hop(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class Errand:
+class OutOfBandRequest:
     """A request that is no page of the run, and whose answer somebody awaits.
 
     These are robots.txt and whatever comes through `engine.download_async`.
@@ -50,11 +50,11 @@ class Shell:
 
 
 @dataclass(eq=False, slots=True)
-class Ticket:
-    """Either a stored page or an errand."""
+class QueueEntry:
+    """Either a stored page or an out-of-band request."""
 
     page: Queued | None = None
-    errand: Errand | None = None
+    out_of_band: OutOfBandRequest | None = None
     request: Request | None = None
     """Never handed out itself, so that each attempt starts afresh. Read when first needed."""
     chain: tuple[Hop, ...] = ()
@@ -69,7 +69,7 @@ class Ticket:
     shell: Shell | None = None
 
     @classmethod
-    def of(cls, page: Queued, now: float, retry: RetryRules) -> Ticket:
+    def of(cls, page: Queued, now: float, retry: RetryRules) -> QueueEntry:
         # A longer wait is a wrong clock's, or a Retry-After, which the host's pace enforces.
         longest = MAX_SKEW + (retry.backoff(page.attempts, luck=1) if page.attempts else 0.0)
         return cls(

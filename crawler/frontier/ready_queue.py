@@ -10,7 +10,7 @@ _SLOW_GAP = 0.5
 _SLOW_IN_A_ROW, _SLOW_TO_ONE = 64, 4
 
 
-class Line:
+class ReadyQueue:
     """Slow hosts decide how long a run takes, so they pass the others, though not for ever."""
 
     def __init__(self) -> None:

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 _T = TypeVar("_T", bound=Hashable)
 
 
-class Recent(Generic[_T]):
+class RecentSet(Generic[_T]):
     """Two generations: what is not seen again for a whole one is forgotten."""
 
     def __init__(self, generation: int = 40_000) -> None:

@@ -20,7 +20,9 @@ def steps_of(request: Request) -> list[Any]:
 
 
 def rendered_key(key: bytes, request: Request) -> bytes:
-    """Where a drawn page is filed: apart from the site's answer, and from other ways to draw it."""
+    """Where a rendered page is archived: apart from the site's answer, and from other ways to
+    render it.
+    """
     steps = [_parts(step) for step in steps_of(request)]
     way = json.dumps([request.url.partition("#")[2], steps], default=_name)
     return hashlib.blake2b(key + way.encode(), digest_size=16, person=b"rendered").digest()

@@ -38,8 +38,12 @@ def variant_of(request: Request) -> bytes:
     return hashlib.blake2b(text.encode(), digest_size=16).digest()
 
 
-class Freezer:
-    """What cannot be stored is kept in memory, and only its number is stored."""
+class RequestSerializer:
+    """Turns a Scrapy request into JSON for the store, and back.
+
+    A part that cannot be stored, such as a lambda, is kept in memory, and only its number is
+    stored.
+    """
 
     def __init__(self, spider: Spider, *, in_memory: bool) -> None:
         self._spider = spider
@@ -65,7 +69,7 @@ class Freezer:
         self._kept[number] = request
         return tagged_json.dumps(stored | {"memory": number}), True
 
-    def thaw(self, text: str) -> tuple[Request, tuple[Hop, ...]]:
+    def deserialize(self, text: str) -> tuple[Request, tuple[Hop, ...]]:
         """Raises Unstorable if the spider has changed so that the request no longer fits it."""
         fields = tagged_json.loads(text)
         chain = tuple(Hop(*hop) for hop in fields.pop("chain", ()))

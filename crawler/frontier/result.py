@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from crawler.store.values.entries import Item, Lead, Listing
-from crawler.store.values.policy import Content
+from crawler.store.values.entries import DiscoveredRequest, Item, Listing
+from crawler.store.values.policy import PageContent
 
 
 @dataclass(eq=False, slots=True)
@@ -13,9 +13,9 @@ class Result:
     """The third part of a visit. Callbacks and pipelines reach it through `current_visit()`."""
 
     items: list[Item] = field(default_factory=list)
-    leads: list[Lead] = field(default_factory=list)
+    discovered: list[DiscoveredRequest] = field(default_factory=list)
     listings: list[Listing] = field(default_factory=list)
-    content: Content | None = None
+    content: PageContent | None = None
     """For the crawl policy."""
     skipped: str | None = None
     invalid: str | None = None

@@ -14,7 +14,7 @@ from crawler.base.outcomes import Cause, Outcome, Reason, Skip
 from crawler.base.times import MAX_SKEW
 from crawler.frontier.download import Receipt
 from crawler.frontier.host import Host
-from crawler.frontier.visit import Dismissed, Visit
+from crawler.frontier.visit import RequestSkipped, Visit
 from crawler.rules.robots import robots_txt, tdmrep
 from crawler.rules.robots.robots_txt import Access, Robots
 from crawler.rules.robots.tdmrep import Reservations
@@ -31,7 +31,7 @@ _ROBOTS = {meta.ROBOTS: True}
 _TDMREP = _ROBOTS | {meta.TDMREP: True, meta.GUESSED: True, "download_maxsize": tdmrep.MAX_BYTES}
 
 
-class Postponed(Dismissed):
+class Postponed(RequestSkipped):
     """The host asked for a longer wait than a run sits out."""
 
     def __init__(self, until: float) -> None:
@@ -40,7 +40,7 @@ class Postponed(Dismissed):
 
 
 @dataclass(frozen=True, slots=True)
-class Permit:
+class CachedFile:
     """One of the two files. A host has robots.txt under its origin, and the other under its URL."""
 
     fetched_at: float
@@ -66,7 +66,13 @@ class Permit:
         return replace(permission, reserved=reserved, tdmrep_record=self.record)
 
 
-class Permits:
+class RobotsCache:
+    """Says what robots.txt and tdmrep.json allow, and fetches them when they are missing or old.
+
+    It replaces Scrapy's RobotsTxtMiddleware. The files are parsed by `rules.robots`, fetched as
+    out-of-band requests, and stored with the next commit.
+    """
+
     def __init__(
         self,
         token: str,
@@ -79,14 +85,14 @@ class Permits:
         self._fetch, self._keep, self._wake = fetch, keep, wake
         self._tasks: set[asyncio.Task[None]] = set()
 
-    def of(self, host: Host, request: Request, now: float) -> Permit | None:
+    def of(self, host: Host, request: Request, now: float) -> CachedFile | None:
         """None until the robots.txt is in. The host is woken then."""
         origin = origin_of(request.url)
         if _is_due(host, origin, now):
             self._begin(host, origin, self._renew(host, origin, request))
         return host.permits[origin]
 
-    def tdmrep_of(self, host: Host, request: Request, now: float) -> Permit | None:
+    def tdmrep_of(self, host: Host, request: Request, now: float) -> CachedFile | None:
         """The same for tdmrep.json."""
         place = origin_of(request.url) + tdmrep.PATH
         if _is_due(host, place, now):
@@ -97,18 +103,18 @@ class Permits:
     def adopt(self, host: Host, copy: RobotsCopy) -> None:
         """Takes a stored copy, unless a newer one is here or on its way."""
         if copy.origin in host.permits:
-            permit = host.permits[copy.origin]
-            if permit is None or permit.fetched_at >= copy.fetched_at:
+            cached = host.permits[copy.origin]
+            if cached is None or cached.fetched_at >= copy.fetched_at:
                 return
         if copy.origin.endswith(tdmrep.PATH):
             reservations = None if copy.body is None else Reservations(copy.body)
-            host.permits[copy.origin] = Permit(
+            host.permits[copy.origin] = CachedFile(
                 copy.fetched_at, copy.record, reservations=reservations
             )
             return
         rules = None if copy.body is None else Robots(copy.body, self._token)
-        host.permits[copy.origin] = Permit(copy.fetched_at, copy.record, rules)
-        in_force = [permit.rules for permit in host.permits.values() if permit and permit.rules]
+        host.permits[copy.origin] = CachedFile(copy.fetched_at, copy.record, rules)
+        in_force = [cached.rules for cached in host.permits.values() if cached and cached.rules]
         host.crawl_delay = max((rules.crawl_delay or 0.0 for rules in in_force), default=0.0)
         host.dirty |= host.record.pace.crawl_delay != host.crawl_delay
         host.record.pace.crawl_delay = host.crawl_delay
@@ -127,17 +133,19 @@ class Permits:
             self._close(host, origin, Outcome.FAILED, f"robots.txt is unreadable: {error!r}")
         else:
             self._read(host, origin, visit)
-        host.tickets.unpark()
+        host.queue.unpark()
         self._wake(host)
 
-    async def _renew_tdmrep(self, host: Host, url: str, old: Permit | None, cause: Request) -> None:
+    async def _renew_tdmrep(
+        self, host: Host, url: str, old: CachedFile | None, cause: Request
+    ) -> None:
         try:
             visit = await self._follow(url, "application/json", _TDMREP, cause)
         except Exception as error:
             _do_without(host, url, old, repr(error))
         else:
             self._read_tdmrep(host, url, old, visit)
-        host.tickets.unpark()
+        host.queue.unpark()
         self._wake(host)
 
     async def _follow(
@@ -163,11 +171,11 @@ class Permits:
         return visit
 
     def _read(self, host: Host, origin: str, visit: Visit) -> None:
-        response, error = visit.download.response, visit.download.error
+        response, error = visit.download.response, visit.download.exception
         if _is_put_off(host, origin, visit):
             return
         if response is None or visit.download.receipt is None:
-            reason = Reason(str(visit.download.trouble or error))
+            reason = Reason(str(visit.download.error or error))
             if reason.kind is Skip.PRIVATE and visit.host is host:
                 self._close(host, origin, Outcome.SKIPPED, reason)
             elif reason.kind in (Skip.DENIED, Skip.FORGOTTEN):
@@ -182,14 +190,14 @@ class Permits:
             body = response.body[: robots_txt.MAX_BYTES + 1] if access is Access.RULES else None
             self._take(host, origin, visit.download.receipt, body)
 
-    def _read_tdmrep(self, host: Host, url: str, old: Permit | None, visit: Visit) -> None:
-        response, error = visit.download.response, visit.download.error
+    def _read_tdmrep(self, host: Host, url: str, old: CachedFile | None, visit: Visit) -> None:
+        response, error = visit.download.response, visit.download.exception
         if _is_put_off(host, url, visit):
             return
-        if isinstance(error, Dismissed) and error.outcome is Outcome.DISALLOWED:
-            host.permits[url] = Permit(time.time(), closed=(error.outcome, error.reason))
+        if isinstance(error, RequestSkipped) and error.outcome is Outcome.DISALLOWED:
+            host.permits[url] = CachedFile(time.time(), closed=(error.outcome, error.reason))
         elif response is None or visit.download.receipt is None:
-            _do_without(host, url, old, str(visit.download.trouble or error))
+            _do_without(host, url, old, str(visit.download.error or error))
         elif response.status >= 500 or response.status in (408, 429):
             _do_without(host, url, old, f"HTTP {response.status}")
         else:
@@ -203,7 +211,7 @@ class Permits:
         self._keep(copy)
 
     def _close(self, host: Host, origin: str, outcome: Outcome, reason: str) -> None:
-        host.permits[origin] = Permit(time.time(), closed=(outcome, reason))
+        host.permits[origin] = CachedFile(time.time(), closed=(outcome, reason))
 
 
 def stored_permission(host: Host, url: str, token: str) -> Permission:
@@ -214,24 +222,24 @@ def stored_permission(host: Host, url: str, token: str) -> Permission:
 
 
 def _is_due(host: Host, key: str, now: float) -> bool:
-    permit = host.permits.get(key)
-    if permit is None:
+    cached = host.permits.get(key)
+    if cached is None:
         return key not in host.permits
     # A copy that is dated ahead may be of any age.
-    return not -MAX_SKEW <= now - permit.fetched_at <= robots_txt.MAX_AGE
+    return not -MAX_SKEW <= now - cached.fetched_at <= robots_txt.MAX_AGE
 
 
 def _is_put_off(host: Host, key: str, visit: Visit) -> bool:
     """If so, the file will be asked for again when it is next needed."""
-    if isinstance(visit.download.error, Postponed):
-        host.postponed_until = visit.download.error.until
+    if isinstance(visit.download.exception, Postponed):
+        host.postponed_until = visit.download.exception.until
     elif not visit.abandoned:
         return False
     del host.permits[key]
     return True
 
 
-def _do_without(host: Host, url: str, old: Permit | None, why: str) -> None:
+def _do_without(host: Host, url: str, old: CachedFile | None, why: str) -> None:
     """By TDMRep, a site that fails to give the file has none. But its last word still stands.
 
     This is not stored, so the next run asks again.
@@ -239,5 +247,5 @@ def _do_without(host: Host, url: str, old: Permit | None, why: str) -> None:
     instead = "the last copy" if old and old.reservations else "headers and tags alone"
     logger.warning("Could not read %s (%s): going by %s.", url, why, instead)
     host.permits[url] = replace(
-        old or Permit(0), fetched_at=time.time(), closed=(Outcome.FAILED, why)
+        old or CachedFile(0), fetched_at=time.time(), closed=(Outcome.FAILED, why)
     )

@@ -17,6 +17,8 @@ _WATCHED = 1024
 
 
 class SharedObjects:
+    """Gives the callbacks one object where several stored requests were made with the same one."""
+
     def __init__(self) -> None:
         self._seen_once: OrderedDict[int, tuple[str, object]] = OrderedDict()
         self._names: dict[int, str] = {}

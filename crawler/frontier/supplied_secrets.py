@@ -28,7 +28,7 @@ from crawler.redaction.credentials import (
 from crawler.redaction.known_secrets import KNOWN, encoded, is_within
 from crawler.redaction.named_values import REDACTED, Field, fields_of_body, fields_of_url
 from crawler.redaction.redact import is_login, learn_from_arguments
-from crawler.urls.tracking_parameters import is_tracking
+from crawler.urls.parameters import is_tracking
 
 # A key stays the same from request to request. A parameter with this many values selects content.
 _VALUES_OF_A_SELECTOR = {Secrecy.BY_SHAPE: 2, Secrecy.LIKELY: 3}
@@ -49,6 +49,8 @@ def learn_from_headers(request: Request, given: Request) -> None:
 
 
 class SuppliedSecrets:
+    """Tells `redaction.known_secrets` which values are the user's secrets."""
+
     def __init__(self) -> None:
         self._spider: Spider | None = None
         self._attributes: list[str] = []

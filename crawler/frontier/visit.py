@@ -19,13 +19,13 @@ from scrapy.http import Response
 from crawler.base import meta
 from crawler.base.outcomes import Outcome, Reason, Skip
 from crawler.frontier.download import Download, Retry
-from crawler.frontier.parse_slots import Turn
-from crawler.frontier.queue_entry import Shell, Ticket
+from crawler.frontier.parse_slots import ParseSlot
+from crawler.frontier.queue_entry import QueueEntry, Shell
 from crawler.frontier.render_requests import rendered_key
 from crawler.frontier.request_serializer import is_sitemap, variant_of
 from crawler.frontier.result import Result
 from crawler.store.archive.keys import Lookup, archive_key, lookup_for
-from crawler.store.values.entries import Known
+from crawler.store.values.entries import LastResponse
 from crawler.store.values.permission import Permission
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 OUR_CHOICE = (Skip.MAX_PAGES, Skip.NOT_ARCHIVED, Skip.DENIED, Skip.FORGOTTEN)
 
 
-class Dismissed(IgnoreRequest):
+class RequestSkipped(IgnoreRequest):
     """Ends a URL with this outcome. Errbacks see it as any other IgnoreRequest."""
 
     def __init__(self, outcome: Outcome, reason: str) -> None:
@@ -51,55 +51,56 @@ class Visit:
     pipeline with `current_visit()`. `permission` alone is amended later, by what the page says.
     """
 
-    ticket: Ticket
+    queued: QueueEntry
     host: Host
     request: Request
     began_at: float
     permission: Permission
     variant: bytes = field(init=False)
 
-    dismissal: Dismissed | None = None
+    skip_error: RequestSkipped | None = None
     on_record: bool = False
     """The archive answers, and no request is sent."""
     replayed: bool = False
     """It answers with the site's last word, whatever the site may say today."""
     renders: bool = False
-    """The page is to be rendered, which takes two visits: one to fetch it, and one to draw it."""
+    """The page is to be rendered, which takes two visits: one to fetch it, and one for the browser.
+    """
     shell: Shell | None = field(init=False)
     """In the second of those, what the first one got."""
 
     download: Download = field(default_factory=Download)
     result: Result = field(default_factory=Result)
 
-    turn: Turn | None = None
+    parse_slot: ParseSlot | None = None
     awaits_downloads: bool = False
     abandoned: bool = False
     done: asyncio.Event = field(default_factory=asyncio.Event)
 
     def __post_init__(self) -> None:
         self.variant = variant_of(self.request)
-        self.shell = self.ticket.shell
+        self.shell = self.queued.shell
 
     @property
     def online(self) -> bool:
-        return self.dismissal is None and not self.on_record and self.shell is None
+        return self.skip_error is None and not self.on_record and self.shell is None
 
     @property
     def in_browser(self) -> bool:
-        """It sends nothing itself, and waits for errands that need the slots."""
-        return self.dismissal is None and not self.on_record and self.shell is not None
+        """It sends nothing itself, and waits for out-of-band requests that need the slots."""
+        return self.skip_error is None and not self.on_record and self.shell is not None
 
     @property
     def archive_key(self) -> bytes:
-        return self._filed(archive_key(*self._asked))
+        return self._stored_key(archive_key(*self._asked))
 
     def lookup(self, *, offline: bool) -> Lookup:
         found = lookup_for(*self._asked, offline=offline)
         return replace(
-            found, url_key=self._filed(found.url_key), format1=self._filed(found.format1)
+            found, url_key=self._stored_key(found.url_key), format1=self._stored_key(found.format1)
         )
 
-    def _filed(self, key: bytes) -> bytes:
+    def _stored_key(self, key: bytes) -> bytes:
         return key if self.shell is None else rendered_key(key, self.request)
 
     @property
@@ -125,35 +126,35 @@ class Visit:
     def failure(self) -> str | None:
         """For an errback: what went wrong, unless it is only a limit or a ban of ours."""
         if (
-            isinstance(self.download.error, Dismissed)
-            and self.download.error.reason.kind in OUR_CHOICE
+            isinstance(self.download.exception, RequestSkipped)
+            and self.download.exception.reason.kind in OUR_CHOICE
         ):
             return None
         return (
             f"HTTP {self.download.response.status}"
             if self.download.response
-            else str(self.download.trouble or self.download.error)
+            else str(self.download.error or self.download.exception)
         )
 
     @property
     def requested_url(self) -> str:
-        return self.ticket.chain[0].url if self.ticket.chain else self.request.url
+        return self.queued.chain[0].url if self.queued.chain else self.request.url
 
     @property
-    def known(self) -> Known | None:
+    def known(self) -> LastResponse | None:
         """The last good answer to this very request, if the archive still has it."""
-        known = self.ticket.page.known if self.ticket.page else None
-        usable = known and known.variant == self.variant and self.ticket.trusts_archive
+        known = self.queued.page.known if self.queued.page else None
+        usable = known and known.variant == self.variant and self.queued.trusts_archive
         return known if usable and self.request.method == "GET" and not self.shell else None
 
-    def is_to_be_drawn(self, response: Response) -> bool:
+    def is_to_be_rendered(self, response: Response) -> bool:
         has_page = (
             self.download.page is not None and bool(response.body) and 200 <= response.status < 300
         )
         return self.renders and self.shell is None and has_page
 
     def again(self, retry: Retry) -> Request:
-        """For a middleware to return. The scheduler queues the ticket's own request again."""
+        """For a middleware to return. The scheduler queues the queue entry's own request again."""
         self.download.retry = retry
         return self.request
 

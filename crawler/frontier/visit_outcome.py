@@ -1,4 +1,4 @@
-"""What a finished visit comes to: its outcome, and its entry for the journal."""
+"""What a finished visit comes to: its outcome, and its entry for the commit."""
 
 import hashlib
 from dataclasses import replace
@@ -7,29 +7,32 @@ from scrapy.exceptions import IgnoreRequest, StopDownload
 
 from crawler.base import meta
 from crawler.base.outcomes import BAD, GOOD, Cause, Outcome, Reason, Skip, outcome_of_status
-from crawler.downloader.errors import Fault
-from crawler.frontier.visit import Dismissed, Visit
+from crawler.downloader.errors import ErrorKind
+from crawler.frontier.visit import RequestSkipped, Visit
 from crawler.redaction.known_secrets import KNOWN, LOST
 from crawler.redaction.redact import redact_reason, redact_url
-from crawler.rules.challenges.detection import Kind
+from crawler.rules.challenges.detection import PageKind
 from crawler.rules.challenges.redirects import place_mark, place_of
 from crawler.store.archive import warc
-from crawler.store.values.entries import Entry, Exchange, Known
+from crawler.store.values.entries import CommitEntry, Exchange, LastResponse
 
 SAVED_BY_LASTMOD = "lastmod"
-_SKIPS = {Fault.TOO_LARGE: Skip.SIZE, Fault.UNWANTED_TYPE: Skip.TYPE}
+_SKIPS = {ErrorKind.TOO_LARGE: Skip.SIZE, ErrorKind.UNWANTED_TYPE: Skip.TYPE}
 
 
-def entry_for(visit: Visit, *, has_baseline: bool) -> Entry:
+def entry_for(visit: Visit, *, has_baseline: bool) -> CommitEntry:
     """No baseline speaks for a probe, or for a page from an old part of the archive."""
-    ticket, page = visit.ticket, visit.ticket.page
-    entry = Entry(
-        visit.host.id, exchange=_exchange(visit), items=visit.result.items, leads=visit.result.leads
+    queued, page = visit.queued, visit.queued.page
+    entry = CommitEntry(
+        visit.host.id,
+        exchange=_exchange(visit),
+        items=visit.result.items,
+        discovered=visit.result.discovered,
     )
     if page is None:
         return entry
     entry.page, entry.url_key, entry.listings = page.id, page.url_key, visit.result.listings
-    entry.attempts, entry.not_before = ticket.attempts, ticket.not_before
+    entry.attempts, entry.not_before = queued.attempts, queued.not_before
     entry.outcome, reason = _outcome(visit, owes_record=page.had_record and has_baseline)
     # A redirect, or a challenge that we gave up on, never reaches the spider as a response.
     answer = visit.download.response or (
@@ -42,9 +45,11 @@ def entry_for(visit: Visit, *, has_baseline: bool) -> Entry:
     if visit.replayed:
         return entry
     if visit.download.judgement.retract:
-        entry.bears_out = visit.download.judgement.template
+        entry.confirms = visit.download.judgement.template
     elif entry.outcome in (*GOOD, Outcome.REDIRECT) and not page.volatile:
-        entry.doubt = SAVED_BY_LASTMOD if visit.on_record else visit.download.judgement.template
+        entry.provisional = (
+            SAVED_BY_LASTMOD if visit.on_record else visit.download.judgement.template
+        )
     if entry.outcome is Outcome.REDIRECT:
         entry.place = place_mark(place_of(visit.request.url))
         entry.bounces = page.bounces
@@ -56,7 +61,7 @@ def entry_for(visit: Visit, *, has_baseline: bool) -> Entry:
     # Nor does a redirect to another spelling of this URL, such as /docs to /docs/.
     entry.spoils_known &= not (
         visit.download.follow_up is not None
-        and any(lead.url_key == page.url_key for lead in visit.result.leads)
+        and any(candidate.url_key == page.url_key for candidate in visit.result.discovered)
     )
     return entry
 
@@ -84,9 +89,13 @@ def _outcome(visit: Visit, *, owes_record: bool) -> tuple[Outcome, str | None]:
         return Outcome.INVALID, visit.result.invalid
     if not visit.result.items and visit.result.skipped is not None:
         return Outcome.SKIPPED, visit.result.skipped
-    if not visit.result.items and owes_record and visit.download.judgement.kind is not Kind.SHELL:
+    if (
+        not visit.result.items
+        and owes_record
+        and visit.download.judgement.kind is not PageKind.SHELL
+    ):
         return Outcome.INVALID, "it gave a record in the baseline, and now gives none"
-    if not visit.result.items and visit.download.judgement.kind is Kind.SHELL:
+    if not visit.result.items and visit.download.judgement.kind is PageKind.SHELL:
         if visit.shell is not None:
             return Outcome.FAILED, "still an empty app shell after rendering"
         if owes_record:
@@ -96,14 +105,14 @@ def _outcome(visit: Visit, *, owes_record: bool) -> tuple[Outcome, str | None]:
 
 
 def _outcome_of_error(visit: Visit) -> tuple[Outcome, str]:
-    error = visit.download.error
-    if isinstance(error, Dismissed):
+    error = visit.download.exception
+    if isinstance(error, RequestSkipped):
         return error.outcome, error.reason
     if isinstance(error, (IgnoreRequest, StopDownload)):
         return Outcome.SKIPPED, Skip.IGNORED.because(error) if str(error) else Skip.IGNORED
-    if visit.download.trouble is not None and visit.download.trouble.fault in _SKIPS:
-        return Outcome.SKIPPED, _SKIPS[visit.download.trouble.fault].because(visit.download.trouble)
-    return Outcome.FAILED, str(visit.download.trouble or f"{type(error).__name__}: {error}")
+    if visit.download.error is not None and visit.download.error.fault in _SKIPS:
+        return Outcome.SKIPPED, _SKIPS[visit.download.error.fault].because(visit.download.error)
+    return Outcome.FAILED, str(visit.download.error or f"{type(error).__name__}: {error}")
 
 
 def _exchange(visit: Visit) -> Exchange | None:
@@ -111,14 +120,14 @@ def _exchange(visit: Visit) -> Exchange | None:
         return None
     request = visit.request
     if (
-        isinstance(visit.download.error, Dismissed)
-        and visit.download.error.reason.kind is Skip.USAGE
+        isinstance(visit.download.exception, RequestSkipped)
+        and visit.download.exception.reason.kind is Skip.USAGE
     ):
-        capture = capture.without_body(visit.download.error.reason)
+        capture = capture.without_body(visit.download.exception.reason)
     if not visit.download.screened and KNOWN:
         capture = _unscreened(capture, has_secrets=meta.SECRETS in request.meta)
     # Only a start URL needs its site's sitemaps when it is read again, and there may be many.
-    start = visit.ticket.page is not None and visit.ticket.page.start
+    start = visit.queued.page is not None and visit.queued.page.start
     permission = visit.permission if start else replace(visit.permission, sitemaps=())
     return Exchange(
         record=capture.record,
@@ -157,12 +166,12 @@ def _unscreened(capture: warc.Capture, *, has_secrets: bool) -> warc.Capture:
     return capture
 
 
-def _known(visit: Visit) -> Known | None:
+def _known(visit: Visit) -> LastResponse | None:
     response, receipt, body, page = (
         visit.download.response,
         visit.download.receipt,
         visit.download.body,
-        visit.ticket.page,
+        visit.queued.page,
     )
     if not (response and receipt and body and page) or response.status != 200:
         return None
@@ -174,7 +183,7 @@ def _known(visit: Visit) -> Known | None:
     if visit.download.archived_body is not None and LOST in visit.download.archived_body:
         return None
     keys = b"".join(sorted(item.fields_hash for item in visit.result.items))
-    return Known(
+    return LastResponse(
         variant=visit.variant,
         record=receipt.record,
         etag=response.headers.get("ETag"),
@@ -186,24 +195,27 @@ def _known(visit: Visit) -> Known | None:
     )
 
 
-def try_patience(visit: Visit, entry: Entry) -> bool:
+def feed_breaker(visit: Visit, entry: CommitEntry) -> bool:
     """Tells the host how its page ended. Says whether its source's outlook is now wanted."""
-    patience = visit.host.patience
-    if not visit.ticket.counted or visit.dismissal is not None or visit.replayed:
+    breaker = visit.host.breaker
+    if not visit.queued.counted or visit.skip_error is not None or visit.replayed:
         return False
     if entry.outcome in GOOD:
-        patience.good_page(gave_items=bool(entry.items))
+        breaker.good_page(gave_items=bool(entry.items))
     elif entry.outcome in BAD:
-        patience.bad_page()
-    return patience.wants_outlook
+        breaker.bad_page()
+    return breaker.wants_outlook
 
 
-def spot_check(visit: Visit, entry: Entry, now: float) -> None:
+def spot_check(visit: Visit, entry: CommitEntry, now: float) -> None:
     """Compares a page that its sitemap called unchanged with what we had of it."""
     old, new, host = visit.known, entry.known, visit.host
-    if entry.doubt == SAVED_BY_LASTMOD and (host.record.lastmod_lied_at or 0) >= visit.began_at:
-        entry.bears_out = SAVED_BY_LASTMOD
-    if not visit.ticket.spot_check or old is None:
+    if (
+        entry.provisional == SAVED_BY_LASTMOD
+        and (host.record.lastmod_lied_at or 0) >= visit.began_at
+    ):
+        entry.confirms = SAVED_BY_LASTMOD
+    if not visit.queued.spot_check or old is None:
         return
     # Equal items will do: a rotating advert is no change.
     if new and (
@@ -213,4 +225,4 @@ def spot_check(visit: Visit, entry: Entry, now: float) -> None:
         host.spot_checks.passed += 1
     elif new or entry.outcome in (Outcome.GONE, Outcome.REDIRECT):
         host.record.lastmod_lied_at, host.dirty = now, True
-        entry.bears_out = SAVED_BY_LASTMOD
+        entry.confirms = SAVED_BY_LASTMOD

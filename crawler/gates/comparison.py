@@ -11,13 +11,14 @@ from crawler.rules.profiles.field_profiles import FieldProfile
 from crawler.rules.profiles.profile import Profile
 from crawler.rules.profiles.quantiles import Spread
 from crawler.rules.profiles.statistics import count_fell, share_rose
-from crawler.urls.parameter_names import words_in_name
+from crawler.urls.parameters import words_in_name
 
 # The share of a catalogue that may go, and come, on an ordinary night.
 _CHURN = 0.2
 # Pages grow for harmless reasons far more often than they shrink.
 _GROWTH = 3
-# Counters climb and stocks run down, so whole numbers must move by a slip of the unit.
+# Counters climb and stocks run down, so whole numbers must move as far as a wrong unit would move
+# them.
 _WHOLE_NUMBERS = 8
 # From this many rows, a loss this large is not put down to the pages that happened to come.
 _PLAIN_ROWS, _PLAIN_LOSS = 40, 0.2
@@ -47,6 +48,8 @@ class Check:
 
 @dataclass(frozen=True)
 class Comparison:
+    """Holds one source's profile in this run against its profile in one baseline."""
+
     before: Profile
     now: Profile
     history: Sequence[Profile]
@@ -186,7 +189,7 @@ class Comparison:
                 return
             factor = max(factor, _WHOLE_NUMBERS)
         for up in (True, False):
-            # A slip of the unit stretches the values; ids that advance only move along.
+            # A wrong unit stretches the values; ids that advance only move along.
             if up and may_count and _width(new.numbers) <= _width(old.numbers) * factor / 2:
                 continue
             moved = shift(old.numbers, new.numbers, factor, up=up, clustering=alike)

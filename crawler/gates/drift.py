@@ -20,7 +20,7 @@ _ALLOWANCE = {
 }
 # What an older baseline may spend, beside that. A slide gathers evidence as it goes on.
 _OLDER = 0.1
-_MOST_TOLD = 10
+_MAX_TOLD = 10
 
 _STEADY = {
     "fill": "no fill rate fell",
@@ -62,8 +62,8 @@ def drift_gates(
     gates = []
     for gate, by_field in failed.items():
         messages = list(by_field.values())
-        if len(messages) > _MOST_TOLD + 1:
-            messages[_MOST_TOLD:] = [f"{source}: {len(messages) - _MOST_TOLD} more fields moved"]
+        if len(messages) > _MAX_TOLD + 1:
+            messages[_MAX_TOLD:] = [f"{source}: {len(messages) - _MAX_TOLD} more fields moved"]
         gates += [Gate(gate, False, message, source) for message in messages]
         if not messages and gate in checked:
             gates.append(Gate(gate, True, _pass(source, checked[gate], history[0], now), source))

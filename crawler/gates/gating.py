@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from crawler.base.outcomes import Outcome
-from crawler.gates.judging import Judge, Judgement, Standards
+from crawler.gates.judging import Judge, SourceVerdict, Standards
 from crawler.store.dataset.publishing import publish
 from crawler.store.queries.tallies import has_items, run_tally
 from crawler.store.queries.verdicts import save_verdicts, take_judged, to_judge
@@ -17,6 +17,12 @@ _AT_ONCE = 200
 
 @dataclass(frozen=True)
 class Gating:
+    """Has `Judge` weigh each finished source, and stores the verdict with the publication.
+
+    It runs on the store's thread: during the crawl for sources that are done, and at the end for
+    the rest. The items of a source that fails are held.
+    """
+
     worker: Worker
     standards: Standards
 
@@ -68,7 +74,7 @@ class Gating:
         worker.write_files()
         return str(rows[-1].source) if len(rows) == _AT_ONCE else None
 
-    def _row(self, judgement: Judgement) -> dict[str, Any]:
+    def _row(self, judgement: SourceVerdict) -> dict[str, Any]:
         gates = [asdict(gate) for gate in judgement.gates]
         return {
             "run": self.worker.run.id,

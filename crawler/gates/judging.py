@@ -31,7 +31,7 @@ class Standards:
     """What a job's sources are held to."""
 
     rules: GateRules
-    least_success: float
+    min_success: float
     historic: bool
     needs_items: bool
     """The spider has no other way to notice that it matches nothing at all."""
@@ -59,7 +59,7 @@ class Standards:
 
 
 @dataclass(frozen=True)
-class Judgement:
+class SourceVerdict:
     source: str
     tally: Tally
     gates: list[Gate]
@@ -75,7 +75,11 @@ class Judgement:
 
 @dataclass(frozen=True)
 class Judge:
-    """Reads one snapshot of the store, and writes nothing."""
+    """Applies the gates to some sources, and gives a `SourceVerdict` for each.
+
+    Its `Standards` come from MIN_SUCCESS_RATE and GATES. It reads one snapshot of the store, and
+    writes nothing.
+    """
 
     db: Connection
     folder: Folder
@@ -85,7 +89,7 @@ class Judge:
     """No limit ended the run before these sources were done."""
     run_is_complete: bool
 
-    def judge(self, rows: Sequence[Row[Any]]) -> list[Judgement]:
+    def judge(self, rows: Sequence[Row[Any]]) -> list[SourceVerdict]:
         """Takes what `to_judge` gives."""
         db, run, names = self.db, self.run, [row.source for row in rows]
         tallies = source_tallies(db, run.id, names)
@@ -118,7 +122,7 @@ class Judge:
         sources: int,
         run_is_empty: bool,
         left_alone: bool,
-    ) -> Judgement:
+    ) -> SourceVerdict:
         source, standards = row.source, self.standards
         asked_for = not standards.only_sources or source in standards.only_sources
         whole = self.finished and asked_for and tally.ran_its_course
@@ -130,7 +134,7 @@ class Judge:
             source,
             tally,
             seeded=row.seeded,
-            least_success=standards.least_success,
+            min_success=standards.min_success,
             needs_items=standards.counts_items
             and owes_items
             and bool(tally.good or not tally.pages),
@@ -157,7 +161,7 @@ class Judge:
         of_note = tally.gave_a_page or tally.bad or not all(gate.passed for gate in gates)
         # Links from another source may be missing if that one had a bad night.
         complete = self.finished and tally.complete and (self.run_is_complete or not row.entangled)
-        return Judgement(source, tally, gates, profile if of_note else None, whole, complete)
+        return SourceVerdict(source, tally, gates, profile if of_note else None, whole, complete)
 
 
 def _history(stored: Mapping[str, list[str]], source: str) -> list[Profile]:

@@ -1,4 +1,4 @@
-"""The account of a run, which is its run.json."""
+"""The result of a run, which is its run.json."""
 
 import json
 from dataclasses import asdict, dataclass, field
@@ -15,7 +15,7 @@ from crawler.gates.source_gates import Gate
 from crawler.store.dataset import stored_items
 from crawler.store.dataset.partitions import lost_among
 from crawler.store.files.data_folder import Folder, run_path
-from crawler.store.queries.policy_counts import Harvest, harvest_of
+from crawler.store.queries.policy_counts import PolicyCounts, policy_counts_of
 from crawler.store.queries.tallies import Problem, hosts_with_reason, problems, run_tally
 from crawler.store.queries.trap_cuts import Trap, traps
 from crawler.store.queries.verdicts import gate_results
@@ -23,11 +23,13 @@ from crawler.store.runs.jobs import Run, workers_of
 from crawler.store.runs.versions import Version, versions
 
 FORMAT = 1
-_MOST_SOURCES_SHOWN = 500
+_MAX_SOURCES_SHOWN = 500
 
 
 @dataclass
-class Account:
+class RunResult:
+    """A run's status, counts, gates and problems. Its fields are the keys of run.json."""
+
     status: Status
     run: str
     spider: str
@@ -58,7 +60,7 @@ class Account:
     left_alone: dict[str, str] = field(default_factory=dict)
     versions: list[Version] = field(default_factory=list)
     """When the spider's schemas and extractors changed, up to this run."""
-    policy: Harvest | None = None
+    policy: PolicyCounts | None = None
     notes: list[str] = field(default_factory=list)
     feeds: dict[str, int] = field(default_factory=dict)
     held_feeds: dict[str, int] = field(default_factory=dict)
@@ -68,31 +70,31 @@ class Account:
     @classmethod
     def begin(
         cls, run: Run, arguments: dict[str, str], ending: str, elapsed: float, now: float
-    ) -> "Account":
+    ) -> "RunResult":
         """What is known without the store. It stands as it is if the store cannot be read."""
         times = (iso(run.started_at), iso(now), round(elapsed, 3))
         return cls(Status.CRASHED, run.name, run.spider, arguments, run.mode, *times, ending)
 
     @classmethod
-    def read(cls, folder: Folder, run: str) -> "Account":
+    def read(cls, folder: Folder, run: str) -> "RunResult":
         return TypeAdapter(cls).validate_json(folder.files.read(run_path(run)))
 
-    def count(self, db: Connection, run: int, most_failed_sources: float) -> None:
+    def count(self, db: Connection, run: int, max_failed_sources: float) -> None:
         tally = run_tally(db, run)
         self.workers = workers_of(db, run)
         self.pages |= {str(outcome): number for outcome, number in tally.pages.items()}
         self.skipped = dict(+tally.skipped)
         self.unread_sitemaps = tally.unread_sitemaps
         self.items, self.items_held, self.items_invalid = stored_items.counts(db, run)
-        passed, failed, stored = gate_results(db, run, _MOST_SOURCES_SHOWN)
+        passed, failed, stored = gate_results(db, run, _MAX_SOURCES_SHOWN)
         self.sources = {"passed": passed, "failed": failed}
-        overall = sources_gate(passed, failed, most_failed_sources)
+        overall = sources_gate(passed, failed, max_failed_sources)
         self.gates = [*(Gate(**gate) for text in stored for gate in json.loads(text)), overall]
         self.status = status_of(self.ending, tally, overall)
         # With no page at all, whatever became of the URLs is the explanation.
         harmless = {Outcome.DISALLOWED, Outcome.GONE, Outcome.SKIPPED} if not tally.good else set()
         self.problems = problems(db, run, BAD | harmless)
-        self.policy = harvest_of(db, run)
+        self.policy = policy_counts_of(db, run)
         self.traps = traps(db, run) if self.skipped.get(Skip.TRAP) else []
         self.versions = versions(db, self.spider)
         self.left_alone = hosts_with_reason(db, run, Cause.LEFT_ALONE)

@@ -27,10 +27,10 @@ def is_resumable(ending: str) -> bool:
     return ending in _RESUMABLE
 
 
-def sources_gate(passed: int, failed: int, most_failed: float) -> Gate:
+def sources_gate(passed: int, failed: int, max_failed: float) -> Gate:
     """Among many sources some always fail. Among few, each one matters."""
     total = passed + failed
-    allowed = int(total * most_failed + 1e-9) if total >= _MANY_SOURCES else 0
+    allowed = int(total * max_failed + 1e-9) if total >= _MANY_SOURCES else 0
     message = f"{failed} of {total} sources failed their gates, where {allowed} may"
     return Gate("sources", failed <= allowed, message)
 

@@ -11,7 +11,7 @@ from crawler.rules.profiles.statistics import distributions_differ, mean_rose
 _PART = 0.2
 _FAR = 4
 # No choice of pages explains a median that moves by this factor.
-_SLIP = 30
+_TYPO = 30
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def shift(
     part = _gap(old, new, step * _FAR)
     if not all_moved and part < _PART:
         return None
-    if moves[1] >= log(_SLIP):
+    if moves[1] >= log(_TYPO):
         clustering = min(clustering, 1)
     old_size, new_size = old_size / clustering, new_size / clustering
     # The first is the stronger when all values move, the second when a part does.

@@ -19,12 +19,12 @@ class Gate:
 
 
 def gates_for(
-    source: str, tally: Tally, *, seeded: bool, least_success: float, needs_items: bool = False
+    source: str, tally: Tally, *, seeded: bool, min_success: float, needs_items: bool = False
 ) -> list[Gate]:
     if tally.banned:
         return []
     objections = [Gate("spider", False, f"{source}: {why}", source) for why in tally.objections]
-    gates = objections + _by_pages(source, tally, seeded and not objections, least_success)
+    gates = objections + _by_pages(source, tally, seeded and not objections, min_success)
     if needs_items and seeded and not tally.items and all(gate.passed for gate in gates):
         gates.append(
             Gate(
@@ -59,7 +59,7 @@ def with_loss(gate: Gate, items_before: int, missing: list[str]) -> Gate:
     return replace(gate, message=message)
 
 
-def _by_pages(source: str, tally: Tally, seeded: bool, least_success: float) -> list[Gate]:
+def _by_pages(source: str, tally: Tally, seeded: bool, min_success: float) -> list[Gate]:
     """No gates for a source that has nothing to judge, such as one that only redirected."""
     good, bad, shells = tally.good, tally.bad, tally.skipped[Skip.RENDERING]
     if not (good or bad or shells):
@@ -77,10 +77,10 @@ def _by_pages(source: str, tally: Tally, seeded: bool, least_success: float) -> 
         message = f"{source}: {good} of {good + bad} pages succeeded"
         if bad:
             # Rounded down, so that a rate just short of the mark is never shown as meeting it.
-            message += f" ({int(rate * 1000) / 10}%, where {least_success * 100:g}% is needed"
-            message += "; one bad page is forgiven)" if bad == 1 and rate < least_success else ")"
+            message += f" ({int(rate * 1000) / 10}%, where {min_success * 100:g}% is needed"
+            message += "; one bad page is forgiven)" if bad == 1 and rate < min_success else ")"
             message += f": {', '.join(what)}"
-        gates.append(Gate("success", bad <= 1 or rate >= least_success, message, source))
+        gates.append(Gate("success", bad <= 1 or rate >= min_success, message, source))
     if seeded and not good and not tally.items and all(gate.passed for gate in gates):
         what += [f"{shells} {Skip.RENDERING}"] if shells else []
         gates.append(Gate(PAGES, False, f"{source} gave no usable page: {', '.join(what)}", source))

@@ -6,7 +6,7 @@ import shlex
 from crawler.base.outcomes import Reason, Skip, Status
 from crawler.base.terminal import count, printable
 from crawler.base.times import span
-from crawler.gates.run_result import Account
+from crawler.gates.run_result import RunResult
 from crawler.gates.run_status import OFFLINE, POSTPONED
 from crawler.gates.source_gates import PAGES
 from crawler.redaction.redact import without_password
@@ -14,54 +14,59 @@ from crawler.store.files.data_folder import Folder, report_path, run_path
 from crawler.store.queries.tallies import Problem
 from crawler.store.queries.trap_cuts import Trap, override
 
-_MOST = 3
+_MAX_COUNT = 3
 
 
-def summary(account: Account, folder: Folder) -> list[str]:
+def summary(run_result: RunResult, folder: Folder) -> list[str]:
     """`folder` has DATA_DIR as the user gave it."""
-    pages = ", ".join(f"{n:,} {outcome}" for outcome, n in account.pages.items() if n)
-    items = [f"{account.items:,} published"]
-    items += [f"{account.items_held:,} held back"] if account.items_held else []
+    pages = ", ".join(f"{n:,} {outcome}" for outcome, n in run_result.pages.items() if n)
+    items = [f"{run_result.items:,} published"]
+    items += [f"{run_result.items_held:,} held back"] if run_result.items_held else []
     items += (
-        [f"{account.items_invalid:,} invalid (kept in {folder.shown}/aside)"]
-        if account.items_invalid
+        [f"{run_result.items_invalid:,} invalid (kept in {folder.shown}/aside)"]
+        if run_result.items_invalid
         else []
     )
-    changed = [change for v in account.versions if v.run == account.run for change in v.changes]
-    report = os.path.expanduser(f"{folder.shown}/{report_path(account.run)}")  # noqa: PTH111
+    changed = [
+        change for v in run_result.versions if v.run == run_result.run for change in v.changes
+    ]
+    report = os.path.expanduser(f"{folder.shown}/{report_path(run_result.run)}")  # noqa: PTH111
     reported = folder.bucket or os.path.isfile(report)  # noqa: PTH113 (never raises)
-    accept = f"if the data is right after all: {accept_command(account.run, folder)}"
-    can_accept = account.status is Status.FAILED and account.sources.get("failed")
+    accept = f"if the data is right after all: {accept_command(run_result.run, folder)}"
+    can_accept = run_result.status is Status.FAILED and run_result.sources.get("failed")
     rows = [
-        ("URLs", f"{sum(account.pages.values()):,}: {pages}" if pages else "none"),
-        ("Skipped", ", ".join(f"{n:,} {why}" for why, n in account.skipped.items())),
+        ("URLs", f"{sum(run_result.pages.values()):,}: {pages}" if pages else "none"),
+        ("Skipped", ", ".join(f"{n:,} {why}" for why, n in run_result.skipped.items())),
         ("Items", ", ".join(items)),
-        ("Policy", str(account.policy or "")),
+        ("Policy", str(run_result.policy or "")),
         *(
             ("Gate", gate)
-            for gate in _few([g.message for g in account.gates if not g.passed and g.source])
+            for gate in _few([g.message for g in run_result.gates if not g.passed and g.source])
         ),
-        *(("Problem", line) for line in _few([_problem(problem) for problem in account.problems])),
-        *(("Trap", line) for line in _few([_trap(trap) for trap in account.traps])),
+        *(
+            ("Problem", line)
+            for line in _few([_problem(problem) for problem in run_result.problems])
+        ),
+        *(("Trap", line) for line in _few([_trap(trap) for trap in run_result.traps])),
         *(("Changed", change[:300]) for change in _few(changed)),
-        *(("Note", note) for note in notes(account)),
-        *(("Feed", f"{path} ({count(n, 'item')})") for path, n in account.feeds.items()),
+        *(("Note", note) for note in notes(run_result)),
+        *(("Feed", f"{path} ({count(n, 'item')})") for path, n in run_result.feeds.items()),
         *(
             ("Held", f"{path} ({count(n, 'item')}, not published)")
-            for path, n in account.held_feeds.items()
+            for path, n in run_result.held_feeds.items()
         ),
-        ("Data", f"{folder.shown}, with this run in {run_path(account.run)}"),
+        ("Data", f"{folder.shown}, with this run in {run_path(run_result.run)}"),
         ("Accept", accept if can_accept else ""),
         ("Report", report if reported else ""),
     ]
-    lines = [headline(account)]
+    lines = [headline(run_result)]
     return [
         printable(line) for line in lines + [f"  {name:<8}{text}" for name, text in rows if text]
     ]
 
 
-def headline(account: Account) -> str:
-    return f"Run {account.status} after {span(account.elapsed)}{_why(account)}"
+def headline(run_result: RunResult) -> str:
+    return f"Run {run_result.status} after {span(run_result.elapsed)}{_why(run_result)}"
 
 
 def accept_command(run: str, folder: Folder) -> str:
@@ -76,31 +81,31 @@ def accept_command(run: str, folder: Folder) -> str:
     return " -s ".join([f"mannerly accept {run}", *map(shlex.quote, settings)])
 
 
-def _why(account: Account) -> str:
+def _why(run_result: RunResult) -> str:
     resume = "Run the same command again to resume."
-    match account.status:
+    match run_result.status:
         case Status.PASSED:
-            failed = account.sources.get("failed")
+            failed = run_result.sources.get("failed")
             return f", though {count(failed, 'source')} failed." if failed else "."
         case Status.PARTIAL:
-            return f": it was ended by {account.ending}."
-        case Status.FAILED if account.error and not account.sources.get("failed"):
-            return f": {account.error}."
+            return f": it was ended by {run_result.ending}."
+        case Status.FAILED if run_result.error and not run_result.sources.get("failed"):
+            return f": {run_result.error}."
         case Status.FAILED:
-            total = count(sum(account.sources.values()), "source")
-            return f": {account.sources['failed']:,} of {total} did not pass the gates."
+            total = count(sum(run_result.sources.values()), "source")
+            return f": {run_result.sources['failed']:,} of {total} did not pass the gates."
         case Status.BLOCKED:
-            return f": {account.error or 'no source gave a page'}."
+            return f": {run_result.error or 'no source gave a page'}."
         case Status.CRASHED:
-            return f": {account.error or 'the spider raised in start()'}. {resume}"
-    if account.error:
-        return f": {account.error}. {resume}"
-    if account.ending == POSTPONED:
+            return f": {run_result.error or 'the spider raised in start()'}. {resume}"
+    if run_result.error:
+        return f": {run_result.error}. {resume}"
+    if run_result.ending == POSTPONED:
         asked = "a host asked for a longer wait than RETRY_MAX_ELAPSED"
-        return f": {asked}. Run the same command again after {account.run_again_at}."
+        return f": {asked}. Run the same command again after {run_result.run_again_at}."
     return (
         f": our own network seems to be down. {resume}"
-        if account.ending == OFFLINE
+        if run_result.ending == OFFLINE
         else f". {resume}"
     )
 
@@ -117,37 +122,41 @@ def _trap(trap: Trap) -> str:
     return f"{trap.pattern}: {count(trap.cut, 'URL')} cut{after} ({example}{trap.example[:200]})"
 
 
-def notes(account: Account) -> list[str]:
+def notes(run_result: RunResult) -> list[str]:
     found = _few(
         [
             f"{host} was left alone after {Reason(why).detail}."
-            for host, why in account.left_alone.items()
+            for host, why in run_result.left_alone.items()
         ]
     )
-    if account.status is not Status.BLOCKED:
-        found += _few([f"{g.message}." for g in account.gates if g.name == PAGES and g.passed])
-    if shells := account.skipped.get(Skip.RENDERING):
+    if run_result.status is not Status.BLOCKED:
+        found += _few([f"{g.message}." for g in run_result.gates if g.name == PAGES and g.passed])
+    if shells := run_result.skipped.get(Skip.RENDERING):
         found.append(
             f"{count(shells, 'page')} came as an empty app shell, which needs rendering: "
             "add -a render=1, or `render = True` to the spider."
         )
-    if account.traps:
+    if run_result.traps:
         found.append(
             "To fetch what was cut as a trap, match its URLs with a regular expression, as in "
-            f"{override(account.traps[0].pattern)}, or set TRAPS_ENABLED=0."
+            f"{override(run_result.traps[0].pattern)}, or set TRAPS_ENABLED=0."
         )
-    if account.skipped.get(Skip.PRIVATE):
+    if run_result.skipped.get(Skip.PRIVATE):
         found.append(
             "Private addresses are fetched only as start URLs, or within ALLOWED_NETWORKS."
         )
     if (
-        account.unread_sitemaps
-        and not account.status.resumable
-        and account.status is not Status.PARTIAL
+        run_result.unread_sitemaps
+        and not run_result.status.resumable
+        and run_result.status is not Status.PARTIAL
     ):
-        found.append(f"{count(account.unread_sitemaps, 'sitemap')} could not be read.")
-    return found + account.notes
+        found.append(f"{count(run_result.unread_sitemaps, 'sitemap')} could not be read.")
+    return found + run_result.notes
 
 
 def _few(lines: list[str]) -> list[str]:
-    return lines if len(lines) <= _MOST + 1 else [*lines[:_MOST], "... and more, in run.json"]
+    return (
+        lines
+        if len(lines) <= _MAX_COUNT + 1
+        else [*lines[:_MAX_COUNT], "... and more, in run.json"]
+    )

@@ -14,7 +14,7 @@ from sqlalchemy import Connection, Row
 from crawler.base.errors import UserError
 from crawler.gates.run_status import FINISHED
 from crawler.store import crash_recovery
-from crawler.store.cluster.heartbeat import Pulse
+from crawler.store.cluster.heartbeat import Heartbeat
 from crawler.store.cluster.leases import LEASE_SECONDS
 from crawler.store.cluster.membership import join_to_accept
 from crawler.store.dataset import stored_items
@@ -58,7 +58,7 @@ def accept(database: Database, folder: Folder, run: Run, sources: Sequence[str])
                     _publish(db, run, part, result)
             write_files(database, folder, run, crash_recovery.scratch_file(folder, worker))
         with database.read() as db:
-            result.items = _amend_account(db, folder, run) - published_before
+            result.items = _amend_run_result(db, folder, run) - published_before
     if result.superseded and not (result.accepted or result.already_accepted):
         source, later = next(iter(result.superseded.items()))
         raise UserError(
@@ -108,26 +108,28 @@ def _as_worker(database: Database, folder: Folder, run: Run) -> Iterator[str]:
         with database.write() as db:
             lock = try_lock(folder.lock(name))
             join_to_accept(db, name, run.id, time.time())
-    pulse = Pulse(database, name, LEASE_SECONDS)
+    heartbeat = Heartbeat(database, name, LEASE_SECONDS)
     try:
-        with pulse.beating():
+        with heartbeat.beating():
             yield name
         with database.locked("start"):
             crash_recovery.retire(database, folder, name, run.id)
     finally:
-        pulse.stop()
+        heartbeat.stop()
         if lock is not None:
             os.close(lock)
 
 
-def _amend_account(db: Connection, folder: Folder, run: Run) -> int:
+def _amend_run_result(db: Connection, folder: Folder, run: Run) -> int:
     """The verdict stays, as history. Returns how many items the run has now published."""
     published, held, _ = stored_items.counts(db, run.id)
     path = run_path(run.name)
     if folder.files.size_of(path):
-        account = json.loads(folder.files.read(path))
-        account |= {"items": published, "items_held": held}
-        account["accepted"] = sorted(row.source for row in verdicts_of(db, run.id) if row.accepted)
+        run_result = json.loads(folder.files.read(path))
+        run_result |= {"items": published, "items_held": held}
+        run_result["accepted"] = sorted(
+            row.source for row in verdicts_of(db, run.id) if row.accepted
+        )
         with folder.files.replacing(path) as file:
-            file.write(json.dumps(account, indent=2).encode() + b"\n")
+            file.write(json.dumps(run_result, indent=2).encode() + b"\n")
     return published

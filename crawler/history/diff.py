@@ -11,10 +11,10 @@ from sqlalchemy import Connection, Row
 
 from crawler.base.errors import UserError
 from crawler.base.outcomes import GOOD, Outcome
-from crawler.store.archive.segments import Reader, reading
+from crawler.store.archive.segments import SegmentReader, reading
 from crawler.store.files.data_folder import Folder
 from crawler.store.queries.diff_matching import (
-    Kind,
+    ChangeKind,
     compared,
     count_differences,
     differing_rows,
@@ -80,13 +80,13 @@ class Diff:
         self.unreadable = 0
         """How many records have been left out of the lists, as their files are damaged."""
 
-    def records(self, kind: Kind, most: int | None = None) -> Iterator[Difference]:
+    def records(self, kind: ChangeKind, limit: int | None = None) -> Iterator[Difference]:
         """By source, and then in the order of the crawl."""
         with reading(self._folder) as reader, reading(self._folder) as old_reader:
-            if kind is Kind.CHANGED:
+            if kind is ChangeKind.CHANGED:
                 pairs = zip(
-                    differing_rows(self._db, kind, "new", most),
-                    earlier_rows(self._db, most),
+                    differing_rows(self._db, kind, "new", limit),
+                    earlier_rows(self._db, limit),
                     strict=True,
                 )
                 for row, earlier in pairs:
@@ -97,10 +97,12 @@ class Diff:
                         found.fields = changed_fields(_fields(old), found.item)
                         yield found
                 return
-            for row in differing_rows(self._db, kind, "new" if kind is Kind.ADDED else "old", most):
+            for row in differing_rows(
+                self._db, kind, "new" if kind is ChangeKind.ADDED else "old", limit
+            ):
                 if line := self._line(reader, row):
                     found = _difference(line)
-                    if kind is not Kind.ADDED:
+                    if kind is not ChangeKind.ADDED:
                         found.outcome, found.reason = row.outcome, self._reason(kind, row)
                     yield found
 
@@ -108,20 +110,20 @@ class Diff:
         """One JSON object, with a record on each line."""
         yield f'{{"old_run": "{self.old.name}", "new_run": "{self.new.name}",\n'
         yield f'"counts": {json.dumps(self.counts)}'
-        for kind in Kind:
+        for kind in ChangeKind:
             yield f',\n"{kind}": ['
             for number, record in enumerate(self.records(kind)):
                 yield f"{',' if number else ''}\n  {record.to_json()}"
             yield "\n]" if self.counts[kind] else "]"
         yield "}\n"
 
-    def _line(self, reader: Reader, row: Row[Any]) -> bytes | None:
+    def _line(self, reader: SegmentReader, row: Row[Any]) -> bytes | None:
         line = reader.unpacked_or_none(row)
         self.unreadable += line is None
         return line
 
-    def _reason(self, kind: Kind, row: Row[Any]) -> str:
-        if kind is Kind.REMOVED:
+    def _reason(self, kind: ChangeKind, row: Row[Any]) -> str:
+        if kind is ChangeKind.REMOVED:
             if row.outcome is None:
                 return "not found by a run that saw the whole source"
             if row.outcome in (*GOOD, Outcome.INVALID):

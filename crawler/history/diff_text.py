@@ -5,23 +5,23 @@ from collections.abc import Iterator
 from typing import Any
 
 from crawler.history.diff import Diff, Difference
-from crawler.store.queries.diff_matching import Kind
+from crawler.store.queries.diff_matching import ChangeKind
 
-_MOST_SHOWN = 20
+_MAX_SHOWN = 20
 _WIDTH = 70
 _CONTEXT = 20
 
 
 def lines(diff: Diff, *, everything: bool = False) -> Iterator[str]:
-    names = {kind: kind.replace("_", " ") for kind in Kind}
-    totals = ", ".join(f"{diff.counts[kind]:,} {names[kind]}" for kind in Kind)
+    names = {kind: kind.replace("_", " ") for kind in ChangeKind}
+    totals = ", ".join(f"{diff.counts[kind]:,} {names[kind]}" for kind in ChangeKind)
     yield f"From {diff.old.name} to {diff.new.name}: {totals}."
-    for kind in (kind for kind in Kind if diff.counts[kind]):
+    for kind in (kind for kind in ChangeKind if diff.counts[kind]):
         yield ""
         yield f"{names[kind].capitalize()}:"
-        for record in diff.records(kind, None if everything else _MOST_SHOWN):
+        for record in diff.records(kind, None if everything else _MAX_SHOWN):
             yield from _record(record)
-        if not everything and (more := diff.counts[kind] - _MOST_SHOWN) > 0:
+        if not everything and (more := diff.counts[kind] - _MAX_SHOWN) > 0:
             yield f"  and {more:,} more, which --all or --json lists"
 
 

@@ -75,7 +75,7 @@ class HostEvidence:
 
 
 @dataclass(frozen=True)
-class Explanation:
+class UrlExplanation:
     url: str
     normalised: str
     source: str
@@ -90,7 +90,7 @@ class Explanation:
     """For a URL that was no run's page, such as robots.txt or one given to `fetch`."""
     robots: RobotsEvidence | None
     host: HostEvidence | None
-    policy: "inspection.Explanation | None"
+    policy: "inspection.ScoreExplanation | None"
     """How `broad` weighs it, if it knows it."""
 
 
@@ -108,7 +108,7 @@ def explain(
     token: str,
     pace: PaceRules,
     now: float,
-) -> Explanation:
+) -> UrlExplanation:
     """`token` and `pace` are today's settings, by which the stored rules are read."""
     source = source_of(host_of(url))
     last = last_run_on(db, source)
@@ -123,7 +123,7 @@ def explain(
             found.append(RunEvidence(past.run, past.spider, past.status, evidence))
     newest = found[0].pages[-1] if found else None
     rules, weighed = _robots(db, url, token), _weighed(db, url, now)
-    return Explanation(
+    return UrlExplanation(
         url=redact_url(url),
         normalised=redact_url(normalise(url)),
         source=source,
@@ -138,7 +138,7 @@ def explain(
     )
 
 
-def _weighed(db: Connection, url: str, now: float) -> "inspection.Explanation | None":
+def _weighed(db: Connection, url: str, now: float) -> "inspection.ScoreExplanation | None":
     if not has_graphs(db):
         return None
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from crawler.base.terminal import count
 from crawler.base.times import iso, span
 from crawler.history.diff_text import glimpse
-from crawler.history.explain import Explanation, HostEvidence, RobotsEvidence
+from crawler.history.explain import HostEvidence, RobotsEvidence, UrlExplanation
 from crawler.store.queries.url_evidence import ExchangeEvidence, ItemEvidence, PageEvidence
 from crawler.store.values.entries import ItemState
 
@@ -22,7 +22,7 @@ _VERDICTS = {
 }
 
 
-def lines(explanation: Explanation) -> Iterator[str]:
+def lines(explanation: UrlExplanation) -> Iterator[str]:
     yield explanation.url
     if explanation.normalised != explanation.url:
         yield f"Known as {explanation.normalised}"
@@ -48,7 +48,7 @@ def lines(explanation: Explanation) -> Iterator[str]:
         yield _host(explanation.host)
 
 
-def _weight(weighed: "inspection.Explanation") -> Iterator[str]:
+def _weight(weighed: "inspection.ScoreExplanation") -> Iterator[str]:
     score, source = weighed.score, weighed.source
     yield f"The crawl policy has it as {score.standing}, {weighed.verdict}."
     yield f"  Its weight is {score.weight:.3g}, against a threshold of {weighed.threshold:.3g}:"

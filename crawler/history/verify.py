@@ -14,7 +14,7 @@ from crawler.rules.robots import robots_txt
 from crawler.rules.robots.robots_txt import Access, Robots
 from crawler.rules.robots.usage_signals import Usage
 from crawler.store.archive.lookup import Archive, Archived
-from crawler.store.archive.segments import Reader, Unreadable, reading
+from crawler.store.archive.segments import SegmentReader, Unreadable, reading
 from crawler.store.dataset.partitions import Partition, Stored
 from crawler.store.db.database import Database
 from crawler.store.executor import Executor
@@ -25,8 +25,8 @@ from crawler.store.queries.items import published_partitions, published_sizes, r
 from crawler.store.values.entries import line_digest
 from crawler.store.values.permission import Verdict
 
-_MOST_EXAMPLES = 1000
-_LARGEST_BODY = 2**30
+_MAX_EXAMPLES = 1000
+_MAX_BODY = 2**30
 
 
 @dataclass(frozen=True)
@@ -46,14 +46,14 @@ class Verification:
 
     def add(self, where: str, problem: str) -> None:
         self.mismatches += 1
-        if len(self.examples) < _MOST_EXAMPLES:
+        if len(self.examples) < _MAX_EXAMPLES:
             self.examples.append(Mismatch(where, problem))
 
     def take_in(self, other: "Verification") -> None:
         self.items += other.items
         self.without_receipt += other.without_receipt
         self.mismatches += other.mismatches
-        self.examples += other.examples[: _MOST_EXAMPLES - len(self.examples)]
+        self.examples += other.examples[: _MAX_EXAMPLES - len(self.examples)]
         for problem, number in other.damaged.items():
             self.damaged[problem] = self.damaged.get(problem, 0) + number
 
@@ -68,9 +68,9 @@ def verify(database: Database, folder: Folder, executor: Executor) -> Verificati
         parts = published_partitions(db, folder)
         for found in executor.map(_verify_partition, parts):
             result.take_in(found)
-        expected, filing = published_sizes(db), runs_writing_files(db)
+        expected, writing = published_sizes(db), runs_writing_files(db)
     for path, size in sorted(listed.items()):
-        if size > expected.get(path, size if filing else 0):
+        if size > expected.get(path, size if writing else 0):
             result.add(path, "it holds data that no run published")
     result.damaged = dict.fromkeys(wrong_lengths(database, folder), 0) | result.damaged
     return result
@@ -95,7 +95,7 @@ class _Verifier:
         self._facts = lru_cache(maxsize=16)(self._read_facts)
         self._rules = lru_cache(maxsize=256)(self._read_rules)
 
-    def check(self, reader: Reader, row: Stored) -> None:
+    def check(self, reader: SegmentReader, row: Stored) -> None:
         self.result.items += 1
         where = f"{row.path} at byte {row.position}"
         try:
@@ -162,7 +162,7 @@ def _body(archived: Archived) -> bytes:
         v.decode("latin-1") for name, v in received.headers if name.lower() == b"content-encoding"
     ]
     try:
-        return decompress(received.body, codings, _LARGEST_BODY)
+        return decompress(received.body, codings, _MAX_BODY)
     except (Damaged, TooLarge):
         # An error page whose body is damaged was read as empty.
         if received.status >= 300:

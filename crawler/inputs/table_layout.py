@@ -162,12 +162,12 @@ def _column(rows: list[list[str]], header: list[str], name: str) -> int:
 
     ranks = dict(enumerate(map(_rank, header)))
     # A link here and there among the notes does not make a second URL column.
-    most = max(urls.values())
+    limit = max(urls.values())
     columns = [
         column
         for column in sorted(filled)
         if (ranks.get(column) == 0 and len(header) > 1)
-        or urls[column] * 2 >= max(filled[column], most)
+        or urls[column] * 2 >= max(filled[column], limit)
     ] or [urls.most_common(1)[0][0]]
     best = min(ranks.get(column, len(_HEADINGS)) for column in columns)
     columns = [column for column in columns if ranks.get(column, len(_HEADINGS)) == best]

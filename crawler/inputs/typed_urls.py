@@ -72,7 +72,7 @@ def has_scheme(text: str) -> bool:
 
 
 def is_meant_as_url(text: str) -> bool:
-    """Whether the text is a URL or a slip for one, and so neither a title nor a heading."""
+    """Whether the text is a URL or a typo for one, and so neither a title nor a heading."""
     is_file_name = "/" not in text and _FILE_ENDING.fullmatch(text.rpartition(".")[2].lower())
     return not is_file_name and _ATTEMPT.match(text[:200]) is not None
 

@@ -5,12 +5,12 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from crawler.frontier.host import Host
-from crawler.rules.throttling.ip_backoff import Neighbours
+from crawler.rules.throttling.ip_backoff import IpBackoffs
 from crawler.store.values.entries import HostId
 
 # Every host waits a moment for its lease and its robots.txt, which is no news.
 _MOMENT = 1.0
-_MOST_REMEMBERED = 4096
+_MAX_REMEMBERED = 4096
 
 
 class Why(StrEnum):
@@ -39,13 +39,13 @@ class Waits:
     def asked(self, host: HostId, until: float) -> None:
         """A host that asks for a long wait may leave memory before anyone has looked at it."""
         self._asked[host] = until
-        if len(self._asked) > _MOST_REMEMBERED:
+        if len(self._asked) > _MAX_REMEMBERED:
             del self._asked[next(iter(self._asked))]
 
     def among(
         self,
         hosts: Mapping[HostId, Host],
-        neighbours: Neighbours,
+        ip_backoffs: IpBackoffs,
         offline_since: float | None,
         now: float,
     ) -> list[Wait]:
@@ -59,7 +59,7 @@ class Waits:
         ]
         before, self._since = self._since, {}
         for id, host in hosts.items():
-            if (found := _cause(host, neighbours, now)) is None:
+            if (found := _cause(host, ip_backoffs, now)) is None:
                 continue
             why, until = found
             if until > now:
@@ -73,7 +73,7 @@ class Waits:
         return waits
 
 
-def _cause(host: Host, neighbours: Neighbours, now: float) -> tuple[Why, float] | None:
+def _cause(host: Host, ip_backoffs: IpBackoffs, now: float) -> tuple[Why, float] | None:
     """With when it ends, if that is known. The ordinary gap between requests is no wait."""
     if not host.busy:
         return None
@@ -87,10 +87,10 @@ def _cause(host: Host, neighbours: Neighbours, now: float) -> tuple[Why, float] 
         return Why.ROBOTS, until
     if until <= now or host.downloading:
         return None
-    if host.patience.challenges:
+    if host.breaker.challenges:
         return Why.CHALLENGE, until
-    only_retries = not host.tickets.fresh and host.tickets.next_time(errands_only=False) == until
-    paused = max(pace.paused_until, neighbours.paused_until(host.record.address)) > now
+    only_retries = not host.queue.fresh and host.queue.next_time(out_of_band_only=False) == until
+    paused = max(pace.paused_until, ip_backoffs.paused_until(host.record.address)) > now
     if paused or only_retries or pace.slowdown > host.crawl_delay:
         return Why.BACK_OFF, until
     return (Why.CRAWL_DELAY, until) if host.crawl_delay > host.base_rules.floor else None

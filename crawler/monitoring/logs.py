@@ -12,7 +12,7 @@ from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from crawler.base.terminal import printable
-from crawler.downloader.errors import trouble_of
+from crawler.downloader.errors import download_error_of
 from crawler.redaction.credentials import is_secret_name
 from crawler.redaction.redact import learn_from_arguments, redact_text
 
@@ -27,7 +27,7 @@ _CHATTY = (
     "scrapy.utils.log",
 )
 _SECRET_ENDINGS = ("_PASS", "_APIKEY", "_SECRET_ACCESS_KEY", "_WEBHOOK_URL")
-_SHORTEST_SECRET = 6
+_MIN_SECRET = 6
 _MAIL_PASS = re.compile(r"(?<='MAIL_PASS': ).*?(?=,\n '|\}\Z)", re.DOTALL)
 _secrets: set[str] = set()
 
@@ -57,7 +57,7 @@ def is_secret_setting(name: str) -> bool:
 
 
 def hide(secret: str) -> None:
-    if len(secret) >= _SHORTEST_SECRET:
+    if len(secret) >= _MIN_SECRET:
         _secrets.add(secret)
 
 
@@ -116,6 +116,6 @@ class PlainFormatter(LogFormatter):
         self, failure: Failure, request: Request, spider: Spider, errmsg: str | None = None
     ) -> LogFormatterResult:
         result = super().download_error(failure, request, spider, errmsg)
-        if failure.value is not None and trouble_of(failure.value) is not None:
+        if failure.value is not None and download_error_of(failure.value) is not None:
             result["level"] = logging.DEBUG
         return result

@@ -10,16 +10,16 @@ from urllib.parse import quote
 
 from crawler.base.outcomes import Outcome, Status
 from crawler.base.terminal import printable
-from crawler.gates.run_result import Account
+from crawler.gates.run_result import RunResult
 from crawler.monitoring.host_waits import Why
-from crawler.monitoring.snapshot import Standing
+from crawler.monitoring.snapshot import Snapshot
 from crawler.store.runs.jobs import Job
 
 logger = logging.getLogger(__name__)
 
 _RUNNING = "running"
-_LONGEST_LABEL = 100
-_MOST_GATES = 50
+_MAX_LABEL = 100
+_MAX_GATES = 50
 _JOB_ID = 12
 
 
@@ -34,7 +34,7 @@ class Gauge:
     """What the keys of `value` are."""
 
 
-def while_running(standing: Standing, items: int) -> list[Gauge]:
+def while_running(standing: Snapshot, items: int) -> list[Gauge]:
     waiting = Counter(wait.why for wait in standing.waits)
     by_reason = {why.name.lower(): waiting[why] for why in Why}
     return [
@@ -45,18 +45,18 @@ def while_running(standing: Standing, items: int) -> list[Gauge]:
     ]
 
 
-def at_the_end(account: Account) -> list[Gauge]:
-    items = {"published": account.items, "held": account.items_held}
-    sources = {"passed": 0, "failed": 0} | account.sources
+def at_the_end(run_result: RunResult) -> list[Gauge]:
+    items = {"published": run_result.items, "held": run_result.items_held}
+    sources = {"passed": 0, "failed": 0} | run_result.sources
     # By name alone: a label for each source would have no bound.
     failed = Counter[str]()
-    for gate in account.gates:
-        failed[gate.name[:_LONGEST_LABEL]] += not gate.passed
-    gates = dict(failed.most_common(_MOST_GATES))
+    for gate in run_result.gates:
+        failed[gate.name[:_MAX_LABEL]] += not gate.passed
+    gates = dict(failed.most_common(_MAX_GATES))
     return [
-        *_always(account.status, account.pages),
-        Gauge("run_exit_code", "The exit code of the process.", account.status.exit_code),
-        _items(items | {"invalid": account.items_invalid}),
+        *_always(run_result.status, run_result.pages),
+        Gauge("run_exit_code", "The exit code of the process.", run_result.status.exit_code),
+        _items(items | {"invalid": run_result.items_invalid}),
         Gauge("sources", "Sources, by the verdict of their gates.", sources, "verdict"),
         Gauge("gates_failed", "Failures among the gates in run.json.", gates, "gate"),
     ]
@@ -128,5 +128,5 @@ class MetricsFile:
 
 
 def _label(name: str, value: str) -> str:
-    escaped = printable(value[:_LONGEST_LABEL]).replace("\\", "\\\\").replace('"', '\\"')
+    escaped = printable(value[:_MAX_LABEL]).replace("\\", "\\\\").replace('"', '\\"')
     return f'{name}="{escaped}"'

@@ -12,17 +12,17 @@ from scrapy.settings import BaseSettings
 from crawler.conf.config import Config
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.visit import Visit
-from crawler.gates.run_result import Account
+from crawler.gates.run_result import RunResult
 from crawler.monitoring import metrics
 from crawler.monitoring.alerts import alert
 from crawler.monitoring.alerts.challenge_rate import ChallengeWatch
 from crawler.monitoring.alerts.outbox import Outbox
 from crawler.monitoring.logs import is_debugging
-from crawler.monitoring.progress import Progress
+from crawler.monitoring.progress import RunProgress
 from crawler.monitoring.status_lines import Screen, is_terminal
 from crawler.store.files.data_folder import run_path
 from crawler.store.runs.jobs import Job, Mode, Run
-from crawler.store.values.entries import Entry
+from crawler.store.values.entries import CommitEntry
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +35,12 @@ _CHALLENGES, _ALERTED = "challenges", "challenge_alerts"
 
 
 class Monitor:
+    """Draws the progress lines, writes METRICS_FILE, and sends the alerts.
+
+    `RunLifecycle` starts it, and the frontier tells it of each finished visit. Reads
+    LOGSTATS_INTERVAL and the ALERT_* settings.
+    """
+
     def __init__(
         self,
         config: Config,
@@ -47,7 +53,7 @@ class Monitor:
         self._job, self._run, self._in_thread = job, run, in_thread
         self._probing = run.mode is Mode.PROBE
         self._measures = not (self._probing or config.run_mate)
-        self._progress = Progress(
+        self._progress = RunProgress(
             run.counters, now, probing=self._probing, debugging=is_debugging(settings)
         )
         self._counters = {name: run.counters.get(name, 0) for name in (_CHALLENGES, _ALERTED)}
@@ -62,9 +68,9 @@ class Monitor:
         self._line_every = settings.getfloat("LOGSTATS_INTERVAL")
         level = logging.getLevelNamesMapping().get(str(config.log_level), config.log_level)
         wanted = settings.getbool("LOG_ENABLED") and int(level) <= logging.INFO
-        self._draws = wanted and self._line_every > 0 and not self._probing
-        self._draws &= is_terminal(sys.stderr)
-        self._logs = self._line_every > 0 and (not self._draws or bool(settings["LOG_FILE"]))
+        self._renders = wanted and self._line_every > 0 and not self._probing
+        self._renders &= is_terminal(sys.stderr)
+        self._logs = self._line_every > 0 and (not self._renders or bool(settings["LOG_FILE"]))
         self._screen: Screen | None = None
         self._logged_at, self._next_look = now, now + _LOOK_EVERY
         self._measured_at = 0.0
@@ -78,16 +84,16 @@ class Monitor:
         """Learns from a commit what the run's other workers have done."""
         self._progress.hear(ours, of_all)
 
-    def settled(self, visit: Visit, entry: Entry) -> None:
+    def settled(self, visit: Visit, entry: CommitEntry) -> None:
         self._progress.settled(visit, entry)
         if not visit.online or visit.download.wire is None or visit.download.wire.head is None:
             return
         self._counters[_CHALLENGES] += visit.download.challenged
         # The retries of one stubborn page are no trend.
-        retried = visit.ticket.attempts > (
+        retried = visit.queued.attempts > (
             visit.download.retry is not None and visit.download.retry.charged
         )
-        if retried or not visit.ticket.counted:
+        if retried or not visit.queued.counted:
             return
         if rise := self._watch.answered(visit.host.id.name, challenged=visit.download.challenged):
             logger.warning("Challenges are rising: %s.", rise)
@@ -110,7 +116,7 @@ class Monitor:
         if line_is_due:
             self._logged_at = now
             logger.info("%s", standing.line())
-        if self._draws:
+        if self._renders:
             if self._screen is None:
                 self._screen = Screen()
                 self._keep_restoring(self._screen)
@@ -120,23 +126,23 @@ class Monitor:
             await self._measure(metrics.while_running(standing, items), elapsed)
 
     def clear_screen(self) -> None:
-        self._draws = False
+        self._renders = False
         if self._screen is not None:
             self._screen.close()
 
-    async def ended(self, account: Account, summary: Sequence[str], *, alerts: bool) -> None:
+    async def ended(self, run_result: RunResult, summary: Sequence[str], *, alerts: bool) -> None:
         """Returns when the alerts are delivered, or given up."""
         if self._probing:
             return
-        if alerts and (news := alert.of_run(account, summary)) is not None:
+        if alerts and (news := alert.of_run(run_result, summary)) is not None:
             self._outbox.send(news)
         if self._measures:
-            await self._measure(metrics.at_the_end(account), account.elapsed)
+            await self._measure(metrics.at_the_end(run_result), run_result.elapsed)
         while not self._outbox.settle():
             await asyncio.sleep(0.02)
 
     def _keep_restoring(self, screen: Screen) -> None:
-        if self._draws:
+        if self._renders:
             screen.restore()
             asyncio.get_running_loop().call_later(_RESTORE_EVERY, self._keep_restoring, screen)
 

@@ -9,18 +9,18 @@ from crawler.base.times import span
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.visit import Visit
 from crawler.monitoring.host_waits import Waits
-from crawler.monitoring.snapshot import Standing
-from crawler.store.values.entries import Entry
+from crawler.monitoring.snapshot import Snapshot
+from crawler.store.values.entries import CommitEntry
 
 logger = logging.getLogger(__name__)
 
-_MOST_TOLD = 5
+_MAX_TOLD = 5
 _LONG_WAIT = 10.0
 _RATE_WINDOW = 60.0
 _DONE = "done:"
 
 
-class Progress:
+class RunProgress:
     def __init__(
         self, counters: Mapping[str, int], now: float, *, probing: bool, debugging: bool
     ) -> None:
@@ -46,15 +46,15 @@ class Progress:
         names = {str(outcome): _DONE + outcome for outcome in Outcome}
         self._by_others = Counter({o: of_all.get(n, 0) - ours.get(n, 0) for o, n in names.items()})
 
-    def settled(self, visit: Visit, entry: Entry) -> None:
+    def settled(self, visit: Visit, entry: CommitEntry) -> None:
         if visit.download.asked and visit.download.asked >= _LONG_WAIT:
             logger.info("%s asked us to wait %s.", visit.host.id.name, span(visit.download.asked))
             if visit.download.retry is not None:
                 self._waits.asked(visit.host.id, visit.host.record.pace.paused_until)
         level = logging.DEBUG
-        if visit.ticket.counted and entry.outcome is not Outcome.PENDING:
+        if visit.queued.counted and entry.outcome is not Outcome.PENDING:
             self._seen[entry.outcome] += 1
-            if entry.outcome in self._told and self._seen[entry.outcome] <= _MOST_TOLD:
+            if entry.outcome in self._told and self._seen[entry.outcome] <= _MAX_TOLD:
                 level = logging.WARNING
         if entry.page is not None and (self._debugging or level > logging.DEBUG):
             reason = (entry.reason or "").removeprefix(f"{entry.outcome}: ")
@@ -66,11 +66,11 @@ class Progress:
                 reason and f" ({reason[:300]!r})",
             )
 
-    def standing(self, frontier: Frontier, queued: int, now: float) -> Standing:
+    def standing(self, frontier: Frontier, queued: int, now: float) -> Snapshot:
         waits = self._waits.among(
-            frontier.roster.hosts, frontier.neighbours, frontier.outage.since, now
+            frontier.active.hosts, frontier.ip_backoffs, frontier.outage.since, now
         )
-        return Standing(self._pages + self._by_others, queued, self._rate(now), waits)
+        return Snapshot(self._pages + self._by_others, queued, self._rate(now), waits)
 
     def _rate(self, now: float) -> float:
         samples, done = self._samples, (self._seen + self._by_others).total()

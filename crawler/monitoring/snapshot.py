@@ -9,12 +9,12 @@ from crawler.base.terminal import count, printable
 from crawler.base.times import span
 from crawler.monitoring.host_waits import Wait
 
-_MOST_NAMED = 4
-_LONGEST_HOST = 40
+_MAX_NAMED = 4
+_MAX_HOST = 40
 
 
 @dataclass(frozen=True)
-class Standing:
+class Snapshot:
     pages: Mapping[str, int]
     """By outcome, across resumes."""
     queued: int
@@ -50,7 +50,7 @@ class Standing:
         return f"{done} done ({rate or f'{self.rate:.1f} a second'}), {self.queued:,} queued{left}."
 
     def _waiting(self) -> tuple[list[Wait], list[str]]:
-        named = heapq.nlargest(_MOST_NAMED, self.waits, key=lambda wait: wait.seconds)
+        named = heapq.nlargest(_MAX_NAMED, self.waits, key=lambda wait: wait.seconds)
         rest = Counter(wait.why for wait in self.waits) - Counter(wait.why for wait in named)
         reasons = ", ".join(f"{number:,} {why}" for why, number in rest.most_common())
         return named, [f"and {rest.total():,} more: {reasons}"] if rest else []
@@ -58,7 +58,7 @@ class Standing:
 
 def _name(wait: Wait) -> str:
     name = printable(wait.host)
-    return name if len(name) <= _LONGEST_HOST else f"...{name[3 - _LONGEST_HOST :]}"
+    return name if len(name) <= _MAX_HOST else f"...{name[3 - _MAX_HOST :]}"
 
 
 def _how(wait: Wait) -> str:

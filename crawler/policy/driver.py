@@ -9,14 +9,14 @@ from sqlalchemy import Connection
 
 from crawler.conf.policy_settings import PolicyRules
 from crawler.policy.policy import Policy
-from crawler.policy.progress import Progress
+from crawler.policy.progress import PolicyProgress
 from crawler.policy.seeding import graph_for
 from crawler.rules.throttling.host_delay import Pace, PaceRules
 from crawler.store.db.database import used_bytes
 from crawler.store.queries.hosts import host_record, ip_waits
 from crawler.store.runs.jobs import Run
-from crawler.store.values.entries import Entry, Lead
-from crawler.store.values.policy import Fetch, Paces, Selection
+from crawler.store.values.entries import CommitEntry, DiscoveredRequest
+from crawler.store.values.policy import Fetch, FetchList, Paces
 
 _COLLECT_EVERY = 1.0
 # A selection asks this of hundreds of hosts, and to build it costs more than to run it.
@@ -26,7 +26,7 @@ _COLLECT_EVERY = 1.0
 class News:
     """What goes into one commit for the policy."""
 
-    fetches: list[tuple[Fetch, Entry]] = field(default_factory=list)
+    fetches: list[tuple[Fetch, CommitEntry]] = field(default_factory=list)
     expired: list[str] = field(default_factory=list)
     aside: list[str] = field(default_factory=list)
     """URLs that this run may not fetch."""
@@ -34,8 +34,12 @@ class News:
     """How many URLs are wanted. With None, the policy is not asked."""
 
 
-class Steering:
-    """Runs on the store's thread, within the crawl's own transactions."""
+class PolicyDriver:
+    """Gives the `Policy` the outcome of each committed page, and asks it what to fetch next.
+
+    It runs on the store's thread, within the crawl's own transactions. `run.policy_driver` turns
+    its picks into requests.
+    """
 
     def __init__(
         self,
@@ -44,23 +48,25 @@ class Steering:
         seeds: Sequence[str],
         pace: Callable[[str], PaceRules],
         *,
-        longest_wait: float,
+        max_wait: float,
         joined: bool,
     ) -> None:
         self._policy = Policy(rules, run.job, min(run.started_at, time.time()))
-        self._seeds, self._pace, self._longest_wait = seeds, pace, longest_wait
+        self._seeds, self._pace, self._max_wait = seeds, pace, max_wait
         self._job, self._joined = run.job, joined
         self._collected_at = 0.0
         self.seeded = False
         """To be set once a step has been committed."""
 
-    def step(self, db: Connection, news: News, known: list[Lead], now: float) -> Selection | None:
+    def step(
+        self, db: Connection, news: News, known: list[DiscoveredRequest], now: float
+    ) -> FetchList | None:
         """`known`: the batch's leads that the run had already, and so will not fetch."""
         policy = self._policy
         if not self.seeded and self._joined:
-            # The loans that are out are the other workers'.
+            # The URLs in flight are the other workers'.
             policy.graph = graph_for(db, self._job, self._seeds, now)
-            if not Progress.load(db, policy.graph).seeds:
+            if not PolicyProgress.load(db, policy.graph).seeds:
                 policy.seed(db, self._seeds, now)
         elif not self.seeded:
             policy.seed(db, self._seeds, now)
@@ -103,12 +109,12 @@ class Steering:
 
         def is_postponed(name: str) -> bool:
             pace = pace_of(name)
-            return max(pace.asked_until, pace.sent_at + pace.crawl_delay) - now > self._longest_wait
+            return max(pace.asked_until, pace.sent_at + pace.crawl_delay) - now > self._max_wait
 
         # An address has no pace of its own until a host on it has asked for less.
         waits = ip_waits(db, now)
         return Paces(of_host, lambda address: waits.get(address, 0.0), is_postponed)
 
 
-def _goes_on(entry: Entry, dropped: set[int]) -> bool:
-    return any(lead.skipped is None and id(lead) not in dropped for lead in entry.leads)
+def _goes_on(entry: CommitEntry, dropped: set[int]) -> bool:
+    return any(lead.skipped is None and id(lead) not in dropped for lead in entry.discovered)

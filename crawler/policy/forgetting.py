@@ -6,19 +6,19 @@ import numpy as np
 from sqlalchemy import Connection
 
 from crawler.policy import garbage_collection
-from crawler.policy.progress import Progress
+from crawler.policy.progress import PolicyProgress
 from crawler.policy.scan import BLOCK
 from crawler.store.graph import batches
-from crawler.store.graph.batches import HOSTS, LOANS, SOURCES, URLS, Sheet
+from crawler.store.graph.batches import HOSTS, IN_FLIGHT, SOURCES, URLS, RowBatch
 from crawler.store.graph.graphs import all_graphs
-from crawler.store.graph.records import PLACE, Array, Standing, key_of, source_id
+from crawler.store.graph.records import PLACE, Array, FetchState, key_of, source_id
 
 
 def forget_source(db: Connection, source: str) -> int:
     """Returns how many of its URLs were known."""
     count = 0
     for graph, _, _ in all_graphs(db):
-        progress, id = Progress.load(db, graph), source_id(graph, source)
+        progress, id = PolicyProgress.load(db, graph), source_id(graph, source)
         while len(urls := batches.read_range(db, URLS, batches.before(id), id, BLOCK // 8)):
             count += _forget(db, progress, urls, id)
         progress.save(db)
@@ -30,14 +30,14 @@ def forget_urls(db: Connection, source: str, url_keys: Collection[bytes]) -> int
     keys = np.unique(np.array([key_of(key) for key in url_keys], "i8"))
     count = 0
     for graph, _, _ in all_graphs(db):
-        progress, id = Progress.load(db, graph), source_id(graph, source)
+        progress, id = PolicyProgress.load(db, graph), source_id(graph, source)
         urls = _find(db, id, keys)
         for start in range(0, len(urls), BLOCK // 8):
             # An earlier part may have changed these, by the links that it took back.
             part = batches.read(db, URLS, urls[start : start + BLOCK // 8])
             count += _forget(db, progress, part, None)
         if len(urls):
-            sources = Sheet(db, SOURCES, urls)
+            sources = RowBatch(db, SOURCES, urls)
             sources["terms"][:] = 0
             sources.save()
         progress.save(db)
@@ -59,11 +59,11 @@ def _find(db: Connection, source: int, keys: Array) -> Array:
     return batches.join(found, URLS.record)
 
 
-def _forget(db: Connection, progress: Progress, urls: Array, whole_source: int | None) -> int:
+def _forget(db: Connection, progress: PolicyProgress, urls: Array, whole_source: int | None) -> int:
     """URLs that were known only from these pages, and never fetched, go with them."""
     linked = garbage_collection.remove(db, progress, urls, 0.0)
-    hearsay = (linked["backlinks"] == 0) & (linked["standing"] == Standing.NEW) & ~linked["seed"]
+    hearsay = (linked["backlinks"] == 0) & (linked["standing"] == FetchState.NEW) & ~linked["seed"]
     garbage_collection.remove(db, progress, linked[hearsay], 0.0)
-    batches.erase(db, LOANS, urls)
-    batches.erase(db, LOANS, linked[hearsay])
+    batches.erase(db, IN_FLIGHT, urls)
+    batches.erase(db, IN_FLIGHT, linked[hearsay])
     return len(urls) + int((linked["source"][hearsay] == whole_source).sum())

@@ -8,35 +8,43 @@ from sqlalchemy import Connection
 
 from crawler.policy import scan
 from crawler.policy import target_rate as rate
-from crawler.policy.progress import Progress
+from crawler.policy.progress import PolicyProgress
 from crawler.policy.scoring import quotas
-from crawler.policy.scoring.boosts import Evidence
+from crawler.policy.scoring.boosts import UrlEvidence
 from crawler.store.graph import batches
-from crawler.store.graph.batches import HOSTS, LOANS, SOURCES, URLS, Sheet
-from crawler.store.graph.records import LOAN, Array, as_kind, hashed
+from crawler.store.graph.batches import HOSTS, IN_FLIGHT, SOURCES, URLS, RowBatch
+from crawler.store.graph.records import FLIGHT, Array, as_kind, hashed
 from crawler.store.values.policy import Paces, Pick
 
 _LIMITS = ("source", "host", "address", "sponsor")
-_MOST_PARTS = 8
+_MAX_PARTS = 8
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """URLs that are worth fetching and not on loan."""
+    """URLs that are worth fetching and not in flight."""
 
-    seen: Evidence
+    seen: UrlEvidence
     rows: Array
     """Of `seen.urls`, best first."""
     weights: Array
 
 
-class Lending:
-    """Serves one call. The numbers that it passes around are positions among the candidates."""
+class Generation:
+    """One pick of URLs from the candidates, as in Nutch's generate step.
+
+    The numbers that it passes around are positions among the candidates.
+    """
 
     def __init__(
-        self, db: Connection, progress: Progress, candidates: Candidates, loans: Array, paces: Paces
+        self,
+        db: Connection,
+        progress: PolicyProgress,
+        candidates: Candidates,
+        in_flight: Array,
+        paces: Paces,
     ) -> None:
-        self._db, self._progress, self._loans, self._paces = db, progress, loans, paces
+        self._db, self._progress, self._in_flight, self._paces = db, progress, in_flight, paces
         self._candidates, self._seen = candidates, candidates.seen
         seen, rows = candidates.seen, candidates.rows
         source_at = seen.source_at[rows]
@@ -49,16 +57,16 @@ class Lending:
         }
         self._room = {limit: np.full(len(rows), np.inf) for limit in _LIMITS}
         self._used: dict[str, Counter[int]] = {limit: Counter() for limit in _LIMITS}
-        lent = _count_in(seen.sources["source"], loans["source"])
-        quota = quotas.of_sources(seen.trash, seen.rules) - self._taken(seen.sources, lent)
-        slow = np.minimum(quota, quotas.at_once(seen.sources, seen.trash, seen.rules) - lent)
+        generated = _count_in(seen.sources["source"], in_flight["source"])
+        quota = quotas.of_sources(seen.trash, seen.rules) - self._taken(seen.sources, generated)
+        slow = np.minimum(quota, quotas.at_once(seen.sources, seen.trash, seen.rules) - generated)
         self._room["source"] = np.where(seen.owed[rows], quota[source_at], slow[source_at])
         on_trial = self._ids["sponsor"] != 0
-        siblings = _count_in(self._ids["sponsor"][on_trial], loans["sponsor"])
+        siblings = _count_in(self._ids["sponsor"][on_trial], in_flight["sponsor"])
         first_looks = quotas.first_looks(scan.sponsors(db, seen.sources))
         self._room["sponsor"][on_trial] = first_looks[source_at[on_trial]] - siblings
 
-    def lend(self, want: int) -> tuple[list[Pick], Array]:
+    def generate(self, want: int) -> tuple[list[Pick], Array]:
         """The picks, and their positions."""
         progress = self._progress
         allowed = np.array(self._reserve(int(want * rate.RESERVE)), int)
@@ -75,7 +83,7 @@ class Lending:
         """The best that fit every limit together. Hosts are read only as they are reached."""
         allowed: list[int] = []
         waiting = (self._room["source"] > 0) & (self._room["sponsor"] > 0)
-        for _ in range(_MOST_PARTS):
+        for _ in range(_MAX_PARTS):
             if len(allowed) >= size or not waiting.any():
                 break
             part = np.flatnonzero(waiting)[: max(2 * size, 256)]
@@ -106,55 +114,64 @@ class Lending:
         return full
 
     def _read_hosts(self, part: Array) -> None:
-        seen, rules, loans = self._seen, self._seen.rules, self._loans
+        seen, rules, in_flight = self._seen, self._seen.rules, self._in_flight
         urls = seen.urls.take(self._candidates.rows[part])
-        hosts = Sheet(self._db, HOSTS, urls)
+        hosts = RowBatch(self._db, HOSTS, urls)
         host_at, ids = hosts.at(urls), hosts["host"].tolist()
         source_at = np.searchsorted(seen.sources["source"], hosts["source"])
         quota = quotas.of_hosts(hosts.rows, seen.sources[source_at], seen.trash[source_at], rules)
         names = batches.read_text(self._db, HOSTS, hosts.rows, "name")
         pace = quotas.within_pace(np.array([self._paces.host(names[id]) for id in ids]), rules)
         pace[[self._paces.is_postponed(names[id]) for id in ids]] = 0
-        lent = _count_in(hosts["host"], loans["host"])
-        room = np.minimum(quota - self._taken(hosts.rows, lent), pace - lent)
+        generated = _count_in(hosts["host"], in_flight["host"])
+        room = np.minimum(quota - self._taken(hosts.rows, generated), pace - generated)
         self._room["host"][part] = room[host_at]
 
         known = batches.read_text(self._db, HOSTS, hosts.rows, "address")
         addresses = np.array([hashed(known[id]) if id in known else 0 for id in ids], "i8")
         gaps = np.array([self._paces.address(known[id]) if id in known else 0.0 for id in ids])
-        room = quotas.within_pace(gaps, rules) - _count_in(addresses, loans["address"])
+        room = quotas.within_pace(gaps, rules) - _count_in(addresses, in_flight["address"])
         self._ids["address"][part], self._room["address"][part] = addresses[host_at], room[host_at]
 
-    def _taken(self, rows: Array, lent: Array) -> Array:
+    def _taken(self, rows: Array, generated: Array) -> Array:
         """What is still out from the last pass counts in this one."""
         taken = np.where(rows["pass_number"] == self._progress.pass_number, rows["taken"], 0)
-        return np.asarray(np.maximum(taken, lent))
+        return np.asarray(np.maximum(taken, generated))
 
     def _record(self, chosen: Array) -> list[Pick]:
         db, progress, seen = self._db, self._progress, self._seen
         rows, target = self._candidates.rows[chosen], seen.rules.target_rate
         urls = seen.urls.take(rows)
-        loans = as_kind(urls, LOAN)
-        loans["lent_at"] = seen.now
+        in_flight = as_kind(urls, FLIGHT)
+        in_flight["generated_at"] = seen.now
         if target:
-            loans["lent_at"] = [progress.meter.spend(target) for _ in chosen]
-        loans["expires_at"] = loans["lent_at"] + seen.rules.time_to_live
+            in_flight["generated_at"] = [progress.meter.spend(target) for _ in chosen]
+        in_flight["expires_at"] = in_flight["generated_at"] + seen.rules.time_to_live
         for limit in ("address", "sponsor"):
-            loans[limit] = self._ids[limit][chosen]
-        batches.write(db, LOANS, loans)
-        for by, sheet in (("host", Sheet(db, HOSTS, urls)), ("source", Sheet(db, SOURCES, urls))):
-            sheet["taken"][:] = self._taken(sheet.rows, self._lent_before(sheet, by))
-            sheet["pass_number"][:] = progress.pass_number
-            sheet.add("taken", sheet.at(urls))
-            sheet.save()
+            in_flight[limit] = self._ids[limit][chosen]
+        batches.write(db, IN_FLIGHT, in_flight)
+        for by, batch in (
+            ("host", RowBatch(db, HOSTS, urls)),
+            ("source", RowBatch(db, SOURCES, urls)),
+        ):
+            batch["taken"][:] = self._taken(batch.rows, self._generated_before(batch, by))
+            batch["pass_number"][:] = progress.pass_number
+            batch.add("taken", batch.at(urls))
+            batch.save()
         names = batches.read_text(db, URLS, urls, "url")
         weights = self._candidates.weights[chosen]
-        columns = (weights, loans["lent_at"], loans["expires_at"], seen.new[rows], urls["seed"])
+        columns = (
+            weights,
+            in_flight["generated_at"],
+            in_flight["expires_at"],
+            seen.new[rows],
+            urls["seed"],
+        )
         values = zip(urls["key"].tolist(), *(column.tolist() for column in columns), strict=True)
         return [Pick(names[key], *rest) for key, *rest in values]
 
-    def _lent_before(self, sheet: Sheet, by: str) -> Array:
-        return _count_in(sheet[by], self._loans[by])
+    def _generated_before(self, batch: RowBatch, by: str) -> Array:
+        return _count_in(batch[by], self._in_flight[by])
 
 
 def _count_in(ids: Array, among: Array) -> Array:
@@ -162,7 +179,7 @@ def _count_in(ids: Array, among: Array) -> Array:
     return np.asarray(np.searchsorted(among, ids, "right") - np.searchsorted(among, ids))
 
 
-def _probation(seen: Evidence) -> Array:
+def _probation(seen: UrlEvidence) -> Array:
     """For each source that is unseen and known only by a breeding source's word, that source."""
     sources = seen.sources
     doubtful = (sources["fetched"] == 0) & (sources["vouchers"] == 0) & ~sources["seeded"]

@@ -10,13 +10,13 @@ from crawler.base.times import DAY
 from crawler.conf.policy_settings import PolicyRules
 from crawler.policy import scan
 from crawler.policy.backlinks import Outlinks
-from crawler.policy.progress import Progress
+from crawler.policy.progress import PolicyProgress
 from crawler.policy.scoring import authority, trash, weights
-from crawler.policy.scoring.boosts import Evidence
+from crawler.policy.scoring.boosts import UrlEvidence
 from crawler.store.graph import batches
-from crawler.store.graph.batches import LOANS, SOURCES, URLS
+from crawler.store.graph.batches import IN_FLIGHT, SOURCES, URLS
 from crawler.store.graph.graphs import all_graphs
-from crawler.store.graph.records import SOURCE, Array, Standing, locate, places
+from crawler.store.graph.records import SOURCE, Array, FetchState, locate, places
 
 _PAGES_AT_A_TIME = 256
 
@@ -53,7 +53,7 @@ class UrlScore:
 
 
 @dataclass(frozen=True, slots=True)
-class Explanation:
+class ScoreExplanation:
     score: UrlScore
     factors: dict[str, float]
     """Their product is the weight."""
@@ -78,31 +78,31 @@ def graph_of(db: Connection, job: str | None = None) -> int | None:
     return next((row.id for row in all_graphs(db) if job in (None, row.job)), None)
 
 
-def explain(db: Connection, url: str, now: float) -> Explanation | None:
+def explain(db: Connection, url: str, now: float) -> ScoreExplanation | None:
     """By the most recently used graph that knows the URL."""
     for graph, _, _ in all_graphs(db):
         found = locate(graph, url)
         if found and len(urls := batches.read(db, URLS, places([found[0]]))):
-            progress = Progress.load(db, graph)
+            progress = PolicyProgress.load(db, graph)
             seen = scan.gather(db, urls, progress.rules, progress, now)
             (score,) = _url_scores(db, seen)
             (source,) = _source_scores(db, seen.sources, seen.rules)
             due = float(weights.due_at(seen)[0])
-            lent = float(batches.read(db, LOANS, urls)["expires_at"].max(initial=0))
-            return Explanation(
+            generated = float(batches.read(db, IN_FLIGHT, urls)["expires_at"].max(initial=0))
+            return ScoreExplanation(
                 score,
                 {name: float(factor[0]) for name, factor in weights.factors(seen).items()},
                 source,
                 progress.threshold,
                 due_at=None if due == np.inf else 0.0 if due <= now else due,
-                lent_until=lent if lent > now else None,
-                verdict=_verdict(score, lent > now, due - now, progress.threshold),
+                lent_until=generated if generated > now else None,
+                verdict=_verdict(score, generated > now, due - now, progress.threshold),
             )
     return None
 
 
-def _verdict(score: UrlScore, lent: bool, wait: float, threshold: float) -> str:
-    if lent:
+def _verdict(score: UrlScore, generated: bool, wait: float, threshold: float) -> str:
+    if generated:
         return "handed to the frontier"
     if wait > 0 and score.trash >= trash.CONDEMNED:
         return "held back: its domain looks like a link farm"
@@ -114,29 +114,29 @@ def _verdict(score: UrlScore, lent: bool, wait: float, threshold: float) -> str:
 
 
 def leading_sources(
-    db: Connection, graph: int, most: int = 10
+    db: Connection, graph: int, limit: int = 10
 ) -> tuple[list[SourceScore], list[SourceScore]]:
     """The sources with the most authority, and the trashiest of those that were fetched from."""
-    rules = Progress.load(db, graph).rules
+    rules = PolicyProgress.load(db, graph).rules
     top = worst = np.zeros(0, SOURCE)
     for block in scan.blocks(db, graph, SOURCES):
         top = batches.join([top, block], SOURCE)
         standing = (top["authority"] + top["seeded"]) * (1 - scan.trash_of(db, top, rules))
-        top = top[np.argsort(-standing, kind="stable")[:most]]
+        top = top[np.argsort(-standing, kind="stable")[:limit]]
         worst = batches.join([worst, block[block["fetched"] > 0]], SOURCE)
         scores = scan.trash_of(db, worst, rules)
-        worst = worst[np.lexsort((-worst["urls"], -scores))[: min(most, (scores > 0).sum())]]
+        worst = worst[np.lexsort((-worst["urls"], -scores))[: min(limit, (scores > 0).sum())]]
     return _source_scores(db, top, rules), _source_scores(db, worst, rules)
 
 
 def source_scores(db: Connection, graph: int) -> Iterator[SourceScore]:
-    rules = Progress.load(db, graph).rules
+    rules = PolicyProgress.load(db, graph).rules
     for block in scan.blocks(db, graph, SOURCES):
         yield from _source_scores(db, block, rules)
 
 
 def url_scores(db: Connection, graph: int, now: float) -> Iterator[UrlScore]:
-    progress = Progress.load(db, graph)
+    progress = PolicyProgress.load(db, graph)
     for block in scan.blocks(db, graph):
         yield from _url_scores(db, scan.gather(db, block, progress.rules, progress, now))
 
@@ -172,7 +172,7 @@ def _source_scores(db: Connection, sources: Array, rules: PolicyRules) -> list[S
     ]
 
 
-def _url_scores(db: Connection, seen: Evidence) -> Iterator[UrlScore]:
+def _url_scores(db: Connection, seen: UrlEvidence) -> Iterator[UrlScore]:
     urls = seen.urls
     names = batches.read_text(db, URLS, urls, "url")
     sources = batches.read_text(db, SOURCES, seen.sources, "name")
@@ -198,7 +198,7 @@ def _url_scores(db: Connection, seen: Evidence) -> Iterator[UrlScore]:
             semantic=alike,
             trash=score,
             backlinks=backlinks,
-            standing=Standing(standing).name.lower(),
+            standing=FetchState(standing).name.lower(),
             status=status or None,
             viewed_at=viewed_at,
             fetched_at=fetched_at or None,

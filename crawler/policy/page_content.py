@@ -7,12 +7,12 @@ from functools import lru_cache
 import numpy as np
 
 from crawler.store.graph.records import SKETCH, TERMS, Array
-from crawler.store.values.policy import Content
+from crawler.store.values.policy import PageContent
 
-MOST_LINKS = 5000
+MAX_LINKS = 5000
 
 _SAMPLE = 12_000
-_SHORTEST_TERM = 4
+_MIN_TERM = 4
 _STEM = 6
 _MIX = np.uint32(0x9E3779B1)
 _SPACE, _LETTER, _IDEOGRAPH = 0, 1, 2
@@ -25,16 +25,16 @@ _CLASSES[0x0E00:0x0F00] = _CLASSES[0x3040:0xA000] = _IDEOGRAPH
 
 def read_content(
     text: str, links: Sequence[str], language: str | None = None, topic: str = ""
-) -> Content:
+) -> PageContent:
     """`text` is the page's main text, and `links` the absolute URLs that may be followed."""
     half = _SAMPLE // 2
     words, telling = _words(text if len(text) <= _SAMPLE else f"{text[:half]} {text[-half:]}")
-    return Content(
+    return PageContent(
         digest=zlib.crc32(text.encode(errors="replace")),
         sketch=_sketch(words),
         terms=_terms(words[telling]),
         closeness=_closeness(words, topic),
-        links=links[:MOST_LINKS],
+        links=links[:MAX_LINKS],
         language=language,
     )
 
@@ -51,7 +51,7 @@ def _words(text: str) -> tuple[Array, Array]:
     hashes = np.zeros(len(starts), "u4")
     for offset in range(_STEM):
         hashes = (hashes + codes.take(starts + offset) * (lengths > offset)) * _MIX
-    return (hashes ^ hashes >> 15) * _MIX, ideograph | (lengths >= _SHORTEST_TERM)
+    return (hashes ^ hashes >> 15) * _MIX, ideograph | (lengths >= _MIN_TERM)
 
 
 def _sketch(words: Array) -> bytes:

@@ -11,19 +11,21 @@ from crawler.base.outcomes import Outcome
 from crawler.base.times import MAX_SKEW
 from crawler.conf.policy_settings import PolicyRules
 from crawler.policy import garbage_collection, seeding, update_graph
-from crawler.policy.progress import Progress
+from crawler.policy.progress import PolicyProgress
 from crawler.policy.selection import Selector
 from crawler.policy.target_rate import Meter
 from crawler.store.graph import batches
-from crawler.store.graph.batches import LOANS
+from crawler.store.graph.batches import IN_FLIGHT
 from crawler.store.graph.graphs import amend_graph
-from crawler.store.graph.records import LOAN, Array, as_kind, locate, places
-from crawler.store.values.policy import Fetch, Paces, Selection
+from crawler.store.graph.records import FLIGHT, Array, as_kind, locate, places
+from crawler.store.values.policy import Fetch, FetchList, Paces
 
 _UNPACED = Paces()
 
 
 class Policy:
+    """Keeps a broad crawl's link graph up to date, and chooses the URLs to fetch from it."""
+
     def __init__(self, rules: PolicyRules, job: str, started_at: float) -> None:
         """`started_at` is the run's first start: seeds not fetched since then come first."""
         self._rules, self._job, self._started_at = rules, job, started_at
@@ -48,22 +50,22 @@ class Policy:
         if not ended:
             return
         with self._progress(db) as progress:
-            loans = batches.read(db, LOANS, self._places(fetch.url for fetch in ended))
-            batches.erase(db, LOANS, loans)
+            in_flight = batches.read(db, IN_FLIGHT, self._places(fetch.url for fetch in ended))
+            batches.erase(db, IN_FLIGHT, in_flight)
             sent = self._places(fetch.url for fetch in ended if fetch.requests)
-            lent_at = loans["lent_at"][np.isin(loans["key"], sent["key"])]
-            latest = float(lent_at.max()) if len(lent_at) else None
+            generated_at = in_flight["generated_at"][np.isin(in_flight["key"], sent["key"])]
+            latest = float(generated_at.max()) if len(generated_at) else None
             if latest and latest > progress.answered:
                 progress.answered, progress.answered_at = latest, now
-            # A redirect's target is awaited, but was never lent.
-            expected = int(np.count_nonzero(loans["lent_at"]))
+            # A redirect's target is awaited, but was never generated.
+            expected = int(np.count_nonzero(in_flight["generated_at"]))
             requests = sum(fetch.requests for fetch in ended)
             progress.meter.came_back(expected, requests, max(now - latest, 0) if latest else None)
             self._selector.notice(update_graph.learn(db, ended, self._rules, progress, now))
             self._await_redirects(db, ended, now)
             progress.stir()
 
-    def select(self, db: Connection, now: float, room: int, paces: Paces = _UNPACED) -> Selection:
+    def select(self, db: Connection, now: float, room: int, paces: Paces = _UNPACED) -> FetchList:
         """At most `room` URLs, best first."""
         with self._progress(db) as progress:
             return self._selector.select(db, progress, now, room, paces)
@@ -71,25 +73,25 @@ class Policy:
     def expired(self, db: Connection, urls: Iterable[str]) -> None:
         """These were handed out and will not be fetched: they go back to the pool."""
         with self._progress(db) as progress:
-            loans = batches.read(db, LOANS, self._places(urls))
-            batches.erase(db, LOANS, loans)
-            progress.expired += len(loans)
+            in_flight = batches.read(db, IN_FLIGHT, self._places(urls))
+            batches.erase(db, IN_FLIGHT, in_flight)
+            progress.expired += len(in_flight)
 
     def set_aside(self, db: Connection, urls: Iterable[str]) -> None:
         """This run may not fetch these. That says nothing of them, so a later run finds them
         as they were."""
         with self._progress(db) as progress:
             wanted = self._places(urls)
-            loans = batches.read(db, LOANS, wanted)
-            batches.erase(db, LOANS, loans)
-            progress.meter.came_back(int(np.count_nonzero(loans["lent_at"])), 0, None)
-            known = batches.Sheet(db, batches.URLS, wanted)
+            in_flight = batches.read(db, IN_FLIGHT, wanted)
+            batches.erase(db, IN_FLIGHT, in_flight)
+            progress.meter.came_back(int(np.count_nonzero(in_flight["generated_at"])), 0, None)
+            known = batches.RowBatch(db, batches.URLS, wanted)
             known["aside_for"][:] = int(self._started_at)
             known.save()
 
     def recall(self, db: Connection) -> None:
         """Takes back all that is out, as when a run ends or a new one replaces it."""
-        batches.erase(db, LOANS, batches.read_graph(db, LOANS, self.graph))
+        batches.erase(db, IN_FLIGHT, batches.read_graph(db, IN_FLIGHT, self.graph))
 
     def collect(self, db: Connection, now: float, used_bytes: int = 0) -> int:
         """One step of garbage collection. Returns how many URLs went.
@@ -110,15 +112,15 @@ class Policy:
         known = batches.read(db, batches.URLS, self._places(f.redirect or "" for f in followed))
         respelled = np.isin(known["key"], self._places(f.url for f in followed)["key"])
         awaited = (known["fetched_at"] == 0) | (respelled & (known["fetched_at"] < now))
-        loans = as_kind(known[awaited], LOAN)
-        loans["expires_at"] = now + self._rules.time_to_live
-        batches.write(db, LOANS, loans)
+        in_flight = as_kind(known[awaited], FLIGHT)
+        in_flight["expires_at"] = now + self._rules.time_to_live
+        batches.write(db, IN_FLIGHT, in_flight)
 
     def _places(self, urls: Iterable[str]) -> Array:
         return places(list({found[0] for url in urls if (found := locate(self.graph, url))}))
 
     @contextmanager
-    def _progress(self, db: Connection) -> Iterator[Progress]:
-        progress = Progress.load(db, self.graph)
+    def _progress(self, db: Connection) -> Iterator[PolicyProgress]:
+        progress = PolicyProgress.load(db, self.graph)
         yield progress
         progress.save(db)

@@ -12,7 +12,7 @@ from crawler.store.graph.graphs import amend_graph, stored_progress
 
 
 @dataclass(slots=True)
-class Progress:
+class PolicyProgress:
     graph: int
     settings: dict[str, Any] = field(default_factory=dict)
     """Those of the latest run, so that what is shown afterwards is weighed as it was then."""
@@ -28,7 +28,7 @@ class Progress:
     """The bar of garbage collection."""
     meter: Meter = field(default_factory=Meter)
     answered: float = 0.0
-    """When the latest loan that has come back was made."""
+    """When the latest URL that has come back was generated."""
     answered_at: float = 0.0
     """When that one came back."""
     barren: int = 0
@@ -63,5 +63,5 @@ class Progress:
         self.barren, self.next_at = 0, None
 
 
-def _fields(value: Progress | Meter) -> dict[str, Any]:
+def _fields(value: PolicyProgress | Meter) -> dict[str, Any]:
     return {each.name: getattr(value, each.name) for each in fields(value)}

@@ -9,22 +9,22 @@ from crawler.conf.policy_settings import PolicyRules
 from crawler.policy.backlinks import Outlinks
 from crawler.policy.scan import sponsor_keys
 from crawler.policy.scoring import semantic, trash
-from crawler.policy.working_set import REFERRAL_BYTES, Ledger
+from crawler.policy.working_set import REFERRAL_BYTES, WorkingSet
 from crawler.store.graph import batches
-from crawler.store.graph.batches import REFERRALS, SOURCES, Sheet
-from crawler.store.graph.records import REFERRAL, Array, Place, hashed
+from crawler.store.graph.batches import REFERRALS, SOURCES, RowBatch
+from crawler.store.graph.records import REFERRAL, Array, GraphKey, hashed
 from crawler.store.values.policy import Fetch
 
 
 class Reputation:
-    """Made before a batch changes the ledger."""
+    """Made before a batch changes the working set."""
 
-    def __init__(self, ledger: Ledger, rules: PolicyRules) -> None:
-        self._ledger, self._rules = ledger, rules
-        self._looked = ledger.sources["pages"] > 0
-        self._bred = trash.breeds(ledger.sources.rows)
+    def __init__(self, working: WorkingSet, rules: PolicyRules) -> None:
+        self._ledger, self._rules = working, rules
+        self._looked = working.sources["pages"] > 0
+        self._bred = trash.breeds(working.sources.rows)
 
-    def note_pages(self, new: Outlinks, first_read: Mapping[Place, Fetch]) -> None:
+    def note_pages(self, new: Outlinks, first_read: Mapping[GraphKey, Fetch]) -> None:
         """A page counts once, when it is first read."""
         hosts, sources = self._ledger.hosts, self._ledger.sources
         fetches = [first_read.get(key) for key in new.pages[["source", "host", "key"]].tolist()]
@@ -54,7 +54,7 @@ class Reputation:
         self._note_sponsors(new, stranger)
 
     def note_referrals(self, new: Outlinks, scores: Array, addresses: Sequence[str | None]) -> None:
-        ledger, hosts, sources = self._ledger, self._ledger.hosts, self._ledger.sources
+        working, hosts, sources = self._ledger, self._ledger.hosts, self._ledger.sources
         external = new.external & (sources.at(new.links) >= 0)
         links, page_at = new.links[external], new.page_at[external]
         respectable = (scores < trash.SUSPECT) & ~trash.breeds(sources.rows)
@@ -70,7 +70,7 @@ class Reputation:
         pairs, page_at = pairs[first], page_at[first]
         pairs["vouches"] = vouches[first]
         pairs["located"] = [addresses[at] is not None for at in page_at]
-        stored = batches.read(ledger.db, REFERRALS, pairs)
+        stored = batches.read(working.db, REFERRALS, pairs)
         fresh = ~np.isin(_pair_ids(pairs), _pair_ids(stored))
         doubted = np.isin(_pair_ids(pairs), _pair_ids(stored[~stored["vouches"]]))
         pairs["located"] &= fresh
@@ -78,22 +78,22 @@ class Reputation:
         target = sources.find(pairs["target"])
         for at, page in zip(target[fresh], page_at[fresh], strict=True):
             if (address := addresses[page]) is not None:
-                if sources["located"][at] < trash.MOST_LOCATED:
+                if sources["located"][at] < trash.MAX_LOCATED:
                     sources["addresses"][at] |= _bit(address)
                 sources["located"][at] += 1
         sources.add("referrers", target, fresh)
         sources.add("vouchers", target, pairs["vouches"] & (fresh | doubted))
-        batches.write(ledger.db, REFERRALS, pairs[fresh | doubted & pairs["vouches"]])
-        ledger.progress.size += REFERRAL_BYTES * int(fresh.sum())
+        batches.write(working.db, REFERRALS, pairs[fresh | doubted & pairs["vouches"]])
+        working.progress.size += REFERRAL_BYTES * int(fresh.sum())
 
     def tell_sponsors(self) -> None:
-        """Once the ledger is saved: each sponsor learns what became of those that it named."""
+        """Once the working set is saved: each sponsor learns what became of those that it named."""
         rows = self._ledger.sources.rows
         looked = (rows["pages"] > 0).astype(int) - self._looked
         bred = trash.breeds(rows).astype(int) - self._bred
         news = (rows["sponsor"] != 0) & ((looked != 0) | (bred != 0))
         if news.any():
-            sponsors = Sheet(self._ledger.db, SOURCES, sponsor_keys(rows[news]))
+            sponsors = RowBatch(self._ledger.db, SOURCES, sponsor_keys(rows[news]))
             at = sponsors.find(rows["sponsor"][news])
             sponsors.add("looked", at, looked[news])
             sponsors.add("bred", at, bred[news])
@@ -119,13 +119,13 @@ class Reputation:
         sources["generation"][named] = sources["generation"][sponsor] + 1
 
     @staticmethod
-    def _first_mention(new: Outlinks, sheet: Sheet, field: str) -> Array:
+    def _first_mention(new: Outlinks, batch: RowBatch, field: str) -> Array:
         """Which links are the first ever to their source or host."""
-        at = sheet.at(new.links)
+        at = batch.at(new.links)
         first = np.zeros(len(at), bool)
         first[np.unique(new.links[field], return_index=True)[1]] = True
         own = new.links[field] == new.pages[field][new.page_at]
-        return np.asarray(first & (at >= 0) & sheet.created[at] & ~own)
+        return np.asarray(first & (at >= 0) & batch.created[at] & ~own)
 
 
 def _pair_ids(pairs: Array) -> Array:

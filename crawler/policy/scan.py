@@ -6,11 +6,11 @@ import numpy as np
 from sqlalchemy import Connection
 
 from crawler.conf.policy_settings import PolicyRules
-from crawler.policy.progress import Progress
+from crawler.policy.progress import PolicyProgress
 from crawler.policy.scoring import authority, trash
-from crawler.policy.scoring.boosts import Evidence
+from crawler.policy.scoring.boosts import UrlEvidence
 from crawler.store.graph import batches
-from crawler.store.graph.batches import HOSTS, SOURCES, URLS, Kind, Sheet
+from crawler.store.graph.batches import HOSTS, SOURCES, URLS, RecordTable, RowBatch
 from crawler.store.graph.records import PLACE, SOURCE, Array, sources_of
 
 BLOCK = 4096
@@ -19,7 +19,7 @@ _SAMPLES, _SAMPLE = 24, 128
 
 
 def next_block(
-    db: Connection, graph: int, cursor: Sequence[int] | None, kind: Kind = URLS
+    db: Connection, graph: int, cursor: Sequence[int] | None, kind: RecordTable = URLS
 ) -> tuple[Array, list[int] | None]:
     """The rows after the cursor, and the cursor after them, which is None at the end."""
     first, last = sources_of(graph)
@@ -27,7 +27,7 @@ def next_block(
     return block, [int(block[key][-1]) for key in kind.keys] if len(block) == BLOCK else None
 
 
-def blocks(db: Connection, graph: int, kind: Kind = URLS) -> Iterator[Array]:
+def blocks(db: Connection, graph: int, kind: RecordTable = URLS) -> Iterator[Array]:
     cursor = None
     while True:
         block, cursor = next_block(db, graph, cursor, kind)
@@ -37,7 +37,7 @@ def blocks(db: Connection, graph: int, kind: Kind = URLS) -> Iterator[Array]:
             return
 
 
-def samples(db: Connection, progress: Progress, now: float) -> Array:
+def samples(db: Connection, progress: PolicyProgress, now: float) -> Array:
     """Short stretches from other places, mostly in large sources that are no farms.
 
     While the scan is inside one huge source, that source's pace would otherwise set the crawl's.
@@ -64,14 +64,14 @@ def gather(
     db: Connection,
     urls: Array,
     rules: PolicyRules,
-    progress: Progress,
+    progress: PolicyProgress,
     now: float,
     started_at: float = 0.0,
-) -> Evidence:
-    sources = Sheet(db, SOURCES, urls)
+) -> UrlEvidence:
+    sources = RowBatch(db, SOURCES, urls)
     scores = trash_of(db, sources.rows, rules)
     usual = authority.unit(progress.seeds, progress.fetched)
-    return Evidence(urls, sources.rows, scores, sources.at(urls), rules, now, started_at, usual)
+    return UrlEvidence(urls, sources.rows, scores, sources.at(urls), rules, now, started_at, usual)
 
 
 def trash_of(db: Connection, sources: Array, rules: PolicyRules) -> Array:
@@ -96,7 +96,7 @@ def sponsors(db: Connection, sources: Array) -> Array:
     """Each source's sponsor, or a blank record."""
     found = np.zeros(len(sources), SOURCE)
     if sources["sponsor"].any():
-        sheet = Sheet(db, SOURCES, sponsor_keys(sources))
-        at = sheet.find(sources["sponsor"])
-        found[at >= 0] = sheet.rows[at[at >= 0]]
+        batch = RowBatch(db, SOURCES, sponsor_keys(sources))
+        at = batch.find(sources["sponsor"])
+        found[at >= 0] = batch.rows[at[at >= 0]]
     return found

@@ -6,13 +6,13 @@ import numpy as np
 from sqlalchemy import Connection
 
 from crawler.base.errors import UserError
-from crawler.policy.progress import Progress
-from crawler.policy.working_set import Ledger
+from crawler.policy.progress import PolicyProgress
+from crawler.policy.working_set import WorkingSet
 from crawler.store.db.database import chunks
 from crawler.store.graph import batches
 from crawler.store.graph.batches import SEEDS
 from crawler.store.graph.graphs import add_graph, all_graphs, amend_graph
-from crawler.store.graph.records import MOST_GRAPHS, Array, locate, places
+from crawler.store.graph.records import MAX_GRAPHS, Array, locate, places
 
 _AT_A_TIME = 10_000
 
@@ -30,29 +30,29 @@ def graph_for(db: Connection, job: str, seeds: Sequence[str], now: float) -> int
             amend_graph(db, graph, job=job, used_at=now)
             return int(graph)
     graph = max((row.id for row in known), default=0) + 1
-    if graph > MOST_GRAPHS:
-        raise UserError(f"this DATA_DIR has {MOST_GRAPHS} unrelated lists of seeds: use another")
-    add_graph(db, graph, job, now, Progress(graph).to_json())
+    if graph > MAX_GRAPHS:
+        raise UserError(f"this DATA_DIR has {MAX_GRAPHS} unrelated lists of seeds: use another")
+    add_graph(db, graph, job, now, PolicyProgress(graph).to_json())
     return int(graph)
 
 
-def plant(db: Connection, progress: Progress, seeds: Sequence[str], now: float) -> Array:
+def plant(db: Connection, progress: PolicyProgress, seeds: Sequence[str], now: float) -> Array:
     """Makes these the only seeds, and returns the records of the first of them."""
     old = batches.read_graph(db, SEEDS, progress.graph)
-    _mark(Ledger(db, progress, now, old), False)
+    _mark(WorkingSet(db, progress, now, old), False)
     batches.erase(db, SEEDS, old)
     first = None
     for part in chunks(seeds, _AT_A_TIME):
         named = dict(found for url in part if (found := locate(progress.graph, url)))
-        ledger = Ledger(db, progress, now, old[:0], named)
-        _mark(ledger, True)
+        working = WorkingSet(db, progress, now, old[:0], named)
+        _mark(working, True)
         batches.write(db, SEEDS, places(list(named)))
-        first = ledger.urls.rows if first is None else first
+        first = working.urls.rows if first is None else first
     progress.seeds = len(batches.read_graph(db, SEEDS, progress.graph))
     return first if first is not None else batches.read(db, batches.URLS, old[:0])
 
 
-def _mark(ledger: Ledger, seed: bool) -> None:
-    ledger.urls["seed"][:] = seed
-    ledger.sources["seeded"][:] = seed
-    ledger.save()
+def _mark(working: WorkingSet, seed: bool) -> None:
+    working.urls["seed"][:] = seed
+    working.sources["seeded"][:] = seed
+    working.save()

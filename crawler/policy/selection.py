@@ -1,26 +1,26 @@
-"""One step of the scan: weighs some blocks, keeps authority flowing, and lends the best."""
+"""One step of the scan: weighs some blocks, keeps authority flowing, and generates the best."""
 
 import numpy as np
 from sqlalchemy import Connection
 
 from crawler.conf.policy_settings import PolicyRules
 from crawler.policy import backlinks, scan
-from crawler.policy.generate import Candidates, Lending
-from crawler.policy.progress import Progress
+from crawler.policy.generate import Candidates, Generation
+from crawler.policy.progress import PolicyProgress
 from crawler.policy.scoring import authority, quotas, trash, weights
-from crawler.policy.scoring.boosts import Evidence
+from crawler.policy.scoring.boosts import UrlEvidence
 from crawler.policy.working_set import URL_BYTES
 from crawler.store.graph import batches
-from crawler.store.graph.batches import HOSTS, LOANS, URLS
+from crawler.store.graph.batches import HOSTS, IN_FLIGHT, URLS
 from crawler.store.graph.records import LINK, PLACE, URL, Array, as_kind
-from crawler.store.values.policy import Paces, Selection
+from crawler.store.values.policy import FetchList, Paces
 
 _YOUNG = 8
 _BLOCKS = 3
-_MOST_BLOCKS = 16
+_MAX_BLOCKS = 16
 _STUCK_AFTER = 8.0
 _SHORTLIST = 512
-_MOST_NEWS = 4096
+_MAX_NEWS = 4096
 _RECREDITED_LINKS = 2000
 
 
@@ -34,28 +34,28 @@ class Selector:
         self._news = np.zeros(0, PLACE)
 
     def notice(self, urls: Array) -> None:
-        best = urls.take(np.argsort(-authority.held(urls), kind="stable")[:_MOST_NEWS])
-        self._news = batches.join([as_kind(best, PLACE), self._news], PLACE)[:_MOST_NEWS]
+        best = urls.take(np.argsort(-authority.held(urls), kind="stable")[:_MAX_NEWS])
+        self._news = batches.join([as_kind(best, PLACE), self._news], PLACE)[:_MAX_NEWS]
 
     def select(
-        self, db: Connection, progress: Progress, now: float, room: int, paces: Paces
-    ) -> Selection:
-        loans = _live_loans(db, progress, now)
-        want = max(0, min(room, self._allowance(progress, loans, now)))
+        self, db: Connection, progress: PolicyProgress, now: float, room: int, paces: Paces
+    ) -> FetchList:
+        in_flight = _still_in_flight(db, progress, now)
+        want = max(0, min(room, self._allowance(progress, in_flight, now)))
         urls, scanned = self._read(db, progress, want, now)
         seen = scan.gather(db, urls, self._rules, progress, now, self._started_at)
         due = weights.due_at(seen)
-        rows = np.flatnonzero((due <= now) & ~np.isin(urls["key"], loans["key"]))
+        rows = np.flatnonzero((due <= now) & ~np.isin(urls["key"], in_flight["key"]))
         weight = weights.product(weights.factors(seen))[rows]
         order = np.argsort(-weight, kind="stable")
         candidates = Candidates(seen, rows[order], weight[order])
         if not self._rules.target_rate:
-            want = min(want, self._while_exploring(progress, candidates, loans))
-        picks, chosen = Lending(db, progress, candidates, loans, paces).lend(want)
+            want = min(want, self._while_exploring(progress, candidates, in_flight))
+        picks, chosen = Generation(db, progress, candidates, in_flight, paces).generate(want)
         self._remember(urls, np.delete(candidates.rows, chosen), want)
         self._recredit(db, progress, seen)
 
-        busy = bool(picks) or _any_in_reach(db, paces, loans, urls.take(rows))
+        busy = bool(picks) or _any_in_reach(db, paces, in_flight, urls.take(rows))
         if busy:
             progress.stir()
         else:
@@ -63,11 +63,11 @@ class Selector:
             soonest = min(float(due.min(initial=np.inf)), progress.next_at or np.inf)
             progress.next_at = soonest if soonest < np.inf else None
         exhausted = progress.barren >= progress.urls and not busy
-        selection = Selection(
+        selection = FetchList(
             picks,
             progress.pass_number,
             pass_ended=progress.cursor is None,
-            outstanding=len(loans) + len(picks),
+            outstanding=len(in_flight) + len(picks),
             threshold=progress.threshold,
             exhausted=exhausted,
             next_at=progress.next_at if exhausted else None,
@@ -75,28 +75,32 @@ class Selector:
         progress.pass_number += selection.pass_ended
         return selection
 
-    def _allowance(self, progress: Progress, loans: Array, now: float) -> int:
-        unanswered = _unanswered(progress, loans, now)
+    def _allowance(self, progress: PolicyProgress, in_flight: Array, now: float) -> int:
+        unanswered = _unanswered(progress, in_flight, now)
         if self._rules.target_rate:
             return progress.meter.allowance(self._rules.target_rate, now, unanswered)
         return quotas.window(progress.fetched + progress.seeds) - unanswered
 
-    def _while_exploring(self, progress: Progress, candidates: Candidates, loans: Array) -> int:
+    def _while_exploring(
+        self, progress: PolicyProgress, candidates: Candidates, in_flight: Array
+    ) -> int:
         seen = candidates.seen
         young = (seen.sources["fetched"] < _YOUNG) & ~seen.sources["seeded"]
         young &= seen.trash < trash.SUSPECT
-        waiting = np.isin(seen.sources["source"], loans["source"])
+        waiting = np.isin(seen.sources["source"], in_flight["source"])
         waiting[seen.source_at[candidates.rows]] = True
         if not (young & waiting).any() or not self._rules.strength("first_look"):
             return len(candidates.rows)
         unseen = (young & waiting & (seen.sources["fetched"] == 0)).sum() + seen.owed.sum()
         window = quotas.while_exploring(progress.fetched, int(unseen))
-        return max(window - _unanswered(progress, loans, seen.now), 0)
+        return max(window - _unanswered(progress, in_flight, seen.now), 0)
 
-    def _read(self, db: Connection, progress: Progress, want: int, now: float) -> tuple[Array, int]:
+    def _read(
+        self, db: Connection, progress: PolicyProgress, want: int, now: float
+    ) -> tuple[Array, int]:
         """The next blocks of this pass and the URLs remembered; and how many the blocks held."""
         parts = []
-        for _ in range(min(_BLOCKS + want // 256, _MOST_BLOCKS)):
+        for _ in range(min(_BLOCKS + want // 256, _MAX_BLOCKS)):
             block, progress.cursor = scan.next_block(db, progress.graph, progress.cursor)
             parts.append(block)
             if progress.cursor is None:
@@ -117,7 +121,7 @@ class Selector:
         spread = best_first[_rank_within(urls["host"][best_first]) < max(size // 32, want)]
         self._shortlist = as_kind(urls.take(spread[:size]), PLACE)
 
-    def _recredit(self, db: Connection, progress: Progress, seen: Evidence) -> None:
+    def _recredit(self, db: Connection, progress: PolicyProgress, seen: UrlEvidence) -> None:
         drift = authority.drift(seen.urls, seen.trash[seen.source_at], seen.usual_authority)
         rows = np.flatnonzero(drift)
         rows = rows[np.argsort(-drift[rows], kind="stable")]
@@ -148,18 +152,19 @@ def _rank_within(groups: Array) -> Array:
     return ranks
 
 
-def _unanswered(progress: Progress, loans: Array, now: float) -> int:
-    """The length of the queue. A loan that has been overtaken is stuck at its host instead, and
-    so is an old one once the queue has stopped moving."""
+def _unanswered(progress: PolicyProgress, in_flight: Array, now: float) -> int:
+    """The length of the queue. A URL in flight that has been overtaken is stuck at its host
+    instead, and so is an old one once the queue has stopped moving.
+    """
     since, old = progress.answered, now - _STUCK_AFTER - (progress.meter.quickest or 0.0)
     if progress.answered_at < old:
         since = max(since, old)
-    return int((loans["lent_at"] >= since).sum())
+    return int((in_flight["generated_at"] >= since).sum())
 
 
-def _live_loans(db: Connection, progress: Progress, now: float) -> Array:
-    loans = batches.read_graph(db, LOANS, progress.graph)
-    over = loans["expires_at"] <= now
-    batches.erase(db, LOANS, loans[over])
+def _still_in_flight(db: Connection, progress: PolicyProgress, now: float) -> Array:
+    in_flight = batches.read_graph(db, IN_FLIGHT, progress.graph)
+    over = in_flight["expires_at"] <= now
+    batches.erase(db, IN_FLIGHT, in_flight[over])
     progress.expired += int(over.sum())
-    return np.asarray(loans[~over])
+    return np.asarray(in_flight[~over])

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 RESERVE = 3.0
 """How many batches the threshold aims to keep above it."""
 
-_LONGEST_STEP, _STEP_MEMORY = 3.0, 20.0
+_MAX_STEP, _STEP_MEMORY = 3.0, 20.0
 _SKEW = 30.0
 # Seconds: for a batch to reach the frontier, and of requests that may wait there overdue.
 _LEAD, _QUEUE = 0.75, 1.0
 _MEMORY = 2.0
-_LEAST_COST = 0.1
+_MIN_COST = 0.1
 
 
 @dataclass(slots=True)
@@ -45,7 +45,7 @@ class Meter:
         if self.at is not None:
             # A worker may have read its clock before another's turn.
             now = max(now, self.at)
-            elapsed = min(now - self.at, _LONGEST_STEP)
+            elapsed = min(now - self.at, _MAX_STEP)
             self.step = max(elapsed, self.step * math.exp(-elapsed / _STEP_MEMORY))
             # At a low rate it takes longer to see enough URLs.
             fade = math.exp(-elapsed / max(_MEMORY, 50 / rate))
@@ -58,7 +58,7 @@ class Meter:
         return max(0, math.ceil(min(due, queue) - 1e-9))
 
     def gap(self, rate: float) -> float:
-        return max(_LEAST_COST, (self.requests + 3) / (self.expected + 3)) / rate
+        return max(_MIN_COST, (self.requests + 3) / (self.expected + 3)) / rate
 
     def spend(self, rate: float) -> float:
         """The time at which the next URL should leave."""

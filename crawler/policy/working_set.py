@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 from sqlalchemy import Connection
 
-from crawler.policy.progress import Progress
+from crawler.policy.progress import PolicyProgress
 from crawler.store.graph import batches
-from crawler.store.graph.batches import HOSTS, SOURCES, URLS, Sheet
-from crawler.store.graph.records import PLACE, Array, Names, Place, as_kind, places
+from crawler.store.graph.batches import HOSTS, SOURCES, URLS, RowBatch
+from crawler.store.graph.records import PLACE, Array, GraphKey, Names, as_kind, places
 from crawler.urls.public_suffixes import is_public_suffix
 
 # What a row takes on disk beside its text, with its keys and its share of half-empty pages.
@@ -16,23 +16,25 @@ URL_BYTES, HOST_BYTES, SOURCE_BYTES, PAGE_BYTES, REFERRAL_BYTES = 190, 110, 360,
 SLACK = 1.15
 
 
-class Ledger:
+class WorkingSet:
+    """Loads the graph's records for some URLs, to be changed in memory and then saved."""
+
     def __init__(
         self,
         db: Connection,
-        progress: Progress,
+        progress: PolicyProgress,
         now: float,
         known: Array,
-        named: Mapping[Place, Names] | None = None,
+        named: Mapping[GraphKey, Names] | None = None,
     ) -> None:
         """Reads the `known` URLs that still exist, and the `named` ones, adding those if new."""
         self.db, self.progress, self.now = db, progress, now
         self._named = named or {}
         create = places(list(self._named))
         wanted = batches.join([as_kind(known, PLACE), create], PLACE)
-        self.urls = Sheet(db, URLS, wanted, create)
-        self.hosts = Sheet(db, HOSTS, create, create)
-        self.sources = Sheet(db, SOURCES, wanted, create)
+        self.urls = RowBatch(db, URLS, wanted, create)
+        self.hosts = RowBatch(db, HOSTS, create, create)
+        self.sources = RowBatch(db, SOURCES, wanted, create)
         self._url_names = {place.key: names.url for place, names in self._named.items()}
         self._host_names = {place.host: names.host for place, names in self._named.items()}
         self._source_names = {place.source: names.source for place, names in self._named.items()}

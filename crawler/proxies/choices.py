@@ -12,7 +12,7 @@ from scrapy.utils.httpobj import urlparse_cached
 from crawler.base.errors import UserError
 from crawler.base.outcomes import Outcome
 from crawler.conf.config import Replay, config_of
-from crawler.frontier.visit import Dismissed
+from crawler.frontier.visit import RequestSkipped
 from crawler.proxies.from_settings import listed_proxies, proxies_by_scheme, warn_of_strays
 from crawler.proxies.zyte import Zyte
 from crawler.rules.proxies.rotation import Rotation
@@ -53,7 +53,7 @@ class Choices:
             try:
                 return self._own(str(own)) if (own := request.meta["proxy"]) else None
             except ValueError as error:
-                raise Dismissed(Outcome.FAILED, f"the request's proxy {error}") from None
+                raise RequestSkipped(Outcome.FAILED, f"the request's proxy {error}") from None
         if self._listed is not None:
             return None if request.meta.get("dont_proxy") else self._listed
         if not self._by_scheme:

@@ -10,7 +10,7 @@ from enum import IntEnum
 from functools import lru_cache
 
 from crawler.redaction.named_values import REDACTED
-from crawler.urls.parameter_names import words_in_name
+from crawler.urls.parameters import words_in_name
 
 
 class Secrecy(IntEnum):

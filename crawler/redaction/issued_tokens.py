@@ -5,8 +5,7 @@ from collections.abc import Iterable
 
 from crawler.redaction.credentials import is_plain, is_secret_name
 from crawler.redaction.named_values import Field, fields_of_body, fields_of_url
-from crawler.urls.parameter_names import words_in_name
-from crawler.urls.tracking_parameters import is_session
+from crawler.urls.parameters import is_session, words_in_name
 
 # A larger answer is data, which may well be about tokens.
 _MAX_GRANT = 65_536

@@ -27,7 +27,7 @@ from crawler.redaction.named_values import (
     fields_of_body,
     fields_of_url,
 )
-from crawler.urls.tracking_parameters import is_session, without_session_ids
+from crawler.urls.parameters import is_session, without_session_ids
 
 _USERINFO = re.compile(r"\A(\s*+(?:[A-Za-z][A-Za-z0-9+.-]*+:)?//)[^/?#]*@")
 _PASSWORD = re.compile(r"\A([^/]*//[^:/?]*):.*@")

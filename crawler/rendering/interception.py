@@ -17,7 +17,7 @@ from crawler.base import meta
 from crawler.base.outcomes import Outcome, Reason, Skip
 from crawler.frontier.discovery import host_id
 from crawler.frontier.queue_entry import Shell
-from crawler.frontier.visit import Dismissed, Visit
+from crawler.frontier.visit import RequestSkipped, Visit
 from crawler.rendering.subresources import Loss, Resource, Resources, for_browser
 from crawler.urls.normalization import origin_of
 
@@ -33,7 +33,7 @@ _NOT_THE_BROWSERS = re.compile(
 )
 _INHERITED = ("cookiejar", "dont_merge_cookies", "proxy", "download_timeout", "dont_cache")
 # A page that polls would otherwise never be quiet.
-_MOST_REPEATS = 3
+_MAX_REPEATS = 3
 
 
 class Traffic:
@@ -42,17 +42,17 @@ class Traffic:
         visit: Visit,
         shell: Shell,
         resources: Resources,
-        most_requests: int,
+        max_requests: int,
         unwanted: Callable[[Asked], Any] | None,
     ) -> None:
         self._visit, self._shell, self._resources = visit, shell, resources
-        self._most_requests, self._unwanted = most_requests, unwanted
+        self._max_requests, self._unwanted = max_requests, unwanted
         self._origin = origin_of(visit.request.url)
         self._opened = self._closed = False
         self._asked: Counter[tuple[str, str, bytes | None]] = Counter()
         self._tasks: set[asyncio.Task[Resource]] = set()
         self._losses: list[tuple[int, str, Loss]] = []
-        self._left: Dismissed | None = None
+        self._left: RequestSkipped | None = None
         self.events = 0
         """Grows whenever a request begins or ends."""
 
@@ -69,7 +69,7 @@ class Traffic:
     def lacks(self) -> list[str]:
         return [f"{url} ({loss.reason})" for _, url, loss in self._losses]
 
-    def verdict(self, *, expected: bool | None) -> Dismissed | None:
+    def verdict(self, *, expected: bool | None) -> RequestSkipped | None:
         """Why the page is not whole. `expected` is whether `expect` matched, if there is one."""
         if self._left is not None or not self._losses:
             return self._left
@@ -79,10 +79,10 @@ class Traffic:
         if weight < {False: 0, None: 1, True: 2}[expected]:
             return None
         if loss.outcome is Outcome.SKIPPED:
-            return Dismissed(
+            return RequestSkipped(
                 loss.outcome, Skip.USAGE.because(f"the page needs {url}, which is refused")
             )
-        return Dismissed(loss.outcome, f"the page needs {url}: {loss.reason}")
+        return RequestSkipped(loss.outcome, f"the page needs {url}: {loss.reason}")
 
     def close(self) -> None:
         self._closed = True
@@ -112,9 +112,9 @@ class Traffic:
         # Going on, with what a script has worked out, is how a challenge is solved.
         url = route.request.url
         if url == self._visit.request.url.partition("#")[0]:
-            self._left = Dismissed(Outcome.CHALLENGE, "the page reloads itself in a browser")
+            self._left = RequestSkipped(Outcome.CHALLENGE, "the page reloads itself in a browser")
         else:
-            self._left = Dismissed(Outcome.FAILED, f"the page sends the browser on to {url}")
+            self._left = RequestSkipped(Outcome.FAILED, f"the page sends the browser on to {url}")
         await route.fulfill(status=204)
 
     async def _is_wanted(self, asked: Asked) -> bool:
@@ -125,10 +125,10 @@ class Traffic:
 
     async def _get(self, asked: Asked) -> Resource | None:
         same = (asked.method, asked.url, asked.post_data_buffer)
-        if self._closed or self._asked[same] >= _MOST_REPEATS:
+        if self._closed or self._asked[same] >= _MAX_REPEATS:
             return None
-        if self._asked.total() >= self._most_requests:
-            reason = f"it is over RENDER_MAX_REQUESTS ({self._most_requests})"
+        if self._asked.total() >= self._max_requests:
+            reason = f"it is over RENDER_MAX_REQUESTS ({self._max_requests})"
             self._lose(asked, Loss(Outcome.FAILED, reason, False), own=True)
             return None
         self._asked[same] += 1
@@ -174,7 +174,7 @@ class Traffic:
         if origin_of(asked.url) == self._origin and "Authorization" in page.headers:
             headers.setdefault("authorization", page.headers["Authorization"])
         # As the spider gave it: the copy that is under way has been through the middlewares.
-        given = (self._visit.ticket.request or page).meta
+        given = (self._visit.queued.request or page).meta
         values = {key: given[key] for key in _INHERITED if key in given}
         values[meta.FOR_BROWSER] = self._shell.record if asked.resource_type in _DATA else None
         if not own:
@@ -186,5 +186,5 @@ class Traffic:
         # The user has chosen to do without a denied host, even one of the site's own.
         own &= Reason(loss.reason).kind is not Skip.DENIED
         # A script can go on asking for ever, and a lost style takes nothing from the text.
-        if asked.resource_type != "stylesheet" and len(self._losses) <= self._most_requests:
+        if asked.resource_type != "stylesheet" and len(self._losses) <= self._max_requests:
             self._losses.append((own + loss.broke, asked.url[:200], loss))

@@ -1,4 +1,4 @@
-"""Has scrapy-playwright draw a response that we already hold, and waits until it is whole."""
+"""Has scrapy-playwright render a response that we already hold, and waits until it is whole."""
 
 import asyncio
 from contextlib import suppress
@@ -20,7 +20,7 @@ from crawler.extract.html.css_or_xpath import select
 from crawler.extract.page import MAX_HTML_BYTES
 from crawler.frontier.queue_entry import Shell
 from crawler.frontier.render_requests import STEPS, steps_of
-from crawler.frontier.visit import Dismissed, Visit
+from crawler.frontier.visit import RequestSkipped, Visit
 from crawler.rendering.browser import BrowserDied, Chromium
 from crawler.rendering.interception import Traffic
 from crawler.rendering.subresources import Resources
@@ -34,12 +34,12 @@ _HANDED_ON = ("playwright_page_event_handlers", "playwright_page_goto_kwargs")
 
 
 @dataclass(frozen=True, slots=True)
-class Drawing:
+class RenderedPage:
     html: bytes
     """In UTF-8."""
     browser: str
     lacks: list[str]
-    """Scripts and data that it was drawn without."""
+    """Scripts and data that it was rendered without."""
 
 
 class _Finished(Exception):
@@ -47,6 +47,11 @@ class _Finished(Exception):
 
 
 class Renderer:
+    """Owns the browser. Reads RENDER_TIMEOUT and RENDER_MAX_REQUESTS.
+
+    Every request that a page makes goes through the frontier, and so obeys robots.txt and the pace.
+    """
+
     def __init__(self, crawler: Crawler, options: dict[str, Any]) -> None:
         self._config = config_of(crawler)
         self._expect = getattr(crawler.spider, "expect", None)
@@ -56,26 +61,26 @@ class Renderer:
         self._handler.config.target_closed_max_retries = 0
         self._chromium = Chromium(self._handler.config, options)
 
-    async def draw(self, visit: Visit, shell: Shell) -> Drawing:
-        """Raises Dismissed for a page that is not whole."""
+    async def render(self, visit: Visit, shell: Shell) -> RenderedPage:
+        """Raises RequestSkipped for a page that is not whole."""
         try:
             try:
                 return await self._attempt(visit, shell)
             except BrowserDied:
                 return await self._attempt(visit, shell)
-        except Dismissed:
+        except RequestSkipped:
             raise
         except Exception as error:
             what = "died" if isinstance(error, BrowserDied) else "failed"
             why = str(error).strip().partition("\n")[0] or type(error).__name__
-            raise Dismissed(Outcome.FAILED, f"the browser {what}: {why}") from None
+            raise RequestSkipped(Outcome.FAILED, f"the browser {what}: {why}") from None
 
     async def close(self) -> None:
         await self._chromium.close()
 
-    async def _attempt(self, visit: Visit, shell: Shell) -> Drawing:
-        request, most = visit.request, self._config.render_max_requests
-        traffic = Traffic(visit, shell, self._resources, most, self._handler.abort_request)
+    async def _attempt(self, visit: Visit, shell: Shell) -> RenderedPage:
+        request, limit = visit.request, self._config.render_max_requests
+        traffic = Traffic(visit, shell, self._resources, limit, self._handler.abort_request)
         expect = request.meta.get(meta.EXPECT, self._expect)
         user_agent = (request.headers.get("User-Agent") or b"").decode("latin-1")
         options = request.meta.get("playwright_context_kwargs") or {}
@@ -92,10 +97,10 @@ class Renderer:
             html = work.result()
         if len(html) > MAX_HTML_BYTES:
             too_big = f"drawn HTML over {MAX_HTML_BYTES // 2**20} MiB"
-            raise Dismissed(Outcome.SKIPPED, Skip.SIZE.because(too_big))
+            raise RequestSkipped(Outcome.SKIPPED, Skip.SIZE.because(too_big))
         if ended := traffic.verdict(expected=_matches(html, expect) if expect else None):
             raise ended
-        return Drawing(html.encode(errors="replace"), self._chromium.name, traffic.lacks)
+        return RenderedPage(html.encode(errors="replace"), self._chromium.name, traffic.lacks)
 
     async def _watch(self, work: asyncio.Task[str], traffic: Traffic) -> None:
         """The clock stands while the page waits for us. Each such wait has limits of its own."""
@@ -104,12 +109,12 @@ class Renderer:
             left -= 0 if traffic.waiting else _TICK
             if left <= 0 or traffic.doomed:
                 late = f"the page was not drawn within RENDER_TIMEOUT ({limit:g} s)"
-                raise traffic.verdict(expected=None) or Dismissed(Outcome.FAILED, late)
+                raise traffic.verdict(expected=None) or RequestSkipped(Outcome.FAILED, late)
 
     async def _html(
         self, page: Page, request: Request, traffic: Traffic, expect: str | None
     ) -> str:
-        drawn: list[str] = []
+        rendered: list[str] = []
         faults: list[Exception] = []
 
         async def begin(page: Page, _: Request) -> None:
@@ -119,11 +124,11 @@ class Renderer:
                 if callback := request.meta.get("playwright_page_init_callback"):
                     await load_object(callback)(page, request)
             except Exception as error:
-                # The handler would log it, and draw the page all the same.
+                # The handler would log it, and render the page all the same.
                 faults.append(error)
 
         async def finish(page: Page) -> None:
-            drawn.append(await _settled(page, traffic, expect, self._config.render_timeout))
+            rendered.append(await _settled(page, traffic, expect, self._config.render_timeout))
             raise _Finished
 
         # A step that clicks or scrolls needs the page's data to be in.
@@ -140,7 +145,7 @@ class Renderer:
             await self._handler.download_request(Request(request.url, meta=values))
         if faults:
             raise faults[0]
-        return drawn[0]
+        return rendered[0]
 
 
 async def _settled(page: Page, traffic: Traffic, expect: str | None, limit: float) -> str:

@@ -10,11 +10,11 @@ from scrapy import Request
 from scrapy.http import Headers
 
 from crawler.base.outcomes import Outcome, Skip, outcome_of_status
-from crawler.frontier.visit import Dismissed, Visit
+from crawler.frontier.visit import RequestSkipped, Visit
 
-_MOST_BYTES = 32 * 2**20
-_MOST_FILES = 2000
-_MOST_AGE = 3600.0
+_MAX_BYTES = 32 * 2**20
+_MAX_FILES = 2000
+_MAX_AGE = 3600.0
 # These describe the transfer, or would have the browser leave the page or save it.
 _NOT_PASSED_ON = frozenset(
     {"content-length", "transfer-encoding", "connection", "content-disposition", "refresh"}
@@ -60,16 +60,16 @@ class Resources:
     async def get(self, request: Request) -> Resource:
         try:
             visit = await self._fetch(request)
-        except Dismissed as error:
+        except RequestSkipped as error:
             return Resource(request.url, loss=_loss_of(error))
         url = visit.request.url
         if (response := visit.download.response) is None:
-            if isinstance(visit.download.error, Dismissed):
-                return Resource(url, loss=_loss_of(visit.download.error))
+            if isinstance(visit.download.exception, RequestSkipped):
+                return Resource(url, loss=_loss_of(visit.download.exception))
             return Resource(
                 url,
                 loss=Loss(
-                    Outcome.FAILED, str(visit.download.trouble or visit.download.error), True
+                    Outcome.FAILED, str(visit.download.error or visit.download.exception), True
                 ),
             )
         status, loss = response.status, None
@@ -87,7 +87,7 @@ class Resources:
         login = request.headers.get("Authorization")
         sender = (request.headers.get("Origin"), request.meta.get("cookiejar"), login)
         key = ascii((request.url, sender))
-        if key in self._kept and time.time() - self._kept[key][0] < _MOST_AGE:
+        if key in self._kept and time.time() - self._kept[key][0] < _MAX_AGE:
             self._kept.move_to_end(key)
             return self._kept[key][1]
         if key not in self._under_way:
@@ -106,12 +106,12 @@ class Resources:
                 self._size -= len(self._kept.pop(key)[1].body)
             self._kept[key] = (time.time(), resource)
             self._size += len(resource.body)
-            while self._size > _MOST_BYTES or len(self._kept) > _MOST_FILES:
+            while self._size > _MAX_BYTES or len(self._kept) > _MAX_FILES:
                 self._size -= len(self._kept.popitem(last=False)[1][1].body)
         return resource
 
 
-def _loss_of(error: Dismissed) -> Loss:
+def _loss_of(error: RequestSkipped) -> Loss:
     if error.outcome in (Outcome.DISALLOWED, Outcome.CHALLENGE):
         return Loss(error.outcome, error.reason, error.outcome is Outcome.CHALLENGE)
     if error.reason.kind is Skip.USAGE:

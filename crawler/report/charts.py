@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-_MOST_LABELS = 5
-_LEAST_BARS = 10
+_MAX_LABELS = 5
+_MIN_BARS = 10
 _UNITS = ("B", "KiB", "MiB", "GiB")
 
 
@@ -30,7 +30,7 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Line:
+class LineChart:
     name: str
     latest: str
     top: str
@@ -42,11 +42,11 @@ def histogram(now: Mapping[int, int], before: Mapping[int, int]) -> list[Bar]:
     if not now:
         return []
     low, high = min([*now, *before]), max([*now, *before])
-    margin = max(1, (_LEAST_BARS - (high - low)) // 2)
+    margin = max(1, (_MIN_BARS - (high - low)) // 2)
     classes = range(max(0, low - margin) // 2 * 2, high + margin + 1)
     total, total_before = sum(now.values()), sum(before.values()) or 1
     peak = max(max(now.values()) / total, max(before.values(), default=0) / total_before)
-    width, every = 100 / len(classes), 2 * -(-len(classes) // (2 * _MOST_LABELS))
+    width, every = 100 / len(classes), 2 * -(-len(classes) // (2 * _MAX_LABELS))
     return [
         Bar(
             round(n * width, 2),
@@ -62,14 +62,14 @@ def histogram(now: Mapping[int, int], before: Mapping[int, int]) -> list[Bar]:
 
 
 @dataclass(frozen=True)
-class Reading:
+class DataPoint:
     when: str
     value: float
     passed: bool
     marked: bool
 
 
-def line(name: str, readings: Sequence[Reading], show: Callable[[float], str]) -> Line:
+def line(name: str, readings: Sequence[DataPoint], show: Callable[[float], str]) -> LineChart:
     """The scale starts at zero, so that a small change looks small."""
     top = max(reading.value for reading in readings)
     points = [
@@ -82,7 +82,7 @@ def line(name: str, readings: Sequence[Reading], show: Callable[[float], str]) -
         )
         for n, each in enumerate(readings)
     ]
-    return Line(name, show(readings[-1].value), show(top), points)
+    return LineChart(name, show(readings[-1].value), show(top), points)
 
 
 def _visible(share: float) -> float:

@@ -13,11 +13,11 @@ from crawler.store.queries.items import read_items, sample_ids
 from crawler.store.runs.jobs import Run
 from crawler.store.values.entries import ItemState
 
-_MOST_INVALID_READ = 2000
-_MOST_REASONS = 15
-_MOST_SAMPLES = 8
-_MOST_FIELDS = 3
-_LONGEST = 320
+_MAX_INVALID_READ = 2000
+_MAX_REASONS = 15
+_MAX_SAMPLES = 8
+_MAX_FIELDS = 3
+_MAX_LENGTH = 320
 _BREAK = re.compile(r"\s*[\r\n]\s*")
 _NOT_PROSE = re.compile(r"https?://\S*|[A-Za-z]{1,3}")
 # Reasons quote the value at fault, and would otherwise all differ.
@@ -25,7 +25,7 @@ _VALUE = re.compile(r"""(?<!\w)('[^']*'|"[^"]*"|\d[\d.,]*)""")
 
 
 @dataclass(frozen=True)
-class Fault:
+class InvalidReason:
     reason: str
     """As it was given for the example."""
     count: int
@@ -38,26 +38,28 @@ class Sample:
     texts: dict[str, str]
 
 
-def faults(db: Connection, folder: Folder, run: Run) -> tuple[list[Fault], int]:
+def faults(db: Connection, folder: Folder, run: Run) -> tuple[list[InvalidReason], int]:
     """The commonest reasons, and the number of invalid items that were read for them."""
     counts: Counter[str] = Counter()
     first: dict[str, tuple[str, str | None]] = {}
-    ids = sample_ids(db, run, [ItemState.INVALID], _MOST_INVALID_READ)
+    ids = sample_ids(db, run, [ItemState.INVALID], _MAX_INVALID_READ)
     for row in read_items(db, folder, ids):
-        reason = str(row.get("invalid"))[:_LONGEST]
+        reason = str(row.get("invalid"))[:_MAX_LENGTH]
         counts[kind := _VALUE.sub("", reason)] += 1
         first.setdefault(kind, (reason, _url(row)))
-    commonest = counts.most_common(_MOST_REASONS)
-    return [Fault(first[kind][0], n, first[kind][1]) for kind, n in commonest], counts.total()
+    commonest = counts.most_common(_MAX_REASONS)
+    return [
+        InvalidReason(first[kind][0], n, first[kind][1]) for kind, n in commonest
+    ], counts.total()
 
 
 def samples(db: Connection, folder: Folder, run: Run, failed: Sequence[str]) -> list[Sample]:
     """Up to half are drawn from the failed sources, which are the ones to be judged."""
     valid = [ItemState.PUBLISHED, ItemState.HELD]
-    doubted = sample_ids(db, run, valid, _MOST_SAMPLES // 2, sources=failed)
-    others = sample_ids(db, run, valid, 3 * _MOST_SAMPLES, but=doubted)
+    doubted = sample_ids(db, run, valid, _MAX_SAMPLES // 2, sources=failed)
+    others = sample_ids(db, run, valid, 3 * _MAX_SAMPLES, but=doubted)
     rows = [*read_items(db, folder, doubted), *read_items(db, folder, others)]
-    return [Sample(_url(row), texts) for row in rows if (texts := _texts(row))][:_MOST_SAMPLES]
+    return [Sample(_url(row), texts) for row in rows if (texts := _texts(row))][:_MAX_SAMPLES]
 
 
 def _url(row: dict[str, Any]) -> str | None:
@@ -68,13 +70,13 @@ def _url(row: dict[str, Any]) -> str | None:
 def _texts(row: dict[str, Any]) -> dict[str, str]:
     """Its longest texts, in the item's own order."""
     found = {
-        name: _BREAK.sub(" ¶ ", text[: 4 * _LONGEST].strip())
+        name: _BREAK.sub(" ¶ ", text[: 4 * _MAX_LENGTH].strip())
         for name, text in _strings({k: v for k, v in row.items() if k != "provenance"})
         if any(map(str.isalpha, text)) and not _NOT_PROSE.fullmatch(text)
     }
-    longest = sorted(found, key=lambda name: -len(found[name]))[:_MOST_FIELDS]
+    longest = sorted(found, key=lambda name: -len(found[name]))[:_MAX_FIELDS]
     return {
-        name: text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…"
+        name: text if len(text) <= _MAX_LENGTH else f"{text[:_MAX_LENGTH]}…"
         for name, text in found.items()
         if name in longest
     }

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from crawler.base.outcomes import BAD, GOOD, Status
 from crawler.base.terminal import count, printable
 from crawler.base.times import span
-from crawler.gates.run_result import Account
+from crawler.gates.run_result import RunResult
 from crawler.gates.summary import accept_command, headline, notes
 from crawler.report import charts, excerpts, sources, trends
 from crawler.report.sources import leading_domains
@@ -21,23 +21,23 @@ from crawler.store.runs.jobs import Run
 if TYPE_CHECKING:
     from jinja2 import Template
 
-_MOST_IN_DETAIL = 20
-_MOST_IN_TABLE = 200
-_LONGEST_TEXT = 1500
+_MAX_IN_DETAIL = 20
+_MAX_IN_TABLE = 200
+_MAX_TEXT = 1500
 _LINKABLE = re.compile(r"https?://[^\s<>\"]{1,1400}", re.IGNORECASE)
 # In a sentence, the punctuation after a URL is no part of it.
 _URL_IN_TEXT = re.compile(r"(https?://[^\s<>\"]*[^\s<>\".,;:)'])")
 
 
-def write_report(db: Connection, folder: Folder, run: Run, account: Account) -> str:
+def write_report(db: Connection, folder: Folder, run: Run, run_result: RunResult) -> str:
     """Returns where a user finds it."""
-    html = render(db, folder, run, account)
+    html = render(db, folder, run, run_result)
     with folder.files.replacing(report_path(run.name)) as file:
         file.write(html.encode())
     return folder.files.shown(report_path(run.name))
 
 
-def render(db: Connection, folder: Folder, run: Run, account: Account) -> str:
+def render(db: Connection, folder: Folder, run: Run, run_result: RunResult) -> str:
     every = sources.sources(db, run.id)
     failed = [source for source in every if source.verdict == sources.FAILED]
     accepted = [source for source in every if source.verdict == sources.ACCEPTED]
@@ -45,36 +45,38 @@ def render(db: Connection, folder: Folder, run: Run, account: Account) -> str:
     faults, faults_read = excerpts.faults(db, folder, run)
     sizes = traffic.body_sizes(db, run.id)
     sizes_before = traffic.baseline_body_sizes(db, run.id, run.job)
-    doubted = [source.name for source in failed[:_MOST_IN_TABLE]]
-    can_accept = failed and not account.status.resumable and account.status is not Status.BLOCKED
+    doubted = [source.name for source in failed[:_MAX_IN_TABLE]]
+    can_accept = (
+        failed and not run_result.status.resumable and run_result.status is not Status.BLOCKED
+    )
     return _template().render(
-        account=account,
-        headline=headline(account),
-        tone=_tone(account.status, len(failed), len(accepted)),
-        notes=notes(account),
+        run_result=run_result,
+        headline=headline(run_result),
+        tone=_tone(run_result.status, len(failed), len(accepted)),
+        notes=notes(run_result),
         accept=accept_command(run.name, folder) if can_accept else None,
         failed=len(failed),
         accepted=len(accepted),
-        gated=(failed + accepted)[:_MOST_IN_DETAIL],
-        urls=sum(account.pages.values()),
+        gated=(failed + accepted)[:_MAX_IN_DETAIL],
+        urls=sum(run_result.pages.values()),
         outcomes=sorted(
-            ((name, n, _kind(name)) for name, n in account.pages.items() if n),
+            ((name, n, _kind(name)) for name, n in run_result.pages.items() if n),
             key=lambda row: (["good", "other", "bad"].index(row[2]), -row[1]),
         ),
-        fills=sources.fills(db, run, every[:_MOST_IN_DETAIL]),
+        fills=sources.fills(db, run, every[:_MAX_IN_DETAIL]),
         bars=charts.histogram(sizes, sizes_before),
         bodies=sizes.total(),
         bodies_before=sizes_before.total(),
-        trends=trends.trends(db, folder, run, account),
-        domains=leading_domains(db, run) if account.policy else {},
+        trends=trends.trends(db, folder, run, run_result),
+        domains=leading_domains(db, run) if run_result.policy else {},
         hosts=hosts,
         host_count=host_count,
         faults=faults,
         faults_read=faults_read,
         samples=excerpts.samples(db, folder, run, doubted),
         source_count=len(every),
-        tabled=every[:_MOST_IN_TABLE],
-        listed=[_line(source) for source in every[_MOST_IN_TABLE:]],
+        tabled=every[:_MAX_IN_TABLE],
+        listed=[_line(source) for source in every[_MAX_IN_TABLE:]],
     )
 
 
@@ -89,7 +91,7 @@ def _kind(outcome: str) -> str:
     return "good" if outcome in GOOD else "bad" if outcome in BAD else "other"
 
 
-def _line(source: sources.Source) -> str:
+def _line(source: sources.SourceSummary) -> str:
     """Plain lines cost a browser little, and its own search finds them."""
     gates = ", ".join(dict.fromkeys(gate.name for gate in source.failures))
     verdict = f"{source.verdict} ({gates})" if gates else source.verdict
@@ -100,7 +102,7 @@ def _line(source: sources.Source) -> str:
 def _shown(value: object) -> object:
     """Every value passes through here before it is escaped."""
     if isinstance(value, str) and not hasattr(value, "__html__"):
-        return printable(value if len(value) <= _LONGEST_TEXT else f"{value[:_LONGEST_TEXT]}…")
+        return printable(value if len(value) <= _MAX_TEXT else f"{value[:_MAX_TEXT]}…")
     return f"{value:,}" if isinstance(value, int) else value
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from sqlalchemy import Connection
 
 from crawler.base.outcomes import Status
-from crawler.gates.run_result import Account
+from crawler.gates.run_result import RunResult
 from crawler.gates.run_status import SHUTDOWN
 from crawler.report.page import write_report
 from crawler.store.files.data_folder import Folder
@@ -18,19 +18,19 @@ _FROM_RUN_FILE = ("ending", "ended_at", "elapsed", "error", "run_again_at", "not
 
 
 def rewrite_report(
-    db: Connection, folder: Folder, run: Run, most_failed_sources: float
+    db: Connection, folder: Folder, run: Run, max_failed_sources: float
 ) -> tuple[str, Status]:
     """Counts are the store's, since `accept` changes them. The verdict stays as it was."""
     row = run_details(db, run.id)
     ending = (row.status and run.ending) or SHUTDOWN
-    account = Account.begin(run, json.loads(row.arguments), ending, run.elapsed, row.active_at)
-    account.count(db, run.id, most_failed_sources)
+    run_result = RunResult.begin(run, json.loads(row.arguments), ending, run.elapsed, row.active_at)
+    run_result.count(db, run.id, max_failed_sources)
     if row.status in set(Status):
-        account.status = Status(row.status)
+        run_result.status = Status(row.status)
     with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
         told = folder.run_file(run.name)
         known = {name: told[name] for name in _FROM_RUN_FILE}
-        vars(account).update(known, status=Status(told["status"]))
+        vars(run_result).update(known, status=Status(told["status"]))
     if row.status == ABANDONED:
-        account.notes.append("A later run of the job took its place, so it cannot be resumed.")
-    return write_report(db, folder, run, account), account.status
+        run_result.notes.append("A later run of the job took its place, so it cannot be resumed.")
+    return write_report(db, folder, run, run_result), run_result.status

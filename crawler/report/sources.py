@@ -14,12 +14,12 @@ from crawler.store.queries.verdicts import profile_and_baseline, verdicts_of
 from crawler.store.runs.jobs import Run
 
 FAILED, ACCEPTED, UNFINISHED, PASSED = _ORDER = ("failed", "accepted", "unfinished", "passed")
-_MOST_FIELDS = 30
+_MAX_FIELDS = 30
 _NOTABLE_FALL = 0.05
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceSummary:
     name: str
     verdict: str
     failures: list[Gate]
@@ -45,14 +45,14 @@ class Fill:
 
 @dataclass(frozen=True)
 class Fills:
-    source: Source
+    source: SourceSummary
     baseline: str | None
     fields: list[Fill]
     """Those that fell furthest come first."""
     left_out: int
 
 
-def sources(db: Connection, run: int) -> list[Source]:
+def sources(db: Connection, run: int) -> list[SourceSummary]:
     """Failed ones first, and the larger before the smaller."""
     (urls, bad, given), found = counts_by_source(db, run), []
     for row in verdicts_of(db, run):
@@ -60,11 +60,13 @@ def sources(db: Connection, run: int) -> list[Source]:
         verdict = ACCEPTED if accepted else {True: PASSED, False: FAILED, None: UNFINISHED}[passed]
         gates = [] if verdict == PASSED else json.loads(stored or "[]")
         failures = [Gate(**gate) for gate in gates if not gate["passed"]]
-        found.append(Source(name, verdict, failures, urls[name], bad[name], given.get(name, 0)))
+        found.append(
+            SourceSummary(name, verdict, failures, urls[name], bad[name], given.get(name, 0))
+        )
     return sorted(found, key=lambda s: (_ORDER.index(s.verdict), -s.items, -s.urls, s.name))
 
 
-def fills(db: Connection, run: Run, shown: Sequence[Source]) -> list[Fills]:
+def fills(db: Connection, run: Run, shown: Sequence[SourceSummary]) -> list[Fills]:
     found = []
     for source in shown:
         own, baseline = profile_and_baseline(db, run, source.name)
@@ -78,7 +80,7 @@ def fills(db: Connection, run: Run, shown: Sequence[Source]) -> list[Fills]:
         fields.sort(key=lambda fill: fill.change if fill.fell else 0)
         if fields:
             name = baseline.name if baseline and before else None
-            found.append(Fills(source, name, fields[:_MOST_FIELDS], len(fields[_MOST_FIELDS:])))
+            found.append(Fills(source, name, fields[:_MAX_FIELDS], len(fields[_MAX_FIELDS:])))
     return found
 
 

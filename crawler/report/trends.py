@@ -7,21 +7,21 @@ from sqlalchemy import Connection
 
 from crawler.base.outcomes import BAD, GOOD, Status
 from crawler.base.times import span
-from crawler.gates.run_result import Account
-from crawler.report.charts import Line, Reading, line
+from crawler.gates.run_result import RunResult
+from crawler.report.charts import DataPoint, LineChart, line
 from crawler.store.files.data_folder import Folder
 from crawler.store.queries.runs import earlier_names
 from crawler.store.runs.jobs import Run
 from crawler.store.runs.versions import Version
 
-_MOST_RUNS = 30
+_MAX_RUNS = 30
 
 
 @dataclass(frozen=True)
 class Trends:
     runs: int
     since: str
-    lines: list[Line]
+    lines: list[LineChart]
     changes: list[Version]
 
 
@@ -40,19 +40,26 @@ class _Night:
         return good / (good + bad) if good else 0
 
 
-def trends(db: Connection, folder: Folder, run: Run, account: Account) -> Trends:
-    items = account.items + account.items_held
+def trends(db: Connection, folder: Folder, run: Run, run_result: RunResult) -> Trends:
+    items = run_result.items + run_result.items_held
     nights = [
         *_earlier(db, folder, run),
-        _Night(run.name, account.started_at, account.status, items, account.pages, account.elapsed),
+        _Night(
+            run.name,
+            run_result.started_at,
+            run_result.status,
+            items,
+            run_result.pages,
+            run_result.elapsed,
+        ),
     ]
-    changes = [v for v in account.versions if v.changes and nights[0].run <= v.run <= run.name]
+    changes = [v for v in run_result.versions if v.changes and nights[0].run <= v.run <= run.name]
     # Another job of the spider may have been the first to use the new extractor.
     marked = {next(night.run for night in nights if night.run >= v.run) for v in changes}
 
-    def readings(what: str) -> list[Reading]:
+    def readings(what: str) -> list[DataPoint]:
         return [
-            Reading(
+            DataPoint(
                 f"{minute(night.started_at)}, {night.status}",
                 getattr(night, what),
                 not night.status.exit_code,
@@ -81,7 +88,7 @@ def percent(share: float) -> str:
 
 def _earlier(db: Connection, folder: Folder, run: Run) -> Iterator[_Night]:
     """From each run.json, which is far quicker than counting the pages of thirty runs."""
-    names = earlier_names(db, run, _MOST_RUNS - 1)
+    names = earlier_names(db, run, _MAX_RUNS - 1)
     for name in reversed(names):
         try:
             told = folder.run_file(name)

@@ -24,7 +24,7 @@ _MAX_MEMBERS = 50_000
 _MAX_GZIP_NAME = 4096
 # RFC 9659 section 3: the zstd content coding may use a window of 8 MiB at most.
 _ZSTD_OPTIONS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 23}
-# Real codings that we never ask for. Any other unknown label is a slip that browsers ignore.
+# Real codings that we never ask for. Any other unknown label is a typo that browsers ignore.
 _UNSUPPORTED = {"aes128gcm", "compress", "dcb", "dcz", "exi", "pack200-gzip", "x-compress"}
 _UNKNOWN_TRANSFER_CODING = "unknown-transfer-coding"
 _UNSUPPORTED.add(_UNKNOWN_TRANSFER_CODING)

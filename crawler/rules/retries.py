@@ -9,7 +9,7 @@ from email.utils import parsedate_to_datetime
 IDEMPOTENT = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"})
 
 # A wait of years is a mistake, such as a timestamp sent as seconds, and would ban the host.
-_LONGEST_BELIEVABLE = 366 * 86400.0
+_MAX_BELIEVABLE = 366 * 86400.0
 _SECONDS = re.compile(r"[0-9]{1,12}(?:\.[0-9]+)?")
 
 
@@ -45,7 +45,7 @@ def retry_after(value: str | None, server_date: str | None, now: float) -> float
         wait = until - (now if sent is None else sent)
     else:
         return None
-    return wait if 0 < wait <= _LONGEST_BELIEVABLE else None
+    return wait if 0 < wait <= _MAX_BELIEVABLE else None
 
 
 def http_date(text: str) -> float | None:

@@ -8,14 +8,16 @@ from scrapy.settings import BaseSettings
 
 from crawler.base.outcomes import Outcome
 from crawler.frontier.visit import Visit
-from crawler.store.values.entries import Entry
+from crawler.store.values.entries import CommitEntry
 
 _SUMMED = ("pagecount", "itemcount", "errorcount")
 _COUNTED = (*_SUMMED, "pagecount_no_item")
 LEVELS = ("pagecount_no_item", "last_item_ms")
 
 
-class Limits:
+class CloseLimits:
+    """Stands in for Scrapy's CloseSpider extension, with counts that include earlier processes."""
+
     def __init__(self, settings: BaseSettings, counters: Mapping[str, int]) -> None:
         names = (*_COUNTED, "timeout", "timeout_no_item")
         limits = {name: settings.getfloat(f"CLOSESPIDER_{name.upper()}") for name in names}
@@ -35,9 +37,9 @@ class Limits:
         """Whether a limit would be passed, if every worker had done as much since its commit."""
         return (self.counters["pagecount"] - self._reported) * 2 * (workers - 1) >= self.pages_left
 
-    def count(self, visit: Visit, entry: Entry, elapsed: float) -> None:
+    def count(self, visit: Visit, entry: CommitEntry, elapsed: float) -> None:
         answered = visit.download.response is not None and entry.outcome is not Outcome.PENDING
-        if visit.ticket.counted and answered:
+        if visit.queued.counted and answered:
             self.counters.update(("pagecount", "pagecount_no_item"))
         self.counters["errorcount"] += visit.result.raised
         if items := sum(item.valid for item in entry.items):

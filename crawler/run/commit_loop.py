@@ -14,19 +14,19 @@ from crawler.frontier.visit import Visit
 from crawler.gates.gating import Gating
 from crawler.gates.run_status import OFFLINE, POSTPONED
 from crawler.monitoring.monitor import Monitor
-from crawler.run.close_limits import LEVELS, Limits
-from crawler.run.policy_passes import Passes
+from crawler.run.close_limits import LEVELS, CloseLimits
+from crawler.run.policy_passes import PolicyPublisher
 from crawler.run.session import Session
 from crawler.run.stopping import Stopper
 from crawler.run.store_thread import StoreThread
 from crawler.scrapy_internals.engine import Engine
-from crawler.store.refill import Ask, Supply
+from crawler.store.refill import Refill, RefillRequest
 from crawler.store.runs.jobs import Mode
-from crawler.store.values.entries import Batch, Entry
+from crawler.store.values.entries import Batch, CommitEntry
 from crawler.store.worker import Worker
 
 if TYPE_CHECKING:
-    from crawler.run.policy_driver import Pilot
+    from crawler.run.policy_driver import PolicyFeeder
 
 # Early commits are this far apart at least, unless the crawl stands still without them.
 _MIN_GAP = 0.05
@@ -53,18 +53,18 @@ class CommitLoop:
         worker: Worker,
         store: StoreThread,
         session: Session,
-        limits: Limits,
+        limits: CloseLimits,
         monitor: Monitor,
         stopper: Stopper,
-        gating: Gating | Passes,
+        gating: Gating | PolicyPublisher,
     ) -> None:
         self._config, self._worker, self._store = config, worker, store
         self._session, self._limits = session, limits
         self._monitor, self._stopper = monitor, stopper
         self.gating = gating
-        self.pilot: Pilot | None = None
+        self.feeder: PolicyFeeder | None = None
         """Set for a spider whose pages the crawl policy chooses."""
-        self.observers: list[Callable[[Visit, Entry], None]] = []
+        self.observers: list[Callable[[Visit, CommitEntry], None]] = []
         """Each is told of every finished visit."""
         self.queued = 0
         self.started = False
@@ -81,7 +81,7 @@ class CommitLoop:
 
     @property
     def _policy_has_more(self) -> bool:
-        return self.pilot is not None and self.pilot.expects_more and not self._stopper.stopping
+        return self.feeder is not None and self.feeder.expects_more and not self._stopper.stopping
 
     def start(
         self, spider: Spider, frontier: Frontier, engine: Engine, wake: Callable[[], None]
@@ -98,15 +98,15 @@ class CommitLoop:
         if not self._stopper.crashed:
             await self._round(closing=True)
 
-    def settled(self, visit: Visit, entry: Entry) -> None:
+    def settled(self, visit: Visit, entry: CommitEntry) -> None:
         """The frontier has put this visit's entry into the next batch."""
         self._monitor.settled(visit, entry)
-        if self.pilot is not None:
-            self.pilot.settled(visit, entry, self._frontier.buffer)
+        if self.feeder is not None:
+            self.feeder.settled(visit, entry, self._frontier.buffer)
         for observe in self.observers:
             observe(visit, entry)
         self._limits.count(visit, entry, self._worker.elapsed)
-        if self._limits.others_should_know(self._config.crew_size):
+        if self._limits.others_should_know(self._config.group_size):
             self._frontier.buffer.hurry()
         self._stop_at_limits()
 
@@ -126,8 +126,8 @@ class CommitLoop:
             # A commit has a fixed cost, so a busy crawl spends at most half its time on them.
             gap = min(max(_MIN_GAP, time.time() - began), INTERVAL / 2)
             await asyncio.sleep(gap if frontier.open or not buffer.empty else 0)
-            until = began + (_LEASE_POLL if frontier.roster.awaits_lease else INTERVAL)
-            if self._next_wake is not None and frontier.roster.wants_hosts:
+            until = began + (_LEASE_POLL if frontier.active.awaits_lease else INTERVAL)
+            if self._next_wake is not None and frontier.active.wants_hosts:
                 until = min(until, self._next_wake)
             await buffer.due(until - time.time())
 
@@ -138,9 +138,9 @@ class CommitLoop:
             # Sources may be gated once no start request can still be on its way to them.
             asked_at, started = time.time(), self._engine.started
             batch = frontier.buffer.take()
-            supply = await self._commit(batch, frontier.ask(batch, asked_at, closing=closing))
-            frontier.receive(supply, asked_at, self._config.min_success_rate if started else None)
-            self._next_wake = supply.next_wake
+            refill = await self._commit(batch, frontier.ask(batch, asked_at, closing=closing))
+            frontier.receive(refill, asked_at, self._config.min_success_rate if started else None)
+            self._next_wake = refill.next_wake
             self._wake()
             self.started |= started and self._config.run_mode is not Mode.PROBE
             await self._tidy()
@@ -148,31 +148,31 @@ class CommitLoop:
             self._stopper.crash(error)
             frontier.buffer.give_up()
 
-    async def _commit(self, batch: Batch, ask: Ask) -> Supply:
-        limits, session, pilot = self._limits, self._session, self.pilot
+    async def _commit(self, batch: Batch, ask: RefillRequest) -> Refill:
+        limits, session, feeder = self._limits, self._session, self.feeder
         ask.needs_leases = self._config.replay is not Replay.ONLY
         batch.counters = dict(limits.counters) | self._monitor.counters
         batch.levels, batch.session_before = set(LEVELS), session.text
         batch.session = session.changes(final=ask.closing, mid_page=self._frontier.mid_page)
-        if pilot:
+        if feeder:
             stopping = ask.closing or self._stopper.stopping
-            pilot.before_commit(batch, self.queued, limits.pages_left, stopping=stopping)
-        then = pilot.in_commit if pilot else None
-        supply = await self._store.call(self._worker.commit, batch, ask, then)
-        self.queued = supply.queued
-        limits.hear(batch.counters, supply.counters, self._worker.elapsed)
-        self._monitor.hear(batch.counters, supply.counters)
-        if supply.session is not None:
-            session.take_in(supply.session)
-        if pilot:
-            pilot.after_commit(self._frontier.buffer)
-        if isinstance(self.gating, Passes):
-            self.gating.committed(batch.entries, pass_ended=pilot is None or pilot.pass_ended)
+            feeder.before_commit(batch, self.queued, limits.pages_left, stopping=stopping)
+        then = feeder.in_commit if feeder else None
+        refill = await self._store.call(self._worker.commit, batch, ask, then)
+        self.queued = refill.queued
+        limits.hear(batch.counters, refill.counters, self._worker.elapsed)
+        self._monitor.hear(batch.counters, refill.counters)
+        if refill.session is not None:
+            session.take_in(refill.session)
+        if feeder:
+            feeder.after_commit(self._frontier.buffer)
+        if isinstance(self.gating, PolicyPublisher):
+            self.gating.committed(batch.entries, pass_ended=feeder is None or feeder.pass_ended)
         if not ask.closing:
-            if supply.ending is not None:
-                self._stopper.stop(supply.ending)
+            if refill.ending is not None:
+                self._stopper.stop(refill.ending)
             self._stop_at_limits()
-        return supply
+        return refill
 
     async def _tidy(self) -> None:
         """Between commits: seals a full spool, and publishes the sources that have finished."""

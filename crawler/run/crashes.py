@@ -7,7 +7,7 @@ from sqlalchemy.exc import DBAPIError
 
 from crawler.base.errors import UserError
 from crawler.redaction.redact import redact_text
-from crawler.store.files.outages import Outage
+from crawler.store.files.outages import StoreOutage
 
 logger = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ def describe(error: BaseException) -> str:
     """Only a bug is worth a traceback as well."""
     if isinstance(error, DBAPIError):
         return f"the state database failed ({error.orig})"
-    if isinstance(error, Outage):
+    if isinstance(error, StoreOutage):
         return str(error)
     if isinstance(error, OSError):
         if error.errno in _OF_THE_DISK:

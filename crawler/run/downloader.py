@@ -14,8 +14,8 @@ class UnpacedDownloader(QueuelessDownloader):
             return False
         # A page in the browser holds no slot, or its own requests might never get one.
         visits = frontier_of(self.crawler).open
-        drawn = sum(request in visits and visits[request].in_browser for request in self.active)
-        return len(self.active) - drawn >= self.total_concurrency
+        rendered = sum(request in visits and visits[request].in_browser for request in self.active)
+        return len(self.active) - rendered >= self.total_concurrency
 
     def as_sent(self, request: Request) -> Request:
         visit = frontier_of(self.crawler).open.get(request)

@@ -18,27 +18,27 @@ from crawler.conf.config import config_of
 from crawler.feeds.feed_options import Feed
 from crawler.gates.gating import Gating
 from crawler.gates.judging import Standards
-from crawler.gates.run_result import Account
+from crawler.gates.run_result import RunResult
 from crawler.gates.run_status import CRASHED, SHUTDOWN, is_resumable
 from crawler.gates.summary import summary
 from crawler.monitoring.logs import hide_secrets
 from crawler.monitoring.monitor import Monitor
 from crawler.run import startup
-from crawler.run.close_limits import Limits
+from crawler.run.close_limits import CloseLimits
 from crawler.run.commit_loop import CommitLoop
-from crawler.run.policy_passes import Passes
+from crawler.run.policy_passes import PolicyPublisher
 from crawler.run.session import Session
 from crawler.run.shutdown import conclude
 from crawler.run.startup import OpenRun
 from crawler.run.stopping import Stopper
 from crawler.run.store_thread import StoreThread
-from crawler.run.worker_processes import Mates, follow_the_first
+from crawler.run.worker_processes import WorkerProcesses, follow_the_first
 from crawler.run.worker_shutdown import Part
 from crawler.store.archive.lookup import Archive, Responses
 from crawler.store.runs.jobs import Mode
 
 if TYPE_CHECKING:
-    from crawler.run.policy_driver import Steered
+    from crawler.run.policy_driver import PolicySpider
 
 logger = logging.getLogger(__name__)
 
@@ -60,21 +60,21 @@ class RunLifecycle:
         opened: OpenRun,
         feeds: list[Feed],
         standards: Standards,
-        mates: Mates | None,
+        processes: WorkerProcesses | None,
     ) -> None:
-        self._crawler, self._feeds, self._mates = crawler, feeds, mates
+        self._crawler, self._feeds, self._processes = crawler, feeds, processes
         self._config = config = config_of(crawler)
         self._job, self._worker, self._eraser = opened.job, opened.worker, opened.eraser
         worker, run = opened.worker, opened.worker.run
         self.id, self.name, self.bans = run.id, run.name, opened.bans
         self.notes = opened.notes
         """For the summary."""
-        self.account: Account | None = None
+        self.run_result: RunResult | None = None
         self.archive: Responses = Archive(worker.database, worker.folder)
         self.session = Session(run.session)
         self.stopper = Stopper(crawler)
         self.store = StoreThread(worker)
-        self._limits = Limits(crawler.settings, run.counters)
+        self._limits = CloseLimits(crawler.settings, run.counters)
         self._monitor = Monitor(config, crawler.settings, self._job, run, self.store.call)
         self.commits = CommitLoop(
             config,
@@ -96,8 +96,8 @@ class RunLifecycle:
         startup.check_scheduler(crawler)
         feeds, standards = startup.feeds_of(crawler, job), Standards.of(crawler)
         opened = startup.open_run(config, job)
-        mates = None if config.run_mate else Mates(config, opened.worker.crew)
-        self = cls(crawler, opened, feeds, standards, mates)
+        processes = None if config.run_mate else WorkerProcesses(config, opened.worker.group)
+        self = cls(crawler, opened, feeds, standards, processes)
         if config.run_mate:
             follow_the_first(lambda: self.stopper.stop(SHUTDOWN))
         startup.tune_interpreter()
@@ -113,22 +113,22 @@ class RunLifecycle:
             saved = self.session.keep("spider.state", lambda: vars(spider)["state"], lambda _: None)
             state.update(saved or {})
         if hasattr(spider, "policy_rules"):
-            self._start_policy(cast("Steered", spider))
+            self._start_policy(cast("PolicySpider", spider))
 
-    def _start_policy(self, spider: "Steered") -> None:
+    def _start_policy(self, spider: "PolicySpider") -> None:
         """Lets the crawl policy choose the pages, and publishes them pass by pass."""
         # It loads numpy, which other crawls need not wait for.
-        from crawler.run.policy_driver import Pilot
+        from crawler.run.policy_driver import PolicyFeeder
 
-        config, worker, pilot = self._config, self._worker, None
+        config, worker, feeder = self._config, self._worker, None
         if config.run_mode is Mode.CRAWL:
-            pilot = Pilot(self._crawler, spider, worker.run, joined=worker.joined)
-        self.commits.pilot = pilot
-        self.commits.gating = Passes(
+            feeder = PolicyFeeder(self._crawler, spider, worker.run, joined=worker.joined)
+        self.commits.feeder = feeder
+        self.commits.gating = PolicyPublisher(
             worker,
             self._eraser,
-            pilot.steering.collect if pilot else None,
-            max_bytes=config.policy_max_bytes if pilot else 0,
+            feeder.driver.collect if feeder else None,
+            max_bytes=config.policy_max_bytes if feeder else 0,
             drops_superseded=config.policy_drop_superseded,
             historic=config.historic,
         )
@@ -145,8 +145,8 @@ class RunLifecycle:
         """The spider is being closed. If the run will go on later, so do the other workers."""
         if is_resumable(reason):
             self._worker.waiting.longest = min(self._worker.waiting.longest, _OUTAGE_WHEN_STOPPING)
-            if self._mates is not None:
-                self._mates.stop()
+            if self._processes is not None:
+                self._processes.stop()
 
     def _opened(self, spider: Spider) -> None:
         if ending := self._worker.run.ending or self._limits.reached(self._worker.elapsed):
@@ -157,36 +157,36 @@ class RunLifecycle:
         worker, config = self._worker, self._config
         self._monitor.clear_screen()
         ending = CRASHED if self.stopper.crashed else reason
-        account = Account.begin(
+        run_result = RunResult.begin(
             worker.run, self._job.shown_arguments, ending, worker.elapsed, time.time()
         )
-        account.error, account.notes = self.stopper.error, self.notes
-        account.scrapyd_job = config.scrapyd_job
-        account.run_again_at = iso(self.stopper.until) if self.stopper.until else None
+        run_result.error, run_result.notes = self.stopper.error, self.notes
+        run_result.scrapyd_job = config.scrapyd_job
+        run_result.run_again_at = iso(self.stopper.until) if self.stopper.until else None
         listening = asyncio.ensure_future(self._heed_signals())
         part = await self.store.call(
             conclude,
             worker,
             self.commits.gating,
             self._feeds,
-            account,
+            run_result,
             config.max_failed_sources,
-            self._mates,
+            self._processes,
             started=self.commits.started,
         )
         listening.cancel()
-        lines = summary(account, replace(config.folder, root=config.data_dir))
+        lines = summary(run_result, replace(config.folder, root=config.data_dir))
         try:
             await self.store.call(worker.close)
-            if config.run_mode is not Mode.PROBE or account.error:
-                self.account = account
+            if config.run_mode is not Mode.PROBE or run_result.error:
+                self.run_result = run_result
                 if not config.run_mate:
-                    self._tell(account, "\n".join(lines))
-                elif account.error:
-                    logger.warning("A worker has crashed: %s.", account.error)
+                    self._tell(run_result, "\n".join(lines))
+                elif run_result.error:
+                    logger.warning("A worker has crashed: %s.", run_result.error)
         finally:
             # A full disk or a closed terminal fails those steps too, when an alert matters most.
-            await self._monitor.ended(account, lines, alerts=part is Part.CLOSES)
+            await self._monitor.ended(run_result, lines, alerts=part is Part.CLOSES)
             self.store.close()
 
     async def _heed_signals(self) -> None:
@@ -195,11 +195,11 @@ class RunLifecycle:
             await asyncio.sleep(0.2)
         self.closing(SHUTDOWN)
 
-    def _tell(self, account: Account, text: str) -> None:
+    def _tell(self, run_result: RunResult, text: str) -> None:
         settings = self._crawler.settings
         if settings["LOG_FILE"]:
-            logger.log(logging.ERROR if account.status.exit_code else logging.INFO, "%s", text)
-        if settings.getbool("LOG_ENABLED") or account.status is not Status.PASSED:
+            logger.log(logging.ERROR if run_result.status.exit_code else logging.INFO, "%s", text)
+        if settings.getbool("LOG_ENABLED") or run_result.status is not Status.PASSED:
             print(text, file=sys.stderr)
 
 

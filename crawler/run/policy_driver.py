@@ -14,38 +14,40 @@ from crawler.base import meta
 from crawler.base.outcomes import Outcome, Skip
 from crawler.conf.config import config_of
 from crawler.conf.policy_settings import PolicyRules
-from crawler.frontier.commit_buffer import INTERVAL, Buffer
+from crawler.frontier.commit_buffer import INTERVAL, CommitBuffer
 from crawler.frontier.visit import OUR_CHOICE, Visit
-from crawler.policy.driver import News, Steering
+from crawler.policy.driver import News, PolicyDriver
 from crawler.redaction.redact import redact_url
 from crawler.store.queries.policy_counts import EXPIRED, NEW, PASSES, RECRAWLED, REQUESTS, TARGET
 from crawler.store.runs.jobs import Run
-from crawler.store.values.entries import Batch, Entry, Lead
-from crawler.store.values.policy import Fetch, Pick, Selection
+from crawler.store.values.entries import Batch, CommitEntry, DiscoveredRequest
+from crawler.store.values.policy import Fetch, FetchList, Pick
 
-_MOST_QUEUED = 20_000
+_MAX_QUEUED = 20_000
 # Pages that are stuck at their hosts must not use up the last of a budget.
-_LEAST_ROOM = 8
+_MIN_ROOM = 8
 
 
-class Steered(Protocol):
+class PolicySpider(Protocol):
     policy_rules: PolicyRules
 
     def seeds(self) -> Sequence[str]: ...
     def request_for(self, pick: Pick) -> Request | None: ...
 
 
-class Pilot:
-    def __init__(self, crawler: Crawler, spider: Steered, run: Run, *, joined: bool) -> None:
+class PolicyFeeder:
+    """Asks `PolicyDriver` for more URLs whenever the frontier runs low, and schedules them."""
+
+    def __init__(self, crawler: Crawler, spider: PolicySpider, run: Run, *, joined: bool) -> None:
         self._crawler, self._spider, config = crawler, spider, config_of(crawler)
         self._rate = spider.policy_rules.target_rate
-        self._most_queued = min(config.frontier_max_urls or _MOST_QUEUED, _MOST_QUEUED)
-        self.steering = Steering(
+        self._max_queued = min(config.frontier_max_urls or _MAX_QUEUED, _MAX_QUEUED)
+        self.driver = PolicyDriver(
             spider.policy_rules,
             run,
             spider.seeds(),
             config.pace,
-            longest_wait=config.retry_max_elapsed,
+            max_wait=config.retry_max_elapsed,
             joined=joined,
         )
         names = (NEW, RECRAWLED, REQUESTS, EXPIRED, PASSES)
@@ -54,7 +56,7 @@ class Pilot:
         self.expects_more = True
         self.pass_ended = False
         self._news, self._committing = News(), News()
-        self._selection: Selection | None = None
+        self._selection: FetchList | None = None
         self._outstanding = self._unreported = 0
         self._asked_at = 0.0
 
@@ -63,15 +65,15 @@ class Pilot:
         back = len(self._news.fetches) + len(self._news.aside)
         return not self._rate and 2 * back >= self._outstanding
 
-    def settled(self, visit: Visit, entry: Entry, buffer: Buffer) -> None:
-        if not visit.ticket.counted:
+    def settled(self, visit: Visit, entry: CommitEntry, buffer: CommitBuffer) -> None:
+        if not visit.queued.counted:
             return
-        # Retries count towards the rate too. The next page to end brings them to account.
+        # Retries count towards the rate too. The next page to end has them counted.
         self._unreported += visit.online
         self.counters[REQUESTS] += visit.online
         if entry.outcome is Outcome.PENDING:
             return
-        pick = None if visit.ticket.chain else visit.request.meta.get(meta.PICK)
+        pick = None if visit.queued.chain else visit.request.meta.get(meta.PICK)
         url = pick.url if pick else redact_url(visit.request.url)
         if entry.reason_kind is Skip.EXPIRED:
             self._news.expired.append(url)
@@ -86,13 +88,13 @@ class Pilot:
         if self._runs_low:
             buffer.hurry()
 
-    def _fetch(self, url: str, visit: Visit, entry: Entry) -> Fetch:
+    def _fetch(self, url: str, visit: Visit, entry: CommitEntry) -> Fetch:
         address = None if visit.download.proxied else visit.host.record.address
         fetch = Fetch(
             url, entry.outcome, entry.status, visit.result.content, address=address, requests=0
         )
         if visit.download.follow_up is not None and any(
-            lead.skipped is None for lead in entry.leads
+            candidate.skipped is None for candidate in entry.discovered
         ):
             fetch = replace(fetch, redirect=redact_url(visit.download.follow_up.url))
         if visit.online:
@@ -108,15 +110,15 @@ class Pilot:
         # Each selection hurries the next commit, which must not bring on another at once.
         if not stopping and (self._runs_low or now - self._asked_at >= INTERVAL / 2):
             self._asked_at = now
-            within_budget = max(budget - queued, min(budget, _LEAST_ROOM))
-            self._news.room = int(max(min(self._most_queued - queued, within_budget), 0))
+            within_budget = max(budget - queued, min(budget, _MIN_ROOM))
+            self._news.room = int(max(min(self._max_queued - queued, within_budget), 0))
         self._committing, self._news = self._news, News()
 
-    def in_commit(self, db: Connection, known: list[Lead], now: float) -> None:
-        self._selection = self.steering.step(db, self._committing, known, now)
+    def in_commit(self, db: Connection, known: list[DiscoveredRequest], now: float) -> None:
+        self._selection = self.driver.step(db, self._committing, known, now)
 
-    def after_commit(self, buffer: Buffer) -> None:
-        self.pass_ended, self.steering.seeded = False, True
+    def after_commit(self, buffer: CommitBuffer) -> None:
+        self.pass_ended, self.driver.seeded = False, True
         if (selection := self._selection) is None:
             self.expects_more |= bool(self._committing.fetches or self._committing.expired)
             return

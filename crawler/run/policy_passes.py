@@ -13,17 +13,17 @@ from crawler.store.db.database import used_bytes
 from crawler.store.queries.hosts import known_sources
 from crawler.store.queries.verdicts import pass_all, save_verdicts, source_names
 from crawler.store.runs.jobs import workers_of
-from crawler.store.values.entries import Entry
+from crawler.store.values.entries import CommitEntry
 from crawler.store.worker import Worker
 
 _AT_ONCE = 50
 # A publication is a file for each source, so short passes share one, the more so in a long run.
-_LEAST_GAP, _MOST_GAP, _SHARE_OF_THE_RUN = 5.0, 600.0, 0.1
+_MIN_GAP, _MAX_GAP, _SHARE_OF_THE_RUN = 5.0, 600.0, 0.1
 _NEARLY_FULL = 0.9
 
 
-class Passes:
-    """It stands in for `Gating`."""
+class PolicyPublisher:
+    """Stands in for `Gating` in a broad crawl, whose sources are never finished."""
 
     def __init__(
         self,
@@ -42,11 +42,11 @@ class Passes:
         self._to_sweep: deque[str] = deque()
         self._published_at = time.time()
 
-    def committed(self, entries: Iterable[Entry], *, pass_ended: bool) -> None:
+    def committed(self, entries: Iterable[CommitEntry], *, pass_ended: bool) -> None:
         self._touched |= {entry.host.source for entry in entries if entry.page is not None}
         waited = time.time() - self._published_at
-        gap = max(_LEAST_GAP, _SHARE_OF_THE_RUN * self._worker.elapsed) if pass_ended else _MOST_GAP
-        if not self._to_publish and waited >= min(gap, _MOST_GAP):
+        gap = max(_MIN_GAP, _SHARE_OF_THE_RUN * self._worker.elapsed) if pass_ended else _MAX_GAP
+        if not self._to_publish and waited >= min(gap, _MAX_GAP):
             self._to_publish, self._touched = deque(sorted(self._touched)), set()
             self._published_at = time.time()
 

@@ -83,7 +83,7 @@ class PacingScheduler(BaseScheduler):
     def next_request(self) -> Request | None:
         try:
             stopping = self._stopper.stopping or self._crawler.engine.needs_backout()
-            request = self.frontier.next_request(errands_only=stopping)
+            request = self.frontier.next_request(out_of_band_only=stopping)
         except Exception as error:
             self._stopper.crash(error)
             return None
@@ -93,22 +93,22 @@ class PacingScheduler(BaseScheduler):
 
     def _nudge(self) -> None:
         self._engine.wake()
-        if self.frontier.errands.pressing and not self._nudged:
+        if self.frontier.out_of_band.pressing and not self._nudged:
             self._nudged = True
-            self._loop.call_soon(self._run_errands)
+            self._loop.call_soon(self._run_out_of_band)
 
-    def _run_errands(self) -> None:
+    def _run_out_of_band(self) -> None:
         """The engine does not ask while its callbacks hold too much, but those may await these."""
         self._nudged = False
         if (
-            self.frontier.errands.pressing
+            self.frontier.out_of_band.pressing
             and not self._closed
             and self._crawler.engine.needs_backout()
         ):
             self._engine.force_requests()
             if not self._nudged:
                 self._nudged = True
-                self._loop.call_later(0.01, self._run_errands)
+                self._loop.call_later(0.01, self._run_out_of_band)
 
     def _set_timer(self) -> None:
         at = self.frontier.next_time

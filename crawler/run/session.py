@@ -14,10 +14,12 @@ logger = logging.getLogger(__name__)
 
 # A small session goes into every commit. A large one is saved less often, to bound its cost.
 _LARGE = 100_000
-_MOST_OF_THE_TIME = 0.05
+_MAX_OF_THE_TIME = 0.05
 
 
 class Session:
+    """The parts of a run's state that components register with `keep`. Each commit saves them."""
+
     def __init__(self, stored: str | None) -> None:
         self._saved: dict[str, str] = json.loads(stored or "{}")
         self._parts: dict[str, Callable[[], object]] = {}
@@ -62,7 +64,7 @@ class Session:
                     logger.warning("%s will not survive a resume: %s", name, error)
         large = sum(map(len, self._saved.values())) > _LARGE
         cost = time.monotonic() - began
-        self._not_before = began + cost / _MOST_OF_THE_TIME if large else 0.0
+        self._not_before = began + cost / _MAX_OF_THE_TIME if large else 0.0
         if self._saved == before:
             return None
         self.text = json.dumps(self._saved)

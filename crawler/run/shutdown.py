@@ -11,19 +11,19 @@ from crawler.base.outcomes import Status
 from crawler.feeds.delivery import ReaderGone, deliver_held, deliver_published
 from crawler.feeds.feed_options import Feed
 from crawler.gates.gating import Gating
-from crawler.gates.run_result import Account
+from crawler.gates.run_result import RunResult
 from crawler.gates.run_status import CRASHED, FINISHED, is_resumable
 from crawler.report.page import write_report
 from crawler.run.crashes import describe
-from crawler.run.policy_passes import Passes
-from crawler.run.worker_processes import Mates
+from crawler.run.policy_passes import PolicyPublisher
+from crawler.run.worker_processes import WorkerProcesses
 from crawler.run.worker_shutdown import Part, ending_of_all, wind_down
 from crawler.store.cluster.membership import Stage, living
 from crawler.store.cluster.worker_group import Evicted
 from crawler.store.dataset.item_files import write_files
 from crawler.store.db.database import Database
 from crawler.store.files.data_folder import Folder
-from crawler.store.files.outages import Outage
+from crawler.store.files.outages import StoreOutage
 from crawler.store.runs.jobs import (
     Mode,
     Run,
@@ -40,67 +40,71 @@ logger = logging.getLogger(__name__)
 
 def conclude(
     worker: Worker,
-    gating: Gating | Passes,
+    gating: Gating | PolicyPublisher,
     feeds: Sequence[Feed],
-    account: Account,
-    most_failed_sources: float,
-    mates: Mates | None,
+    run_result: RunResult,
+    max_failed_sources: float,
+    processes: WorkerProcesses | None,
     *,
     started: bool,
 ) -> Part:
-    """Fills in the account. Every step can be repeated, so the process may die at any of them."""
+    """Fills in the run result. Every step can be repeated, so the process may die at any of them."""
 
     def end() -> Part:
-        part = wind_down(worker, gating, account.ending, mates, started=started)
+        part = wind_down(worker, gating, run_result.ending, processes, started=started)
         if part is Part.CLOSES:
-            account.ending = ending_of_all(worker, account.ending)
-            _publish(worker, gating, account.ending, started=started)
+            run_result.ending = ending_of_all(worker, run_result.ending)
+            _publish(worker, gating, run_result.ending, started=started)
             if worker.run.mode is not Mode.PROBE:
-                _close(worker, gating, feeds, account, most_failed_sources)
+                _close(worker, gating, feeds, run_result, max_failed_sources)
             return part
         worker.hand_in(Stage.CLOSING if part is Part.HEARS else Stage.DONE)
         if part is Part.HEARS:
-            _hear(worker, feeds, account)
-        elif mates is not None:
+            _hear(worker, feeds, run_result)
+        elif processes is not None:
             with worker.database.read() as db:
-                account.count(db, worker.run.id, most_failed_sources)
-            account.notes.append("Only this worker has stopped. The run goes on with the others.")
+                run_result.count(db, worker.run.id, max_failed_sources)
+            run_result.notes.append(
+                "Only this worker has stopped. The run goes on with the others."
+            )
         return part
 
     part = Part.CLOSES
     try:
-        if account.ending != CRASHED:
+        if run_result.ending != CRASHED:
             part = worker.patiently(end)
     except Exception as error:
-        account.ending, account.error = CRASHED, describe(error)
-    if mates is not None:
-        mates.kill()
-    if account.ending == CRASHED:
-        return _record_crash(worker, account, most_failed_sources) if mates else Part.LEAVES
+        run_result.ending, run_result.error = CRASHED, describe(error)
+    if processes is not None:
+        processes.kill()
+    if run_result.ending == CRASHED:
+        return _record_crash(worker, run_result, max_failed_sources) if processes else Part.LEAVES
     # run.json has ended the run already, and the next start would see to the rest.
     with suppress(DBAPIError, OSError, Evicted):
-        if part is not Part.LEAVES and not account.status.resumable:
+        if part is not Part.LEAVES and not run_result.status.resumable:
             with worker.database.write() as db:
-                close_run(db, worker.run.id, account.status)
+                close_run(db, worker.run.id, run_result.status)
         worker.leave()
     return part
 
 
-def _hear(worker: Worker, feeds: Sequence[Feed], account: Account) -> None:
+def _hear(worker: Worker, feeds: Sequence[Feed], run_result: RunResult) -> None:
     """A command gets the feeds that it asked for, whichever worker has ended the run."""
-    told = Account.read(worker.folder, worker.run.name)
-    if account.scrapyd_job is None:
+    told = RunResult.read(worker.folder, worker.run.name)
+    if run_result.scrapyd_job is None:
         written = {Path(name).expanduser().resolve() for name in told.feeds}
         ours = [f for f in feeds if not (f.append and f.is_file and f.path in written)]
-        write_feeds(worker.database, worker.folder, worker.run, ours, account)
-        if account.feeds or account.held_feeds:
-            told.feeds |= account.feeds
-            told.held_feeds |= account.held_feeds
+        write_feeds(worker.database, worker.folder, worker.run, ours, run_result)
+        if run_result.feeds or run_result.held_feeds:
+            told.feeds |= run_result.feeds
+            told.held_feeds |= run_result.held_feeds
             told.write(worker.folder)
-    vars(account).update(vars(told))
+    vars(run_result).update(vars(told))
 
 
-def _publish(worker: Worker, gating: Gating | Passes, ending: str, *, started: bool) -> None:
+def _publish(
+    worker: Worker, gating: Gating | PolicyPublisher, ending: str, *, started: bool
+) -> None:
     worker.finish_sealing()
     # Some that no worker has now may be owed their files.
     write_files(worker.database, worker.folder, worker.run, worker.scratch)
@@ -119,84 +123,84 @@ def _publish(worker: Worker, gating: Gating | Passes, ending: str, *, started: b
 
 def _close(
     worker: Worker,
-    gating: Gating | Passes,
+    gating: Gating | PolicyPublisher,
     feeds: Sequence[Feed],
-    account: Account,
-    most_failed_sources: float,
+    run_result: RunResult,
+    max_failed_sources: float,
 ) -> None:
     with worker.database.read() as db:
-        account.count(db, worker.run.id, most_failed_sources)
-        account.elapsed = round(max(account.elapsed, load_run(db, worker.run.id).elapsed), 3)
-        account.count_damage(db, worker.folder, worker.run.id)
-    if isinstance(gating, Passes) and (excess := gating.excess()):
-        account.notes.append(
+        run_result.count(db, worker.run.id, max_failed_sources)
+        run_result.elapsed = round(max(run_result.elapsed, load_run(db, worker.run.id).elapsed), 3)
+        run_result.count_damage(db, worker.folder, worker.run.id)
+    if isinstance(gating, PolicyPublisher) and (excess := gating.excess()):
+        run_result.notes.append(
             f"The database is {excess / 1e6:,.1f} MB over POLICY_MAX_BYTES: published "
             "items and their receipts are never dropped. Raise it, or set RETENTION_DAYS."
         )
-    write_feeds(worker.database, worker.folder, worker.run, feeds, account)
-    account.notes[:] = dict.fromkeys(account.notes)
-    if not account.status.resumable:
+    write_feeds(worker.database, worker.folder, worker.run, feeds, run_result)
+    run_result.notes[:] = dict.fromkeys(run_result.notes)
+    if not run_result.status.resumable:
         worker.database.scrub()
     worker.database.check_fence()
-    _write_report(worker, account)
+    _write_report(worker, run_result)
     worker.database.check_fence()
-    account.write(worker.folder)
+    run_result.write(worker.folder)
 
 
 def write_feeds(
-    database: Database, folder: Folder, run: Run, feeds: Sequence[Feed], account: Account
+    database: Database, folder: Folder, run: Run, feeds: Sequence[Feed], run_result: RunResult
 ) -> None:
     store = (database, folder, run)
     for feed in feeds:
-        if not feed.is_file and feed.name in account.feeds:
+        if not feed.is_file and feed.name in run_result.feeds:
             # It was sent before an outage.
             continue
         try:
             number = deliver_published(*store, feed)
         except ReaderGone:
-            account.notes.append(
+            run_result.notes.append(
                 f"The reader of {feed.name} closed it early. Nothing is lost: "
                 f"`export {run.spider} --run {run.name}` gives the items."
             )
             continue
         if number:
-            account.feeds[feed.name] = number
-        elif feed.is_file and not account.items:
-            account.notes.append(f"{feed.name} is left as it was, as nothing was published.")
+            run_result.feeds[feed.name] = number
+        elif feed.is_file and not run_result.items:
+            run_result.notes.append(f"{feed.name} is left as it was, as nothing was published.")
         if (held := feed.held) and (number := deliver_held(*store, held)):
-            account.held_feeds[held.name] = number
+            run_result.held_feeds[held.name] = number
 
 
-def _write_report(worker: Worker, account: Account) -> None:
+def _write_report(worker: Worker, run_result: RunResult) -> None:
     """The run's data and verdict do not depend on it."""
     try:
         with worker.database.read() as db:
-            write_report(db, worker.folder, worker.run, account)
+            write_report(db, worker.folder, worker.run, run_result)
     except Exception as error:
-        if isinstance(error, Outage) and account.ending != CRASHED:
+        if isinstance(error, StoreOutage) and run_result.ending != CRASHED:
             raise
         why = describe(error)
         # The summary is about to name what crashed the run.
-        cause = "" if why == account.error else f": {why}"
+        cause = "" if why == run_result.error else f": {why}"
         logger.warning("The report could not be written%s.", cause)
 
 
-def _record_crash(worker: Worker, account: Account, most_failed_sources: float) -> Part:
+def _record_crash(worker: Worker, run_result: RunResult, max_failed_sources: float) -> Part:
     """Does what it still can: the disk may be full. The run's other workers may go on."""
     if worker.run.mode is Mode.PROBE:
         return Part.CLOSES
     alone = not worker.joined
     with suppress(DBAPIError, OSError), worker.database.read() as db:
-        account.count(db, worker.run.id, most_failed_sources)
+        run_result.count(db, worker.run.id, max_failed_sources)
         on_it = {row.name for row in living(db, worker.folder) if row.run == worker.run.id}
         alone = on_it == {worker.name} and not has_ended(db, worker.folder, worker.run)
-    account.status = Status.CRASHED
+    run_result.status = Status.CRASHED
     # Cut off from the database, it cannot know of the others, but may still see their verdict.
     with suppress(OSError):
         alone &= final_status(worker.folder, worker.run.name) is None
     if not alone:
         return Part.LEAVES
-    _write_report(worker, account)
+    _write_report(worker, run_result)
     with suppress(OSError):
-        account.write(worker.folder)
+        run_result.write(worker.folder)
     return Part.CLOSES

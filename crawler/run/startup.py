@@ -13,8 +13,8 @@ from crawler.conf.config import Config, config_of
 from crawler.erasure.eraser import Eraser
 from crawler.feeds.feed_options import Feed, feeds_in
 from crawler.store.allocator import tune_memory
-from crawler.store.cluster.worker_group import Berth, new_crew
-from crawler.store.files.write_check import check_writable
+from crawler.store.cluster.worker_group import JoinRequest, new_group
+from crawler.store.files.data_folder import check_writable
 from crawler.store.runs.bans import Bans, bans
 from crawler.store.runs.jobs import Job, Mode
 from crawler.store.worker import StoreLimits, Worker
@@ -78,7 +78,7 @@ def job_of(crawler: Crawler) -> Job:
 
 
 def new_worker(config: Config, job: Job) -> Worker:
-    if config.mates and config.job_arguments is None:
+    if config.processes and config.job_arguments is None:
         raise UserError("WORKERS needs the `crawl`, `runspider` or `reparse` command")
     limits = StoreLimits(
         config.resume_max_idle,
@@ -89,8 +89,8 @@ def new_worker(config: Config, job: Job) -> Worker:
         config.retry_max_elapsed,
     )
     check_writable(config.folder)
-    berth = Berth(config.run_crew or new_crew(), config.crew_size, config.run_join)
-    return Worker(config.folder, job, config.run_mode, config.run_resume, limits, berth)
+    join_request = JoinRequest(config.run_crew or new_group(), config.group_size, config.run_join)
+    return Worker(config.folder, job, config.run_mode, config.run_resume, limits, join_request)
 
 
 def _erase_what_is_due(config: Config, worker: Worker, eraser: Eraser, notes: list[str]) -> Bans:

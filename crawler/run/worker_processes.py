@@ -17,16 +17,22 @@ from crawler.store.cluster.crash_witness import OWN_THREAD
 _QUIET = {"LOGSTATS_INTERVAL": 0, "LOG_FILE_APPEND": True}
 
 
-class Mates:
+class WorkerProcesses:
     """Each is this command again. They stop when we do, and die when we die."""
 
-    def __init__(self, config: Config, crew: str) -> None:
-        settings = {**_QUIET, "RUN_MATE": True, "RUN_CREW": crew, "RUN_CREW_SIZE": config.crew_size}
+    def __init__(self, config: Config, group: str) -> None:
+        settings = {
+            **_QUIET,
+            "RUN_MATE": True,
+            "RUN_CREW": group,
+            "RUN_CREW_SIZE": config.group_size,
+        }
         command = [sys.executable, *sys.orig_argv[1:], "--pidfile="]
         command += [f"--set={name}={value}" for name, value in settings.items()]
         self._lease, self._since = config.lease_seconds, time.time()
         self._processes = [
-            subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0) for _ in range(config.mates)
+            subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0)
+            for _ in range(config.processes)
         ]
 
     @property
@@ -49,7 +55,9 @@ class Mates:
 
 
 def follow_the_first(stop: Callable[[], None]) -> None:
-    """In a mate. Its input is a pipe, on which the first process asks it to stop, or dies."""
+    """In an extra worker process. Its input is a pipe, on which the first process asks it to stop,
+    or dies.
+    """
     loop = asyncio.get_event_loop()
 
     def listen() -> None:

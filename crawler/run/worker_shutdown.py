@@ -5,8 +5,8 @@ from enum import Enum, auto
 
 from crawler.gates.gating import Gating
 from crawler.gates.run_status import FINISHED, SHUTDOWN, is_resumable
-from crawler.run.policy_passes import Passes
-from crawler.run.worker_processes import Mates
+from crawler.run.policy_passes import PolicyPublisher
+from crawler.run.worker_processes import WorkerProcesses
 from crawler.store.cluster.membership import Stage
 from crawler.store.queries.runs import has_pending_pages
 from crawler.store.runs.jobs import halt, has_ended, load_run, workers_of
@@ -24,21 +24,26 @@ class Part(Enum):
 
 
 def wind_down(
-    worker: Worker, gating: Gating | Passes, ending: str, mates: Mates | None, *, started: bool
+    worker: Worker,
+    gating: Gating | PolicyPublisher,
+    ending: str,
+    processes: WorkerProcesses | None,
+    *,
+    started: bool,
 ) -> Part:
-    """`mates` is None for a process that is one itself."""
+    """`processes` is None for a process that is one itself."""
     worker.release_leases()
     if ending != FINISHED and not is_resumable(ending):
         with worker.database.write() as db:
             halt(db, worker.run.id, ending)
-    if mates is not None and not mates.awaited and (part := _part(worker)):
+    if processes is not None and not processes.awaited and (part := _part(worker)):
         return part
     worker.finish_sealing()
     while started and (ending == FINISHED or is_resumable(ending)) and gating.ripe_sources():
         pass
     worker.hand_in(Stage.DONE)
-    while mates is not None:
-        if not mates.awaited:
+    while processes is not None:
+        if not processes.awaited:
             if part := _part(worker):
                 return part
             if is_resumable(ending):

@@ -24,7 +24,7 @@ def auth_domain(middleware: HttpAuthMiddleware) -> str | None:
     return middleware._domain
 
 
-class CookiesMiddleware(cookies.CookiesMiddleware):
+class HookedCookiesMiddleware(cookies.CookiesMiddleware):
     """Scrapy's, with a public method in the place of its check of a cookie's domain."""
 
     def store_cookies(self, cookies: Iterable[Cookie], jar: CookieJar, request: Request) -> None:

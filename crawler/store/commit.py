@@ -12,7 +12,7 @@ from sqlalchemy import Connection, delete, select, update
 
 from crawler.base.dataclass_values import values_of
 from crawler.base.outcomes import Outcome
-from crawler.store.archive.spool import Place, Spool
+from crawler.store.archive.spool import Spool, SpoolPlace
 from crawler.store.cluster.ownership import Ownership
 from crawler.store.dataset.duplicate_groups import Membership, join_groups
 from crawler.store.db import schema
@@ -23,11 +23,22 @@ from crawler.store.request_queue import Queue
 from crawler.store.runs.jobs import Mode, Run
 from crawler.store.runs.sessions import save_session
 from crawler.store.runs.versions import note_versions
-from crawler.store.values.entries import Batch, Entry, Exchange, Item, ItemState, Lead
+from crawler.store.values.entries import (
+    Batch,
+    CommitEntry,
+    DiscoveredRequest,
+    Exchange,
+    Item,
+    ItemState,
+)
 
 
 class Commit:
-    """Creating it writes the spool. Once that is synced, `record` makes it count."""
+    """Stores one batch of finished pages, whole or not at all.
+
+    Creating it writes the exchanges and items to the spool. Once that is synced, `record` writes
+    the outcomes, the new requests and the index in the caller's transaction.
+    """
 
     def __init__(self, batch: Batch, run: Run, spool: Spool, now: float) -> None:
         self._batch, self._run, self._spool, self._now = batch, run, spool, now
@@ -38,8 +49,10 @@ class Commit:
         ]
         self._places = [spool.append(item.data) for e in batch.entries for item in e.items]
 
-    def record(self, db: Connection, ownership: Ownership, *, crewed: bool) -> list[Lead]:
-        """Returns the leads that the run knew already."""
+    def record(
+        self, db: Connection, ownership: Ownership, *, in_group: bool
+    ) -> list[DiscoveredRequest]:
+        """Returns the discovered requests that the run knew already."""
         batch = self._batch
         queue = Queue(db, self._run.id)
         insert_rows(db, exchanges, self._exchanges)
@@ -50,30 +63,43 @@ class Commit:
         self._settle_pages(db, queue)
         self._update_urls(db)
         self._update_hosts(db)
-        known = self._add_leads(queue, ownership, crewed)
+        known = self._add_discovered(queue, ownership, in_group)
         for entry in batch.entries:
             # One that sends a visitor back may have set a cookie, which others came for too.
-            sent_back = entry.bounces or any(lead.reopens for lead in entry.leads)
+            sent_back = entry.bounces or any(candidate.reopens for candidate in entry.discovered)
             if sent_back:
                 update_rows(db, pages, [{"id": entry.page, "bounces": True}])
-            if doubt := entry.bears_out or (entry.place if sent_back else None):
-                queue.bear_out(entry.host, doubt)
+            if doubt := entry.confirms or (entry.place if sent_back else None):
+                queue.confirm(entry.host, doubt)
         spool = schema.files.c.id == self._spool.id
         db.execute(update(schema.files).where(spool).values(length=self._spool.length))
         return known
 
-    def _add_leads(self, queue: Queue, ownership: Ownership, crewed: bool) -> list[Lead]:
-        leads = [*self._batch.leads, *(lead for e in self._batch.entries for lead in e.leads)]
+    def _add_discovered(
+        self, queue: Queue, ownership: Ownership, in_group: bool
+    ) -> list[DiscoveredRequest]:
+        discovered = [
+            *self._batch.discovered,
+            *(candidate for e in self._batch.entries for candidate in e.discovered),
+        ]
         # Only this process can fetch what lives in its memory. Every worker runs start(), so
         # another one's source gets those requests from that worker.
-        ours = ownership.take({lead.host.source for lead in leads if lead.volatile})
-        theirs = [x for x in leads if x.volatile and x.listed and x.host.source not in ours]
+        ours = ownership.take(
+            {candidate.host.source for candidate in discovered if candidate.volatile}
+        )
+        theirs = [x for x in discovered if x.volatile and x.listed and x.host.source not in ours]
         left_out = set(map(id, theirs))
-        leads = [lead for lead in leads if id(lead) not in left_out] if theirs else leads
-        known = queue.add(leads)
-        if crewed:
+        discovered = (
+            [candidate for candidate in discovered if id(candidate) not in left_out]
+            if theirs
+            else discovered
+        )
+        known = queue.add(discovered)
+        if in_group:
             dropped = set(map(id, known))
-            ownership.stir({x.host for x in leads if x.skipped is None and id(x) not in dropped})
+            ownership.stir(
+                {x.host for x in discovered if x.skipped is None and id(x) not in dropped}
+            )
         return known + theirs
 
     def _add_items(self, db: Connection) -> None:
@@ -93,7 +119,7 @@ class Commit:
         )
 
     def _item_row(
-        self, entry: Entry, item: Item, member: Membership, place: Place
+        self, entry: CommitEntry, item: Item, member: Membership, place: SpoolPlace
     ) -> dict[str, Any]:
         return {
             "run": self._run.id,
@@ -139,7 +165,7 @@ class Commit:
                 "status": entry.status,
                 "size": entry.size,
                 "objection": entry.objection and storable(entry.objection, 500),
-                "doubt": entry.doubt,
+                "doubt": entry.provisional,
             }
             for entry in {entry.page: entry for entry in entries}.values()
         ]
@@ -226,7 +252,9 @@ def record_progress(
     return RunProgress(counters, row.ending, row.workers)
 
 
-def _exchange_row(run: int, entry: Entry, exchange: Exchange, place: Place) -> dict[str, Any]:
+def _exchange_row(
+    run: int, entry: CommitEntry, exchange: Exchange, place: SpoolPlace
+) -> dict[str, Any]:
     return {
         "record": exchange.record,
         "source": exchange.source,

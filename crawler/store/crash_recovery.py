@@ -12,7 +12,7 @@ from crawler.base.outcomes import Outcome, Skip
 from crawler.store.archive.sealing import Sealing
 from crawler.store.archive.segments import placed, sweep, unreadable
 from crawler.store.cluster.crash_witness import cause_of_death
-from crawler.store.cluster.membership import Roll, Stage
+from crawler.store.cluster.membership import Membership, Stage
 from crawler.store.cluster.ownership import Ownership
 from crawler.store.cluster.worker_group import set_stage
 from crawler.store.dataset.item_files import write_files
@@ -37,11 +37,11 @@ def recover(database: Database, folder: Folder, *, heir: tuple[int, str] | None 
     `heir` is a run and its new worker, which takes over that run's spools and seals them later.
     """
     with database.read() as db:
-        roll = Roll(db, folder, time.time())
-    alive = list(filter(roll.is_alive, roll.rows))
+        membership = Membership(db, folder, time.time())
+    alive = list(filter(membership.is_alive, membership.rows))
     # A run's own workers take over from each other.
     manned = {row.run for row in alive if row.stage != Stage.ACCEPTING}
-    for row in roll.rows:
+    for row in membership.rows:
         if row in alive:
             continue
         if heir and heir[0] == row.run:
@@ -79,11 +79,11 @@ def retire(database: Database, folder: Folder, worker: str, run_id: int) -> None
         Sealing(database, folder, spool, scratch).finish()
     clear_scratch(scratch)
     with database.write() as db:
-        strike_off(db, worker, run)
+        retire_worker(db, worker, run)
     clear_away(folder, worker)
 
 
-def strike_off(db: Connection, worker: str, run: Run) -> None:
+def retire_worker(db: Connection, worker: str, run: Run) -> None:
     """For a worker that has no spool left."""
     Ownership(db, run.id, worker).give_up()
     db.execute(delete(workers).where(workers.c.name == worker))
@@ -117,7 +117,7 @@ def redo_parents_of_lost_requests(db: Connection, run: int) -> None:
         if row.outcome != Outcome.PENDING:
             queue.withdraw_items(row.source, [row.id])
         if row.strikes:
-            # It keeps its strikes, and is queued again when its parent gives it again.
+            # It keeps its crash count, and is queued again when its parent gives it again.
             struck = {"outcome": Outcome.SKIPPED, "reason": Skip.NOT_REPEATED}
             db.execute(update(pages).where(pages.c.id == row.id).values(**struck))
         else:
@@ -134,7 +134,7 @@ def redo_parents_of_lost_requests(db: Connection, run: int) -> None:
 
 def _check_remains(db: Connection, folder: Folder, worker: str, run: int) -> list[int]:
     """Returns its spools."""
-    _blame(db, folder, worker)
+    _count_crash(db, folder, worker)
     spools = db.execute(select(files).where(files.c.worker == worker)).all()
     for spool in spools:
         _redo_damaged(db, folder, run, spool.id)
@@ -149,7 +149,7 @@ def _clear_strays(database: Database, folder: Folder) -> None:
     for lock in folder.lock("").glob(_WORKERS_LOCKS):
         if lock.name not in known and not is_held(lock):
             with database.write() as db:
-                _blame(db, folder, lock.name)
+                _count_crash(db, folder, lock.name)
             clear_away(folder, lock.name)
     if folder.files.is_remote and not (known or spools):
         # One that woke after its eviction may have uploaded a last piece.
@@ -158,7 +158,7 @@ def _clear_strays(database: Database, folder: Folder) -> None:
                 folder.files.delete(path)
 
 
-def _blame(db: Connection, folder: Folder, worker: str) -> None:
+def _count_crash(db: Connection, folder: Folder, worker: str) -> None:
     """Has the pages that the dead worker was reading read alone next time, under a witness.
 
     The lock file's first line names them. The rest is what a witness saw, if there was one.
@@ -171,7 +171,7 @@ def _blame(db: Connection, folder: Folder, worker: str) -> None:
     first_line, _, witnessed = content.partition("\n")
     if not (ids := [int(word) for word in first_line.split() if word.isdigit() and len(word) < 19]):
         return
-    # Emptied first: a strike that is lost costs less than one that is counted twice.
+    # Emptied first: a crash that is lost costs less than one that is counted twice.
     lock.write_bytes(b"")
     run = select(runs.c.id).where(runs.c.name == worker.rpartition("-")[0]).scalar_subquery()
     changes: dict[str, Any] = {"strikes": pages.c.strikes + 1}

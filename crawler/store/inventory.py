@@ -19,10 +19,10 @@ from crawler.base.errors import UserError
 from crawler.store.db.database import Database
 from crawler.store.db.schema import exchanges, files, items, notes, runs
 from crawler.store.files.data_folder import Folder
-from crawler.store.files.outages import Outage
+from crawler.store.files.outages import StoreOutage
 from crawler.store.runs.jobs import Mode
 
-SHELVES = ("warc", "items", "held", "aside")
+SEGMENT_FOLDERS = ("warc", "items", "held", "aside")
 STAMP = "state-stamp"
 LOST = "lost/"
 """Before the path of a damaged file that has been deleted. Its unreadable records point there."""
@@ -45,13 +45,15 @@ def has_our_name(path: str) -> bool:
 
 
 def is_run_file(path: str) -> bool:
-    """Whether it is a run's account, report or metrics."""
+    """Whether it is a run's result, report or metrics."""
     return bool(_RUN_FILE.fullmatch(path))
 
 
 def listing(folder: Folder, *more: str) -> Iterator[str]:
     """The paths of all archive, item and spool files, and of those in `more` folders."""
-    return (path for top in (*more, "spool", *SHELVES) for path, _ in folder.files.under(top))
+    return (
+        path for top in (*more, "spool", *SEGMENT_FOLDERS) for path, _ in folder.files.under(top)
+    )
 
 
 def write_stamp(database: Database, folder: Folder) -> None:
@@ -121,7 +123,7 @@ def wrong_lengths(database: Database, folder: Folder) -> list[str]:
     """A line for each file that is missing, or shorter or longer than its records say."""
     problems = {}
     with database.read() as db:
-        sizes = {path: size for top in SHELVES for path, size in folder.files.under(top)}
+        sizes = {path: size for top in SEGMENT_FOLDERS for path, size in folder.files.under(top)}
         for table in (exchanges, items):
             end, total = func.max(table.c.position + table.c.length), func.sum(table.c.length)
             query = select(files.c.id, files.c.path, files.c.length, files.c.worker, end, total)
@@ -181,7 +183,7 @@ def _read_stamp(folder: Folder) -> tuple[str | None, int, int]:
     try:
         stamp = json.loads(folder.files.read(STAMP))
         return stamp["run"] and str(stamp["run"]), int(stamp["file"]), int(stamp["notes"])
-    except Outage:
+    except StoreOutage:
         raise
     except (OSError, ValueError, LookupError, TypeError):
         return None, 0, 0

@@ -12,11 +12,11 @@ from crawler.store import crash_recovery, inventory
 from crawler.store.cluster.membership import living
 from crawler.store.db.bulk import insert_rows
 from crawler.store.db.database import Database, is_server, streamed
-from crawler.store.db.schema import chores, metadata, migrations, pairing, runs
+from crawler.store.db.schema import metadata, migrations, pairing, pending_rewrites, runs
 from crawler.store.files.data_folder import MARK, Folder
 from crawler.store.opening import connect
 
-_SHELVES = (*inventory.SHELVES, "runs")
+_TOP_FOLDERS = (*inventory.SEGMENT_FOLDERS, "runs")
 _ROWS_AT_ONCE = 2000
 
 
@@ -41,7 +41,9 @@ def move(target: Folder) -> Moved:
         with ours.read() as old:
             if living(old, origin):
                 raise UserError(f"a job is running in {origin.root}: stop it, move, and resume it")
-            if old.execute(select(chores).where(chores.c.source != "").limit(1)).first():
+            if old.execute(
+                select(pending_rewrites).where(pending_rewrites.c.source != "").limit(1)
+            ).first():
                 raise UserError(f"an erasure in {origin.root} is unfinished: run `forget` again")
             # Made of the origin, so that a second try knows the first one's files.
             mark = f"moved-{old.scalar(select(func.min(runs.c.name)))}"
@@ -67,18 +69,18 @@ def _check_empty(db: Connection, target: Folder, mark: str) -> None:
         return
     if found not in (None, its_mark):
         raise UserError(f"{target.shown} has another crawl's files: name an empty folder")
-    for shelf in _SHELVES:
-        if next(target.files.under(shelf), None):
-            raise UserError(f"{target.shown} has files in {shelf}/ already: name an empty folder")
+    for top in _TOP_FOLDERS:
+        if next(target.files.under(top), None):
+            raise UserError(f"{target.shown} has files in {top}/ already: name an empty folder")
 
 
 def _copy_files(origin: Folder, target: Folder) -> tuple[int, int]:
     number = total = 0
-    for shelf in _SHELVES:
-        # A run's account may have been rewritten since an earlier try. No other file changes.
-        there = dict(target.files.under(shelf))
-        for path, size in origin.files.under(shelf):
-            if there.pop(path, None) != size or shelf == "runs":
+    for top in _TOP_FOLDERS:
+        # A run.json may have been rewritten since an earlier try. No other file changes.
+        there = dict(target.files.under(top))
+        for path, size in origin.files.under(top):
+            if there.pop(path, None) != size or top == "runs":
                 with (origin.root / path).open("rb") as file, target.files.replacing(path) as copy:
                     shutil.copyfileobj(file, copy)
             number, total = number + 1, total + size

@@ -1,4 +1,4 @@
-"""Keeps a worker's frontier supplied with hosts, leases and pages."""
+"""Refills a worker's frontier with hosts, leases and pages."""
 
 import sys
 from collections.abc import Collection
@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, Select, exists, select, text, update
 
 from crawler.rules.throttling.circuit_breaker import Outlook
-from crawler.rules.throttling.ip_backoff import Complaint
+from crawler.rules.throttling.ip_backoff import IpBackoff
 from crawler.store.archive.segments import placed, unreadable
 from crawler.store.cluster.leases import Grant, Leases
 from crawler.store.cluster.ownership import Ownership
@@ -21,7 +21,7 @@ from crawler.store.db.schema import IS_UNCLAIMED, run_hosts, run_sources
 from crawler.store.files.data_folder import Folder
 from crawler.store.queries.tallies import outlook_of
 from crawler.store.request_queue import Queue
-from crawler.store.values.entries import HostId, HostRecord, Lead, Queued, RobotsCopy
+from crawler.store.values.entries import DiscoveredRequest, HostId, HostRecord, Queued, RobotsCopy
 
 # How soon a worker looks again while others have the work, if it is idle and if it is not.
 _LOOK_SOON, _LOOK_LATER = 0.2, 1.0
@@ -37,11 +37,11 @@ _STILL_WAITING = exists().where(
 @dataclass(frozen=True, slots=True)
 class Want:
     held: Collection[int]
-    most: int
+    limit: int
 
 
 @dataclass(slots=True)
-class Ask:
+class RefillRequest:
     """What the frontier needs, and what it has let go."""
 
     enter: list[HostId] = field(default_factory=list)
@@ -72,25 +72,25 @@ class Arrival:
 
 
 @dataclass(frozen=True, slots=True)
-class Head:
+class QueueHead:
     pages: list[Queued]
     more: bool
 
 
 @dataclass(slots=True)
-class Supply:
+class Refill:
     claimed: list[HostId] = field(default_factory=list)
     arrivals: dict[HostId, Arrival] = field(default_factory=dict)
-    heads: dict[HostId, Head] = field(default_factory=dict)
+    heads: dict[HostId, QueueHead] = field(default_factory=dict)
     listed: set[HostId] = field(default_factory=set)
     """Those among the arrivals and heads that the user gave as start URLs."""
     outlooks: dict[HostId, Outlook] = field(default_factory=dict)
     held: dict[str, bool] | None = None
-    complaints: list[Complaint] = field(default_factory=list)
+    complaints: list[IpBackoff] = field(default_factory=list)
     next_wake: float | None = None
     """When the first host that is still in the store can be of use."""
     queued: int = 0
-    known_leads: list[Lead] = field(default_factory=list)
+    already_known: list[DiscoveredRequest] = field(default_factory=list)
 
     # From the run's other workers.
     stirred: list[HostId] = field(default_factory=list)
@@ -99,8 +99,8 @@ class Supply:
     ending: str | None = None
 
 
-class Supplier:
-    """Answers one Ask, within the transaction that commits its batch."""
+class Refiller:
+    """Answers one `RefillRequest`, within the transaction that commits its batch."""
 
     def __init__(self, db: Connection, folder: Folder, run: int, worker: str, now: float) -> None:
         self._db, self._run, self._worker, self._now = db, run, worker, now
@@ -113,7 +113,7 @@ class Supplier:
         self._queue, self._folder = Queue(db, run), folder
 
     def save_hosts(self, records: dict[HostId, str]) -> None:
-        """The fence: a worker that has lost a lease no longer writes that source's hosts."""
+        """A worker that has lost a lease no longer writes that source's hosts."""
         held = self._leases.held()
         rows = [
             {"source": host.source, "host": host.name, "record": record}
@@ -122,7 +122,7 @@ class Supplier:
         ]
         upsert(self._db, schema.hosts, rows)
 
-    def answer(self, ask: Ask, share: Share) -> Supply:
+    def answer(self, ask: RefillRequest, share: Share) -> Refill:
         self._leave(ask.leave)
         self._leases.release(ask.release)
         claimed, left_some = self._claim(ask, share)
@@ -135,21 +135,21 @@ class Supplier:
         )
         size = max(8, ask.head_size // max(1, len(claimed) // 64))
         wants = {host: Want((), size) for host in claimed} | ask.refill
-        # A host that is in memory for an errand may be another worker's.
+        # A host that is in memory for an out-of-band request may be another worker's.
         ours = self._ownership.take({host.source for host in wants})
         live = schema.complaints.c.expires_at > self._now
         complaints = select(*schema.complaints.c["address", "host", "at", "wait"]).where(live)
-        return Supply(
+        return Refill(
             claimed=claimed,
             arrivals=self._arrivals({h: grants[h.source] for h in entering if h.source in grants}),
             heads={
-                host: self._head(host, want) if host.source in ours else Head([], False)
+                host: self._head(host, want) if host.source in ours else QueueHead([], False)
                 for host, want in wants.items()
             },
             listed=self._listed({*entering, *wants}),
             outlooks={host: outlook_of(self._db, self._run, host.source) for host in ask.troubled},
             held=self._leases.held() if ask.needs_leases else None,
-            complaints=[Complaint(*row) for row in self._db.execute(complaints)],
+            complaints=[IpBackoff(*row) for row in self._db.execute(complaints)],
             next_wake=self._next_wake(ask, share, left_some),
             stirred=self._ownership.stirred() if share.others else [],
             queued=self._queue.size(),
@@ -165,7 +165,7 @@ class Supplier:
             .order_by(run_hosts.c.wake_at)
         )
 
-    def _next_wake(self, ask: Ask, share: Share, left_some: bool) -> float | None:
+    def _next_wake(self, ask: RefillRequest, share: Share, left_some: bool) -> float | None:
         """A worker stays for as long as others have work, since they may find more, or die."""
         later = self._now + (_LOOK_LATER if ask.load else _LOOK_SOON)
         wakes = []
@@ -177,9 +177,9 @@ class Supplier:
             wakes.append(later)
         return min(wakes, default=None)
 
-    def _head(self, host: HostId, want: Want) -> Head:
-        pages = self._queue.head(host, want.held, want.most + 1, self._size_of)
-        return Head(pages[: want.most], len(pages) > want.most)
+    def _head(self, host: HostId, want: Want) -> QueueHead:
+        pages = self._queue.head(host, want.held, want.limit + 1, self._size_of)
+        return QueueHead(pages[: want.limit], len(pages) > want.limit)
 
     def _leave(self, hosts: dict[HostId, float]) -> None:
         owners = self._ownership.owners({host.source for host in hosts})
@@ -202,7 +202,7 @@ class Supplier:
                 .values(ripe=True)
             )
 
-    def _claim(self, ask: Ask, share: Share) -> tuple[list[HostId], bool]:
+    def _claim(self, ask: RefillRequest, share: Share) -> tuple[list[HostId], bool]:
         """Also says whether some that are due were left for other workers."""
         due = self._unclaimed.where(run_hosts.c.wake_at <= self._now, self._ownership.open_to_us)
         rows = self._db.execute(due.limit(ask.vacancies * share.workers)).all()

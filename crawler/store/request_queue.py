@@ -1,4 +1,4 @@
-"""A run's stored queue: which leads are new, and which pages come next."""
+"""A run's stored queue: which requests are new, and which pages come next."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -33,10 +33,17 @@ from crawler.store.db.schema import (
     urls,
 )
 from crawler.store.runs.baselines import had_record
-from crawler.store.values.entries import TRAP_DOUBT, HostId, ItemState, Known, Lead, Queued
+from crawler.store.values.entries import (
+    PROVISIONAL_TRAP,
+    DiscoveredRequest,
+    HostId,
+    ItemState,
+    LastResponse,
+    Queued,
+)
 from crawler.urls.normalization import salted
 
-_MOST_REDONE, _MOST_CUTS_UNDONE = 3, 20
+_MAX_REDONE, _MAX_CUTS_UNDONE = 3, 20
 PENDING = text(f"pages.{IS_PENDING}")
 _ON_HOST = (
     (pages.c.run == bindparam("run"))
@@ -44,7 +51,7 @@ _ON_HOST = (
     & (pages.c.host == bindparam("host"))
 )
 _PAGE = [field.name for field in fields(Queued) if field.name in pages.c]
-_KNOWN = [field.name for field in fields(Known)]
+_KNOWN = [field.name for field in fields(LastResponse)]
 _shared, _own = urls.alias("shared"), urls.alias("own")
 _JOB = select(runs.c.job).where(runs.c.id == bindparam("run")).scalar_subquery()
 
@@ -59,6 +66,7 @@ _HEAD = (
         *pages.c[*_PAGE],
         *urls.c[*_KNOWN, "owner"],
         *_shared.c["listed_lastmod", "listed_run"],
+        pages.c.strikes,
         exchanges.c.requester,
         files.c.path,
         (exchanges.c.position + exchanges.c.length).label("end"),
@@ -86,44 +94,57 @@ class _Holder:
     bounces: bool = False
 
 
-def _leads_back(holder: _Holder, lead: Lead) -> bool:
+def _leads_back(holder: _Holder, candidate: DiscoveredRequest) -> bool:
     """Whether a redirect's target, though done, is a loop or sends each visitor back again."""
-    if holder.redirect is None or not lead.came_by:
+    if holder.redirect is None or not candidate.came_by:
         return False
-    return holder.bounces or Reason(holder.redirect).redirect_target in lead.came_by
+    return holder.bounces or Reason(holder.redirect).redirect_target in candidate.came_by
 
 
 class Queue:
+    """The `pages` of one run as a queue: it adds requests that are new, and gives a host's head."""
+
     def __init__(self, db: Connection, run: int) -> None:
         self._db = db
         self._run = run
 
-    def add(self, leads: Sequence[Lead]) -> list[Lead]:
-        """Stores the leads that are new to the run, and returns the others."""
-        new: list[Lead] = []
-        known: list[Lead] = []
-        self._make_way([lead for lead in leads if lead.again])
-        self._sort_out([lead for lead in leads if not lead.reopens], new, known, first_try=True)
-        insert_rows(self._db, pages, [self._row(lead) for lead in new])
-        back = [lead for lead in leads if lead.reopens and self._reopen(lead)]
+    def add(self, discovered: Sequence[DiscoveredRequest]) -> list[DiscoveredRequest]:
+        """Stores the discovered requests that are new to the run, and returns the others."""
+        new: list[DiscoveredRequest] = []
+        known: list[DiscoveredRequest] = []
+        self._make_way([candidate for candidate in discovered if candidate.again])
+        self._sort_out(
+            [candidate for candidate in discovered if not candidate.reopens],
+            new,
+            known,
+            first_try=True,
+        )
+        insert_rows(self._db, pages, [self._row(candidate) for candidate in new])
+        back = [
+            candidate for candidate in discovered if candidate.reopens and self._reopen(candidate)
+        ]
         struck = (pages.c.strikes > 0) & pages.c.request.is_(None)
-        revived = [lead for lead in known if lead.volatile and self._reopen(lead, struck)]
-        known = [lead for lead in known if lead not in revived]
-        waiting = [lead for lead in (*new, *back, *revived) if lead.skipped is None]
+        revived = [
+            candidate
+            for candidate in known
+            if candidate.volatile and self._reopen(candidate, struck)
+        ]
+        known = [candidate for candidate in known if candidate not in revived]
+        waiting = [candidate for candidate in (*new, *back, *revived) if candidate.skipped is None]
         self._count(len(waiting))
-        self._wake({lead.host for lead in waiting})
-        self._mark({lead.host.source for lead in new if lead.skipped is not None})
-        self._note_origins(leads)
+        self._wake({candidate.host for candidate in waiting})
+        self._mark({candidate.host.source for candidate in new if candidate.skipped is not None})
+        self._note_origins(discovered)
         return known
 
     def head(
-        self, host: HostId, held: Collection[int], most: int, size_of: Callable[[str], int]
+        self, host: HostId, held: Collection[int], limit: int, size_of: Callable[[str], int]
     ) -> list[Queued]:
         """The host's next pages, but for those that the caller holds already.
 
         `size_of` measures a file of the archive: a body that has gone from there is not known.
         """
-        rows = self._db.execute(_HEAD, {**self._on(host), "held": list(held), "most": most})
+        rows = self._db.execute(_HEAD, {**self._on(host), "held": list(held), "most": limit})
         return [
             self._queued(row, bool(row.path) and reaches(row.path, size_of(row.path), row.end))
             for row in rows
@@ -132,14 +153,14 @@ class Queue:
     def has_pending(self, host: HostId) -> bool:
         return self._db.execute(_ANY_PENDING, self._on(host)).first() is not None
 
-    def bear_out(self, host: HostId, doubt: str) -> None:
+    def confirm(self, host: HostId, doubt: str) -> None:
         """Redoes the host's pages that have this doubt, or fails those that keep having it."""
         doubted = (
             (pages.c.run == self._run) & (pages.c.host == host.name) & (pages.c.doubt == doubt)
         )
-        fetched = not doubt.startswith(TRAP_DOUBT)
-        most = _MOST_REDONE if fetched else _MOST_CUTS_UNDONE
-        self.redo(doubted & (pages.c.redone < most), fetched=fetched)
+        fetched = not doubt.startswith(PROVISIONAL_TRAP)
+        limit = _MAX_REDONE if fetched else _MAX_CUTS_UNDONE
+        self.redo(doubted & (pages.c.redone < limit), fetched=fetched)
         reason = "it keeps being sent round through another URL"
         circling = update(pages).where(doubted, pages.c.outcome == Outcome.REDIRECT)
         self._db.execute(circling.values(outcome=Outcome.FAILED, reason=reason, doubt=None))
@@ -210,9 +231,12 @@ class Queue:
         )
         self._db.execute(update(runs).where(runs.c.id == self._run).values(queued=size - excess))
 
-    def _make_way(self, leads: Sequence[Lead]) -> None:
+    def _make_way(self, discovered: Sequence[DiscoveredRequest]) -> None:
         """The latest page of a URL has its key, so earlier ones get keys of their own."""
-        wanted = [{"run": self._run, "source": lead.host.source, "key": lead.key} for lead in leads]
+        wanted = [
+            {"run": self._run, "source": candidate.host.source, "key": candidate.key}
+            for candidate in discovered
+        ]
         done = [
             {"id": id, "key": salted(key, id), "request": None}
             for id, key, outcome in set(matching(self._db, pages, wanted, "id", "key", "outcome"))
@@ -220,35 +244,49 @@ class Queue:
         ]
         update_rows(self._db, pages, done)
 
-    def _reopen(self, lead: Lead, *conditions: ColumnElement[bool]) -> bool:
-        page = (pages.c.source == lead.host.source) & (pages.c.key == lead.key)
+    def _reopen(self, candidate: DiscoveredRequest, *conditions: ColumnElement[bool]) -> bool:
+        page = (pages.c.source == candidate.host.source) & (pages.c.key == candidate.key)
         pending = {"outcome": Outcome.PENDING, "reason": None, "attempts": 0}
         statement = update(pages).where(pages.c.run == self._run, page, *conditions)
-        return bool(self._db.execute(statement.values(request=lead.request, **pending)).rowcount)
+        return bool(
+            self._db.execute(statement.values(request=candidate.request, **pending)).rowcount
+        )
 
     def _sort_out(
-        self, leads: list[Lead], new: list[Lead], known: list[Lead], *, first_try: bool
+        self,
+        discovered: list[DiscoveredRequest],
+        new: list[DiscoveredRequest],
+        known: list[DiscoveredRequest],
+        *,
+        first_try: bool,
     ) -> None:
-        holders = self._holders(leads)
+        holders = self._holders(discovered)
         contested = []
-        for lead in leads:
-            holder = holders.get(lead.key)
+        for candidate in discovered:
+            holder = holders.get(candidate.key)
             if holder is None:
-                holders[lead.key] = _Holder(lead.handler, lead.forced)
-                new.append(lead)
-            elif _leads_back(holder, lead):
-                lead.reopens, holders[lead.key] = True, replace(holder, redirect=None)
+                holders[candidate.key] = _Holder(candidate.handler, candidate.forced)
+                new.append(candidate)
+            elif _leads_back(holder, candidate):
+                candidate.reopens, holders[candidate.key] = True, replace(holder, redirect=None)
             # Scrapy lets a dont_filter start URL be fetched again as a link. That is a
             # duplicate, unless it goes to another callback.
-            elif first_try and holder.forced != lead.forced and holder.handler != lead.handler:
-                contested.append(replace(lead, key=salted(lead.key, "other handler")))
+            elif (
+                first_try
+                and holder.forced != candidate.forced
+                and holder.handler != candidate.handler
+            ):
+                contested.append(replace(candidate, key=salted(candidate.key, "other handler")))
             else:
-                known.append(lead)
+                known.append(candidate)
         if contested:
             self._sort_out(contested, new, known, first_try=False)
 
-    def _holders(self, leads: Iterable[Lead]) -> dict[bytes, _Holder]:
-        wanted = [{"run": self._run, "source": lead.host.source, "key": lead.key} for lead in leads]
+    def _holders(self, discovered: Iterable[DiscoveredRequest]) -> dict[bytes, _Holder]:
+        wanted = [
+            {"run": self._run, "source": candidate.host.source, "key": candidate.key}
+            for candidate in discovered
+        ]
         found = matching(
             self._db, pages, wanted, "key", "handler", "forced", "outcome", "reason", "bounces"
         )
@@ -259,39 +297,43 @@ class Queue:
             for key, handler, forced, outcome, reason, bounces in found
         }
 
-    def _row(self, lead: Lead) -> dict[str, Any]:
+    def _row(self, candidate: DiscoveredRequest) -> dict[str, Any]:
         return {
             "run": self._run,
-            "source": lead.host.source,
-            "host": lead.host.name,
-            "key": lead.key,
-            "url_key": lead.url_key,
-            "url": storable(lead.url),
-            "request": lead.request,
-            "handler": lead.handler,
-            "priority": max(-(2**62), min(lead.priority, 2**62)),
-            "depth": lead.depth,
-            "counted": lead.counted,
-            "start": lead.start,
-            "forced": lead.forced,
-            "volatile": lead.volatile,
-            "parent": lead.parent,
-            "not_before": lead.not_before,
-            "lineage": lead.lineage,
-            "outcome": Outcome.PENDING if lead.skipped is None else Outcome.SKIPPED,
-            "reason": lead.skipped and storable(lead.skipped),
+            "source": candidate.host.source,
+            "host": candidate.host.name,
+            "key": candidate.key,
+            "url_key": candidate.url_key,
+            "url": storable(candidate.url),
+            "request": candidate.request,
+            "handler": candidate.handler,
+            "priority": max(-(2**62), min(candidate.priority, 2**62)),
+            "depth": candidate.depth,
+            "counted": candidate.counted,
+            "start": candidate.start,
+            "forced": candidate.forced,
+            "volatile": candidate.volatile,
+            "parent": candidate.parent,
+            "not_before": candidate.not_before,
+            "lineage": candidate.lineage,
+            "outcome": Outcome.PENDING if candidate.skipped is None else Outcome.SKIPPED,
+            "reason": candidate.skipped and storable(candidate.skipped),
         }
 
     def _wake(self, hosts: set[HostId]) -> None:
         upsert(self._db, run_hosts, [{**self._on(host), "waiting": True} for host in hosts])
         self._mark({host.source for host in hosts}, ripe=False, passed=None)
 
-    def _note_origins(self, leads: Sequence[Lead]) -> None:
-        tried = [lead for lead in leads if lead.skipped is None]
-        listed = {lead.host for lead in tried if lead.listed}
+    def _note_origins(self, discovered: Sequence[DiscoveredRequest]) -> None:
+        tried = [candidate for candidate in discovered if candidate.skipped is None]
+        listed = {candidate.host for candidate in tried if candidate.listed}
         upsert(self._db, run_hosts, [{**self._on(host), "listed": True} for host in listed])
-        self._mark({lead.host.source for lead in tried if lead.start}, seeded=True)
-        linked = {(lead.linked_from, lead.host.source) for lead in tried if lead.linked_from}
+        self._mark({candidate.host.source for candidate in tried if candidate.start}, seeded=True)
+        linked = {
+            (candidate.linked_from, candidate.host.source)
+            for candidate in tried
+            if candidate.linked_from
+        }
         self._mark({source for pair in linked for source in pair}, entangled=True)
 
     def _mark(self, sources: set[str], **values: bool | None) -> None:
@@ -311,7 +353,8 @@ class Queue:
         known = dict(zip(_KNOWN, row[len(_PAGE) :], strict=False)) if archived else None
         return Queued(
             **page,
-            known=Known(**known) if known else None,
+            crash_count=row.strikes,
+            known=LastResponse(**known) if known else None,
             listed_lastmod=row.listed_lastmod if row.listed_run == self._run else None,
             had_record=row.had_record,
             known_for=Requester.from_json(row.requester) if row.requester else None,

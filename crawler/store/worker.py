@@ -15,11 +15,17 @@ from crawler.store import clock, crash_recovery
 from crawler.store.allocator import release_free_memory
 from crawler.store.archive.sealing import Sealer
 from crawler.store.cluster.crash_witness import CrashWitness
-from crawler.store.cluster.heartbeat import Pulse
+from crawler.store.cluster.heartbeat import Heartbeat
 from crawler.store.cluster.leases import LEASE_SECONDS, Leases
 from crawler.store.cluster.membership import Stage
 from crawler.store.cluster.ownership import Ownership
-from crawler.store.cluster.worker_group import Berth, Crew, check_not_evicted, enter, set_stage
+from crawler.store.cluster.worker_group import (
+    JoinRequest,
+    WorkerGroup,
+    check_not_evicted,
+    enter,
+    set_stage,
+)
 from crawler.store.commit import Commit, record_progress
 from crawler.store.dataset.item_files import write_files
 from crawler.store.db.schema import leases, workers
@@ -27,11 +33,11 @@ from crawler.store.files.data_folder import Folder
 from crawler.store.files.locks import try_lock
 from crawler.store.files.outages import Waiting
 from crawler.store.opening import connect
-from crawler.store.refill import Ask, Supplier, Supply
+from crawler.store.refill import Refill, Refiller, RefillRequest
 from crawler.store.request_queue import Queue
 from crawler.store.runs.jobs import Job, Mode, Resume
 from crawler.store.runs.sessions import stored_session
-from crawler.store.values.entries import Batch, Lead
+from crawler.store.values.entries import Batch, DiscoveredRequest
 
 logger = logging.getLogger(__name__)
 
@@ -39,8 +45,10 @@ _T = TypeVar("_T")
 
 _RELEASE_MEMORY_EVERY = 5.0
 
-Then = Callable[[Connection, list[Lead], float], None]
-"""More work for a commit's transaction. It gets the leads that were known, and the time."""
+Then = Callable[[Connection, list[DiscoveredRequest], float], None]
+"""More work for a commit's transaction. It gets the discovered requests that were known, and the
+time.
+"""
 
 
 @dataclass(frozen=True)
@@ -50,11 +58,14 @@ class StoreLimits:
     spool_max_bytes: int
     spool_max_age: float
     lease: float = LEASE_SECONDS
-    longest_outage: float = 0.0
+    max_outage: float = 0.0
 
 
 class Worker:
-    """Once it is made, whatever touches the database runs on the store's thread."""
+    """Joins or opens a run, commits its batches, and seals its spool.
+
+    `run.startup` makes it. From then on, whatever touches the database runs on the store's thread.
+    """
 
     def __init__(
         self,
@@ -63,30 +74,34 @@ class Worker:
         mode: Mode,
         resume: Resume,
         limits: StoreLimits,
-        berth: Berth | None = None,
+        join_request: JoinRequest | None = None,
     ) -> None:
-        self.folder, self._limits, self._berth = folder, limits, berth or Berth()
+        self.folder, self._limits, self._join_request = (
+            folder,
+            limits,
+            join_request or JoinRequest(),
+        )
         self.database = database = connect(folder, limits.lease / 2)
         self._witness: CrashWitness | None = None
-        self.waiting = Waiting(limits.longest_outage)
+        self.waiting = Waiting(limits.max_outage)
         with database.locked("start"):
             # By itself, so that it stands if `enter` finds the job running.
             with database.write() as db:
                 clock.rewind(db, time.time())
             with database.write() as db:
                 self._began = now = time.time()
-                entrance = enter(
-                    db, folder, job, mode, resume, self._berth, limits.resume_max_idle, now
+                joined_as = enter(
+                    db, folder, job, mode, resume, self._join_request, limits.resume_max_idle, now
                 )
-                self.run, self.crew = entrance.run, entrance.crew
-                self.resumed, self.joined = entrance.resumed, entrance.joined
+                self.run, self.group = joined_as.run, joined_as.group
+                self.resumed, self.joined = joined_as.resumed, joined_as.joined
                 self.name = f"{self.run.name}-{secrets.token_hex(3)}"
                 self._lock = try_lock(folder.lock(self.name))
                 row = {"name": self.name, "run": self.run.id, "heartbeat": now}
                 db.execute(insert(workers).values(lease=limits.lease, **row))
             database.fence = partial(check_not_evicted, worker=self.name)
-            self._pulse = Pulse(database, self.name, limits.lease)
-            with self._pulse.beating():
+            self._heartbeat = Heartbeat(database, self.name, limits.lease)
+            with self._heartbeat.beating():
                 crash_recovery.recover(database, folder, heir=(self.run.id, self.name))
                 if self.resumed and not self.joined and self.run.ending is None:
                     with database.write() as db:
@@ -107,7 +122,7 @@ class Worker:
 
     def patiently(self, work: Callable[[], _T]) -> _T:
         """Sits out an outage of the database or the bucket, and then does the work again."""
-        with self._pulse.beating():
+        with self._heartbeat.beating():
             return self.waiting.until_done(work)
 
     def reading(self, pages: Iterable[int], *, suspect: bool = False) -> None:
@@ -130,18 +145,18 @@ class Worker:
         if witness is not None:
             witness.stop()
 
-    def commit(self, batch: Batch, ask: Ask, then: Then | None = None) -> Supply:
+    def commit(self, batch: Batch, ask: RefillRequest, then: Then | None = None) -> Refill:
         if self.run.ending is not None:
-            return Supply(ending=self.run.ending)
+            return Refill(ending=self.run.ending)
         spool = self.patiently(self.sealer.spool)
         commit = Commit(batch, self.run, spool, time.time())
         self.patiently(spool.sync)
-        supply = self.patiently(lambda: self._record(commit, batch, ask, then))
+        refill = self.patiently(lambda: self._record(commit, batch, ask, then))
         self._counters = {**self._counters, **batch.counters}
         if time.time() - self._released_at > _RELEASE_MEMORY_EVERY:
             self._released_at = time.time()
             release_free_memory()
-        return supply
+        return refill
 
     @property
     def has_to_seal(self) -> bool:
@@ -182,50 +197,52 @@ class Worker:
             self.ownership(db).give_up()
             set_stage(db, self.name, stage)
 
-    def look_round(self, db: Connection, now: float) -> Crew:
-        """Takes over from any of its crew that have gone."""
+    def look_round(self, db: Connection, now: float) -> WorkerGroup:
+        """Takes over from any of its group that have gone."""
         if now - self._looked_at > self._limits.lease / 2:
             self._awake_since = now
         self._looked_at = now
-        crew = Crew(db, self.folder, self.run.id, self.name, now, self._awake_since)
-        for name in crew.gone:
+        group = WorkerGroup(db, self.folder, self.run.id, self.name, now, self._awake_since)
+        for name in group.gone:
             logger.warning("Worker %s has gone, so the others take over its sources.", name)
             crash_recovery.hand_over(db, self.folder, name, self.run.id, self.name)
             self._has_inherited = True
-        return crew
+        return group
 
     def leave(self) -> None:
         """After `hand_in`. Until then the job counts as running."""
         with self.database.write() as db:
-            crash_recovery.strike_off(db, self.name, self.run)
+            crash_recovery.retire_worker(db, self.name, self.run)
         crash_recovery.clear_away(self.folder, self.name)
 
     def close(self) -> None:
-        self._pulse.stop()
+        self._heartbeat.stop()
         self._stop_witness()
         self.database.close()
         lock, self._lock = self._lock, None
         if lock is not None:
             os.close(lock)
 
-    def _record(self, commit: Commit, batch: Batch, ask: Ask, then: Then | None) -> Supply:
+    def _record(
+        self, commit: Commit, batch: Batch, ask: RefillRequest, then: Then | None
+    ) -> Refill:
         with self.database.write() as db:
             now = time.time()
-            crew = self.look_round(db, now)
-            known = commit.record(db, self.ownership(db), crewed=bool(crew.others))
+            group = self.look_round(db, now)
+            known = commit.record(db, self.ownership(db), in_group=bool(group.others))
             progress = record_progress(db, self.run, batch, self._counters, self.elapsed, now)
             Queue(db, self.run.id).trim(self._limits.frontier_max_urls)
-            supplier = Supplier(db, self.folder, self.run.id, self.name, now)
-            supplier.save_hosts(batch.hosts)
-            supply = supplier.answer(ask, crew.share(self._berth, self._began))
-            supply.known_leads, supply.counters, supply.ending = (
+            refiller = Refiller(db, self.folder, self.run.id, self.name, now)
+            refiller.save_hosts(batch.hosts)
+            refill = refiller.answer(ask, group.share(self._join_request, self._began))
+            refill.already_known, refill.counters, refill.ending = (
                 known,
                 progress.counters,
                 progress.ending,
             )
-            if supply.claimed and progress.workers > 1:
-                supply.session = stored_session(db, self.run.id)
+            if refill.claimed and progress.workers > 1:
+                refill.session = stored_session(db, self.run.id)
             if then is not None:
                 then(db, known, now)
-        self._pulse.heard_at = now
-        return supply
+        self._heartbeat.heard_at = now
+        return refill

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import ada_url
 
-from crawler.urls.tracking_parameters import is_tracking, without_session
+from crawler.urls.parameters import is_tracking, without_session
 
 # Eight times what servers are asked to accept (RFC 9110 §4.1).
 MAX_LENGTH = 65_536
-_LONGEST_REMEMBERED = 500
-_LONGEST_AUTHORITY = 254 + len(":65535")
+_MAX_REMEMBERED = 500
+_MAX_AUTHORITY = 254 + len(":65535")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Such a link depends on no more of its base than the folder.
@@ -57,7 +57,7 @@ def absolute(href: str, base: str | None = None) -> str | None:
     scheme, _, authority, rest = url.removesuffix("#").split("/", 3)
     authority = authority.rpartition("@")[2]
     # The URL standard lets these through, but no such name can exist (RFC 1034 §3.1).
-    if authority[0] == "." or ".." in authority or len(authority) > _LONGEST_AUTHORITY:
+    if authority[0] == "." or ".." in authority or len(authority) > _MAX_AUTHORITY:
         return None
     return f"{scheme}//{authority}/{rest}"
 
@@ -65,7 +65,7 @@ def absolute(href: str, base: str | None = None) -> str | None:
 def absolutes(hrefs: Iterable[str], base: str) -> list[str]:
     """The valid ones. They are remembered, as a site's pages have most links in common."""
     folder = absolute("./", base) or base
-    if len(folder) >= _LONGEST_REMEMBERED:
+    if len(folder) >= _MAX_REMEMBERED:
         return [url for href in hrefs if (url := absolute(href, base))]
     urls = [
         _recently_joined(href, folder) if _HAS_A_PATH.fullmatch(href) else absolute(href, base)
@@ -79,7 +79,7 @@ _recently_joined = lru_cache(maxsize=8192)(absolute)
 
 def split(url: str) -> Parts | None:
     """The pieces of `url` for comparing, never for fetching; None unless it is valid http(s)."""
-    return _recently_split(url) if len(url) < _LONGEST_REMEMBERED else _split(url)
+    return _recently_split(url) if len(url) < _MAX_REMEMBERED else _split(url)
 
 
 def _split(url: str) -> Parts | None:

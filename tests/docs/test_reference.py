@@ -16,13 +16,13 @@ from crawler.conf.config import Config
 from crawler.conf.policy_settings import STRENGTHS
 from crawler.extract.documents import Document
 from crawler.extract.structured.products import Product
-from crawler.gates.run_result import Account
+from crawler.gates.run_result import RunResult
 from crawler.gates.source_gates import Gate
 from crawler.gates.thresholds import DEFAULTS
 from crawler.pipelines import provenance
 from crawler.settings import defaults
 from crawler.store.queries import past_runs
-from crawler.store.queries.policy_counts import Harvest
+from crawler.store.queries.policy_counts import PolicyCounts
 from crawler.store.queries.tallies import Problem
 from crawler.store.queries.trap_cuts import Trap
 from crawler.store.runs import jobs
@@ -52,9 +52,9 @@ LIMITS = {
     "Interim (1xx) responses": ["downloader.http_parser:MAX_INTERIM_RESPONSES"],
     "A body's speed": ["downloader.timeouts:DRIP_BYTES"],
     "Compression": ["rules.decompression:MAX_CODINGS"],
-    "Redirects": ["REDIRECT_MAX_TIMES", "middlewares.redirect:_MOST_VISITS"],
+    "Redirects": ["REDIRECT_MAX_TIMES", "middlewares.redirect:_MAX_VISITS"],
     "A link's URL": ["URLLENGTH_LIMIT"],
-    "Links that `broad` notes from a page": ["policy.page_content:MOST_LINKS"],
+    "Links that `broad` notes from a page": ["policy.page_content:MAX_LINKS"],
     "A line of a URL list": ["inputs.url_lists:MAX_LINE"],
     "robots.txt": ["rules.robots.lines:MAX_BYTES"],
     "`tdmrep.json`": ["rules.robots.tdmrep:MAX_BYTES"],
@@ -70,8 +70,8 @@ FIGURES = [
     ("README", "HTML up to {}", "extract.page:MAX_HTML_BYTES"),
     ("reference", "bodies over {} share", "downloader.memory_budget:SMALL_BODY"),
     ("reference", "share {} while they arrive", "downloader.memory_budget:BODY_BUDGET"),
-    ("reference", "up to {} sources", "gates.run_result:_MOST_SOURCES_SHOWN"),
-    ("spiders", "{} empty pages in a row", "base_spiders.api:_MOST_EMPTY_PAGES"),
+    ("reference", "up to {} sources", "gates.run_result:_MAX_SOURCES_SHOWN"),
+    ("spiders", "{} empty pages in a row", "base_spiders.api:_MAX_EMPTY_PAGES"),
     ("politeness", "again when it is {} old", "rules.robots.robots_txt:MAX_AGE"),
     ("politeness", "more than {} redirects", "rules.robots.robots_txt:MAX_REDIRECTS"),
     ("politeness", "or nothing in {}", "frontier.robots_cache:_TIMEOUT"),
@@ -89,24 +89,29 @@ FIGURES = [
     ("site-owners", "again every {}", "rules.robots.robots_txt:MAX_AGE"),
     ("quality", "from {} sources up", "gates.run_status:_MANY_SOURCES"),
     ("quality", "up to {} baselines", "gates.judging:_HISTORY"),
-    ("quality", "the {} fullest fields", "gates.profiles.field_profiles:MAX_FIELDS"),
-    ("quality", "fewer) and at most {}", "gates.profiles.profile:SAMPLE"),
+    ("quality", "the {} fullest fields", "rules.profiles.field_profiles:MAX_FIELDS"),
+    ("quality", "fewer) and at most {}", "rules.profiles.profile:SAMPLE"),
     ("corpus", "and have a similarity of at least {}", "extract.text.minhash:AGREES"),
     ("corpus", "Their similarity is at least {}", "extract.text.minhash:NEAR"),
-    ("corpus", "a run of over {} URLs", "erasure.reports:_MOST_URLS_REPORTED"),
+    ("corpus", "a run of over {} URLs", "erasure.reports:_MAX_URLS_REPORTED"),
     ("policy", "blocks of {} URLs", "policy.scan:BLOCK"),
     ("policy", "From {} its links vouch", "policy.scoring.trash:SUSPECT"),
     ("policy", "From {} it gets one fetch", "policy.scoring.trash:CONDEMNED"),
     ("deploying", "PostgreSQL {} or later", "store.db.postgres:_OLDEST"),
-    ("deploying", "at most {} characters", "monitoring.alerts.webhook:_LONGEST"),
-    ("deploying", "one try and {} seconds", "monitoring.alerts.outbox:_PATIENCE"),
+    ("deploying", "at most {} characters", "monitoring.alerts.webhook:_MAX_LENGTH"),
+    ("deploying", "one try and {} seconds", "monitoring.alerts.outbox:_TIMEOUT"),
     ("deploying", "end the process {} times", "frontier.admission:MAX_CRASHES"),
     ("deploying", "over {} ahead of the clock", "base.times:MAX_SKEW"),
     ("deploying", "A rest is {}", "rules.proxies.rotation:_FIRST_REST"),
-    ("architecture", "up to {} hosts", "frontier.active_hosts:MOST_HOSTS"),
+    ("architecture", "up to {} hosts", "frontier.active_hosts:MAX_HOSTS"),
 ]
 # A user meets none of these: no page is lost to the pool's, and URLLENGTH_LIMIT is far lower.
 UNSTATED = {
+    "feeds.data_card_facts:MAX_NAMED",
+    "policy.scoring.trash:MAX_LOCATED",
+    "rules.profiles.quantiles:MAX_URL_LENGTH",
+    "store.dataset.text_index:MAX_PER_KEY",
+    "store.graph.records:MAX_GRAPHS",
     "downloader.connection_pool:MAX_IDLE_CONNECTIONS",
     "downloader.connection_pool:MAX_IDLE_SECONDS",
     "rules.sitemaps.loose_xml:MAX_TEXT",
@@ -216,9 +221,9 @@ def test_the_keys_of_provenance_are_those_that_items_have():
 
 def test_the_keys_of_run_json_are_those_that_it_has():
     rows = REFERENCE.rows("In `run.json`")
-    assert named(rows) == sorted(keys(Account))
+    assert named(rows) == sorted(keys(RunResult))
     inner = {"gates": Gate, "problems": Problem, "traps": Trap, "versions": Version}
-    for name, kind in (inner | {"policy": Harvest}).items():
+    for name, kind in (inner | {"policy": PolicyCounts}).items():
         [text] = [text for key, text in rows if key == f"`{name}`"]
         assert spans(re.search(r"`\w+`(, `\w+`)+", text)[0]) == keys(kind)
 

@@ -7,7 +7,7 @@ from scrapy import Spider
 
 from crawler.conf.config import check
 from crawler.doctor.diagnosis import check_setup
-from crawler.doctor.setup import Disk, check_disk
+from crawler.doctor.setup import DiskUsage, check_disk
 from crawler.spiders.site import SiteSpider
 from tests.settings.project import project_settings
 
@@ -84,4 +84,4 @@ def test_a_data_dir_below_a_file_is_not_writable(findings, tmp_path):
 
 @pytest.mark.parametrize(("free", "level"), [(2**20, "problem"), (2**29, "warning"), (2**31, "ok")])
 def test_little_free_space_is_flagged(free, level):
-    assert next(check_disk(Disk("data", writable=True, free=free))).level == level
+    assert next(check_disk(DiskUsage("data", writable=True, free=free))).level == level

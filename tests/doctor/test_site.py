@@ -9,7 +9,7 @@ from crawler.base.outcomes import Outcome, Reason
 from crawler.conf.config import check
 from crawler.doctor.diagnosis import diagnose
 from crawler.doctor.duration import seconds_a_page
-from crawler.doctor.evidence import Answer, Evidence, RobotsFile
+from crawler.doctor.evidence import ProbeResponse, RobotsFile, SiteEvidence
 from crawler.extract.page import Page
 from crawler.rules.robots.usage_signals import Usage
 from crawler.rules.throttling.host_delay import PaceRules
@@ -22,8 +22,8 @@ URL = f"{SITE}/shop/"
 
 def evidence(html=None, robots=None, **answer):
     values = {"status": 200, "media_type": "text/html", "latency": 0.2} | answer
-    served = Answer(URL, page=Page(html or page("Shop"), URL), **values)
-    return Evidence(URL, robots=RobotsFile(0, robots and robots.encode()), page=served)
+    served = ProbeResponse(URL, page=Page(html or page("Shop"), URL), **values)
+    return SiteEvidence(URL, robots=RobotsFile(0, robots and robots.encode()), page=served)
 
 
 def diagnosis(seen, **settings):
@@ -141,7 +141,7 @@ def test_nothing_is_concluded_from_a_challenge_page():
 
 def test_a_challenge_in_place_of_robots_txt_is_not_something_to_try_again():
     reason = Reason("robots.txt is unreachable: challenge: a captcha")
-    seen = Evidence(URL, page=Answer(URL, Outcome.FAILED, reason))
+    seen = SiteEvidence(URL, page=ProbeResponse(URL, Outcome.FAILED, reason))
     assert "never solves or dodges" in told(seen, "robots")
 
 
@@ -149,9 +149,9 @@ def test_a_challenge_in_place_of_robots_txt_is_not_something_to_try_again():
     ("revisit", "words"),
     [
         (None, "No conditional request"),
-        (Answer(URL, Outcome.UNCHANGED, status=304), "got a 304"),
-        (Answer(URL, status=200), "whole page again"),
-        (Answer(URL, Outcome.FAILED, "HTTP 429", 429), "failed: HTTP 429"),
+        (ProbeResponse(URL, Outcome.UNCHANGED, status=304), "got a 304"),
+        (ProbeResponse(URL, status=200), "whole page again"),
+        (ProbeResponse(URL, Outcome.FAILED, "HTTP 429", 429), "failed: HTTP 429"),
     ],
 )
 def test_validators_are_said_to_work_only_after_a_304(revisit, words):

@@ -13,7 +13,7 @@ from scrapy.utils.test import get_crawler
 from twisted.logger import LogLevel, globalLogPublisher
 
 from crawler.base.meta import WIRE
-from crawler.downloader.errors import trouble_of
+from crawler.downloader.errors import download_error_of
 from crawler.downloader.handler import BoundedHandler
 from crawler.settings import defaults
 from tests.downloader.servers import Server
@@ -46,10 +46,10 @@ class Net:
         request = Request(url, method=method, headers=headers, body=body, meta=meta)
         return await self.handler.download_request(request)
 
-    async def trouble(self, url, wire=None, *, raises=Exception, **options):
+    async def download_error(self, url, wire=None, *, raises=Exception, **options):
         with pytest.raises(raises) as caught:
             await self.get(url, wire, **options)
-        return trouble_of(caught.value)
+        return download_error_of(caught.value)
 
     async def close(self):
         await self.handler.close()

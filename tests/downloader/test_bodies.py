@@ -14,8 +14,8 @@ from scrapy.exceptions import (
 )
 from scrapy.utils.defer import deferred_f_from_coro_f
 
-from crawler.downloader.errors import Fault
-from crawler.downloader.memory_budget import SMALL_BODY, Budget
+from crawler.downloader.errors import ErrorKind
+from crawler.downloader.memory_budget import SMALL_BODY, MemoryBudget
 from crawler.downloader.wire import Wire
 from tests.downloader.servers import CHUNKED, OK, page, repeating, then_close, until
 
@@ -36,8 +36,8 @@ MIB = 1024 * 1024
 async def test_a_body_over_the_limit_is_abandoned_and_its_head_kept(net, script):
     net.settings["DOWNLOAD_MAXSIZE"] = 1000
     server, wire = await net.serve(script), Wire()
-    trouble = await net.trouble(server.url, wire, raises=DownloadCancelledError)
-    assert (trouble.fault, wire.head.status) == (Fault.TOO_LARGE, 200)
+    download_error = await net.download_error(server.url, wire, raises=DownloadCancelledError)
+    assert (download_error.fault, wire.head.status) == (ErrorKind.TOO_LARGE, 200)
     await server.hung_up_on()
 
 
@@ -60,7 +60,9 @@ async def test_a_request_may_set_its_own_limit(net):
 @deferred_f_from_coro_f
 async def test_a_large_file_of_an_unwanted_type_is_abandoned(net, script):
     server, asked = await net.serve(script), []
-    assert (await net.trouble(server.url, Wire(wants=asked.append))).fault is Fault.UNWANTED_TYPE
+    assert (
+        await net.download_error(server.url, Wire(wants=asked.append))
+    ).fault is ErrorKind.UNWANTED_TYPE
     assert asked == ["video/mp4"]
 
 
@@ -86,8 +88,8 @@ CUT = {
 @deferred_f_from_coro_f
 async def test_a_cut_body_fails_unless_the_request_accepts_loss(net, script):
     server, wire = await net.serve(script), Wire()
-    trouble = await net.trouble(server.url, wire, raises=ResponseDataLossError)
-    assert (trouble.fault, wire.partial) == (Fault.CUT, b"hello")
+    download_error = await net.download_error(server.url, wire, raises=ResponseDataLossError)
+    assert (download_error.fault, wire.partial) == (ErrorKind.CUT, b"hello")
     response = await net.get(server.url, download_fail_on_dataloss=False)
     assert (response.body, response.flags) == (b"hello", ["dataloss"])
 
@@ -104,7 +106,7 @@ async def test_a_reset_is_not_the_end_of_a_body_with_no_length(net):
         writer.transport.abort()
 
     server = await net.serve(reset)
-    assert (await net.trouble(server.url, wire)).fault is Fault.CUT
+    assert (await net.download_error(server.url, wire)).fault is ErrorKind.CUT
 
 
 @pytest.mark.parametrize(("method", "status"), [("HEAD", 200), ("GET", 204), ("GET", 304)])
@@ -122,7 +124,9 @@ async def test_some_responses_have_no_body_whatever_they_declare(net, method, st
 async def test_a_body_that_is_too_slow_or_outlasts_the_timeout_is_dripping(net, settings, piece):
     net.settings.update(settings)
     server = await net.serve(repeating(OK + b"\r\n", piece, gap=0.02))
-    assert (await net.trouble(server.url, raises=DownloadTimeoutError)).fault is Fault.DRIPPING
+    assert (
+        await net.download_error(server.url, raises=DownloadTimeoutError)
+    ).fault is ErrorKind.DRIPPING
     await server.hung_up_on()
 
 
@@ -188,14 +192,14 @@ class Reader:
 
 
 def test_one_huge_body_alone_pauses_nobody():
-    budget, huge, medium = Budget(10 * MIB), Reader(), Reader()
+    budget, huge, medium = MemoryBudget(10 * MIB), Reader(), Reader()
     budget.hold(huge, 60 * MIB)
     budget.hold(medium, MIB)
     assert (huge.paused, medium.paused) == (False, False)
 
 
 def test_over_the_budget_readers_go_on_one_at_a_time_largest_first():
-    budget, readers = Budget(MIB), [Reader(), Reader(), Reader()]
+    budget, readers = MemoryBudget(MIB), [Reader(), Reader(), Reader()]
     for reader, size in zip(readers, (2, 3, 4), strict=True):
         budget.hold(reader, size * MIB)
     assert [reader.paused for reader in readers] == [False, True, True]

@@ -17,7 +17,7 @@ from scrapy.exceptions import (
 from scrapy.utils.defer import deferred_f_from_coro_f
 
 from crawler.downloader.connection_pool import idle_cap
-from crawler.downloader.errors import Fault, trouble_of
+from crawler.downloader.errors import ErrorKind, download_error_of
 from crawler.downloader.handler import BoundedHandler
 from crawler.downloader.wire import Wire
 from tests.downloader.servers import OK, closed_port, page, then_close, until
@@ -84,29 +84,29 @@ async def test_without_addresses_the_name_is_looked_up(net, names):
     names["site.test"] = ["127.0.0.1"]
     server = await net.serve(page())
     assert (await net.get(f"http://site.test:{server.port}/")).body == b"hello"
-    trouble = await net.trouble("http://other.test/", raises=CannotResolveHostError)
-    assert trouble.fault is Fault.DNS
+    download_error = await net.download_error("http://other.test/", raises=CannotResolveHostError)
+    assert download_error.fault is ErrorKind.DNS
 
 
 @deferred_f_from_coro_f
 async def test_a_refused_connection_sends_nothing(net):
     wire, url = Wire(), f"http://127.0.0.1:{closed_port()}/"
-    trouble = await net.trouble(url, wire, raises=DownloadConnectionRefusedError)
-    assert (trouble.fault, wire.sent_at) == (Fault.NO_CONNECTION, None)
+    download_error = await net.download_error(url, wire, raises=DownloadConnectionRefusedError)
+    assert (download_error.fault, wire.sent_at) == (ErrorKind.NO_CONNECTION, None)
 
 
 @pytest.mark.parametrize(
     ("number", "fault"),
     [
-        (errno.ENETUNREACH, Fault.NO_ROUTE),
-        (errno.EHOSTUNREACH, Fault.NO_CONNECTION),
-        (errno.EADDRNOTAVAIL, Fault.LOCAL),
+        (errno.ENETUNREACH, ErrorKind.NO_ROUTE),
+        (errno.EHOSTUNREACH, ErrorKind.NO_CONNECTION),
+        (errno.EADDRNOTAVAIL, ErrorKind.LOCAL),
     ],
 )
 @deferred_f_from_coro_f
 async def test_the_systems_reason_for_a_failed_connection_is_kept(net, monkeypatch, number, fault):
     monkeypatch.setattr(socket.socket, "connect_ex", lambda *_: number)
-    assert (await net.trouble(f"http://127.0.0.1:{closed_port()}/")).fault is fault
+    assert (await net.download_error(f"http://127.0.0.1:{closed_port()}/")).fault is fault
 
 
 @deferred_f_from_coro_f
@@ -115,12 +115,12 @@ async def test_running_out_of_files_is_our_own_trouble(net, monkeypatch):
         raise OSError(errno.EMFILE, "Too many open files")
 
     monkeypatch.setattr("twisted.internet.tcp.Client.createInternetSocket", exhausted)
-    assert (await net.trouble(f"http://127.0.0.1:{closed_port()}/")).fault is Fault.LOCAL
+    assert (await net.download_error(f"http://127.0.0.1:{closed_port()}/")).fault is ErrorKind.LOCAL
 
 
 @pytest.mark.parametrize("error", [ValueError("x"), OSError(errno.ENOSPC, "full"), KeyError()])
 def test_other_errors_are_no_trouble_of_the_transport(error):
-    assert trouble_of(error) is None
+    assert download_error_of(error) is None
 
 
 @deferred_f_from_coro_f
@@ -128,10 +128,12 @@ async def test_a_connection_attempt_that_times_out_or_is_cancelled_leaves_no_soc
     net.settings["CONNECT_TIMEOUT"] = 0.2
     url = f"http://127.0.0.1:{jam()}/"
     before = open_files()
-    assert (await net.trouble(url, raises=DownloadTimeoutError)).fault is Fault.NO_CONNECTION
-    for turns in range(1, 6):
+    assert (
+        await net.download_error(url, raises=DownloadTimeoutError)
+    ).fault is ErrorKind.NO_CONNECTION
+    for parse_slots in range(1, 6):
         task = asyncio.create_task(net.get(url))
-        for _ in range(turns):
+        for _ in range(parse_slots):
             await asyncio.sleep(0)
         task.cancel()
     await until(lambda: open_files() <= before)
@@ -140,8 +142,10 @@ async def test_a_connection_attempt_that_times_out_or_is_cancelled_leaves_no_soc
 @deferred_f_from_coro_f
 async def test_a_server_that_never_answers_times_out_and_is_hung_up_on(net):
     server = await net.serve(b"")
-    trouble = await net.trouble(server.url, download_timeout=0.3, raises=DownloadTimeoutError)
-    assert trouble.fault is Fault.TIMEOUT
+    download_error = await net.download_error(
+        server.url, download_timeout=0.3, raises=DownloadTimeoutError
+    )
+    assert download_error.fault is ErrorKind.TIMEOUT
     await server.hung_up_on()
 
 
@@ -163,8 +167,8 @@ async def test_a_connection_is_reused_only_from_and_to_the_same_address(net):
     await net.get(server.url)
     await net.get(server.url, bindaddress="127.0.0.5")
     assert server.peers == ["127.0.0.1", "127.0.0.5"]
-    trouble = await net.trouble(server.url, Wire(addresses=("127.0.0.2",)))
-    assert trouble.fault is Fault.NO_CONNECTION
+    download_error = await net.download_error(server.url, Wire(addresses=("127.0.0.2",)))
+    assert download_error.fault is ErrorKind.NO_CONNECTION
 
 
 @pytest.mark.parametrize(
@@ -189,7 +193,7 @@ async def test_a_connection_that_is_spent_is_not_reused(net, answer):
 async def test_a_request_dropped_on_a_reused_connection_is_not_sent_again(net):
     server, wire = await net.serve(page(), then_close(b""), page()), Wire()
     await net.get(server.url)
-    assert (await net.trouble(server.url, wire)).fault is Fault.DROPPED
+    assert (await net.download_error(server.url, wire)).fault is ErrorKind.DROPPED
     assert len(server.requests) == 2
 
 

@@ -10,7 +10,7 @@ import pytest
 from scrapy.utils.defer import deferred_f_from_coro_f
 
 from crawler.downloader.dns import Resolver
-from crawler.downloader.errors import Fault, trouble_of
+from crawler.downloader.errors import ErrorKind, download_error_of
 
 HERE = ("127.0.0.1",)
 
@@ -27,7 +27,7 @@ async def outcome(resolver, name):
     try:
         return await resolver.resolve(name)
     except Exception as error:
-        return trouble_of(error).fault
+        return download_error_of(error).fault
 
 
 @pytest.mark.parametrize(
@@ -48,10 +48,10 @@ async def test_literals_and_localhost_need_no_look_up(monkeypatch, host, address
 @pytest.mark.parametrize(
     ("error", "fault"),
     [
-        (socket.gaierror(socket.EAI_NONAME, ""), Fault.DNS),
-        (socket.gaierror(socket.EAI_AGAIN, ""), Fault.DNS_TEMPORARY),
-        (OSError(errno.EMFILE, ""), Fault.LOCAL),
-        (UnicodeError("label too long"), Fault.DNS),
+        (socket.gaierror(socket.EAI_NONAME, ""), ErrorKind.DNS),
+        (socket.gaierror(socket.EAI_AGAIN, ""), ErrorKind.DNS_TEMPORARY),
+        (OSError(errno.EMFILE, ""), ErrorKind.LOCAL),
+        (UnicodeError("label too long"), ErrorKind.DNS),
     ],
 )
 @deferred_f_from_coro_f
@@ -94,7 +94,7 @@ async def test_look_ups_that_time_out_make_way_for_live_ones(names, hang):
     names.update(a=hang, b=hang, live=HERE)
     resolver = Resolver(0.3, 10, capacity=2)
     outcomes = await asyncio.gather(*(outcome(resolver, name) for name in names))
-    assert outcomes == [Fault.DNS_TEMPORARY, Fault.DNS_TEMPORARY, HERE]
+    assert outcomes == [ErrorKind.DNS_TEMPORARY, ErrorKind.DNS_TEMPORARY, HERE]
     assert all(thread.daemon for thread in threading.enumerate() if thread.name == "dns")
 
 
@@ -103,4 +103,4 @@ async def test_hanging_threads_are_bounded_and_a_name_has_only_one(names, hang):
     names.update(dict.fromkeys("abcd", hang))
     resolver = Resolver(0.02, 10, capacity=1)
     outcomes = [await outcome(resolver, name) for name in "aabcd"]
-    assert outcomes == [Fault.DNS_TEMPORARY] * 4 + [Fault.LOCAL]
+    assert outcomes == [ErrorKind.DNS_TEMPORARY] * 4 + [ErrorKind.LOCAL]

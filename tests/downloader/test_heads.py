@@ -6,9 +6,9 @@ from scrapy.http import HtmlResponse
 from scrapy.utils.defer import deferred_f_from_coro_f
 
 from crawler.downloader.body import BodyReader
-from crawler.downloader.errors import Fault, Trouble
+from crawler.downloader.errors import DownloadError, ErrorKind
 from crawler.downloader.http_parser import HeadParser, framing_of
-from crawler.downloader.wire import Head, Wire
+from crawler.downloader.wire import ResponseHead, Wire
 from tests.downloader.servers import CHUNKED, OK, page, repeating, then_close
 
 REST = b"Content-Length: 5\r\n\r\nhello"
@@ -53,7 +53,9 @@ def test_a_page_reads_the_same_a_byte_at_a_time(answer):
     parser, body = HeadParser(None), None
     for at in range(len(answer)):
         if body is None and (parsed := parser.feed(answer[at : at + 1])):
-            body = BodyReader(framing_of(parsed[0], "GET"), 0, Trouble(Fault.TOO_LARGE, ""))
+            body = BodyReader(
+                framing_of(parsed[0], "GET"), 0, DownloadError(ErrorKind.TOO_LARGE, "")
+            )
         elif body and not body.complete:
             body.feed(answer[at : at + 1])
     assert body.take() == b"hello"
@@ -75,7 +77,9 @@ MALFORMED = {
 @deferred_f_from_coro_f
 async def test_what_is_not_a_usable_head_is_malformed(net, script):
     server = await net.serve(script)
-    assert (await net.trouble(server.url, raises=DownloadFailedError)).fault is Fault.MALFORMED
+    assert (
+        await net.download_error(server.url, raises=DownloadFailedError)
+    ).fault is ErrorKind.MALFORMED
     await server.hung_up_on()
 
 
@@ -83,7 +87,7 @@ async def test_what_is_not_a_usable_head_is_malformed(net, script):
 @deferred_f_from_coro_f
 async def test_a_close_before_the_whole_head_is_a_drop(net, answer):
     server = await net.serve(then_close(answer))
-    assert (await net.trouble(server.url)).fault is Fault.DROPPED
+    assert (await net.download_error(server.url)).fault is ErrorKind.DROPPED
 
 
 @deferred_f_from_coro_f
@@ -94,7 +98,7 @@ async def test_the_wire_has_the_head_as_it_came(net):
     response = await net.get(server.url, wire)
     headers = [(b"x-b", b"1 2"), (b"X-A", b"a b"), (b"x-b", b"3")]
     headers.append((b"Transfer-Encoding", b"chunked"))
-    assert wire.head == Head("HTTP/1.1", 404, b"Not here", headers, "127.0.0.1")
+    assert wire.head == ResponseHead("HTTP/1.1", 404, b"Not here", headers, "127.0.0.1")
     assert dict(response.headers.items()) == {b"X-B": [b"1 2", b"3"], b"X-A": [b"a b"]}
 
 

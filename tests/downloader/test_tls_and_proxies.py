@@ -9,7 +9,7 @@ import trustme
 from scrapy.core.downloader.handlers.http11 import TunnelError
 from scrapy.utils.defer import deferred_f_from_coro_f
 
-from crawler.downloader.errors import Fault
+from crawler.downloader.errors import ErrorKind
 from crawler.downloader.wire import Wire
 from tests.downloader.servers import OK, closed_port, page, then_close, tunnel_to, until
 
@@ -59,9 +59,13 @@ BAD = {
 @deferred_f_from_coro_f
 async def test_a_bad_certificate_is_refused_before_anything_is_sent(net, context, words):
     server, wire = await net.serve(page(), tls=context()), Wire()
-    trouble = await net.trouble(server.url, wire)
-    assert (trouble.fault, wire.sent_at, server.requests) == (Fault.CERTIFICATE, None, [])
-    assert words in trouble.reason
+    download_error = await net.download_error(server.url, wire)
+    assert (download_error.fault, wire.sent_at, server.requests) == (
+        ErrorKind.CERTIFICATE,
+        None,
+        [],
+    )
+    assert words in download_error.reason
 
 
 @deferred_f_from_coro_f
@@ -86,7 +90,7 @@ async def test_a_body_may_end_with_the_connection_with_or_without_close_notify(n
 
 
 @pytest.mark.parametrize(
-    ("greeting", "fault"), [(b"", Fault.NO_CONNECTION), (page(), Fault.DROPPED)]
+    ("greeting", "fault"), [(b"", ErrorKind.NO_CONNECTION), (page(), ErrorKind.DROPPED)]
 )
 @deferred_f_from_coro_f
 async def test_a_handshake_that_hangs_or_fails_closes_its_socket(net, greeting, fault):
@@ -101,7 +105,7 @@ async def test_a_handshake_that_hangs_or_fails_closes_its_socket(net, greeting, 
 
     async with await asyncio.start_server(no_tls, "127.0.0.1", 0) as server:
         port = server.sockets[0].getsockname()[1]
-        assert (await net.trouble(f"https://127.0.0.1:{port}/")).fault is fault
+        assert (await net.download_error(f"https://127.0.0.1:{port}/")).fault is fault
         await until(closed.is_set)
 
 
@@ -127,24 +131,30 @@ async def test_a_tunnel_is_verified_and_reused_and_keeps_the_credentials_from_th
         b"Proxy-Authorization: Basic c2VjcmV0\r\n\r\n"
     ]
     assert site.requests == [b"GET /a HTTP/1.1\r\nHost: site.test\r\n\r\n"] * 2
-    assert (await net.trouble("https://other.test/", proxy=proxy.url)).fault is Fault.CERTIFICATE
+    assert (
+        await net.download_error("https://other.test/", proxy=proxy.url)
+    ).fault is ErrorKind.CERTIFICATE
 
 
 @pytest.mark.parametrize("answer", [b"HTTP/1.1 407 No\r\n\r\n", b"not a proxy", then_close(b"")])
 @deferred_f_from_coro_f
 async def test_a_refused_tunnel_is_the_proxys_fault(net, answer):
     proxy = await net.serve(answer)
-    trouble = await net.trouble("https://site.test/", proxy=proxy.url, raises=TunnelError)
-    assert trouble.fault is Fault.PROXY
+    download_error = await net.download_error(
+        "https://site.test/", proxy=proxy.url, raises=TunnelError
+    )
+    assert download_error.fault is ErrorKind.PROXY
     await proxy.hung_up_on()
 
 
 @pytest.mark.parametrize("proxy", ["127.0.0.1:{}", "http://u:secret@no.test", "socks5://no.test:1"])
 @deferred_f_from_coro_f
 async def test_a_proxy_that_cannot_be_reached_is_the_proxys_fault(net, proxy):
-    trouble = await net.trouble("http://site.test/", proxy=proxy.format(closed_port()))
-    assert trouble.fault is Fault.PROXY
-    assert "secret" not in trouble.reason
+    download_error = await net.download_error(
+        "http://site.test/", proxy=proxy.format(closed_port())
+    )
+    assert download_error.fault is ErrorKind.PROXY
+    assert "secret" not in download_error.reason
 
 
 @deferred_f_from_coro_f

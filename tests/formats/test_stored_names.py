@@ -20,7 +20,7 @@ from crawler.base_spiders.api import Trail
 from crawler.base_spiders.article import Article
 from crawler.extract.fingerprint import describe_code
 from crawler.extract.structured.products import Product
-from crawler.frontier.request_serializer import Freezer
+from crawler.frontier.request_serializer import RequestSerializer
 from crawler.rules.api_pagination import Paging
 from crawler.spiders.broad import BroadSpider
 from crawler.spiders.products import ProductsSpider
@@ -109,9 +109,9 @@ def test_converted_requests_have_the_handler_that_they_would_be_given_today():
         tag_types(db)
         [(text, handler)] = set(db.execute(select(format1.pages.c["request", "handler"])))
     today = Request(URL, cb_kwargs={"site": SAMPLES["site"]})
-    freezer = Freezer(Spider("any"), in_memory=False)
-    assert json.loads(text)["cb_kwargs"] == json.loads(freezer.freeze(today, ())[0])["cb_kwargs"]
-    assert handler == freezer.handler(today)
+    serializer = RequestSerializer(Spider("any"), in_memory=False)
+    assert json.loads(text)["cb_kwargs"] == json.loads(serializer.freeze(today, ())[0])["cb_kwargs"]
+    assert handler == serializer.handler(today)
 
 
 @pytest.mark.parametrize(

@@ -3,20 +3,20 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
-from crawler.frontier.parse_slots import Turns
+from crawler.frontier.parse_slots import ParseSlots
 
 
 def run(pages, size=100_000):
     """Each page is a list of functions that give something to await. Returns each step's page."""
-    turns, steps = Turns(), []
+    parse_slots, steps = ParseSlots(), []
 
     async def read(page):
-        turn = turns.new(size)
+        parse_slot = parse_slots.new(size)
         for step in page:
-            await turns.take(turn)
-            steps.append(turn.number)
+            await parse_slots.take(parse_slot)
+            steps.append(parse_slot.number)
             await step()
-        turns.give_back(turn)
+        parse_slots.give_back(parse_slot)
 
     async def read_all():
         await asyncio.wait_for(asyncio.gather(*map(read, pages)), 30)

@@ -3,13 +3,13 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.frontier.recent_set import Recent
+from crawler.frontier.recent_set import RecentSet
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.integers(1, 5), st.lists(st.integers(0, 20)))
 def test_it_knows_the_last_generation_and_at_most_two(size, values):
-    recent = Recent(size)
+    recent = RecentSet(size)
     for number, value in enumerate(values):
         known = value in recent
         assert not known or value in values[:number]
@@ -19,7 +19,7 @@ def test_it_knows_the_last_generation_and_at_most_two(size, values):
 
 
 def test_what_keeps_coming_back_is_never_forgotten():
-    recent = Recent(3)
+    recent = RecentSet(3)
     recent.add("menu")
     for page in range(50):
         recent.add(page)

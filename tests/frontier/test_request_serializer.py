@@ -11,7 +11,7 @@ from scrapy import Request, Spider
 from scrapy.http import FormRequest, JsonRequest, XmlRpcRequest
 
 from crawler.frontier.queue_entry import Hop
-from crawler.frontier.request_serializer import Freezer, variant_of
+from crawler.frontier.request_serializer import RequestSerializer, variant_of
 from crawler.store.values.tagged_json import Unstorable
 
 URL = "https://a.test/page"
@@ -45,8 +45,8 @@ def described(request):
 
 
 def assert_survives_a_restart(request):
-    text, in_memory = Freezer(SHOP, in_memory=False).freeze(request, CHAIN)
-    back, chain = Freezer(SHOP, in_memory=False).thaw(text)
+    text, in_memory = RequestSerializer(SHOP, in_memory=False).freeze(request, CHAIN)
+    back, chain = RequestSerializer(SHOP, in_memory=False).deserialize(text)
     assert (described(back), chain, in_memory) == (described(request), CHAIN, False)
 
 
@@ -89,18 +89,18 @@ def test_any_path_body_and_meta_survive_a_restart(path, body, meta):
     ],
 )
 def test_a_request_that_cannot_be_stored_stays_in_memory_until_forgotten(fields):
-    freezer, request = Freezer(SHOP, in_memory=False), Request(URL, **fields)
-    text, in_memory = freezer.freeze(request, CHAIN)
-    assert (freezer.thaw(text), in_memory) == ((request, CHAIN), True)
-    freezer.forget(text)
+    serializer, request = RequestSerializer(SHOP, in_memory=False), Request(URL, **fields)
+    text, in_memory = serializer.freeze(request, CHAIN)
+    assert (serializer.deserialize(text), in_memory) == ((request, CHAIN), True)
+    serializer.forget(text)
     with pytest.raises(Unstorable):
-        freezer.thaw(text)
+        serializer.deserialize(text)
 
 
 def test_a_callback_that_has_gone_from_the_spider_is_named():
-    text, _ = Freezer(SHOP, in_memory=False).freeze(Request(URL, SHOP.product), ())
+    text, _ = RequestSerializer(SHOP, in_memory=False).freeze(Request(URL, SHOP.product), ())
     with pytest.raises(Unstorable, match="product"):
-        Freezer(Spider("changed"), in_memory=False).thaw(text)
+        RequestSerializer(Spider("changed"), in_memory=False).deserialize(text)
 
 
 @pytest.mark.parametrize(
@@ -119,6 +119,6 @@ def test_a_variant_differs_only_by_what_may_change_the_answer(fields, same):
 
 
 def test_a_handler_stands_for_the_callback_and_its_arguments():
-    handler = Freezer(SHOP, in_memory=False).handler
+    handler = RequestSerializer(SHOP, in_memory=False).handler
     assert handler(Request(URL)) == handler(Request(URL, SHOP.parse))
     assert len({handler(Request(URL, SHOP.product, cb_kwargs={"n": n})) for n in (1, 1, 2)}) == 2

@@ -15,7 +15,7 @@ def tally(skips=(), **pages):
 
 
 def gates(counts, *, seeded=True, least=0.97):
-    return gates_for("a.test", counts, seeded=seeded, least_success=least)
+    return gates_for("a.test", counts, seeded=seeded, min_success=least)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from crawler.base.outcomes import Status
-from crawler.gates.run_result import Account
+from crawler.gates.run_result import RunResult
 from crawler.gates.source_gates import Gate
 from crawler.gates.summary import accept_command, summary
 from crawler.store.files.data_folder import Folder
@@ -13,8 +13,8 @@ from crawler.store.queries.tallies import Problem
 
 
 def lines(status, ending="finished", **fields):
-    account = Account(Status(status), "r1", "site", {}, "crawl", "", "", 12, ending, **fields)
-    return summary(account, Folder(Path("data")))
+    run_result = RunResult(Status(status), "r1", "site", {}, "crawl", "", "", 12, ending, **fields)
+    return summary(run_result, Folder(Path("data")))
 
 
 def test_a_good_run_says_what_it_got_and_where_that_is():

@@ -17,7 +17,7 @@ from scrapy.settings import Settings
 
 from crawler.base.outcomes import Status
 from crawler.demo.server import Reply
-from crawler.gates.run_result import Account
+from crawler.gates.run_result import RunResult
 from crawler.gates.source_gates import Gate
 from crawler.monitoring.alerts.alert import Alert, of_run
 from crawler.monitoring.alerts.mail import Mailer, client_name
@@ -33,9 +33,11 @@ AUTHORITY = trustme.CA()
 
 
 def alert(status="failed", spider="shop"):
-    account = Account(Status(status), "r1", spider, {"url": "u"}, "crawl", "", "", 12, "finished")
-    account.gates = [Gate("success", False, "only 3%"), Gate("pages", True, "fine")]
-    return of_run(account, [f"Run {status}.", SITE_TEXT])
+    run_result = RunResult(
+        Status(status), "r1", spider, {"url": "u"}, "crawl", "", "", 12, "finished"
+    )
+    run_result.gates = [Gate("success", False, "only 3%"), Gate("pages", True, "fine")]
+    return of_run(run_result, [f"Run {status}.", SITE_TEXT])
 
 
 @pytest.fixture
@@ -43,8 +45,8 @@ def deliver(caplog, monkeypatch):
     """Sends one alert, and gives what was logged."""
     monkeypatch.setenv("no_proxy", "*")
 
-    def deliver(channel, news=None, patience=30):
-        outbox = Outbox({"test": channel}, patience)
+    def deliver(channel, news=None, timeout=30):
+        outbox = Outbox({"test": channel}, timeout)
         outbox.send(news or alert())
         wait_until(outbox.settle)
         ours = [record for record in caplog.records if record.name.startswith("crawler")]
@@ -153,7 +155,7 @@ def test_a_receiver_that_drips_for_ever_is_given_up(serve, deliver):
         while not over.wait(0.02):
             yield b"H"
 
-    told = deliver(partial(post, serve(drip).url + HOOK), patience=0.2)
+    told = deliver(partial(post, serve(drip).url + HOOK), timeout=0.2)
     over.set()
     assert told == ["no answer in time."]
 

@@ -3,11 +3,11 @@
 from prometheus_client.parser import text_string_to_metric_families
 
 from crawler.base.outcomes import Status
-from crawler.gates.run_result import Account
+from crawler.gates.run_result import RunResult
 from crawler.gates.source_gates import Gate
 from crawler.monitoring.host_waits import Wait, Why
 from crawler.monitoring.metrics import MetricsFile, at_the_end, while_running
-from crawler.monitoring.snapshot import Standing
+from crawler.monitoring.snapshot import Snapshot
 from crawler.store.runs.jobs import Job
 
 
@@ -26,13 +26,13 @@ def read(path):
 
 
 def ended(**fields):
-    return at_the_end(Account(Status.FAILED, "r1", "shop", {}, "crawl", "", "", 1, "", **fields))
+    return at_the_end(RunResult(Status.FAILED, "r1", "shop", {}, "crawl", "", "", 1, "", **fields))
 
 
 def test_the_end_of_a_run_replaces_what_was_written_during_it(tmp_path):
     path = tmp_path / "metrics.prom"
     file = MetricsFile(None, path, Job("shop", {}))
-    file.write(while_running(Standing({"ok": 3}, 7, 1, [Wait("a", Why.LEASE, 2)]), 4), 0, 1, 5)
+    file.write(while_running(Snapshot({"ok": 3}, 7, 1, [Wait("a", Why.LEASE, 2)]), 4), 0, 1, 5)
     during = {"run_status:running": 1, "pages:ok": 3, "pages:pending": 7, "items:scraped": 4}
     assert read(path).items() >= (during | {"hosts_waiting:lease": 1}).items()
     assert "run_exit_code" not in read(path)

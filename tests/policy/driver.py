@@ -8,7 +8,7 @@ from crawler.conf.policy_settings import PolicyRules
 from crawler.policy import inspection
 from crawler.policy.page_content import read_content
 from crawler.policy.policy import Policy
-from crawler.policy.progress import Progress
+from crawler.policy.progress import PolicyProgress
 from crawler.store.values.policy import Fetch, Paces
 
 START = 1_800_000_000.0
@@ -89,4 +89,4 @@ class Crawl:
 
     @property
     def progress(self):
-        return Progress.load(self.db, self.policy.graph)
+        return PolicyProgress.load(self.db, self.policy.graph)

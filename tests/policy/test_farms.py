@@ -71,11 +71,11 @@ class Web:
     def blog_links(self, chance, host):
         if host == "blogs.test":
             return [f"http://b{n}.blogs.test/" for n in range(min(self.blogs, 100))]
-        roll = random.Random(host).sample(range(self.blogs), self.blogroll)
+        blogroll = random.Random(host).sample(range(self.blogs), self.blogroll)
         return [
             "http://blogs.test/",
             *(f"http://{host}/{n or ''}" for n in range(5)),
-            *(f"http://b{n}.blogs.test/" for n in roll),
+            *(f"http://b{n}.blogs.test/" for n in blogroll),
             *([f"http://site{chance.randrange(SITES)}.test/"] if chance.random() < 0.5 else []),
         ]
 

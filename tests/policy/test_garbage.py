@@ -58,10 +58,10 @@ def test_past_the_bound_the_least_valuable_go_and_seeds_and_loans_stay(db):
     obscure = site("b", 200, 1)
     crawl = started(db, [A, B, C], max_bytes=20_000)
     crawl.observe(page(A, [C]), page(B, obscure))
-    lent = crawl.select()
+    generated = crawl.select()
     assert collect(crawl) > 100
     assert 15_000 < crawl.progress.size <= 20_000
-    assert all(map(crawl.knows, [SEED, A, B, C, *lent]))
+    assert all(map(crawl.knows, [SEED, A, B, C, *generated]))
     assert collect(crawl) == 0
     assert_the_books_balance(crawl)
 

@@ -75,7 +75,7 @@ def test_a_fresh_crawl_never_idles(db):
 
 
 def test_a_crawl_is_exhausted_only_after_a_whole_scan_finds_nothing(db, small_blocks, monkeypatch):
-    monkeypatch.setattr("crawler.policy.selection._MOST_NEWS", 0)
+    monkeypatch.setattr("crawler.policy.selection._MAX_NEWS", 0)
     urls = site("a", 60)
     crawl = started(db, urls)
     crawl.observe(*map(page, urls[1:]))
@@ -85,7 +85,7 @@ def test_a_crawl_is_exhausted_only_after_a_whole_scan_finds_nothing(db, small_bl
 
 
 def test_the_scan_of_one_huge_source_does_not_idle_the_others(db, small_blocks, monkeypatch):
-    monkeypatch.setattr("crawler.policy.selection._MOST_NEWS", 0)
+    monkeypatch.setattr("crawler.policy.selection._MAX_NEWS", 0)
     crawl = started(db, [url for name in "abcd" for url in site(name, 200)])
     crawl.paces = Paces(host=lambda _: 60.0)
     for _ in range(3):

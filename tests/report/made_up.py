@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlalchemy import insert
 
-from crawler.gates.run_result import Account
+from crawler.gates.run_result import RunResult
 from crawler.gates.source_gates import Gate
 from crawler.report.page import write_report
 from crawler.rules.profiles.profile import Profile
@@ -47,11 +47,11 @@ class Store:
             self._fill(db, run, sources, failures or {}, size, url)
             if before_report:
                 before_report(db, run)
-            account = Account.begin(run, {}, "finished", 60 + self._nights % 3, now + 60)
-            account.count(db, run.id, 0.2)
-            close_run(db, run.id, account.status)
-            account.write(self.folder)
-            return Path(write_report(db, self.folder, run, account))
+            run_result = RunResult.begin(run, {}, "finished", 60 + self._nights % 3, now + 60)
+            run_result.count(db, run.id, 0.2)
+            close_run(db, run.id, run_result.status)
+            run_result.write(self.folder)
+            return Path(write_report(db, self.folder, run, run_result))
 
     def _fill(self, db, run, sources, failures, size, url):
         file = db.execute(insert(schema.files), {"path": run.name}).inserted_primary_key[0]
@@ -67,7 +67,12 @@ class Store:
             for n, (row, address) in enumerate(zip(rows, urls, strict=True)):
                 key = f"{run.id} {source} {n}".encode()
                 data = pack(json.dumps(row | {"provenance": {"final_url": address}}).encode())
-                place = {"file": file, "position": len(shelf), "length": len(data), "at": 0}
+                place = {
+                    "file": file,
+                    "position": len(shelf),
+                    "length": len(data),
+                    "at": 0,
+                }
                 shelf += data
                 page = own | {"host": source, "key": key, "url": address, "status": 200}
                 tables["pages"].append(

@@ -6,7 +6,7 @@ import pytest
 from parsel import Selector
 from sqlalchemy import update
 
-from crawler.gates.run_result import Account
+from crawler.gates.run_result import RunResult
 from crawler.report.charts import histogram
 from crawler.report.trends import percent
 from crawler.run import shutdown
@@ -127,11 +127,11 @@ def test_a_report_that_cannot_be_written_is_logged_and_changes_nothing(store, ca
     with store.database.read() as db:
         run = find_run(db, "last")
     worker = SimpleNamespace(database=store.database, folder=store.folder, run=run)
-    account = Account.begin(run, {}, "finished", 1, 1)
-    before = account.to_json()
-    shutdown._write_report(worker, account)
+    run_result = RunResult.begin(run, {}, "finished", 1, 1)
+    before = run_result.to_json()
+    shutdown._write_report(worker, run_result)
     assert "The report could not be written" in caplog.text
-    assert account.to_json() == before
+    assert run_result.to_json() == before
 
 
 @pytest.mark.parametrize("size", [0, 1, 1023, 1024, 2**26])

@@ -6,19 +6,19 @@ import pytest
 from scrapy.settings import Settings
 
 from crawler.base.outcomes import Outcome
-from crawler.run.close_limits import Limits
+from crawler.run.close_limits import CloseLimits
 
 
 def count(limits, *, items=(), at=0, counted=True, raised=False, outcome=Outcome.OK, response=200):
-    ticket = SimpleNamespace(counted=counted)
+    queued = SimpleNamespace(counted=counted)
     download, result = SimpleNamespace(response=response), SimpleNamespace(raised=raised)
-    visit = SimpleNamespace(ticket=ticket, download=download, result=result)
+    visit = SimpleNamespace(queued=queued, download=download, result=result)
     entry = SimpleNamespace(outcome=outcome, items=[SimpleNamespace(valid=v) for v in items])
     limits.count(visit, entry, at)
 
 
 def limited(name, limit, counters=()):
-    return Limits(Settings({f"CLOSESPIDER_{name.upper()}": limit}), dict(counters))
+    return CloseLimits(Settings({f"CLOSESPIDER_{name.upper()}": limit}), dict(counters))
 
 
 @pytest.mark.parametrize(

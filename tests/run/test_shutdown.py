@@ -12,21 +12,21 @@ from crawler.feeds import delivery
 from crawler.feeds.feed_options import Feed
 from crawler.gates.gating import Gating
 from crawler.gates.judging import Standards
-from crawler.gates.run_result import Account
+from crawler.gates.run_result import RunResult
 from crawler.gates.run_status import CRASHED, FINISHED
 from crawler.gates.thresholds import GateRules
 from crawler.run import shutdown
 from crawler.store.archive.segments import pack
 from crawler.store.cluster.membership import Stage
-from crawler.store.cluster.worker_group import Berth
+from crawler.store.cluster.worker_group import JoinRequest
 from crawler.store.files.data_folder import Folder
-from crawler.store.files.outages import Outage
-from crawler.store.refill import Ask
+from crawler.store.files.outages import StoreOutage
+from crawler.store.refill import RefillRequest
 from crawler.store.runs.jobs import Job, Mode, Resume
-from crawler.store.values.entries import Batch, Entry, HostId, Item
+from crawler.store.values.entries import Batch, CommitEntry, HostId, Item
 from crawler.store.worker import StoreLimits, Worker
 
-LIMITS = StoreLimits(3600, 0, 2**30, 3600, longest_outage=10)
+LIMITS = StoreLimits(3600, 0, 2**30, 3600, max_outage=10)
 STANDARDS = Standards(GateRules.of({}, {}), 0.9, historic=False, needs_items=False, only_sources=())
 
 
@@ -39,10 +39,14 @@ class NoMates:
 
 @pytest.fixture
 def hire(tmp_path):
-    job, berth = Job("shop", {}), Berth(joins_any=True)
+    job, join_request = Job("shop", {}), JoinRequest(joins_any=True)
     with ExitStack() as workers:
         yield lambda: workers.enter_context(
-            closing(Worker(Folder(tmp_path / "data"), job, Mode.CRAWL, Resume.AUTO, LIMITS, berth))
+            closing(
+                Worker(
+                    Folder(tmp_path / "data"), job, Mode.CRAWL, Resume.AUTO, LIMITS, join_request
+                )
+            )
         )
 
 
@@ -51,13 +55,15 @@ def give(worker, *names):
     items = [
         Item(key, None, 0, True, 0, key, key, pack(line.encode())) for key, line in lines.items()
     ]
-    worker.commit(Batch(entries=[Entry(HostId("-", "-"), items=items)]), Ask())
+    worker.commit(Batch(entries=[CommitEntry(HostId("-", "-"), items=items)]), RefillRequest())
 
 
 def conclude(worker, *feeds, why=FINISHED):
-    account = Account.begin(worker.run, {}, why, 1, time.time())
-    shutdown.conclude(worker, Gating(worker, STANDARDS), feeds, account, 0, NoMates(), started=True)
-    return account
+    run_result = RunResult.begin(worker.run, {}, why, 1, time.time())
+    shutdown.conclude(
+        worker, Gating(worker, STANDARDS), feeds, run_result, 0, NoMates(), started=True
+    )
+    return run_result
 
 
 def names(text):
@@ -74,13 +80,13 @@ def test_a_feed_has_each_item_once_whichever_workers_ask_for_it(hire, tmp_path, 
     for worker in workers:
         worker.hand_in(Stage.DONE)
     for worker, asks in zip(workers, asking, strict=True):
-        account = conclude(worker, *[feed] * int(asks))
-    assert (account.feeds, names(feed.path.read_text())) == ({feed.name: 2}, ["a", "b"])
+        run_result = conclude(worker, *[feed] * int(asks))
+    assert (run_result.feeds, names(feed.path.read_text())) == ({feed.name: 2}, ["a", "b"])
 
 
 def test_a_worker_cut_off_from_the_database_leaves_the_others_verdict_alone(hire, monkeypatch):
     def unreachable():
-        raise Outage("the state database failed")
+        raise StoreOutage("the state database failed")
 
     first, second = hire(), hire()
     give(first, "a")
@@ -88,7 +94,7 @@ def test_a_worker_cut_off_from_the_database_leaves_the_others_verdict_alone(hire
     verdict = conclude(second).status
     monkeypatch.setattr(first.database, "read", unreachable)
     conclude(first, why=CRASHED)
-    assert Account.read(first.folder, first.run.name).status == verdict != Status.CRASHED
+    assert RunResult.read(first.folder, first.run.name).status == verdict != Status.CRASHED
 
 
 def test_outages_at_the_end_send_nothing_down_a_pipe_twice(hire, monkeypatch, capfd):
@@ -98,7 +104,7 @@ def test_outages_at_the_end_send_nothing_down_a_pipe_twice(hire, monkeypatch, ca
         def call(*arguments):
             calls.append(arguments)
             if len(calls) == after + 1:
-                raise Outage("the bucket failed")
+                raise StoreOutage("the bucket failed")
             return function(*arguments)
 
         return call

@@ -12,6 +12,6 @@ def project_settings(priority="cmdline", **values):
     settings.setmodule("crawler.settings.project", "project")
     settings.setdict(values, priority)
     # Guarding the logs would change them for the whole test process.
-    with patch("settings.addon.guard_logs"):
+    with patch("crawler.settings.addon.guard_logs"):
         Mannerly.update_pre_crawler_settings(settings)
     return settings

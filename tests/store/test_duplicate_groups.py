@@ -10,7 +10,7 @@ from crawler.store.dataset.duplicate_groups import join_groups
 from crawler.store.db.schema import text_keys
 from crawler.store.db.schema import texts as texts_table
 from crawler.store.runs.jobs import Job, Mode, Resume, open_run
-from crawler.store.values.entries import Entry, HostId, Item, Sketch, line_digest
+from crawler.store.values.entries import CommitEntry, HostId, Item, Sketch, line_digest
 
 
 def words(seed, number=600):
@@ -29,7 +29,7 @@ def document(url, text, canonical=None, corpus="site"):
     claim = line_digest((canonical or url).encode())
     sketch = Sketch(corpus, line_digest(text.encode()), claim, signature_of(text))
     item = Item(key, sketch, len(url), True, 0, key, key, b"")
-    return Entry(HostId(source, source), url_key=key), item
+    return CommitEntry(HostId(source, source), url_key=key), item
 
 
 @pytest.fixture
@@ -43,12 +43,12 @@ def join(db, folder):
     return joined
 
 
-@pytest.mark.parametrize(("jaccard", "least", "most"), [(0.9, 297, 300), (0.5, 0, 2)])
-def test_near_duplicates_are_found_and_half_alike_texts_are_not(join, jaccard, least, most):
+@pytest.mark.parametrize(("jaccard", "low", "high"), [(0.9, 297, 300), (0.5, 0, 2)])
+def test_near_duplicates_are_found_and_half_alike_texts_are_not(join, jaccard, low, high):
     originals = [words(seed, 200) for seed in range(300)]
     first = join(*(document(f"a/{n}", text) for n, text in enumerate(originals)))
     second = join(*(document(f"b/{n}", like(text, jaccard)) for n, text in enumerate(originals)))
-    assert least <= sum(a.group == b.group for a, b in zip(first, second, strict=True)) <= most
+    assert low <= sum(a.group == b.group for a, b in zip(first, second, strict=True)) <= high
 
 
 def test_a_copy_in_the_same_batch_is_a_duplicate_and_a_latecomer_ranks_lower(join):

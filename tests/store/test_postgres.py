@@ -9,12 +9,12 @@ import psycopg
 import pytest
 from sqlalchemy import insert, select
 
-from crawler.store.cluster.membership import Roll
+from crawler.store.cluster.membership import Membership
 from crawler.store.dataset.publishing import publish
 from crawler.store.db.database import Database
 from crawler.store.db.schema import erased_rules, runs
 from crawler.store.files.data_folder import Folder
-from crawler.store.files.outages import Outage, Refusal, Waiting
+from crawler.store.files.outages import Refusal, StoreOutage, Waiting
 from crawler.store.runs.jobs import Mode, Run
 from tests.cluster import PASSWORD
 from tests.harness import wait_until
@@ -50,7 +50,7 @@ def test_a_commit_that_a_crash_lost_is_not_taken_for_another_workers(postgres, u
             ):
                 note(other, "theirs")
 
-    with closing(Database(url)) as ours, pytest.raises(Outage):
+    with closing(Database(url)) as ours, pytest.raises(StoreOutage):
         commit_across_a_crash(ours)
 
 
@@ -74,14 +74,14 @@ def test_a_worker_that_freezes_while_rows_are_sent_to_it_loses_its_turn(url):
 
     with closing(Database(url, 1.0)) as frozen, closing(Database(url)) as awake:
         other = threading.Thread(target=write, args=(awake,), daemon=True)
-        with suppress(Outage), frozen.write() as db:
+        with suppress(StoreOutage), frozen.write() as db:
             many = b"SELECT repeat('x', 1000) FROM generate_series(1, 50000)"
             db.connection.driver_connection.pgconn.send_query(many)
             other.start()
             other.join(15)
             written = notes(awake)
             db.invalidate()
-            raise Outage
+            raise StoreOutage
     assert written == {"awake"}
 
 
@@ -183,7 +183,7 @@ def test_after_a_restart_of_the_server_silence_counts_from_the_restart(postgres,
     def has_lapsed():
         with database.read() as db:
             worker = SimpleNamespace(heartbeat=0, pulse=0, lease=1000)
-            return Roll(db, Folder(tmp_path), restarted_at + 1000).is_silent(worker)
+            return Membership(db, Folder(tmp_path), restarted_at + 1000).is_silent(worker)
 
     with closing(Database(url)) as database:
         restarted_at = time.time() + 1

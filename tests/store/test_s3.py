@@ -13,7 +13,7 @@ import trustme
 
 from crawler.demo.server import Reply
 from crawler.store.files.interface import BucketAddress
-from crawler.store.files.outages import Outage, Refusal, Waiting
+from crawler.store.files.outages import Refusal, StoreOutage, Waiting
 from crawler.store.files.s3 import S3
 from tests.cluster import s3_options
 
@@ -106,7 +106,7 @@ def test_an_old_store_takes_a_file_in_parts_and_many_deletions(minio, monkeypatc
 
 
 def test_a_store_that_is_down_is_an_outage(serve):
-    with pytest.raises(Outage) as caught:
+    with pytest.raises(StoreOutage) as caught:
         bucket_at(serve.refusing())
     assert not isinstance(caught.value, Refusal)
 

@@ -13,14 +13,14 @@ from crawler.store.archive.segments import Unreadable, pack
 from crawler.store.archive.warc import (
     Capture,
     Received,
-    Sent,
+    SentRequest,
     decode,
     encode,
     file_head,
     new_record_id,
 )
 
-SENT = Sent("GET", "https://a.test/page", [], b"")
+SENT = SentRequest("GET", "https://a.test/page", [], b"")
 CAPTURE = Capture(new_record_id(), 0, SENT, Received(200, [], b"<p>Hello", b"OK"))
 
 
@@ -68,7 +68,7 @@ def test_no_secret_is_archived(known):
     url = "https://me:sesame@a.test/?api_key=hunter2"
     headers = [(name, b"sesame") for name in (b"Authorization", b"cookie", b"Proxy-Authorization")]
     headers += [(b"Referer", url.encode()), (b"Content-Type", b"application/x-www-form-urlencoded")]
-    sent = Sent("POST", url, headers, b"q=visible&token=hunter2")
+    sent = SentRequest("POST", url, headers, b"q=visible&token=hunter2")
     received = Received(302, [(b"Set-Cookie", b"id=sesame")], b"")
     text = gzip.decompress(encode(Capture("<urn:a>", 0, sent, received, note=f"cut at {url}")))
     assert [secret for secret in (b"hunter2", b"sesame") if secret in text] == []

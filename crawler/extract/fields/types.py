@@ -27,7 +27,7 @@ _TRUTHS = {
     **dict.fromkeys(("false", "no", "n", "0", "outofstock", "soldout", "unavailable", "✗"), False),
 }
 _SCHEMA_ORG = re.compile(r"^https?://schema\.org/")
-_MOST_DIGITS = 100
+_MAX_DIGITS = 100
 
 
 def _absolute(text: str, base: str | None = None) -> str:
@@ -101,7 +101,7 @@ def _exact(raw: Any) -> Decimal:
     if isinstance(raw, bool) or not isinstance(raw, int | Decimal):
         raise ValueError(f"{as_text(raw)} is not a number")
     number = Decimal(raw)
-    if not number.is_finite() or abs(number.adjusted()) > _MOST_DIGITS:
+    if not number.is_finite() or abs(number.adjusted()) > _MAX_DIGITS:
         raise ValueError("not a believable number")
     return number
 

@@ -107,7 +107,7 @@ def too_deep_to_parse(html: str, tags: int) -> bool:
             return True
     elif not _may_be_costly(html, tags):
         return False
-    return _Survey().overflows(html)
+    return _OpenElements().overflows(html)
 
 
 def _is_tidy(html: str) -> bool:
@@ -166,7 +166,7 @@ def depth_bound(tree: HTMLTree) -> int:
     return deepest
 
 
-class _Survey:
+class _OpenElements:
     """A rough model of the parser's stack of open elements, at constant cost a tag."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from crawler.extract.page import Page
 from crawler.extract.structured.loose_json import loose_json
-from crawler.extract.structured.things import Text, Thing, term
+from crawler.extract.structured.things import StatedValue, Thing, term
 
 SYNTAX = "JSON-LD"
 
@@ -64,9 +64,9 @@ def _things(documents: list[Any]) -> list[Thing]:
             queue.extendleft(reversed(members))
         elif owner is not None and isinstance(value, bool):
             if name == "valueaddedtaxincluded":
-                owner.add(name, Text(str(value).lower()))
+                owner.add(name, StatedValue(str(value).lower()))
         elif owner is not None and (text := _text(value)):
-            owner.add(name, Text(text))
+            owner.add(name, StatedValue(text))
     return list(dict.fromkeys(things))
 
 
@@ -81,7 +81,7 @@ def _thing_for(node: dict[str, Any], named: dict[str, Thing]) -> Thing:
         thing = Thing(SYNTAX)
         if identifier:
             named.setdefault(identifier, thing)
-            thing.add("@id", Text(identifier))
+            thing.add("@id", StatedValue(identifier))
     thing.types |= types
     return thing
 

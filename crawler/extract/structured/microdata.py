@@ -8,7 +8,7 @@ from itertools import islice
 from resiliparse.parse.html.node import ElementNode
 
 from crawler.extract.page import Page
-from crawler.extract.structured.things import Text, Thing, term
+from crawler.extract.structured.things import StatedValue, Thing, term
 
 SYNTAX = "microdata"
 
@@ -34,7 +34,7 @@ _STRUCK = re.compile(
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Context:
     """What holds for everything inside an element."""
 
     owner: Thing | None = None
@@ -75,7 +75,7 @@ def read_microdata(page: Page) -> list[Thing]:
             elif name in _WANTED:
                 place.owner.add(name, _value(element, name, steps))
                 if name == "name" and (link := place.link or _link_in(element, steps)):
-                    place.owner.add("@link", Text(link))
+                    place.owner.add("@link", StatedValue(link))
     return list(things.values())
 
 
@@ -84,7 +84,7 @@ class _Places:
 
     def __init__(self, page: Page, things: dict[ElementNode, Thing]) -> None:
         self._things = things
-        self._known: dict[ElementNode, _Place] = {}
+        self._known: dict[ElementNode, _Context] = {}
         # HTML Standard 5.2.2: itemref lends an item the properties of elements outside it.
         self._lent = {
             name: thing
@@ -106,28 +106,28 @@ class _Places:
             return False
         return _ASIDE.search(f"{element.getattr('class')} {element.getattr('id')}") is not None
 
-    def around(self, element: ElementNode) -> _Place:
+    def around(self, element: ElementNode) -> _Context:
         parent = element.parent_element
-        return self._lend(element, _Place() if parent is None else self.inside(parent))
+        return self._generate(element, _Context() if parent is None else self.inside(parent))
 
-    def inside(self, element: ElementNode) -> _Place:
+    def inside(self, element: ElementNode) -> _Context:
         path = []
         above: ElementNode | None = element
         while above is not None and above not in self._known:
             path.append(above)
             above = above.parent_element
-        place = _Place() if above is None else self._known[above]
+        place = _Context() if above is None else self._known[above]
         for step in reversed(path):
-            place = self._known[step] = self._enter(step, self._lend(step, place))
+            place = self._known[step] = self._enter(step, self._generate(step, place))
         return place
 
-    def _lend(self, element: ElementNode, place: _Place) -> _Place:
+    def _generate(self, element: ElementNode, place: _Context) -> _Context:
         borrower = self._lent.get(element.getattr("id") or "")
         return replace(place, owner=borrower, foreign=False) if borrower else place
 
-    def _enter(self, element: ElementNode, place: _Place) -> _Place:
+    def _enter(self, element: ElementNode, place: _Context) -> _Context:
         box, thing = self._is_box(element), self._things.get(element)
-        return _Place(
+        return _Context(
             owner=thing or place.owner,
             aside=place.aside or box,
             foreign=thing is None and (place.foreign or box),
@@ -155,7 +155,7 @@ def _link_in(element: ElementNode, steps: Iterator[int]) -> str | None:
     return link.getattr("href")
 
 
-def _value(element: ElementNode, name: str, steps: Iterator[int]) -> Text:
+def _value(element: ElementNode, name: str, steps: Iterator[int]) -> StatedValue:
     attributes = ["content"]
     if element.tag in ("data", "meter", "input"):
         attributes.append("value")
@@ -167,7 +167,7 @@ def _value(element: ElementNode, name: str, steps: Iterator[int]) -> Text:
     # In "More by <a>Acme</a>", the link is the brand and the rest is its label.
     link = element.last_element_child if name == "brand" else None
     shown = _shown(link, name, steps) if link is not None and link.tag == "a" else ""
-    return Text(
+    return StatedValue(
         " ".join(raw[:_MAX_TEXT].split()) or None, shown or _shown(element, name, steps) or None
     )
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from crawler.extract.structured.stated_prices import PriceReader
-from crawler.extract.structured.things import Text, Thing, term
+from crawler.extract.structured.things import StatedValue, Thing, term
 from crawler.extract.values.money import Money
 
 _MAX_STEPS = 100_000
@@ -99,7 +99,7 @@ class OfferReader:
         fallback = next(filter(None, map(currency_of, (offer, *specifications, parent))), None)
         specified = taxed or plain or payable
         for holders, name in (([offer], "price"), (specified, "price"), ([offer], "lowprice")):
-            prices: dict[Money, Text] = {}
+            prices: dict[Money, StatedValue] = {}
             for holder in holders:
                 self._spend(len(holder.properties.get(name, ())))
                 for text in dict.fromkeys(holder.texts(name)):
@@ -132,7 +132,7 @@ def currency_of(thing: Thing) -> str | None:
     return thing.text("pricecurrency") or thing.text("currency")
 
 
-def _fault(offer: Thing, texts: list[Text], reason: str) -> str:
+def _fault(offer: Thing, texts: list[StatedValue], reason: str) -> str:
     raw = " and ".join(repr((text.raw or text.shown or "")[:80]) for text in texts)
     return f"price: {offer.syntax} states {raw}: {reason}"
 

@@ -1,7 +1,7 @@
 """Reads a page's Open Graph tags into a thing that has schema.org's property names."""
 
 from crawler.extract.page import Page
-from crawler.extract.structured.things import Text, Thing
+from crawler.extract.structured.things import StatedValue, Thing
 
 SYNTAX = "Open Graph"
 
@@ -12,12 +12,12 @@ _OFFER = {"price:currency": "pricecurrency", "availability": "availability"}
 
 def read_open_graph(page: Page) -> Thing:
     """The page's subject. Its type is `og:type`, with every kind of single product as `product`."""
-    tags: dict[str, list[Text]] = {}
+    tags: dict[str, list[StatedValue]] = {}
     for meta in page.select("meta[property][content], meta[name][content]")[:_MAX_TAGS]:
         prefix, _, name = (meta.getattr("property") or meta.getattr("name") or "").partition(":")
         content = " ".join((meta.getattr("content") or "").split())
         if prefix.lower() in ("og", "product") and content:
-            tags.setdefault(name.lower().removeprefix("product:"), []).append(Text(content))
+            tags.setdefault(name.lower().removeprefix("product:"), []).append(StatedValue(content))
     kind = (tags["type"][0].raw or "").lower().removeprefix("og:") if "type" in tags else "website"
     subject = Thing(SYNTAX, {"product" if kind == "product.item" else kind}, top=True)
     offer = Thing(SYNTAX, {"offer"})

@@ -26,7 +26,7 @@ _NEAR = 0.6
 
 
 @dataclass(frozen=True)
-class _Evidence:
+class _SubjectSigns:
     """What speaks for and against a thing being the page's subject."""
 
     is_heading: bool
@@ -78,7 +78,7 @@ def own_products(page: Page, things: list[Thing], open_graph: Thing) -> list[Thi
 
 
 def _best(
-    things: list[Thing], evidence: dict[Thing, _Evidence], subject: "_Subject"
+    things: list[Thing], evidence: dict[Thing, _SubjectSigns], subject: "_Subject"
 ) -> list[Thing]:
     """Those with the most evidence, unless it fits different products equally."""
     eligible = [thing for thing in things if subject.admits(thing, evidence[thing])]
@@ -91,7 +91,7 @@ def _best(
     return named if all(_same_product(named[0], thing) for thing in named) else []
 
 
-def _seconds(thing: Thing, evidence: _Evidence, lead: Thing) -> bool:
+def _seconds(thing: Thing, evidence: _SubjectSigns, lead: Thing) -> bool:
     """Whether another syntax's choice is the same product, though it words the name its own way."""
     if evidence.is_heading or evidence.here:
         return names_agree(thing.text("name"), lead.text("name")) or not evidence.elsewhere
@@ -133,7 +133,7 @@ class _Subject:
         self._cards = sum(thing.top and not thing.aside and _is_product(thing) for thing in things)
         self._main = {main for thing in things if thing.top for main in thing.things("mainentity")}
 
-    def weigh(self, thing: Thing) -> _Evidence:
+    def weigh(self, thing: Thing) -> _SubjectSigns:
         name = _words(thing.text("name"))
         variants = thing.things("hasvariant")[:_MAX_OFFERS_SEEN]
         parts = [thing, *thing.things("offers")[:_MAX_OFFERS_SEEN], *variants]
@@ -143,7 +143,7 @@ class _Subject:
         identifier = thing.text("@id") or ""
         here = True in places or (not urls and "/" in identifier and self._is_here(identifier))
         labels = self._headings + self._titles
-        return _Evidence(
+        return _SubjectSigns(
             is_heading=bool(name) and name in labels,
             near_heading=any(_is_near(name, label) for label in labels),
             holds_heading=thing.holds_heading,
@@ -152,7 +152,7 @@ class _Subject:
             elsewhere=not here and False in places,
         )
 
-    def admits(self, thing: Thing, evidence: _Evidence) -> bool:
+    def admits(self, thing: Thing, evidence: _SubjectSigns) -> bool:
         offers = thing.things("offers")
         identified = thing.text("sku") or thing.things("hasvariant")
         if thing.aside and not (evidence.here or evidence.is_heading > evidence.elsewhere):

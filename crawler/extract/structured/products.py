@@ -66,15 +66,15 @@ def read_products(page: Page, currency: str | None = None) -> list[Found]:
         return _unreadable(page, scripts.broken)
     reader = OfferReader(prices, _only_currency(own))
     try:
-        accounts = [
+        run_results = [
             _variants([thing for thing in own if thing.syntax == syntax], reader, page.url)
             for syntax in dict.fromkeys(thing.syntax for thing in own)
         ]
     except TooManyOffers:
         fault = f"price: {own[0].syntax} states too many offers to read"
         return [Found(Product(url=page.url, name=own[0].text("name")), fault)]
-    variants = accounts[0]
-    for others in accounts[1:]:
+    variants = run_results[0]
+    for others in run_results[1:]:
         variants = _filled(variants, others, prices)
     return [
         Found(

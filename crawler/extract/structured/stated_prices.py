@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import cached_property
 
 from crawler.extract.page import Page
-from crawler.extract.structured.things import Text
+from crawler.extract.structured.things import StatedValue
 from crawler.extract.values.amounts import Figure, find_figures, tidy
 from crawler.extract.values.currencies import (
     currency_code,
@@ -30,7 +30,7 @@ class PriceReader:
         self.declared = None if declared is None else currency_code(declared)
         self._shown: dict[str, set[Decimal]] = {}
 
-    def read(self, price: Text, currency: str | None) -> Money | None:
+    def read(self, price: StatedValue, currency: str | None) -> Money | None:
         """None where no price is stated; ValueError where one is, but cannot be read safely."""
         if not re.search(r"[^\D0]", price.raw or price.shown or ""):
             # Shops print 0 for "ask us" and "sold out".

@@ -7,7 +7,7 @@ _PLACEHOLDERS = {"", "-", "n/a", "null", "none", "undefined"}
 
 
 @dataclass(frozen=True)
-class Text:
+class StatedValue:
     """A stated value: `raw` is meant for machines, `shown` is what its element shows to people."""
 
     raw: str | None
@@ -20,29 +20,29 @@ class Thing:
 
     syntax: str
     types: set[str] = field(default_factory=set)
-    properties: dict[str, list["Thing | Text"]] = field(default_factory=dict, repr=False)
+    properties: dict[str, list["Thing | StatedValue"]] = field(default_factory=dict, repr=False)
     # Whether it is no other thing's property.
     top: bool = False
     # Whether it stands among recommendations, in a list, or inside another product.
     aside: bool = False
     holds_heading: bool = False
 
-    def add(self, name: str, value: "Thing | Text") -> None:
+    def add(self, name: str, value: "Thing | StatedValue") -> None:
         self.properties.setdefault(name, []).append(value)
 
     def things(self, name: str) -> list["Thing"]:
         return [value for value in self.properties.get(name, ()) if isinstance(value, Thing)]
 
-    def texts(self, name: str) -> list[Text]:
-        return [value for value in self.properties.get(name, ()) if isinstance(value, Text)]
+    def texts(self, name: str) -> list[StatedValue]:
+        return [value for value in self.properties.get(name, ()) if isinstance(value, StatedValue)]
 
     def text(self, name: str) -> str | None:
         """The first value that says anything. A thing stands for its name."""
         for value in self.properties.get(name, [])[:20]:
             for text in (
-                [value] if isinstance(value, Text) else value.properties.get("name", [])[:1]
+                [value] if isinstance(value, StatedValue) else value.properties.get("name", [])[:1]
             ):
-                said = (text.raw or text.shown or "") if isinstance(text, Text) else ""
+                said = (text.raw or text.shown or "") if isinstance(text, StatedValue) else ""
                 if said.lower() not in _PLACEHOLDERS:
                     return said
         return None

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 
 from crawler.extract.text import element_roles
-from crawler.extract.text.outline import HEADINGS, Box, Line, Outline
+from crawler.extract.text.outline import HEADINGS, Box, Outline, TextLine
 
 # Lengths, in characters.
 SENTENCE = 60
@@ -32,7 +32,7 @@ class Sums:
         return self.before[box.end] - self.before[box.start]
 
 
-class Sieve:
+class BoilerplateFilter:
     """`out` says of each line whether it has been struck out."""
 
     def __init__(self, outline: Outline) -> None:
@@ -109,8 +109,8 @@ class Sieve:
                 return large or kept(box) > max(0.25 * whole, 0 if landmarks(box) else SENTENCE)
             if box.tag == "form" and 2 * posts(box) > posts(self.page) > 1:
                 return True
-            most = max((0.7 if starts else 0.5) * whole, PARAGRAPH)
-            return bool(self.code(box)) or kept(box) > most
+            limit = max((0.7 if starts else 0.5) * whole, PARAGRAPH)
+            return bool(self.code(box)) or kept(box) > limit
 
         self.drop([box for box in self.having(element_roles.EXTRA) if not is_content(box)])
         for number, line in enumerate(self.lines):
@@ -197,7 +197,7 @@ class Sieve:
                 self.out[menu.start : menu.end] = [False] * (menu.end - menu.start)
 
 
-def _worth(line: Line) -> float:
+def _worth(line: TextLine) -> float:
     """How much a line speaks for the box that it is in, or against it."""
     text = line.text
     if line.linked > 0.6 * len(text):

@@ -107,8 +107,8 @@ _ANCHORS = frozenset({"section", "h1", "h2", "h3", "h4", "h5", "h6", "dt", "span
 # Each name of a COMMENT or a BODY has one of these.
 _OF_A_TEXT = re.compile("comment|body|content|text")
 _NEVER_BESIDE = frozenset({"h1", "h2", "h3", "h4", "h5", "h6", "tr", "th"})
-_LONGEST_NAME = 80
-_LONGEST_TAG = 2000
+_MAX_NAME = 80
+_MAX_TAG = 2000
 
 
 def role_of(tag: str, attributes: str) -> int:
@@ -118,12 +118,12 @@ def role_of(tag: str, attributes: str) -> int:
     if tag == "a":
         # Its address would make every link a new case for the cache.
         name = attributes.partition(' class="')[2].partition('"')[0]
-        return _role(tag, f' class="{name[:_LONGEST_TAG]}"') if name else 0
+        return _role(tag, f' class="{name[:_MAX_TAG]}"') if name else 0
     if tag in _ANCHORS and ' id="' in attributes and not _may_be_named_by_id(tag, attributes):
         # So would the id of each heading and definition.
         before, _, rest = attributes.partition(' id="')
         attributes = before + rest.partition('"')[2]
-    return _role(tag, attributes[:_LONGEST_TAG])
+    return _role(tag, attributes[:_MAX_TAG])
 
 
 def _may_be_named_by_id(tag: str, attributes: str) -> bool:
@@ -144,9 +144,9 @@ def _role(tag: str, attributes: str) -> int:
         return role
     classes, aria = found.get("class", ""), found.get("role")
     for name in classes.split():
-        role |= _named(name[:_LONGEST_NAME])
+        role |= _named(name[:_MAX_NAME])
     if (name := found.get("id")) and not name.isupper():
-        named = _named(name[:_LONGEST_NAME])
+        named = _named(name[:_MAX_NAME])
         if tag in _ANCHORS or role & SECTION:
             named &= COMMENT | BODY | (FRAME if tag == "section" and classes else 0)
         role |= named

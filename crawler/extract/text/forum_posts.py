@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from crawler.extract.text import element_roles
-from crawler.extract.text.boilerplate_filter import PARAGRAPH, Sieve, Sums
+from crawler.extract.text.boilerplate_filter import PARAGRAPH, BoilerplateFilter, Sums
 from crawler.extract.text.outline import Box
 
 _FORUM_ADDRESS = re.compile(
@@ -22,16 +22,20 @@ def says_forum(html: str, url: str) -> bool:
     )
 
 
-def posts_of(sieve: Sieve, *, article: bool, is_forum: Callable[[], bool]) -> list[Box]:
+def posts_of(
+    boilerplate: BoilerplateFilter, *, article: bool, is_forum: Callable[[], bool]
+) -> list[Box]:
     """Empty if the page is no thread. `article` and `is_forum` are what it says of itself."""
-    if len(candidates := sieve.having(element_roles.POST)) < 2:
+    if len(candidates := boilerplate.having(element_roles.POST)) < 2:
         return []
-    kept = sieve.kept()
-    whole = kept(sieve.page)
-    named = (box for box in sieve.boxes if box.role & element_roles.FORUM)
+    kept = boilerplate.kept()
+    whole = kept(boilerplate.page)
+    named = (box for box in boilerplate.boxes if box.role & element_roles.FORUM)
     forum = any(2 * kept(box) > whole for box in named) or is_forum()
     bodies = [
-        box for box in sieve.having(element_roles.BODY) if not box.role & element_roles.COMMENT
+        box
+        for box in boilerplate.having(element_roles.BODY)
+        if not box.role & element_roles.COMMENT
     ]
     comments = [box for box in candidates if box.role & element_roles.COMMENT]
     # Comments with nothing to comment on are the page's content.
@@ -40,7 +44,7 @@ def posts_of(sieve: Sieve, *, article: bool, is_forum: Callable[[], bool]) -> li
     alike = defaultdict(list)
     for box in candidates:
         wanted = plain or not box.role & element_roles.COMMENT
-        if wanted and kept(box) and (forum or not sieve.is_teaser(box)):
+        if wanted and kept(box) and (forum or not boilerplate.is_teaser(box)):
             alike[box.kind].append(box)
 
     def is_thread(name: object, boxes: list[Box]) -> bool:

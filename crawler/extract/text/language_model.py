@@ -19,7 +19,7 @@ from crawler.base.disk_cache import cached
 from crawler.extract.text.arrays import np
 
 # A feature has at most this many bytes, so the automaton's state depends on no earlier ones.
-_LONGEST_FEATURE = 6
+_MAX_FEATURE = 6
 _HEAD, _ALIGNMENT = 4096, 64
 
 
@@ -34,7 +34,7 @@ class Model:
         # A language with two scripts has a column for each.
         self._columns = np.array([self._codes.index(code) for code in head["codes"]])
 
-    def likeliest(self, text: str, most: int) -> list[tuple[str, float]]:
+    def likeliest(self, text: str, limit: int) -> list[tuple[str, float]]:
         """Language codes, each with its share of the probability."""
         text = unicodedata.normalize("NFC", text.lower() if text.isupper() else text)
         data = text.encode(errors="surrogatepass")
@@ -46,13 +46,13 @@ class Model:
         scores *= 1 / math.sqrt(len(data) or 1)
         shares = np.exp(scores - scores.max())
         by_code = np.bincount(self._columns, shares / shares.sum())
-        best = np.argsort(-by_code, kind="stable")[:most]
+        best = np.argsort(-by_code, kind="stable")[:limit]
         return [(self._codes[n], float(by_code[n])) for n in best]
 
     def _features_in(self, data: bytes) -> Any:
         letters = np.frombuffer(data, np.uint8)
         states = np.zeros(len(data) + 1, np.uint32)
-        for _ in range(_LONGEST_FEATURE):
+        for _ in range(_MAX_FEATURE):
             states[1:] = self._moves.take(self._rows.take(states[:-1]) + letters)
         features = self._features.take(states[1:])
         return features[features >= 0]

@@ -7,11 +7,11 @@ an index or a thread is more than its longest paragraphs.
 from collections.abc import Callable
 
 from crawler.extract.text import element_roles
-from crawler.extract.text.boilerplate_filter import PARAGRAPH, SENTENCE, Sieve, Sums
+from crawler.extract.text.boilerplate_filter import PARAGRAPH, SENTENCE, BoilerplateFilter, Sums
 from crawler.extract.text.forum_posts import posts_of
-from crawler.extract.text.outline import HEADINGS, Box, Line, Outline
+from crawler.extract.text.outline import HEADINGS, Box, Outline, TextLine
 
-_MOST = 0.8
+_MAX_COUNT = 0.8
 _MAX_CLIMB = 12
 _PARTS = HEADINGS | {"p", "pre", "li", "dt", "dd", "tr", "ul", "ol", "dl", "blockquote"}
 
@@ -21,70 +21,82 @@ def main_text(body: str, title: str | None, *, article: bool, is_forum: Callable
 
     `body` is as the parser writes it back. The last two are what the page says of itself.
     """
-    sieve, title = Sieve(Outline(body)), (title or "").casefold()
-    if not sieve.lines:
+    boilerplate, title = BoilerplateFilter(Outline(body)), (title or "").casefold()
+    if not boilerplate.lines:
         return ""
-    sieve.drop_surroundings(title)
+    boilerplate.drop_surroundings(title)
     if "cookie" not in title:
-        sieve.drop_cookie_notices()
-    if posts := posts_of(sieve, article=article, is_forum=is_forum):
+        boilerplate.drop_cookie_notices()
+    if posts := posts_of(boilerplate, article=article, is_forum=is_forum):
         article = False
-        sieve.drop([box for box in sieve.having(element_roles.POSTER) if not sieve.code(box)])
-    elif article := article or bool(sieve.having(element_roles.BODY)):
-        sieve.drop_trimmings()
-    score = _scores(sieve)
-    best = max((box for box in sieve.boxes if box.tag not in _PARTS), key=score)
+        boilerplate.drop(
+            [box for box in boilerplate.having(element_roles.POSTER) if not boilerplate.code(box)]
+        )
+    elif article := article or bool(boilerplate.having(element_roles.BODY)):
+        boilerplate.drop_trimmings()
+    score = _scores(boilerplate)
+    best = max((box for box in boilerplate.boxes if box.tag not in _PARTS), key=score)
     if article := article and score(best) >= PARAGRAPH:
-        root = _climbed(sieve, _core(sieve, best, score), best)
-        sieve.drop_links(root)
+        root = _climbed(boilerplate, _core(boilerplate, best, score), best)
+        boilerplate.drop_links(root)
     else:
-        root = _widened(sieve, best, score, posts, title)
+        root = _widened(boilerplate, best, score, posts, title)
         if root.role & element_roles.MAIN:
-            sieve.restore_contents(root)
+            boilerplate.restore_contents(root)
         elif not posts:
-            sieve.drop_edges(root)
-    lines = [sieve.lines[n] for n in range(root.start, root.end) if not sieve.out[n]]
+            boilerplate.drop_edges(root)
+    lines = [boilerplate.lines[n] for n in range(root.start, root.end) if not boilerplate.out[n]]
     text = "".join([line.lead + line.text for line in lines]).lstrip("\n")
     # An article's headline that stands apart from its body is left to the title.
-    if text and (heading := _heading_above(sieve, root)) and (not article or sieve.code(root)):
+    if (
+        text
+        and (heading := _heading_above(boilerplate, root))
+        and (not article or boilerplate.code(root))
+    ):
         return f"{heading.text}\n\n{text}"
     return text
 
 
-def _scores(sieve: Sieve) -> Sums:
+def _scores(boilerplate: BoilerplateFilter) -> Sums:
     worth = [
         -min(len(line.text), SENTENCE) / 6 if out else worth
-        for line, worth, out in zip(sieve.lines, sieve.worth, sieve.out, strict=True)
+        for line, worth, out in zip(
+            boilerplate.lines, boilerplate.worth, boilerplate.out, strict=True
+        )
     ]
-    for box in sieve.boxes:
-        if box.tag in ("li", "article", "div") and sieve.is_teaser(box):
+    for box in boilerplate.boxes:
+        if box.tag in ("li", "article", "div") and boilerplate.is_teaser(box):
             worth[box.start : box.end] = [min(each, 0) for each in worth[box.start : box.end]]
     return Sums(worth)
 
 
-def _core(sieve: Sieve, best: Box, score: Sums) -> Box:
+def _core(boilerplate: BoilerplateFilter, best: Box, score: Sums) -> Box:
     """The smallest box with most of the best one's prose, and all of its code."""
-    enough = _MOST * score(best)
+    enough = _MAX_COUNT * score(best)
     inside = (
         box
-        for box in sieve.boxes
+        for box in boilerplate.boxes
         if score(box) >= enough and best.holds(box) and box.tag not in _PARTS and box.tag != "table"
     )
-    return next((box for box in inside if sieve.code(box) == sieve.code(best)), best)
+    return next((box for box in inside if boilerplate.code(box) == boilerplate.code(best)), best)
 
 
-def _climbed(sieve: Sieve, body: Box, best: Box) -> Box:
+def _climbed(boilerplate: BoilerplateFilter, body: Box, best: Box) -> Box:
     """The box around `body`, for as long as that is only one part of the text among others."""
-    kept = sieve.kept()
-    around = [box for box in sieve.boxes[sieve.boxes.index(body) + 1 :] if box.holds(body)]
+    kept = boilerplate.kept()
+    around = [
+        box for box in boilerplate.boxes[boilerplate.boxes.index(body) + 1 :] if box.holds(body)
+    ]
     named = body.role & element_roles.BODY
     for parent in around[:_MAX_CLIMB]:
         if body.holds(parent):
             body, named = parent, named | parent.role & element_roles.BODY
             continue
-        beside = [box for box in _children(sieve, parent) if kept(box) and not box.holds(body)]
-        section = body.role & element_roles.SECTION and not sieve.h1(body)
-        goes_on = (section and sieve.lines[body.start].tag in HEADINGS) or any(
+        beside = [
+            box for box in _children(boilerplate, parent) if kept(box) and not box.holds(body)
+        ]
+        section = body.role & element_roles.SECTION and not boilerplate.h1(body)
+        goes_on = (section and boilerplate.lines[body.start].tag in HEADINGS) or any(
             (kept(box) > SENTENCE and (box.kind == body.kind or box.tag == "p"))
             or box.tag == "table"
             for box in beside
@@ -96,9 +108,9 @@ def _climbed(sieve: Sieve, body: Box, best: Box) -> Box:
     return body
 
 
-def _children(sieve: Sieve, parent: Box) -> list[Box]:
+def _children(boilerplate: BoilerplateFilter, parent: Box) -> list[Box]:
     children, reach = [], parent.end
-    for box in reversed(sieve.boxes[: sieve.boxes.index(parent)]):
+    for box in reversed(boilerplate.boxes[: boilerplate.boxes.index(parent)]):
         if box.end <= parent.start:
             break
         if box.end <= reach:
@@ -107,33 +119,35 @@ def _children(sieve: Sieve, parent: Box) -> list[Box]:
     return children
 
 
-def _widened(sieve: Sieve, best: Box, score: Sums, posts: list[Box], title: str) -> Box:
+def _widened(
+    boilerplate: BoilerplateFilter, best: Box, score: Sums, posts: list[Box], title: str
+) -> Box:
     """The box that the page calls its main one, or else one that reaches up to the heading."""
     weak = score(best) < PARAGRAPH
     start = min(box.start for box in (best, *posts))
     end = max(box.end for box in (best, *posts))
-    shown = Sums([not out for out in sieve.out])
+    shown = Sums([not out for out in boilerplate.out])
     mains = [
         main
-        for main in sieve.having(element_roles.MAIN)
+        for main in boilerplate.having(element_roles.MAIN)
         if shown(main) and (weak or main.holds(best) or 2 * score(main) > score(best))
     ]
     first, last = min((b.start for b in posts), default=end), max((b.end for b in posts), default=0)
     if mains := [main for main in mains if main.start <= first and last <= main.end]:
-        return max(mains, key=sieve.size)
+        return max(mains, key=boilerplate.size)
     if weak and not posts:
-        return sieve.page
+        return boilerplate.page
     headings = [
         (line.text.casefold() not in title, line.tag, -number)
-        for number, line in enumerate(sieve.lines[:end])
-        if line.tag in HEADINGS and not sieve.out[number]
+        for number, line in enumerate(boilerplate.lines[:end])
+        if line.tag in HEADINGS and not boilerplate.out[number]
     ]
     if headings:
         start = min(start, -min(headings)[2])
-    return next(box for box in sieve.boxes if box.start <= start and end <= box.end)
+    return next(box for box in boilerplate.boxes if box.start <= start and end <= box.end)
 
 
-def _heading_above(sieve: Sieve, root: Box) -> Line | None:
-    above = (n for n in reversed(range(root.start)) if not sieve.out[n])
-    headings = (sieve.lines[n] for n in above if sieve.lines[n].tag == "h1")
-    return None if sieve.h1(root) else next(headings, None)
+def _heading_above(boilerplate: BoilerplateFilter, root: Box) -> TextLine | None:
+    above = (n for n in reversed(range(root.start)) if not boilerplate.out[n])
+    headings = (boilerplate.lines[n] for n in above if boilerplate.lines[n].tag == "h1")
+    return None if boilerplate.h1(root) else next(headings, None)

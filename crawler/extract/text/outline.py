@@ -48,7 +48,7 @@ _DEEPEST_INDENT = 8
 
 
 @dataclass(slots=True)
-class Line:
+class TextLine:
     text: str
     linked: int
     """How many of its characters are in links."""
@@ -84,7 +84,7 @@ class Outline:
     """`boxes` are in the order in which they end, so each comes after those inside it."""
 
     def __init__(self, body: str) -> None:
-        self.lines: list[Line] = []
+        self.lines: list[TextLine] = []
         self.boxes: list[Box] = []
         self._pieces: list[str] = []
         self._linked = self._aside = self._role = self._lists = 0
@@ -236,7 +236,9 @@ class Outline:
                 lead += "  " * min(self._lists - 1, _DEEPEST_INDENT)
         if text:
             role = self._role if self._aside and self._aside > 0.7 * len(text) else 0
-            self.lines.append(Line(text, min(linked, len(text)) if linked else 0, tag, role, lead))
+            self.lines.append(
+                TextLine(text, min(linked, len(text)) if linked else 0, tag, role, lead)
+            )
             self._lead = "\n" if self._lists else "\n\n"
         self._linked = self._aside = self._role = 0
         return bool(text)
@@ -253,7 +255,7 @@ class Outline:
         cells = [box for box in boxes if box.tag in _CELLS]
         text = "\t".join(self.lines[c.start].text if c.end > c.start else "" for c in cells)
         linked = sum(line.linked for line in lines)
-        self.lines[start:] = [Line(text.rstrip(), linked, "tr", 0, lines[0].lead)]
+        self.lines[start:] = [TextLine(text.rstrip(), linked, "tr", 0, lines[0].lead)]
         del self.boxes[first_box:]
 
 

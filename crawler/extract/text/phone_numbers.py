@@ -4,7 +4,7 @@ import re
 
 PHONE = "[phone]"
 
-_FEWEST_DIGITS, _MOST_DIGITS = 7, 15
+_MIN_DIGITS, _MAX_DIGITS = 7, 15
 _IN_SIGHT = 40
 _SPACES = " \xa0\u2009\u202f"
 _DASHES = "\u2010\u2011\u2012\u2013"
@@ -95,7 +95,7 @@ def _ends(text: str) -> list[int]:
     ends, digits = [], 0
     for group in _GROUP.finditer(text):
         digits += len(group[0])
-        if _FEWEST_DIGITS <= digits <= _MOST_DIGITS:
+        if _MIN_DIGITS <= digits <= _MAX_DIGITS:
             ends.append(group.end())
     return ends[::-1]
 

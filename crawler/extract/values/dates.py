@@ -7,7 +7,7 @@ from crawler.extract.values.month_names import folded, months_named
 
 ORDERS = ("DMY", "MDY", "YMD")
 
-_LONGEST = 200
+_MAX_LENGTH = 200
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|o|e)?"
 _NAME = r"(?P<name>[^\W\d_]{3,})"
 _YEAR = r"(?P<year>\d{4})"
@@ -85,7 +85,7 @@ def parse_datetime(text: str, order: str | None = None, language: str | None = N
 
 
 def _prepared(text: str) -> str:
-    if len(text) > _LONGEST:
+    if len(text) > _MAX_LENGTH:
         raise ValueError("too long to be a date; narrow it with pattern=")
     text = " ".join(folded(text).replace("−", "-").split())
     if _RELATIVE.search(text):

@@ -17,7 +17,7 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 _DEEPEST = 100
 # Python refuses to print an integer of over 4,300 digits.
-_LARGEST_INT_BITS = 14_000
+_MAX_INT_BITS = 14_000
 
 
 class NotAValue(ValueError):
@@ -32,7 +32,7 @@ def plain(value: Any, where: str = "", depth: int = 0) -> Any:
         return whole_characters(value)
     if value is None or isinstance(value, bool):
         return value
-    if isinstance(value, int) and value.bit_length() < _LARGEST_INT_BITS:
+    if isinstance(value, int) and value.bit_length() < _MAX_INT_BITS:
         return int(value)
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else json.dumps(value)

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from crawler.extract.values.lone_number import lone_number
 from crawler.extract.values.units import Unit, declared_unit, unit_named
 
-_LONGEST = 200
+_MAX_LENGTH = 200
 _NUMBER = r"(?:\d+[ -])?\d+/\d+|\d{1,3}(?:[ '’]\d{3})+(?!\d)(?:[.,]\d+)?|[.,]?\d+(?:[.,]\d+)*"
 # A 2 or 3 that ends a metric or imperial length is its power, as in m2.
 _PART = re.compile(
@@ -56,7 +56,7 @@ def parse_quantity(
         value, si = Fraction(written) * found.size + found.zero, found.si
     elif not any(character.isnumeric() for character in written):
         return None
-    elif len(written) > _LONGEST:
+    elif len(written) > _MAX_LENGTH:
         raise ValueError("too long to be a measurement; narrow it with pattern=")
     else:
         text = " ".join(written.split())

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from crawler.base.terminal import printable
-from crawler.gates.run_result import Account
+from crawler.gates.run_result import RunResult
 from crawler.monitoring.alerts.challenge_rate import Rise
 from crawler.monitoring.logs import safe
 from crawler.store.runs.jobs import Job
 
-_MOST_GATES = 20
-_LONGEST_MESSAGE = 1000
+_MAX_GATES = 20
+_MAX_MESSAGE = 1000
 
 
 class Undelivered(Exception):
@@ -26,35 +26,35 @@ class Alert:
     """For a program to read."""
 
 
-def of_run(account: Account, summary: Sequence[str]) -> Alert | None:
+def of_run(run_result: RunResult, summary: Sequence[str]) -> Alert | None:
     """None for a run that passed, in whole or in part."""
-    if not account.status.exit_code:
+    if not run_result.status.exit_code:
         return None
-    failed = [gate for gate in account.gates if not gate.passed][:_MOST_GATES]
+    failed = [gate for gate in run_result.gates if not gate.passed][:_MAX_GATES]
     facts = {
         "event": "run_ended",
-        "spider": account.spider,
-        "arguments": account.arguments,
-        "run": account.run,
-        "scrapyd_job": account.scrapyd_job,
-        "mode": account.mode,
-        "status": account.status,
-        "exit_code": account.status.exit_code,
-        "started_at": account.started_at,
-        "ended_at": account.ended_at,
-        "run_again_at": account.run_again_at,
-        "error": account.error and safe(account.error),
-        "pages": account.pages,
-        "items": account.items,
-        "items_held": account.items_held,
-        "sources": account.sources,
+        "spider": run_result.spider,
+        "arguments": run_result.arguments,
+        "run": run_result.run,
+        "scrapyd_job": run_result.scrapyd_job,
+        "mode": run_result.mode,
+        "status": run_result.status,
+        "exit_code": run_result.status.exit_code,
+        "started_at": run_result.started_at,
+        "ended_at": run_result.ended_at,
+        "run_again_at": run_result.run_again_at,
+        "error": run_result.error and safe(run_result.error),
+        "pages": run_result.pages,
+        "items": run_result.items,
+        "items_held": run_result.items_held,
+        "sources": run_result.sources,
         "failed_gates": [
-            {"name": g.name, "source": g.source, "message": safe(g.message)[:_LONGEST_MESSAGE]}
+            {"name": g.name, "source": g.source, "message": safe(g.message)[:_MAX_MESSAGE]}
             for g in failed
         ],
     }
-    subject = _subject(account.spider, account.run, account.status)
-    return Alert(subject, _body(summary, account.arguments, account.scrapyd_job), facts)
+    subject = _subject(run_result.spider, run_result.run, run_result.status)
+    return Alert(subject, _body(summary, run_result.arguments, run_result.scrapyd_job), facts)
 
 
 def of_job(job: Job, scrapyd_job: str, status: str, exit_code: int, problem: str) -> Alert:
@@ -67,7 +67,7 @@ def of_job(job: Job, scrapyd_job: str, status: str, exit_code: int, problem: str
         "scrapyd_job": scrapyd_job,
         "status": status,
         "exit_code": exit_code,
-        "error": safe(problem)[:_LONGEST_MESSAGE],
+        "error": safe(problem)[:_MAX_MESSAGE],
     }
     subject = printable(f"[Mannerly] {job.spider}: {status}")
     return Alert(subject, _body([problem], job.shown_arguments, scrapyd_job), facts)

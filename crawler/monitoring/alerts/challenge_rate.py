@@ -6,7 +6,7 @@ from dataclasses import dataclass
 # A host is left alone after ten challenges in a row, so its rule must speak before that.
 _HOST_WINDOW, _HOST_SAMPLE = 20, 10
 _ALL_WINDOW, _ALL_SAMPLE = 200, 50
-_FEWEST_CHALLENGES = 5
+_MIN_CHALLENGES = 5
 # Among many hosts some always challenge, and only the rate over all of them is news.
 _MANY_HOSTS = 50
 
@@ -47,6 +47,6 @@ class ChallengeWatch:
 
     def _rise(self, host: str | None, latest: deque[bool], sample: int) -> Rise | None:
         challenges = latest.count(True)
-        enough = len(latest) >= sample and challenges >= _FEWEST_CHALLENGES
+        enough = len(latest) >= sample and challenges >= _MIN_CHALLENGES
         over = enough and challenges / len(latest) > self._rate
         return Rise(host, challenges, len(latest)) if over else None

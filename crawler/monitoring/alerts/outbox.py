@@ -22,17 +22,17 @@ logger = logging.getLogger(__name__)
 Channel = Callable[[Alert, float], None]
 
 # For a whole delivery: a receiver that drips would never meet a socket's timeout.
-_PATIENCE = 8.0
+_TIMEOUT = 8.0
 _TOO_SLOW = "no answer in time"
 
 
 class _Delivery(threading.Thread):
     """A daemon, so that the process can end without it."""
 
-    def __init__(self, name: str, channel: Channel, alert: Alert, patience: float) -> None:
+    def __init__(self, name: str, channel: Channel, alert: Alert, timeout: float) -> None:
         super().__init__(name=name, daemon=True)
-        self._deliver = partial(channel, alert, patience)
-        self.deadline = time.monotonic() + patience
+        self._deliver = partial(channel, alert, timeout)
+        self.deadline = time.monotonic() + timeout
         self.failure: str | None = _TOO_SLOW
 
     def run(self) -> None:
@@ -45,8 +45,8 @@ class _Delivery(threading.Thread):
 
 
 class Outbox:
-    def __init__(self, channels: Mapping[str, Channel], patience: float = _PATIENCE) -> None:
-        self._channels, self._patience = channels, patience
+    def __init__(self, channels: Mapping[str, Channel], timeout: float = _TIMEOUT) -> None:
+        self._channels, self._timeout = channels, timeout
         self._under_way: list[_Delivery] = []
 
     @classmethod
@@ -74,7 +74,7 @@ class Outbox:
 
     def send(self, alert: Alert) -> None:
         for name, channel in self._channels.items():
-            delivery = _Delivery(name, channel, alert, self._patience)
+            delivery = _Delivery(name, channel, alert, self._timeout)
             try:
                 delivery.start()
             except RuntimeError:

@@ -10,7 +10,7 @@ from crawler import __version__
 from crawler.monitoring.alerts.alert import Alert, Undelivered
 
 # Slack splits a longer message, and cuts one off at 40,000.
-_LONGEST = 4000
+_MAX_LENGTH = 4000
 # Some receivers that take Slack's format notify on a bare @channel.
 _MENTION = re.compile(r"@(?=\w)")
 _CUT_ENTITY = re.compile(r"&\w*\Z")
@@ -21,8 +21,8 @@ def payload(alert: Alert) -> dict[str, object]:
     # are the only characters that Slack decodes.
     text = html.escape(f"{alert.subject}\n{alert.body}", quote=False)
     text = _MENTION.sub("@\N{ZERO WIDTH SPACE}", text)
-    if len(text) > _LONGEST:
-        text = _CUT_ENTITY.sub("", text[: _LONGEST - 3]) + "..."
+    if len(text) > _MAX_LENGTH:
+        text = _CUT_ENTITY.sub("", text[: _MAX_LENGTH - 3]) + "..."
     plain = dict.fromkeys(("mrkdwn", "link_names", "unfurl_links", "unfurl_media"), False)
     return {"text": text, "parse": "none", **plain, **alert.facts}
 

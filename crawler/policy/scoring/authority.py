@@ -6,7 +6,7 @@ makes, together they hold a bounded multiple of what honest links gave them.
 
 import numpy as np
 
-from crawler.store.graph.records import Array, Standing
+from crawler.store.graph.records import Array, FetchState
 
 _DAMPING = 0.85
 _EXTERNAL = 3.0
@@ -15,8 +15,8 @@ _NEGLIGIBLE = 0.02
 _FLOOR = 0.01
 _TRACE = 1e-20
 _FLOW = 0.15
-_FEW, _MOST_INSIDE = 3, 20
-_LEAST_STANDING = 0.003
+_FEW, _MAX_INSIDE = 3, 20
+_MIN_STANDING = 0.003
 
 
 def held(urls: Array) -> Array:
@@ -25,7 +25,7 @@ def held(urls: Array) -> Array:
 
 def to_pass_on(urls: Array, trash: Array) -> Array:
     """A redirect is only another name for its target, so it is damped far less."""
-    damping = np.where(urls["standing"] == Standing.REDIRECT, 0.95, _DAMPING)
+    damping = np.where(urls["standing"] == FetchState.REDIRECT, 0.95, _DAMPING)
     return np.asarray(held(urls) * damping * (1 - trash))
 
 
@@ -63,9 +63,9 @@ def factor(urls: Array, sources: Array, source_at: Array, usual: float) -> Array
     each source in good standing that links to it, and its standing is spread over its URLs.
     """
     vouchers = sources["vouchers"] + sources["seeded"]
-    standing = np.clip((1 + vouchers) / (3.0 + sources["urls"]), _LEAST_STANDING, 1)[source_at]
-    most = _FEW * vouchers[source_at]
-    outside = np.minimum(urls["outside"], most)
-    inside = np.minimum(urls["backlinks"] - urls["outside"], np.minimum(most, _MOST_INSIDE))
+    standing = np.clip((1 + vouchers) / (3.0 + sources["urls"]), _MIN_STANDING, 1)[source_at]
+    limit = _FEW * vouchers[source_at]
+    outside = np.minimum(urls["outside"], limit)
+    inside = np.minimum(urls["backlinks"] - urls["outside"], np.minimum(limit, _MAX_INSIDE))
     flow = (_FLOOR + held(urls) / usual) ** _FLOW
     return np.asarray(flow * np.sqrt((1 + outside) * standing) * (1 + outside + inside))

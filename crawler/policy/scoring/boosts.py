@@ -9,24 +9,24 @@ import numpy as np
 from crawler.base.times import DAY, MAX_SKEW
 from crawler.conf.policy_settings import PolicyRules
 from crawler.policy.scoring import authority, freshness
-from crawler.store.graph.records import Array, Standing, ramp
+from crawler.store.graph.records import Array, FetchState, ramp
 
 _BY_STANDING = {
-    Standing.NEW: 1.0,
-    Standing.GOOD: 1.0,
-    Standing.DUPLICATE: 0.2,
-    Standing.REDIRECT: 0.1,
-    Standing.GONE: 0.02,
-    Standing.FAILING: 0.1,
-    Standing.BARRED: 0.02,
+    FetchState.NEW: 1.0,
+    FetchState.GOOD: 1.0,
+    FetchState.DUPLICATE: 0.2,
+    FetchState.REDIRECT: 0.1,
+    FetchState.GONE: 0.02,
+    FetchState.FAILING: 0.1,
+    FetchState.BARRED: 0.02,
 }
-_STATUS = np.array([_BY_STANDING[standing] for standing in Standing])
+_STATUS = np.array([_BY_STANDING[standing] for standing in FetchState])
 _TRIES_IF_GONE, _TRIES_IF_FAILING = 2, 6
 _LONG_AGO = 365 * DAY
 
 
 @dataclass(frozen=True)
-class Evidence:
+class UrlEvidence:
     """Some URLs, with all that bears on their weights."""
 
     urls: Array
@@ -42,7 +42,7 @@ class Evidence:
 
     @cached_property
     def new(self) -> Array:
-        return np.asarray(self.urls["standing"] == Standing.NEW)
+        return np.asarray(self.urls["standing"] == FetchState.NEW)
 
     @cached_property
     def fetched_at(self) -> Array:
@@ -74,7 +74,9 @@ class Evidence:
     def pending_error(self) -> Array:
         """Fine before, failing now, and not yet tried often enough to be believed."""
         failures = self.urls["failures"]
-        tries = np.where(self.urls["standing"] == Standing.GONE, _TRIES_IF_GONE, _TRIES_IF_FAILING)
+        tries = np.where(
+            self.urls["standing"] == FetchState.GONE, _TRIES_IF_GONE, _TRIES_IF_FAILING
+        )
         pending = (self.urls["good_at"] > 0) & (failures > 0) & (failures < tries)
         return np.asarray(pending & (self.rules.strength("pending_error") > 0))
 
@@ -91,7 +93,7 @@ class Evidence:
         return np.where(self.new, 1.0, freshness.gain(freshness.USUAL_RATE, self.age))
 
 
-def domain_quality(seen: Evidence) -> Array:
+def domain_quality(seen: UrlEvidence) -> Array:
     """Lower for text in no language, in unwanted ones or in very many, for a crowd of hosts that
     nobody links to, for a name that a platform hands out free, and for URLs that fail."""
     sources = seen.sources
@@ -104,7 +106,7 @@ def domain_quality(seen: Evidence) -> Array:
     return np.asarray(quality[seen.source_at])
 
 
-def first_look(seen: Evidence) -> Array:
+def first_look(seen: UrlEvidence) -> Array:
     """An unseen source comes early, and then the pages nearest to where it was entered.
 
     Far from the seeds all pages have next to no authority, so nearness goes by their share of
@@ -117,43 +119,43 @@ def first_look(seen: Evidence) -> Array:
     return np.where(seen.new, 1 + 4 * nearness / (1 + fetched / 32), 1.0)
 
 
-def seed(seen: Evidence) -> Array:
+def seed(seen: UrlEvidence) -> Array:
     """Each run fetches the seeds before all else, however fresh they are."""
     return np.where(seen.owed, 1e6 / seen.usual_gain, 1.0)
 
 
-def new_viewed(seen: Evidence) -> Array:
+def new_viewed(seen: UrlEvidence) -> Array:
     """A link that was seen lately is likelier still to work."""
     return np.where(seen.new, 0.5 + 0.5 / (1 + seen.unviewed / (30 * DAY)), 1.0)
 
 
-def status(seen: Evidence) -> Array:
+def status(seen: UrlEvidence) -> Array:
     return np.where(seen.pending_error, 1.0, _STATUS[seen.urls["standing"]])
 
 
-def pending_error(seen: Evidence) -> Array:
+def pending_error(seen: UrlEvidence) -> Array:
     """Counts as nearly a new page, however lately it was tried."""
     sooner = np.maximum(0.3 / np.maximum(seen.urls["failures"], 1) / seen.usual_gain, 2)
     return np.where(seen.pending_error, sooner, 1.0)
 
 
-def known_viewed(seen: Evidence) -> Array:
+def known_viewed(seen: UrlEvidence) -> Array:
     """A page that has been linked to since its last fetch is still in use."""
     return np.where(~seen.new & (seen.unviewed < seen.age), 1.2, 1.0)
 
 
-def long_unfetched(seen: Evidence) -> Array:
+def long_unfetched(seen: UrlEvidence) -> Array:
     """Grows without bound, so that every page has its turn in the end."""
     return np.asarray(1 + (seen.age / (120 * DAY)) ** 2)
 
 
-def change(seen: Evidence) -> Array:
+def change(seen: UrlEvidence) -> Array:
     """The gain at the page's own rate of change, against that at the usual rate."""
     own = freshness.gain(seen.change_rate, seen.age) / seen.usual_gain
     return np.where(seen.new | seen.owed | seen.pending_error, 1.0, own)
 
 
-BOOSTS: dict[str, Callable[[Evidence], Array]] = {
+BOOSTS: dict[str, Callable[[UrlEvidence], Array]] = {
     boost.__name__: boost
     for boost in (
         domain_quality,

@@ -19,8 +19,8 @@ def of_hosts(hosts: Array, sources: Array, trash: Array, rules: PolicyRules) -> 
     """Each host's part of its source's quota: half is shared equally, half by size and quality."""
     by_merit = np.minimum(_merit(hosts) / np.maximum(_merit(sources), 1e-9), 1)
     share = _EQUAL_PART / np.maximum(sources["hosts"], 1) + (1 - _EQUAL_PART) * by_merit
-    most = np.maximum(np.floor(rules.host_quota * (1 - trash)), 1)
-    return np.asarray(np.minimum(np.ceil(of_sources(trash, rules) * share), most))
+    limit = np.maximum(np.floor(rules.host_quota * (1 - trash)), 1)
+    return np.asarray(np.minimum(np.ceil(of_sources(trash, rules) * share), limit))
 
 
 def _merit(rows: Array) -> Array:
@@ -28,7 +28,7 @@ def _merit(rows: Array) -> Array:
 
 
 def at_once(sources: Array, trash: Array, rules: PolicyRules) -> Array:
-    """Slow start: a source is lent more as it shows more, so a farm is found out cheaply."""
+    """Slow start: a source gets more requests as it shows more, so a farm is found out cheaply."""
     strength = rules.strength("slow_start")
     if not strength:
         return np.full(len(sources), np.inf)

@@ -12,7 +12,7 @@ SUSPECT = 0.4
 CONDEMNED = 0.75
 """From here on, a source's URLs are not worth fetching."""
 
-MOST_LOCATED = 100
+MAX_LOCATED = 100
 """Addresses are counted in 64 bits, which tell no more apart than this."""
 
 
@@ -49,7 +49,7 @@ def _addresses(sources: Array) -> Array:
     free = 64 - np.bitwise_count(sources["addresses"]).astype(float)
     distinct = np.maximum(-64 * np.log(np.maximum(free, 0.5) / 64), 1)
     located = sources["located"]
-    known = np.minimum(located, MOST_LOCATED)
+    known = np.minimum(located, MAX_LOCATED)
     share = located / np.maximum(sources["referrers"], 1)
     return np.asarray(0.6 * ramp(known / distinct, 3, 12) * share)
 

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from crawler.urls.parameter_names import words_in_name
+from crawler.urls.parameters import words_in_name
 
 # Of analytics and advertising services, load balancers and CDNs. No site builds a page from these.
 _TRACKERS = re.compile(

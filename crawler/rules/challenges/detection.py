@@ -16,7 +16,7 @@ _FAR_SMALLER = 8
 _BODILESS = frozenset({204, 205, 304})
 
 
-class Kind(StrEnum):
+class PageKind(StrEnum):
     PAGE = "page"
     CHALLENGE = "challenge"
     SHELL = "shell"
@@ -24,8 +24,8 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True)
-class Judgement:
-    kind: Kind
+class PageVerdict:
+    kind: PageKind
     reason: str = ""
     template: str | None = None
     """The fingerprint of a page that may prove to be a challenge, and of the one that proves it."""
@@ -34,7 +34,7 @@ class Judgement:
 
 
 @dataclass(frozen=True)
-class Answer:
+class SeenResponse:
     url: str
     status: int
     headers: Mapping[str, Sequence[str]]
@@ -47,10 +47,10 @@ class Answer:
     """Whether the spider's `expect` selector matched; None if it has none."""
 
 
-_PAGE = Judgement(Kind.PAGE)
+_PAGE = PageVerdict(PageKind.PAGE)
 
 
-def judge(answer: Answer, memory: SiteMemory, floor: int = DEFAULT_FLOOR) -> Judgement:
+def judge(answer: SeenResponse, memory: SiteMemory, floor: int = DEFAULT_FLOOR) -> PageVerdict:
     """Judges an answer of any status, and teaches `memory` what it shows about its host."""
     page = _features(answer)
     if reason := _vendor(answer, page):
@@ -71,7 +71,7 @@ def judge(answer: Answer, memory: SiteMemory, floor: int = DEFAULT_FLOOR) -> Jud
     return judgement
 
 
-def judge_stand_in(answer: Answer) -> Judgement:
+def judge_stand_in(answer: SeenResponse) -> PageVerdict:
     """Judges what came in place of robots.txt or a sitemap, by the answer alone."""
     page = _features(answer)
     if reason := _vendor(answer, page):
@@ -79,11 +79,13 @@ def judge_stand_in(answer: Answer) -> Judgement:
     return _PAGE if page is None else _general(answer, page)
 
 
-def _judge_sparse(answer: Answer, page: Features, memory: SiteMemory, floor: int) -> Judgement:
+def _judge_sparse(
+    answer: SeenResponse, page: Features, memory: SiteMemory, floor: int
+) -> PageVerdict:
     if reason := generic_signs.refusal(page, answer.status):
         return _challenge(reason)
     if generic_signs.is_shell(page):
-        return Judgement(Kind.SHELL, "an empty app shell: it needs rendering")
+        return PageVerdict(PageKind.SHELL, "an empty app shell: it needs rendering")
     if answer.size < floor and not generic_signs.shows_content(page):
         return _challenge(f"{answer.size} bytes with no content, under the floor of {floor}")
     usual = memory.usual_size
@@ -98,26 +100,26 @@ def _judge_sparse(answer: Answer, page: Features, memory: SiteMemory, floor: int
         return _challenge(reason)
     memory.note_template(template, answer.url)
     if memory.is_proven(template):
-        return Judgement(Kind.CHALLENGE, reason, template, retract=True)
-    return Judgement(Kind.PAGE, template=template)
+        return PageVerdict(PageKind.CHALLENGE, reason, template, retract=True)
+    return PageVerdict(PageKind.PAGE, template=template)
 
 
-def _features(answer: Answer) -> Features | None:
+def _features(answer: SeenResponse) -> Features | None:
     if answer.page is None or answer.status in _BODILESS or answer.size > MAX_HTML_BYTES:
         return None
     return Features(answer.page)
 
 
-def _vendor(answer: Answer, page: Features | None) -> str | None:
+def _vendor(answer: SeenResponse, page: Features | None) -> str | None:
     return vendor_marks.in_headers(answer.status, answer.headers) or (
         vendor_marks.in_page(page) if page is not None and page.is_sparse else None
     )
 
 
-def _general(answer: Answer, page: Features) -> Judgement:
+def _general(answer: SeenResponse, page: Features) -> PageVerdict:
     reason = generic_signs.refusal(page, answer.status) if page.is_sparse else None
     return _challenge(reason) if reason else _PAGE
 
 
-def _challenge(reason: str) -> Judgement:
-    return Judgement(Kind.CHALLENGE, reason)
+def _challenge(reason: str) -> PageVerdict:
+    return PageVerdict(PageKind.CHALLENGE, reason)

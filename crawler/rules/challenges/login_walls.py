@@ -9,7 +9,7 @@ from crawler.urls.normalization import split
 
 # In characters outside the page's frame: a few labels, a notice, and a page of small print.
 _LABELS, _NOTICE, _SMALL_PRINT = 120, 400, 1500
-_MOST_FIELDS = 20
+_MAX_FIELDS = 20
 
 _FRAME = ("header", "nav", "aside", "footer", "[role=banner]", "[role=navigation]")
 _ON_THE_SIDE = ", ".join(
@@ -21,7 +21,7 @@ _ON_THE_SIDE = ", ".join(
     ]
 )
 _PASSWORD = "input[type=password i]"
-_ACCOUNT = "input[type=email i], input[autocomplete~=username i], input[name*=user i]"
+_RUN_RESULT = "input[type=email i], input[autocomplete~=username i], input[name*=user i]"
 
 _LOG_IN = (
     r"(?:log(?:ged)?|sign(?:ed)?)[ -]?[io]n|anmeld(?:en|ung)|einloggen|se connecter|connectez-vous"
@@ -59,7 +59,7 @@ def is_login_wall(page: Page, main_text: str, asked_for: str | None = None) -> b
     sent_here = asked_for is not None and _was_sent_to_log_in(asked_for, page.url)
     if len(main_text) > _SMALL_PRINT and not sent_here:
         return False
-    passwords = page.select(_PASSWORD)[:_MOST_FIELDS] if b"password" in page.lowered else []
+    passwords = page.select(_PASSWORD)[:_MAX_FIELDS] if b"password" in page.lowered else []
     asks = any(field.closest(_ON_THE_SIDE) is None for field in passwords)
     if asks and sent_here:
         return True
@@ -79,14 +79,14 @@ def is_login_wall(page: Page, main_text: str, asked_for: str | None = None) -> b
         return False
     if asks:
         return names_it or bool(_DEMAND.search(text)) or _is_bare_form(page, text)
-    if (so_titled and page.matches(f"{_PASSWORD}, {_ACCOUNT}")) or (sent_here and names_it):
+    if (so_titled and page.matches(f"{_PASSWORD}, {_RUN_RESULT}")) or (sent_here and names_it):
         return True
     return len(text) <= 2 * _LABELS and _DEMAND.search(text) is not None
 
 
 def _is_bare_form(page: Page, text: str) -> bool:
     """A very short article may stand beside a login box, too."""
-    articles = page.select("article, main")[:_MOST_FIELDS]
+    articles = page.select("article, main")[:_MAX_FIELDS]
     beside = any((a.text or "").strip() and not a.query_selector(_PASSWORD) for a in articles)
     return len(text) <= _LABELS and not beside
 

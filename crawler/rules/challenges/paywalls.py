@@ -17,7 +17,7 @@ _ITSELF = ("@graph", "mainentity", "mainentityofpage", "haspart")
 _ANSWERS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 _TIERS = "meta[property='article:content_tier' i], meta[name='article:content_tier' i]"
 _MARKS = f"{_TIERS}, script[type*='ld+json' i], [itemprop~={_FREE} i]"
-_MOST_MARKS = 200
+_MAX_MARKS = 200
 _DEEPEST = 8
 
 
@@ -26,7 +26,7 @@ def paywall_mark(page: Page) -> str | None:
     if _FREE.encode() not in page.lowered and b"content_tier" not in page.lowered:
         return None
     answers: list[bool | None] = []
-    for element in page.select(_MARKS)[:_MOST_MARKS]:
+    for element in page.select(_MARKS)[:_MAX_MARKS]:
         if element.tag == "script":
             answers += _in_json_ld(element.text or "")
         elif element.hasattr("itemprop"):

@@ -17,7 +17,9 @@ _WORTH_A_LOOK = 3
 
 
 def place_of(url: str) -> str:
-    """A gateway is one path, whatever the query that tells it where the visitor was going."""
+    """The target of a challenge redirect is one path, whatever the query that tells it where the
+    visitor was going.
+    """
     return normalise(url).partition("://")[2].partition("?")[0]
 
 
@@ -26,16 +28,16 @@ def place_mark(place: str) -> str:
     return digest(place, 8)
 
 
-class Gateways:
+class ChallengeRedirects:
     def __init__(self, challenging: Iterable[str] = ()) -> None:
         self._arrivals: OrderedDict[str, int] = OrderedDict.fromkeys(challenging, _SEVERAL)
         self._challenging = set(self._arrivals)
 
     @property
     def known(self) -> list[str]:
-        return sorted(filter(self.is_gateway, self._challenging))
+        return sorted(filter(self.leads_to_challenge, self._challenging))
 
-    def is_gateway(self, place: str) -> bool:
+    def leads_to_challenge(self, place: str) -> bool:
         return place in self._challenging and self._arrivals[place] >= _SEVERAL
 
     def is_worth_a_look(self, place: str) -> bool:

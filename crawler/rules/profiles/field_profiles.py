@@ -10,7 +10,7 @@ from random import Random
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from crawler.rules.profiles.quantiles import LONGEST_URL, Spread, few
+from crawler.rules.profiles.quantiles import MAX_URL_LENGTH, Spread, few
 from crawler.rules.profiles.statistics import design_effect
 
 MAX_FIELDS = 100
@@ -179,7 +179,7 @@ class Table:
         for label, count in top.items():
             if count * 5 >= len(values):
                 page = next(value.page for value in values if value.label == label)
-                one.top_examples[label] = urls[page][:LONGEST_URL]
+                one.top_examples[label] = urls[page][:MAX_URL_LENGTH]
         if numbers:
             one.text_examples = few(urls[v.page] for v in texts)
         if one.filled < self.rows:
@@ -234,7 +234,7 @@ class Table:
         }
         names = [name for name in texts if texts[name]][:3]
         return [
-            Excerpt(name, " ".join(value.start.split()), urls[value.page][:LONGEST_URL])
+            Excerpt(name, " ".join(value.start.split()), urls[value.page][:MAX_URL_LENGTH])
             for name in names
             for value in self._random.sample(
                 texts[name], min(len(texts[name]), _EXCERPTS // len(names))

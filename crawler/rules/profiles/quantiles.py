@@ -8,7 +8,7 @@ from operator import itemgetter
 
 STEPS = 20
 EXAMPLES = 2
-LONGEST_URL = 500
+MAX_URL_LENGTH = 500
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Spread:
 
 def few(urls: Iterable[str]) -> list[str]:
     """The first different ones."""
-    return [url[:LONGEST_URL] for url in dict.fromkeys(islice(urls, 50)) if url][:EXAMPLES]
+    return [url[:MAX_URL_LENGTH] for url in dict.fromkeys(islice(urls, 50)) if url][:EXAMPLES]
 
 
 def _short(value: float) -> float:

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from crawler.rules.retries import retry_after
 
 
-class Problem(Enum):
+class ProxyProblem(Enum):
     UNREACHABLE = auto()
     DENIED = auto()
     """It does not take our credentials or our account."""
@@ -22,7 +22,7 @@ class Problem(Enum):
 
 @dataclass(frozen=True, slots=True)
 class ProxyError:
-    problem: Problem
+    problem: ProxyProblem
     reason: str
     wait: float | None = None
     """What its Retry-After asks for."""
@@ -38,10 +38,10 @@ _NAME = re.compile(r"[\w/-]{1,60}", re.ASCII)
 # tinyproxy answers a wrong password with 401.
 _NOT_LET_IN = (401, 402, 407)
 _WORDS = {
-    Problem.DENIED: "the proxy refused our credentials",
-    Problem.BUSY: "the proxy is over a limit",
-    Problem.BANNED: "the proxy says that the site banned it",
-    Problem.FAILED: "the proxy gave an error of its own",
+    ProxyProblem.DENIED: "the proxy refused our credentials",
+    ProxyProblem.BUSY: "the proxy is over a limit",
+    ProxyProblem.BANNED: "the proxy says that the site banned it",
+    ProxyProblem.FAILED: "the proxy gave an error of its own",
 }
 
 
@@ -69,24 +69,26 @@ def proxy_error(
     return ProxyError(problem, f"{_WORDS[problem]} ({detail})", wait)
 
 
-def _by_zyte(name: str, status: int) -> Problem:
+def _by_zyte(name: str, status: int) -> ProxyProblem:
     if status in _NOT_LET_IN or "auth" in name or "suspended" in name:
-        return Problem.DENIED
+        return ProxyProblem.DENIED
     if status in (520, 521) or "banned" in name:
-        return Problem.BANNED
-    return Problem.BUSY if status in (429, 503) else Problem.FAILED
+        return ProxyProblem.BANNED
+    return ProxyProblem.BUSY if status in (429, 503) else ProxyProblem.FAILED
 
 
-def _plain(leg: Leg, status: int, headers: dict[str, str]) -> Problem | None:
+def _plain(leg: Leg, status: int, headers: dict[str, str]) -> ProxyProblem | None:
     if leg is Leg.TUNNELLED:
         return None
     surely = leg is Leg.CONNECT or status == 407
     if surely or headers.get("server", "").lower().startswith("tinyproxy"):
         if status in _NOT_LET_IN:
-            return Problem.DENIED
-        return Problem.BUSY if status == 429 else Problem.FAILED
+            return ProxyProblem.DENIED
+        return ProxyProblem.BUSY if status == 429 else ProxyProblem.FAILED
     # A site's own front end may send these too, so they never excuse us from backing off.
     marked = any(name in headers for name in _MARKS)
     return (
-        Problem.FAILED if marked or _PROXY_STATUS.search(headers.get("proxy-status", "")) else None
+        ProxyProblem.FAILED
+        if marked or _PROXY_STATUS.search(headers.get("proxy-status", ""))
+        else None
     )

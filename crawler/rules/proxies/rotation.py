@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from crawler.rules.proxies.errors import Problem, ProxyError
+from crawler.rules.proxies.errors import ProxyError, ProxyProblem
 from crawler.rules.retries import RetryRules
 from crawler.urls.proxy_urls import Proxy
 
-_FIRST_REST, _LONGEST_REST = 30.0, 600.0
-_LONGEST_WHEN_ALL_FAIL = 15.0
+_FIRST_REST, _MAX_REST = 30.0, 600.0
+_MAX_WHEN_ALL_FAIL = 15.0
 _SECOND_OPINIONS = 3
-_MOST_HOSTS = 10_000
-_SHOWN_UP = ProxyError(Problem.FAILED, "it could not fetch what another proxy could")
+_MAX_HOSTS = 10_000
+_SHOWN_UP = ProxyError(ProxyProblem.FAILED, "it could not fetch what another proxy could")
 
 
-class Blame(Enum):
+class Culprit(Enum):
     PROXY = auto()
     """The proxy rests, and the URL keeps its attempts."""
     UNKNOWN = auto()
@@ -41,7 +41,7 @@ class _Health:
 
 
 @dataclass(slots=True)
-class _Trail:
+class _HostHistory:
     """What one host has met."""
 
     turn: int
@@ -56,7 +56,7 @@ class Rotation:
         self._rules = rules
         self._proxies = list(dict.fromkeys(proxies))
         self._health = {proxy: _Health() for proxy in self._proxies}
-        self._trails: OrderedDict[str, _Trail] = OrderedDict()
+        self._trails: OrderedDict[str, _HostHistory] = OrderedDict()
         self._failing = 0
         self._hosts_seen = 0
 
@@ -114,31 +114,33 @@ class Rotation:
         trail = self._trail(host)
         trail.refused, trail.refused_at = proxy, now
 
-    def failed(self, host: str, proxy: Proxy, error: ProxyError, began: float, now: float) -> Blame:
+    def failed(
+        self, host: str, proxy: Proxy, error: ProxyError, began: float, now: float
+    ) -> Culprit:
         health, trail = self._health[proxy], self._trail(host)
         is_new = proxy not in trail.failed
         since = trail.failed.setdefault(proxy, now)
-        if error.problem is Problem.BANNED:
+        if error.problem is ProxyProblem.BANNED:
             del trail.failed[proxy]
             self.refused(host, proxy, now)
-            return Blame.HOST
-        if error.problem is Problem.FAILED and health.error is _SHOWN_UP:
+            return Culprit.HOST
+        if error.problem is ProxyProblem.FAILED and health.error is _SHOWN_UP:
             error = _SHOWN_UP
-        elif error.problem is Problem.FAILED:
+        elif error.problem is ProxyProblem.FAILED:
             in_doubt = sum(not self.is_failing(other) for other in trail.failed)
             untried = any(p not in trail.failed and self._ready_at(p) <= now for p in self._proxies)
             worth_it = is_new and untried and in_doubt <= _SECOND_OPINIONS
-            return Blame.UNKNOWN if worth_it else Blame.HOST
+            return Culprit.UNKNOWN if worth_it else Culprit.HOST
         works = health.answered_at > since and not health.failures
-        if works and error.problem is not Problem.UNREACHABLE:
+        if works and error.problem is not ProxyProblem.UNREACHABLE:
             # It has served other hosts meanwhile, so this is about the one.
-            patient = error.problem is Problem.BUSY and now - since <= self._rules.max_elapsed
-            return Blame.LIMIT if patient else Blame.HOST
+            patient = error.problem is ProxyProblem.BUSY and now - since <= self._rules.max_elapsed
+            return Culprit.LIMIT if patient else Culprit.HOST
         # The requests that were under way together are one failure.
         if began >= health.failed_at or not health.failures:
             self._rest(proxy, error, now)
         health.asked_until = max(health.asked_until, now + (error.wait or 0.0))
-        return Blame.PROXY
+        return Culprit.PROXY
 
     def hopeless(self, now: float) -> str | None:
         """Why to stop, if every proxy is failing and more waiting is no use."""
@@ -148,7 +150,9 @@ class Rotation:
         problems = {health.error.problem for health in every if health.error}
         has_worked = any(health.answered_at for health in every)
         # One that has worked may be restarting, and a limit passes. A wrong password stays wrong.
-        may_pass = Problem.BUSY in problems or (has_worked and problems != {Problem.DENIED})
+        may_pass = ProxyProblem.BUSY in problems or (
+            has_worked and problems != {ProxyProblem.DENIED}
+        )
         tried_enough = sum(health.failures for health in every) >= len(self) + self._rules.times
         waited = max(now, min(health.asked_until for health in every)) - max(h.since for h in every)
         if waited <= self._rules.max_elapsed and (may_pass or not tried_enough):
@@ -170,16 +174,16 @@ class Rotation:
         if not health.failures:
             return health.asked_until
         if self._failing < len(self):
-            rest = min(_FIRST_REST * 2 ** min(health.failures - 1, 10), _LONGEST_REST)
+            rest = min(_FIRST_REST * 2 ** min(health.failures - 1, 10), _MAX_REST)
         else:
-            rest = min(max(self._rules.backoff(health.failures, 0), 0.05), _LONGEST_WHEN_ALL_FAIL)
+            rest = min(max(self._rules.backoff(health.failures, 0), 0.05), _MAX_WHEN_ALL_FAIL)
         return max(health.asked_until, health.tried_at + rest)
 
-    def _trail(self, host: str) -> _Trail:
+    def _trail(self, host: str) -> _HostHistory:
         if host not in self._trails:
-            self._trails[host] = _Trail(self._hosts_seen)
+            self._trails[host] = _HostHistory(self._hosts_seen)
             self._hosts_seen += 1
-            if len(self._trails) > _MOST_HOSTS:
+            if len(self._trails) > _MAX_HOSTS:
                 self._trails.popitem(last=False)
         self._trails.move_to_end(host)
         return self._trails[host]

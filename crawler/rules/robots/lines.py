@@ -41,7 +41,7 @@ _TAG = re.compile(r"<[!?/A-Za-z][^<>]*+>")
 _ENTITY = re.compile(r"&#?\w{1,32};")
 
 
-class Line(NamedTuple):
+class Directive(NamedTuple):
     """One directive. Bytes of `value` that are not UTF-8 are held as surrogate escapes."""
 
     field: str
@@ -49,7 +49,7 @@ class Line(NamedTuple):
     written: str
 
 
-def read(body: bytes) -> list[Line] | None:
+def read(body: bytes) -> list[Directive] | None:
     """The directives in `body`, or None where it is an ordinary HTML page."""
     text = _decode(body[:MAX_BYTES])
     is_markup = _MARKUP.match(text) is not None
@@ -89,14 +89,14 @@ def _statements(text: str) -> Iterator[str]:
             yield written
 
 
-def _line(written: str) -> Line | None:
+def _line(written: str) -> Directive | None:
     field, value = _extract_directive(written) or ("", "")
     if field not in _FIELDS:
         return None
-    return Line(_FIELDS[field], value, printable(written))
+    return Directive(_FIELDS[field], value, printable(written))
 
 
-def _unwrap(markup: str) -> list[Line] | None:
+def _unwrap(markup: str) -> list[Directive] | None:
     text = _TAG.sub("\n", _INLINE_TAG.sub("", _UNSEEN.sub("", markup)))
     text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
     lines = []

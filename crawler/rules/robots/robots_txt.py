@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from crawler.rules.robots.lines import MAX_BYTES, Line, printable, read
+from crawler.rules.robots.lines import MAX_BYTES, Directive, printable, read
 from crawler.rules.robots.path_patterns import PathTable, path_of
 from crawler.rules.robots.usage_signals import Usage, content_signal, content_usage, merged
 
@@ -97,7 +97,7 @@ class Robots:
         return merged(usage for table in self._usage_tables for usage in table.longest(path))
 
 
-def _rule_table(lines: Iterable[Line]) -> PathTable[Decision]:
+def _rule_table(lines: Iterable[Directive]) -> PathTable[Decision]:
     return PathTable(
         (line.value, Decision(line.field == "allow", line.written))
         for line in lines
@@ -109,17 +109,17 @@ def _decision(rules: PathTable[Decision], path: str) -> Decision:
     return max(rules.longest(path), key=lambda decision: decision.allowed, default=_UNMENTIONED)
 
 
-def _training_tables(lines: list[Line]) -> list[tuple[list[str], PathTable[Decision]]]:
+def _training_tables(lines: list[Directive]) -> list[tuple[list[str], PathTable[Decision]]]:
     """Most sites give them all the same rules, and then one table serves."""
     agents = {_NAME_ENDS.split(ln.value.lower(), 1)[0] for ln in lines if ln.field == "user-agent"}
-    alike: dict[tuple[Line, ...], list[str]] = {}
+    alike: dict[tuple[Directive, ...], list[str]] = {}
     for name in TRAINING_CRAWLERS:
         if name.lower() in agents:
             alike.setdefault(tuple(_our_lines(lines, name)), []).append(name)
     return [(names, _rule_table(rules)) for rules, names in alike.items()]
 
 
-def _our_lines(lines: list[Line], token: str) -> list[Line]:
+def _our_lines(lines: list[Directive], token: str) -> list[Directive]:
     """The lines of every group that names `token`, or else of every group for `*` (§2.2.1)."""
     # A version or a remark may follow the token, but no more of a name.
     us = re.compile(re.escape(token) + r"(?![\w-])", re.IGNORECASE)
@@ -144,7 +144,7 @@ def _our_lines(lines: list[Line], token: str) -> list[Line]:
     return ours
 
 
-def _usage_tables(lines: list[Line]) -> list[PathTable[Usage]]:
+def _usage_tables(lines: list[Directive]) -> list[PathTable[Usage]]:
     """Of each table, the statements with the longest matching path apply."""
     signals = [(path, content_signal(text)) for path, text in _scoped(lines, "content-signal")]
     tables = [
@@ -157,7 +157,7 @@ def _usage_tables(lines: list[Line]) -> list[PathTable[Usage]]:
     return [PathTable(entries) for entries in tables if entries]
 
 
-def _scoped(lines: list[Line], field: str) -> Iterable[tuple[str, str]]:
+def _scoped(lines: list[Directive], field: str) -> Iterable[tuple[str, str]]:
     """Each such line's path pattern, which is empty where it has none, and its statement."""
     for line in lines:
         if line.field == field:

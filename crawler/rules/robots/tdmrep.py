@@ -32,7 +32,7 @@ def _rules(body: bytes) -> Iterator[tuple[str, bool | None]]:
         stated = json.loads(body.decode(json.detect_encoding(body), "replace"), strict=False)
     except (ValueError, RecursionError):
         return
-    # A lone rule, a quoted number and `true` are slips whose meaning is plain.
+    # A lone rule, a quoted number and `true` are mistakes whose meaning is plain.
     for rule in stated if isinstance(stated, list) else [stated]:
         if not isinstance(rule, dict) or not isinstance(location := rule.get("location"), str):
             continue

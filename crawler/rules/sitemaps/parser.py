@@ -38,7 +38,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]+")
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class SitemapEntry:
     """A page, or in an index another sitemap. `lastmod` is as the site wrote it."""
 
     url: str
@@ -61,7 +61,7 @@ class Sitemap:
                 break
         self.kind: str | None = _kind(head)
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[SitemapEntry]:
         if self.kind is None:
             return
         self.problem, self._misses = None, 0
@@ -121,7 +121,7 @@ class Sitemap:
         if not closed:
             self.problem = self.problem or "it is cut short"
 
-    def _listed(self) -> Iterator[Entry]:
+    def _listed(self) -> Iterator[SitemapEntry]:
         rest = ""
         for piece in self._text():
             data = rest + piece
@@ -134,11 +134,11 @@ class Sitemap:
         if self.problem is None:  # or else the last line may be half a URL
             yield from self._line_entries(rest)
 
-    def _line_entries(self, lines: str) -> Iterator[Entry]:
+    def _line_entries(self, lines: str) -> Iterator[SitemapEntry]:
         for match in _URL_LINE.finditer(lines):
             self._misses += 1
             if len(match[0]) <= MAX_TEXT and (url := _url(match[1].partition("\t")[0], self._url)):
-                yield Entry(url)
+                yield SitemapEntry(url)
 
 
 def _head(data: Iterator[bytes]) -> bytes:
@@ -176,7 +176,7 @@ def _kind(head: str) -> str | None:
     return "text" if not is_markup and _URL_LINE.search(head) else None
 
 
-def _sitemap_entries(stream: Iterable[Tag], base: str, is_index: bool) -> Iterator[Entry]:
+def _sitemap_entries(stream: Iterable[Tag], base: str, is_index: bool) -> Iterator[SitemapEntry]:
     """A field ends at the next tag and an entry at the next `loc`, so end tags are optional."""
     foreign = set(_EXTENSIONS)
     url = lastmod = None
@@ -184,7 +184,7 @@ def _sitemap_entries(stream: Iterable[Tag], base: str, is_index: bool) -> Iterat
     for tag in stream:
         if field == "loc":
             if url:
-                yield Entry(url, lastmod, is_index)
+                yield SitemapEntry(url, lastmod, is_index)
                 lastmod = None
             url = _url(_value(tag.text_before), base)
         elif field == "lastmod":
@@ -200,12 +200,12 @@ def _sitemap_entries(stream: Iterable[Tag], base: str, is_index: bool) -> Iterat
             continue
         elif tag.name in ("url", "sitemap"):
             if url:
-                yield Entry(url, lastmod, is_index)
+                yield SitemapEntry(url, lastmod, is_index)
             url, lastmod, aside = None, None, ""
         elif not (aside or tag.is_end or tag.is_empty):
             field = tag.name
     if url:
-        yield Entry(url, lastmod, is_index)
+        yield SitemapEntry(url, lastmod, is_index)
 
 
 def _extension_prefixes(root: Tag) -> set[str]:
@@ -216,7 +216,7 @@ def _extension_prefixes(root: Tag) -> set[str]:
     }
 
 
-def _feed_entries(stream: Iterable[Tag], base: str) -> Iterator[Entry]:
+def _feed_entries(stream: Iterable[Tag], base: str) -> Iterator[SitemapEntry]:
     item: dict[str, str] | None = None
     item_base = feed_base = base
     field = aside = prefix = ""
@@ -247,12 +247,14 @@ def _feed_entries(stream: Iterable[Tag], base: str) -> Iterator[Entry]:
     yield from _feed_entry(item or {}, item_base)
 
 
-def _feed_entry(item: dict[str, str], base: str) -> Iterator[Entry]:
+def _feed_entry(item: dict[str, str], base: str) -> Iterator[SitemapEntry]:
     for name in ("link", "href", "guid", "about"):
         text = _value(item.get(name, ""))
         # The last two only identify the item, so they are never relative addresses.
         if (name in ("link", "href") or _HTTP.match(text)) and (url := _url(text, base)):
-            yield Entry(url, next((_date(item[key]) for key in _FEED_DATES if key in item), None))
+            yield SitemapEntry(
+                url, next((_date(item[key]) for key in _FEED_DATES if key in item), None)
+            )
             return
 
 

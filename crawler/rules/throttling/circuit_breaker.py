@@ -23,9 +23,9 @@ class Outlook:
     untried: bool
     """A sitemap is waiting, or a page in a section that has had no bad page."""
 
-    def cannot_pass(self, least_success: float) -> bool:
+    def cannot_pass(self, min_success: float) -> bool:
         """Even if all its other pages succeed."""
-        return (self.expected - self.bad) / max(self.expected, 1) < least_success
+        return (self.expected - self.bad) / max(self.expected, 1) < min_success
 
 
 def section_of(url: str) -> str:
@@ -35,7 +35,7 @@ def section_of(url: str) -> str:
 
 
 @dataclass(slots=True)
-class Patience:
+class CircuitBreaker:
     """Counts the ways in which a host has let us down since it last gave a real answer."""
 
     challenges: int = 0
@@ -87,10 +87,10 @@ class Patience:
         due = max(_BAD_PAGES, self.weighed_at + _BAD_PAGES_BETWEEN_LOOKS)
         return self.ran_out is None and self.bad_pages >= due
 
-    def weigh(self, outlook: Outlook, least_success: float) -> None:
+    def weigh(self, outlook: Outlook, min_success: float) -> None:
         """Runs out if the source is lost whatever its other pages do."""
         self.weighed_at = self.bad_pages
-        if self.bad_pages < _BAD_PAGES or not outlook.cannot_pass(least_success):
+        if self.bad_pages < _BAD_PAGES or not outlook.cannot_pass(min_success):
             return
         # What waits outside a closed section may lead to enough good pages to make up for it.
         confined = outlook.untried and outlook.bad_sections < _MANY_SECTIONS

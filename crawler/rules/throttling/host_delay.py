@@ -87,8 +87,8 @@ class Pace:
 
     def erred(self, rules: PaceRules) -> None:
         """An error may be one page's own, so errors alone never slow a host to a crawl."""
-        most = min(max(rules.step, 2 * self._calm_gap(rules)), rules.max_delay)
-        self.slowdown = max(self.slowdown, min(self._doubled(rules), most))
+        limit = min(max(rules.step, 2 * self._calm_gap(rules)), rules.max_delay)
+        self.slowdown = max(self.slowdown, min(self._doubled(rules), limit))
 
     def pause(self, until: float, *, asked_until: float = 0.0) -> None:
         self.paused_until = max(self.paused_until, until)

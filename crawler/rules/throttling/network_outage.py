@@ -3,13 +3,13 @@
 from collections import OrderedDict
 
 _WITNESSES = 8
-_MOST_SUSPECTS = 50_000
+_MAX_SUSPECTS = 50_000
 _DOUBT = 5.0
 FIRST_WAIT = 0.5
-_LONGEST_WAIT = 15.0
+_MAX_WAIT = 15.0
 
 
-class Outage:
+class OutageDetector:
     """The hosts that answered last are the witnesses: if most fall silent at once, it is us."""
 
     def __init__(self) -> None:
@@ -37,7 +37,7 @@ class Outage:
         if len(self._witnesses) > _WITNESSES:
             self._witnesses.popitem(last=False)
         # The network works, so a host that stays silent from now on has only itself to blame.
-        if len(self._suspects) < _MOST_SUSPECTS:
+        if len(self._suspects) < _MAX_SUSPECTS:
             self._suspects |= self._silent
         self._suspects.discard(host)
         self._silent.clear()
@@ -54,5 +54,5 @@ class Outage:
         if not (plainly_ours or most_are_silent or self.since is not None):
             return False
         self.since = now if self.since is None else self.since
-        self.paused_until = now + min(max(FIRST_WAIT, (now - self.since) / 2), _LONGEST_WAIT)
+        self.paused_until = now + min(max(FIRST_WAIT, (now - self.since) / 2), _MAX_WAIT)
         return True

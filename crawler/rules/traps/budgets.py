@@ -11,7 +11,7 @@ from enum import StrEnum
 from typing import Self
 from zlib import crc32
 
-from crawler.rules.traps.novelty import Finding
+from crawler.rules.traps.novelty import Novelty
 from crawler.rules.traps.url_patterns import Shape, shape_of
 
 # Pages in a row without news. Of one pattern:
@@ -24,14 +24,14 @@ _SECTION = 96
 
 _FRUITFUL, _LAPSE = 5, 8
 _TRIAL = 3
-_MOST_BUDGETS = 64
-_MOST_PIECES = 400
+_MAX_BUDGETS = 64
+_MAX_PIECES = 400
 _ANY_VALUE = 32
 _WARY = 24
-_MOST_PROBES, _MOST_PARENTS, _MOST_SECTION_PROBES = 32, 8, 6
+_MAX_PROBES, _MAX_PARENTS, _MAX_SECTION_PROBES = 32, 8, 6
 
 
-class Kind(StrEnum):
+class BudgetKind(StrEnum):
     LINKED = "linked"
     BRED = "bred"
     SECTION = "section"
@@ -75,7 +75,7 @@ class Candidate:
 
 
 @dataclass(slots=True)
-class Budget:
+class TrapBudget:
     kind: str
     name: str
     section: str
@@ -103,28 +103,28 @@ class Budget:
             self.spent = self.cut = self.probed_at = self.probes = self.parents = 0
 
 
-_STORED = [each.name for each in fields(Budget)]
+_STORED = [each.name for each in fields(TrapBudget)]
 
 
 @dataclass(frozen=True, slots=True)
 class Ruling:
     """On a URL whose budget is spent."""
 
-    budget: Budget
+    budget: TrapBudget
     probe: bool
     """It is fetched all the same, in case the pattern has come to honest pages."""
     tag: str
     """Shared by the cut URLs that one find would bring back."""
 
 
-class Ledger:
+class SourceBudgets:
     """One source's budgets in one run."""
 
     def __init__(self) -> None:
-        self._budgets: dict[tuple[str, str], Budget] = {}
+        self._budgets: dict[tuple[str, str], TrapBudget] = {}
         self.changed = False
 
-    def __iter__(self) -> Iterator[Budget]:
+    def __iter__(self) -> Iterator[TrapBudget]:
         return iter(self._budgets.values())
 
     def candidate(self, url: str, lineage: Lineage, parent: int | None) -> Candidate:
@@ -132,14 +132,16 @@ class Ledger:
 
     def placed(self, shape: Shape, lineage: Lineage, parent: int | None) -> Candidate:
         """Sections that never had news count as one, or a trap could invent them without end."""
-        proven = (Kind.SECTION, shape.section) in self._budgets
+        proven = (BudgetKind.SECTION, shape.section) in self._budgets
         own = shape.section if proven else f"{shape.section.partition('/')[0]}/…"
         return Candidate(
             shape, lineage, parent, shape.section if shape.session else lineage.section or own
         )
 
     def fruitful(self, pattern: str) -> bool:
-        found = [self._budgets.get((kind, pattern)) for kind in (Kind.LINKED, Kind.BRED)]
+        found = [
+            self._budgets.get((kind, pattern)) for kind in (BudgetKind.LINKED, BudgetKind.BRED)
+        ]
         budgets = [budget for budget in found if budget]
         return sum(b.news for b in budgets) >= _FRUITFUL and all(b.spent < _LAPSE for b in budgets)
 
@@ -151,17 +153,17 @@ class Ledger:
             return Ruling(budget, False, _tag(url.section))
         if self._tries_parent(budget, url):
             return Ruling(budget, True, "")
-        most, least_gap = (
-            (_MOST_SECTION_PROBES, 128) if budget.kind == Kind.SECTION else (_MOST_PROBES, 16)
+        limit, min_gap = (
+            (_MAX_SECTION_PROBES, 128) if budget.kind == BudgetKind.SECTION else (_MAX_PROBES, 16)
         )
-        due = budget.cut - budget.probed_at >= max(least_gap, budget.cut // 6)
-        return Ruling(budget, due and budget.probes < most, _tag(budget.name, budget.probes))
+        due = budget.cut - budget.probed_at >= max(min_gap, budget.cut // 6)
+        return Ruling(budget, due and budget.probes < limit, _tag(budget.name, budget.probes))
 
     def enforce(self, url: Candidate, ruling: Ruling) -> None:
         """The URL has been cut, or sent as a probe."""
         budget, self.changed = ruling.budget, True
         if url.bred:
-            if section := self._budgets.get((Kind.SECTION, url.section)):
+            if section := self._budgets.get((BudgetKind.SECTION, url.section)):
                 section.owes = True
             return
         budget.parent = url.parent
@@ -172,28 +174,30 @@ class Ledger:
         else:
             budget.parents += 1
 
-    def record(self, url: Candidate, finding: Finding, probe: Ruling | None = None) -> str | None:
+    def record(self, url: Candidate, finding: Novelty, probe: Ruling | None = None) -> str | None:
         """Returns the tag of the cut URLs that now deserve another chance, if any do."""
-        if probe is not None and finding is not Finding.REPEAT:
+        if probe is not None and finding is not Novelty.REPEAT:
             self._credit(url)
             probe.budget.renew()
             return probe.tag
-        if finding in (Finding.NEWS, Finding.LISTING):
+        if finding in (Novelty.NEWS, Novelty.LISTING):
             return self._credit(url)
-        if finding is Finding.REPEAT or url.bred:
+        if finding is Novelty.REPEAT or url.bred:
             self._charge(url)
         # A page with news can name only so many pages. It takes breeding to make them endless.
-        elif (section := self._budget(Kind.SECTION, url.section, url)).spent < _PATTERN // 2:
+        elif (section := self._budget(BudgetKind.SECTION, url.section, url)).spent < _PATTERN // 2:
             section.spent, self.changed = section.spent + 1, True
         return None
 
     def redirected(self, url: Candidate, *, again: bool, elsewhere: bool) -> None:
         """`again`: another URL led to the same target. `elsewhere`: that has another pattern."""
-        own = self._budgets.get((Kind.BRED if url.bred else Kind.LINKED, url.shape.pattern))
+        own = self._budgets.get(
+            (BudgetKind.BRED if url.bred else BudgetKind.LINKED, url.shape.pattern)
+        )
         if again:
             self._charge(url)
         elif elsewhere and own and own.spent:
-            if section := self._budgets.get((Kind.SECTION, url.section)):
+            if section := self._budgets.get((BudgetKind.SECTION, url.section)):
                 section.spent = max(section.spent - own.spent, 0)
             own.renew()
             self.changed = True
@@ -206,7 +210,7 @@ class Ledger:
     def from_json(cls, text: str | None) -> Self:
         ledger = cls()
         for values in json.loads(text or "[]"):
-            ledger._budgets[values["kind"], values["name"]] = Budget(**values)
+            ledger._budgets[values["kind"], values["name"]] = TrapBudget(**values)
         return ledger
 
     def grow_wary(self) -> None:
@@ -214,16 +218,18 @@ class Ledger:
         for budget in self:
             budget.wary = _WARY if budget.spent >= _LAPSE else 0
 
-    def _spent(self, url: Candidate, under_way: int) -> Budget | None:
+    def _spent(self, url: Candidate, under_way: int) -> TrapBudget | None:
         pattern = url.shape.pattern
-        linked, bred = (self._budgets.get((kind, pattern)) for kind in (Kind.LINKED, Kind.BRED))
+        linked, bred = (
+            self._budgets.get((kind, pattern)) for kind in (BudgetKind.LINKED, BudgetKind.BRED)
+        )
         own, other = (bred, linked) if url.bred else (linked, bred)
         limit = _FIRST_GENERATION if url.lineage.generation == 1 else _PATTERN
         if other and other.spent >= _PATTERN:
             limit = _BESIDE_A_TRAP
         if own and own.spent and own.spent + under_way >= limit:
             return own
-        section = self._budgets.get((Kind.SECTION, url.section))
+        section = self._budgets.get((BudgetKind.SECTION, url.section))
         if not (section and section.spent) or (spent := section.spent + under_way) < _RECOMBINED:
             return None
         if self.fruitful(pattern):
@@ -239,17 +245,19 @@ class Ledger:
         on_trial = url.bred and url.shape.plain and (own is None or own.spent < _TRIAL)
         return section if not on_trial and _recombines(section, url.shape) else None
 
-    def _tries_parent(self, budget: Budget, url: Candidate) -> bool:
-        other = budget.kind == Kind.LINKED and url.parent != budget.parent
-        return other and budget.parents < _MOST_PARENTS
+    def _tries_parent(self, budget: TrapBudget, url: Candidate) -> bool:
+        other = budget.kind == BudgetKind.LINKED and url.parent != budget.parent
+        return other and budget.parents < _MAX_PARENTS
 
     def _charge(self, url: Candidate) -> None:
-        section = self._budget(Kind.SECTION, url.section, url)
-        own = self._budget(Kind.BRED if url.bred else Kind.LINKED, url.shape.pattern, url)
+        section = self._budget(BudgetKind.SECTION, url.section, url)
+        own = self._budget(
+            BudgetKind.BRED if url.bred else BudgetKind.LINKED, url.shape.pattern, url
+        )
         for budget in (section, own):
             budget.spent, budget.barren = budget.spent + 1, budget.barren + 1
             budget.wary = max(budget.wary - 1, 0)
-        room = _MOST_PIECES - sum(map(len, section.pieces.values()))
+        room = _MAX_PIECES - sum(map(len, section.pieces.values()))
         for slot, mark in _marks(url.shape)[: max(room, 0)]:
             known = section.pieces.setdefault(slot, [])
             if mark not in known and len(known) < _ANY_VALUE:
@@ -260,13 +268,16 @@ class Ledger:
         # Honest pages that run beside a trap must not keep it alive, so only a find renews more
         # than its own pattern.
         find = not self.fruitful(url.shape.pattern)
-        own = self._budget(Kind.BRED if url.bred else Kind.LINKED, url.shape.pattern, url)
-        section = self._budgets.get((Kind.SECTION, url.section))
-        self._budget(Kind.SECTION, url.shape.section, url)
+        own = self._budget(
+            BudgetKind.BRED if url.bred else BudgetKind.LINKED, url.shape.pattern, url
+        )
+        section = self._budgets.get((BudgetKind.SECTION, url.section))
+        self._budget(BudgetKind.SECTION, url.shape.section, url)
         renewed, tag = [own], None
         if url.bred:
             parents = [
-                self._budgets.get((k, url.lineage.pattern)) for k in (Kind.LINKED, Kind.BRED)
+                self._budgets.get((k, url.lineage.pattern))
+                for k in (BudgetKind.LINKED, BudgetKind.BRED)
             ]
             renewed += [budget for budget in parents if budget and budget is not own]
         # Below two levels without news: a new kind of page, or one that keeps bringing news.
@@ -287,22 +298,22 @@ class Ledger:
             budget.wary = max(budget.wary - 1, 0)
         return tag
 
-    def _budget(self, kind: Kind, name: str, url: Candidate) -> Budget:
+    def _budget(self, kind: BudgetKind, name: str, url: Candidate) -> TrapBudget:
         """Past the bound, the one goes that has least to tell, and of those the longest unused."""
-        home = name if kind is Kind.SECTION else url.section
-        budget = self._budgets.pop((kind, name), None) or Budget(kind, name, home)
-        if len(self._budgets) >= _MOST_BUDGETS:
+        home = name if kind is BudgetKind.SECTION else url.section
+        budget = self._budgets.pop((kind, name), None) or TrapBudget(kind, name, home)
+        if len(self._budgets) >= _MAX_BUDGETS:
             least = min(self, key=lambda b: (b.spent >= _LAPSE, b.news >= _FRUITFUL, b.spent))
             del self._budgets[least.kind, least.name]
         self._budgets[kind, name] = budget
         return budget
 
 
-def heritage(url: Candidate, finding: Finding) -> Lineage | None:
+def heritage(url: Candidate, finding: Novelty) -> Lineage | None:
     """What the page hands down."""
-    if finding is Finding.NEWS:
+    if finding is Novelty.NEWS:
         return None
-    if finding is Finding.LISTING:
+    if finding is Novelty.LISTING:
         return Lineage(0, url.steps, url.shape.pattern)
     return Lineage(url.lineage.generation + 1, url.steps, url.shape.pattern, url.section)
 
@@ -321,7 +332,7 @@ def _marks(shape: Shape) -> list[tuple[str, int]]:
     return path + [(f"{_hash(piece.slot):x}", _hash(piece.form)) for piece in shape.query]
 
 
-def _recombines(section: Budget, shape: Shape) -> bool:
+def _recombines(section: TrapBudget, shape: Shape) -> bool:
     """Whether each piece has been in a URL without news, or its slot has held anything at all."""
     known = {mark for marks in section.pieces.values() for mark in marks}
     return all(
@@ -331,5 +342,5 @@ def _recombines(section: Budget, shape: Shape) -> bool:
     )
 
 
-def _takes_anything(section: Budget, slot: str) -> bool:
+def _takes_anything(section: TrapBudget, slot: str) -> bool:
     return len(section.pieces.get(slot, ())) >= _ANY_VALUE

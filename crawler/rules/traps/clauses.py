@@ -7,10 +7,10 @@ from itertools import pairwise
 from crawler.extract.values.month_names import month_words
 from crawler.rules.traps.url_patterns import looks_random
 
-_LONGEST_CLAUSE = 2000
+_MAX_CLAUSE = 2000
 
 _CLAUSE = re.compile(
-    r"(?:[^.,;!?|•·。、]|[.,](?=\S|\s\d{4}\b)|[?;](?=\S))" + f"{{1,{_LONGEST_CLAUSE}}}+"
+    r"(?:[^.,;!?|•·。、]|[.,](?=\S|\s\d{4}\b)|[?;](?=\S))" + f"{{1,{_MAX_CLAUSE}}}+"
 )
 _WORD = re.compile(r"[^\W_]+")
 _TOKEN = re.compile(r"[\w+=-]{6,}")

@@ -21,10 +21,10 @@ from crawler.rules.traps.clauses import (
 from crawler.rules.traps.seen_text import Seen
 from crawler.rules.traps.url_patterns import shape_of
 
-_FIRST_LINES, _MOST_LINES = 80, 5000
+_FIRST_LINES, _MAX_LINES = 80, 5000
 # A page with more clauses to weigh than this is given the benefit of the doubt.
-_MOST_CLAUSES = 2000
-_MOST_LINKS = 500
+_MAX_CLAUSES = 2000
+_MAX_LINKS = 500
 # In words. Up to here a clause may be a link's label; from there on, a row of them.
 _LABEL, _ROW = 8, 3
 _ENOUGH = 12
@@ -32,7 +32,7 @@ _MANY_CODES = 6
 _LONG_LINE, _SHORT_PAGE = 60, 1000
 # Combinations of facets are paged too, but seldom this far.
 _LONG_LIST = 12
-_MOST_HTML = 300_000
+_MAX_HTML = 300_000
 # Selecting these from the tree costs ten times as much.
 _INLINE = re.compile(r">([^<>]{1,200}+)</(?:a|span|option|button|b|strong|em)>", re.IGNORECASE)
 _CURRENCY = re.compile(r"[$€£¥₹]|\b(?:USD|EUR|GBP|CHF)\b")
@@ -42,7 +42,7 @@ _YEAR = re.compile(r"(?:19|20|21)\d\d")
 _PLACE_IN_LIST = re.compile(r"\b(\d{1,4}) ?(?:of|/|von|de|sur|di|van) ?(\d{1,4})\b")
 
 
-class Finding(Enum):
+class Novelty(Enum):
     NEWS = auto()
     LISTING = auto()
     """What it lists was seen elsewhere, but on no earlier page of its list."""
@@ -52,7 +52,7 @@ class Finding(Enum):
 
 
 @dataclass(frozen=True)
-class Content:
+class PageSketch:
     """A page as the rule sees it."""
 
     url: str
@@ -64,11 +64,11 @@ class Content:
     """Asked only where the text leaves a doubt."""
 
 
-class Reading:
+class NoveltyCheck:
     """`fruitful` says of a pattern whether its pages have been bringing news."""
 
     def __init__(
-        self, seen: Seen, source: str, page: Content, fruitful: Callable[[str], bool]
+        self, seen: Seen, source: str, page: PageSketch, fruitful: Callable[[str], bool]
     ) -> None:
         self._seen, self._source, self._page, self._fruitful = seen, source, page, fruitful
         self._shape = shape_of(page.url)
@@ -82,9 +82,9 @@ class Reading:
 
     @cached_property
     def _lines(self) -> list[str]:
-        return [self._page.title, *filter(None, self._page.text.split("\n", _MOST_LINES))]
+        return [self._page.title, *filter(None, self._page.text.split("\n", _MAX_LINES))]
 
-    def finding(self, steps: int) -> Finding:
+    def finding(self, steps: int) -> Novelty:
         """`steps` is how many pages of its pattern led to it, each linking to the next."""
         shape, page = self._shape, self._page
         names = self._new_names()
@@ -99,21 +99,21 @@ class Reading:
             lines, numbers = lines + rest, numbers | more
         missing = len(page.text) < _SHORT_PAGE and says_not_found(self._head[:3])
         if worded and not (missing and self._is_an_error_page()):
-            return Finding.NEWS
+            return Novelty.NEWS
         if missing or shape.session or shape.loops:
-            return Finding.REPEAT
+            return Novelty.REPEAT
         if len(numbers) > 1 or self._has_codes(lines):
-            return Finding.NEWS
-        if any(map(self._leads_to_news, page.leads[:_MOST_LINKS])):
-            return Finding.NEWS
+            return Novelty.NEWS
+        if any(map(self._leads_to_news, page.leads[:_MAX_LINKS])):
+            return Novelty.NEWS
         may_be_named = names and not (shape.dated or self._offers_to_narrow())
-        by_name = self._by_name(names, numbers) if may_be_named else Finding.REPEAT
+        by_name = self._by_name(names, numbers) if may_be_named else Novelty.REPEAT
         paged = (shape.plain and shape.numbered) or steps >= _LONG_LIST
-        if by_name is not Finding.NEWS and paged and self._lists_more(is_a_copy):
-            return Finding.LISTING
+        if by_name is not Novelty.NEWS and paged and self._lists_more(is_a_copy):
+            return Novelty.LISTING
         return by_name
 
-    def _by_name(self, names: Collection[str], numbers: Collection[str]) -> Finding:
+    def _by_name(self, names: Collection[str], numbers: Collection[str]) -> Novelty:
         """For a page with no new wording, whose URL has a piece that is new."""
         headed, title = self._is_called(names, self._lines[:2]), self._own_title()
         if len(self._shape.query) <= 1 and (
@@ -121,9 +121,9 @@ class Reading:
             or (headed and not self._page.leads)
             or (self._is_called(names, self._lines) and self._is_a_record(names))
         ):
-            return Finding.NEWS
+            return Novelty.NEWS
         priced = numbers and _CURRENCY.search(self._page.text, 0, _SHORT_PAGE)
-        return Finding.NAME if headed or title or priced else Finding.REPEAT
+        return Novelty.NAME if headed or title or priced else Novelty.REPEAT
 
     def _offers_to_narrow(self) -> bool:
         """Whether it links to URLs like its own but for one more choice, as a facet does."""
@@ -153,7 +153,7 @@ class Reading:
             # A line that is partly known is read to its end, or it would be news bit by bit.
             known = False
             for words in self._clauses([line]):
-                if (count := count + 1) > _MOST_CLAUSES:
+                if (count := count + 1) > _MAX_CLAUSES:
                     return True, numbers
                 if not self._is_new("clause", text := " ".join(words)):
                     known = True
@@ -202,18 +202,18 @@ class Reading:
 
     @cached_property
     def _labels(self) -> list[str]:
-        html = self._page.html.html[:_MOST_HTML] if self._page.html else ""
+        html = self._page.html.html[:_MAX_HTML] if self._page.html else ""
         labels = {" ".join(unescape(text).split()) for text in set(_INLINE.findall(html))}
-        return sorted(labels - {""}, key=lambda label: (-len(label), label))[:_MOST_LINKS]
+        return sorted(labels - {""}, key=lambda label: (-len(label), label))[:_MAX_LINKS]
 
     @property
     def _links(self) -> list[str]:
-        return self._page.html.links[:_MOST_LINKS] if self._page.html else []
+        return self._page.html.links[:_MAX_LINKS] if self._page.html else []
 
     @cached_property
     def _link_echoes(self) -> set[str]:
         """A label that only spells out its link is news if the page behind it proves to be."""
-        urls = (*self._page.leads[:_MOST_LINKS], *self._neighbours())
+        urls = (*self._page.leads[:_MAX_LINKS], *self._neighbours())
         return {word for url in urls for word in words_of(url.split("/", 3)[-1][-200:])}
 
     def _neighbours(self) -> Iterator[str]:
@@ -226,7 +226,7 @@ class Reading:
 
     @cached_property
     def _gist(self) -> frozenset[str]:
-        found = islice(self._clauses(self._lines), _MOST_CLAUSES)
+        found = islice(self._clauses(self._lines), _MAX_CLAUSES)
         return frozenset(" ".join(words) for words in found)
 
     def _is_an_error_page(self) -> bool:
@@ -277,7 +277,7 @@ class Reading:
     def _numbers_its_entries(self, names: set[str]) -> bool:
         """As page 17 may list the posts 17.1, 17.2 and 17.3."""
         parts = (part for line in self._lines[1:] for part in clauses(line))
-        lines = {" ".join(steady_words(part[:200])) for part in islice(parts, _MOST_LINKS)}
+        lines = {" ".join(steady_words(part[:200])) for part in islice(parts, _MAX_LINKS)}
         entries = [_wording(line) for line in lines if not names.isdisjoint(line.split())]
         return any(wording and times > 1 for wording, times in Counter(entries).items())
 

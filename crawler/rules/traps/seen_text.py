@@ -15,7 +15,7 @@ _WORDS = 2**20
 
 class Seen:
     def __init__(self, marks: int = _MARKS, words: int = _WORDS) -> None:
-        self._most_marks, self._words = marks, words
+        self._max_marks, self._words = marks, words
         self._young: dict[int, int] = {}
         self._old: dict[int, int] = {}
         self._filters: list[array[int]] = []
@@ -52,7 +52,7 @@ class Seen:
     def _swap(self, key: int, value: int) -> int | None:
         if (before := self._young.get(key)) is None:
             before = self._old.get(key)
-            if len(self._young) >= self._most_marks:
+            if len(self._young) >= self._max_marks:
                 self._old, self._young = self._young, {}
         self._young[key] = value
         return before

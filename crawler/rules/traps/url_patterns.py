@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import unquote_plus
 
-_LONGEST_URL = 2000
-_LONGEST_NAME = 40
+_MAX_URL = 2000
+_MAX_NAME = 40
 _SHOWN_PIECES = 8
 _DEEPEST = 12
 
@@ -109,7 +109,7 @@ def _starts_randomly(start: str) -> bool:
 @lru_cache(maxsize=2048)
 def shape_of(url: str) -> Shape:
     """For an absolute URL. No value of its query reaches the pattern or the section."""
-    address, _, parameters = url[:_LONGEST_URL].partition("#")[0].partition("?")
+    address, _, parameters = url[:_MAX_URL].partition("#")[0].partition("?")
     host, *segments = address.partition("://")[2].split("/")
     host = host.rpartition("@")[2].removeprefix("www.")
     values = [unquote_plus(segment) for segment in segments if segment]
@@ -146,9 +146,7 @@ def _piece(slot: str, value: str) -> Piece:
     stem = _EXTENSION.sub("", value)
     if _NUMBER.fullmatch(stem):
         form = "{n}"
-    elif len(stem) > _LONGEST_NAME or (
-        looks_random(stem) and not (stem.isalpha() and stem.islower())
-    ):
+    elif len(stem) > _MAX_NAME or (looks_random(stem) and not (stem.isalpha() and stem.islower())):
         # A slug with a model number in it is still a slug.
         form = "*" if sum(word.isalpha() for word in stem.split("-")) > 1 else "{id}"
     else:

@@ -5,7 +5,7 @@ The values are gone, so those keys cannot be worked out anew. These names must n
 
 from crawler.redaction.named_values import Field, blank_body, blank_url
 from crawler.urls.normalization import request_key
-from crawler.urls.parameter_names import words_in_name
+from crawler.urls.parameters import words_in_name
 
 _ENDINGS = tuple(
     """

@@ -85,6 +85,8 @@ class Responses(Protocol):
 
 
 class Archive:
+    """Reads responses back from the spool or the WARC files, by key or by record id."""
+
     def __init__(self, database: Database, folder: Folder) -> None:
         self._database = database
         self._folder = folder
@@ -116,7 +118,7 @@ class Archive:
         with self._database.read() as db:
             return sessions_with(db, record)
 
-    def urls_of(self, job: str, after: int, most: int = 1000) -> dict[int, str]:
+    def urls_of(self, job: str, after: int, limit: int = 1000) -> dict[int, str]:
         """Some of the pages that the job's runs have archived, by a number to go on from."""
         query = (
             select(exchanges.c.id, exchanges.c.url)
@@ -125,7 +127,7 @@ class Archive:
             .where(exchanges.c.id > after, pages.c.counted)
         )
         with self._database.read() as db:
-            return dict(db.execute(query.order_by(exchanges.c.id).limit(most)).tuples().all())
+            return dict(db.execute(query.order_by(exchanges.c.id).limit(limit)).tuples().all())
 
     def _read(self, record: str, check: Row[Any] | None) -> Archived:
         with self._database.read() as db:

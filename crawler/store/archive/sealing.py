@@ -69,8 +69,8 @@ class Sealing:
             query = placed(items, *items.c["spider", "source", "at", "state"])
             for row in db.execute(query.where(items.c.file == self._spool).order_by(items.c.id)):
                 invalid = row.state == ItemState.INVALID
-                shelf, stem = ("aside", f"invalid-{name}") if invalid else ("held", name)
-                path = items_path(shelf, row.spider, row.source, day(row.at), stem)
+                top, stem = ("aside", f"invalid-{name}") if invalid else ("held", name)
+                path = items_path(top, row.spider, row.source, day(row.at), stem)
                 unpublished[path].append(row)
         return deque(
             [
@@ -90,8 +90,8 @@ class Sealer:
         folder: Folder,
         worker: str,
         scratch: Path,
-        most_bytes: int,
-        most_age: float,
+        max_bytes: int,
+        max_age: float,
     ) -> None:
         self._database, self._folder, self._worker, self._scratch = (
             database,
@@ -99,7 +99,7 @@ class Sealer:
             worker,
             scratch,
         )
-        self._most_bytes, self._most_age = most_bytes, most_age
+        self._max_bytes, self._max_age = max_bytes, max_age
         self._sealings: dict[int, Sealing] = {}
         self._spool: Spool | None = None
         self._opened = 0
@@ -112,8 +112,8 @@ class Sealer:
     def has_work(self) -> bool:
         if self._sealings or (spool := self._spool) is None:
             return self.has_begun
-        too_old = time.time() - spool.opened_at >= self._most_age
-        return spool.length >= (1 if too_old else self._most_bytes)
+        too_old = time.time() - spool.opened_at >= self._max_age
+        return spool.length >= (1 if too_old else self._max_bytes)
 
     def spool(self) -> Spool:
         if self._spool is None:

@@ -37,7 +37,7 @@ from crawler.store.inventory import LOST, missing, write_stamp
 
 logger = logging.getLogger(__name__)
 
-_MOST_OPEN = 64
+_MAX_OPEN = 64
 # Errors that are one file's. Any other, such as too many open files, is the whole process's.
 _OF_THE_FILE = (errno.EACCES, errno.EIO, errno.EISDIR, errno.ELOOP, errno.ENOTDIR, errno.EBADMSG)
 _NEW_FILE = insert(files).returning(files.c.id)
@@ -117,7 +117,7 @@ def unpack(data: bytes) -> bytes:
 
 
 def placed(table: Table, *columns: Any) -> Select[Any]:
-    """Selects rows of the index with what `Reader.read` needs."""
+    """Selects rows of the index with what `SegmentReader.read` needs."""
     place = (table.c.id, table.c.file, files.c.path, table.c.position, table.c.length)
     return select(*place, *columns).join_from(table, files, table.c.file == files.c.id)
 
@@ -131,7 +131,7 @@ class Placed(Protocol):
     def length(self) -> int: ...
 
 
-class Reader:
+class SegmentReader:
     """Keeps the last files open, since rows mostly come from a few sources at a time."""
 
     def __init__(self, folder: Folder) -> None:
@@ -145,7 +145,7 @@ class Reader:
         try:
             file = self._open.pop(row.path, None) or self._files.open(row.path)
             self._open[row.path] = file
-            if len(self._open) > _MOST_OPEN:
+            if len(self._open) > _MAX_OPEN:
                 self._open.pop(next(iter(self._open))).close()
             data = file.read(row.position, row.length)
             if len(data) != row.length:
@@ -175,8 +175,8 @@ class Reader:
 
 
 @contextmanager
-def reading(folder: Folder) -> Iterator[Reader]:
-    reader = Reader(folder)
+def reading(folder: Folder) -> Iterator[SegmentReader]:
+    reader = SegmentReader(folder)
     try:
         yield reader
     except Unreadable as error:
@@ -218,7 +218,7 @@ class Move:
 @dataclass(frozen=True)
 class Copier:
     database: Database
-    reader: Reader
+    reader: SegmentReader
     staged: Staged
 
     def copy(self, table: Table, rows: Iterable[Row[Any]], path: str, head: bytes = b"") -> Move:

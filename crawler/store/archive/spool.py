@@ -10,7 +10,7 @@ from crawler.store.files.data_folder import Folder
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class SpoolPlace:
     file: int
     position: int
     length: int
@@ -34,8 +34,8 @@ class Spool:
         self.length = 0
         self._synced = 0
 
-    def append(self, data: bytes) -> Place:
-        place = Place(self.id, self.length, len(data))
+    def append(self, data: bytes) -> SpoolPlace:
+        place = SpoolPlace(self.id, self.length, len(data))
         self._file.write(data)
         self.length += len(data)
         return place

@@ -28,7 +28,7 @@ _END_OF_HEAD = b"\r\n\r\n"
 
 
 @dataclass(frozen=True, slots=True)
-class Sent:
+class SentRequest:
     method: str
     url: str
     headers: Headers
@@ -47,7 +47,7 @@ class Received:
 
 
 @dataclass(frozen=True, slots=True)
-class Drawn:
+class RenderedFrom:
     """The response from which a page was rendered, and the browser that did it."""
 
     record: str
@@ -58,7 +58,7 @@ class Drawn:
 class Capture:
     record: str
     at: float
-    sent: Sent
+    sent: SentRequest
     received: Received
     truncated: str | None = None
     """The WARC-Truncated value, if the body is not whole."""
@@ -66,7 +66,7 @@ class Capture:
     """Why it is not whole."""
     refers_to: tuple[str, float] | None = None
     """For a 304, the record and time of the response that carried the body."""
-    drawn: Drawn | None = None
+    rendered: RenderedFrom | None = None
 
     def without_body(self, why: str) -> "Capture":
         bodiless = replace(self.received, body=b"")
@@ -105,8 +105,8 @@ def encode(capture: Capture) -> bytes:
     status = b"%s %d %s" % (received.protocol.encode(), received.status, phrase)
     # The body is stored without its chunking, so the header would mislead a reader.
     headers = [pair for pair in received.headers if pair[0].lower() != b"transfer-encoding"]
-    if capture.drawn:
-        return _conversion(url, fields, capture.drawn, _head(status, headers), received.body)
+    if capture.rendered:
+        return _conversion(url, fields, capture.rendered, _head(status, headers), received.body)
     kind = "revisit" if capture.refers_to else "response"
     response = _record(kind, url, fields, _head(status, headers), received.body)
 
@@ -193,12 +193,14 @@ def _shown(name: bytes, value: bytes) -> bytes:
     return value
 
 
-def _conversion(url: str, fields: dict[str, str], drawn: Drawn, head: bytes, body: bytes) -> bytes:
+def _conversion(
+    url: str, fields: dict[str, str], rendered: RenderedFrom, head: bytes, body: bytes
+) -> bytes:
     """A rendered page, which no tool is to take for what the site sent (WARC 1.1 section 6.8)."""
     own = {
-        "WARC-Refers-To": drawn.record,
+        "WARC-Refers-To": rendered.record,
         "Content-Type": "text/html; charset=utf-8",
-        "Mannerly-Rendered": drawn.browser,
+        "Mannerly-Rendered": rendered.browser,
         "Mannerly-Head": quote(head, safe="/:;=,"),
     }
     return _record("conversion", url, fields | own, b"", body)

@@ -14,7 +14,7 @@ from crawler.store.db.schema import workers
 _BEATS_A_LEASE = 6
 
 
-class Pulse:
+class Heartbeat:
     """It does not beat for a process whose reactor hangs, so that one's work is taken over."""
 
     def __init__(self, database: Database, worker: str, lease: float) -> None:
@@ -22,7 +22,7 @@ class Pulse:
         self._depth = 0
         self._stopped = threading.Event()
         self.heard_at = time.time()
-        threading.Thread(target=self._beat, name="pulse", daemon=True).start()
+        threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
 
     @contextmanager
     def beating(self) -> Iterator[None]:

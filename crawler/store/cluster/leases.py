@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from sqlalchemy import Connection, delete, select, update
 
-from crawler.store.cluster.membership import Roll
+from crawler.store.cluster.membership import Membership
 from crawler.store.db.bulk import update_rows, upsert
 from crawler.store.db.database import chunks
 from crawler.store.db.schema import leases, workers
@@ -28,11 +28,13 @@ class Leases:
     def __init__(self, db: Connection, folder: Folder, worker: str, now: float) -> None:
         self._db = db
         self._worker = worker
-        roll = Roll(db, folder, now)
-        own = [row for row in roll.rows if row.name == worker]
+        membership = Membership(db, folder, now)
+        own = [row for row in membership.rows if row.name == worker]
         self._overslept = not own or now - own[0].heartbeat > own[0].lease / 2
         self.others = {
-            row.name for row in roll.rows if row.name != worker and roll.keeps_leases(row)
+            row.name
+            for row in membership.rows
+            if row.name != worker and membership.keeps_leases(row)
         }
         db.execute(update(workers).where(workers.c.name == worker).values(heartbeat=now))
 

@@ -27,7 +27,7 @@ class Stage(StrEnum):
     """It was silent for too long, and is being cleared up after."""
 
 
-class Roll:
+class Membership:
     """The workers of all jobs, within one transaction."""
 
     def __init__(self, db: Connection, folder: Folder, now: float) -> None:
@@ -59,8 +59,8 @@ class Roll:
 
 
 def living(db: Connection, folder: Folder) -> list[Row[Any]]:
-    roll = Roll(db, folder, time.time())
-    return list(filter(roll.is_alive, roll.rows))
+    membership = Membership(db, folder, time.time())
+    return list(filter(membership.is_alive, membership.rows))
 
 
 def join_to_accept(db: Connection, name: str, run: int, now: float) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, Select, select, update
 
 from crawler.base.errors import UserError
-from crawler.store.cluster.membership import Roll, Stage, living
+from crawler.store.cluster.membership import Membership, Stage, living
 from crawler.store.db.database import is_server
 from crawler.store.db.schema import runs, workers
 from crawler.store.files.data_folder import Folder
@@ -25,27 +25,27 @@ class Evicted(UserError):
         )
 
 
-def new_crew() -> str:
+def new_group() -> str:
     return secrets.token_hex(8)
 
 
 @dataclass(frozen=True)
-class Berth:
+class JoinRequest:
     """The place that a process asks for."""
 
-    crew: str = field(default_factory=new_crew)
+    group: str = field(default_factory=new_group)
     """Equal for workers that were started to share a run."""
     size: int = 1
     joins_any: bool = False
 
 
 @dataclass(frozen=True)
-class Entrance:
+class JoinResult:
     run: Run
     resumed: bool
     joined: bool
-    """Others of its crew are at the run, or have ended it."""
-    crew: str
+    """Others of its group are at the run, or have ended it."""
+    group: str
 
 
 def enter(
@@ -54,22 +54,26 @@ def enter(
     job: Job,
     mode: Mode,
     resume: Resume,
-    berth: Berth,
+    join_request: JoinRequest,
     max_idle: float,
     now: float,
-) -> Entrance:
+) -> JoinResult:
     row = running = None
     if mode is not Mode.PROBE:
         running = _running(db, folder, job)
-        row = running or db.execute(_of_job(job).where(runs.c.crew == berth.crew)).first()
+        row = running or db.execute(_of_job(job).where(runs.c.crew == join_request.group)).first()
     if row is None:
         run, resumed = open_run(db, folder, job, mode, resume, max_idle, now)
-        db.execute(update(runs).where(runs.c.id == run.id).values(crew=berth.crew, workers=1))
-        return Entrance(run, resumed, joined=False, crew=berth.crew)
-    if row.mode != mode or not (row.crew == berth.crew or berth.joins_any):
+        db.execute(
+            update(runs).where(runs.c.id == run.id).values(crew=join_request.group, workers=1)
+        )
+        return JoinResult(run, resumed, joined=False, group=join_request.group)
+    if row.mode != mode or not (row.crew == join_request.group or join_request.joins_any):
         raise _already_running(db, folder, job)
     db.execute(update(runs).where(runs.c.id == row.id).values(workers=runs.c.workers + 1))
-    return Entrance(load_run(db, row.id), True, joined=bool(running or row.status), crew=row.crew)
+    return JoinResult(
+        load_run(db, row.id), True, joined=bool(running or row.status), group=row.crew
+    )
 
 
 def refuse_if_running(db: Connection, folder: Folder, job: Job) -> None:
@@ -106,7 +110,7 @@ class Share:
         return max(math.ceil((free + load + self.load_of_others) / self.workers) - load, 0)
 
 
-class Crew:
+class WorkerGroup:
     """One worker's view of the others in its run, within one transaction."""
 
     def __init__(
@@ -114,22 +118,24 @@ class Crew:
     ) -> None:
         """A worker that has been out of touch itself takes no other's silence for death."""
         self._db, self._run, self._worker, self._now = db, run, worker, now
-        roll = Roll(db, folder, now)
+        membership = Membership(db, folder, now)
         self.others: list[Row[Any]] = []
         self.gone: list[str] = []
-        for row in roll.rows:
+        for row in membership.rows:
             if row.run == run and row.name != worker and row.stage != Stage.ACCEPTING:
-                if roll.has_died(row) or (roll.is_silent(row) and now - awake_since >= row.lease):
+                if membership.has_died(row) or (
+                    membership.is_silent(row) and now - awake_since >= row.lease
+                ):
                     self.gone.append(row.name)
                 else:
                     self.others.append(row)
 
-    def share(self, berth: Berth, began: float) -> Share:
+    def share(self, join_request: JoinRequest, began: float) -> Share:
         crawling = [row for row in self.others if row.stage == Stage.CRAWLING]
         to_come = 0
-        if berth.size > 1 and self._now - began < _TIME_TO_COME:
+        if join_request.size > 1 and self._now - began < _TIME_TO_COME:
             come = workers_of(self._db, self._run)
-            to_come = max(berth.size - come, 0)
+            to_come = max(join_request.size - come, 0)
         names = tuple(row.name for row in crawling)
         return Share(1 + len(names) + to_come, names, sum(row.load for row in crawling))
 
@@ -146,6 +152,10 @@ def set_stage(db: Connection, worker: str, stage: Stage) -> None:
 
 
 def check_not_evicted(db: Connection, worker: str) -> None:
-    """The fence."""
+    """Raises Evicted if another worker has taken over this worker's sources.
+
+    A worker's write transactions start with this check, so one that was frozen past its lease
+    cannot commit.
+    """
     if db.scalar(select(workers.c.stage).where(workers.c.name == worker)) in (None, Stage.EVICTED):
         raise Evicted

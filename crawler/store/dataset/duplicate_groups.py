@@ -9,11 +9,11 @@ from sqlalchemy import Connection, bindparam, select, text
 
 from crawler.extract.text.minhash import AGREES, NEAR, similarity
 from crawler.store.dataset import text_index
-from crawler.store.dataset.text_index import MOST_A_KEY, Text
+from crawler.store.dataset.text_index import MAX_PER_KEY, IndexedText
 from crawler.store.db.database import chunks
 from crawler.store.db.schema import IS_CURRENT, items, runs
 from crawler.store.runs.jobs import Run
-from crawler.store.values.entries import Entry, Item, ItemState, Sketch
+from crawler.store.values.entries import CommitEntry, Item, ItemState, Sketch
 
 # Added to a rank. It outweighs a URL's length, but not its being the canonical one.
 _LATECOMER = 100_000
@@ -40,7 +40,7 @@ class Membership:
 
 
 def join_groups(
-    db: Connection, run: Run, batch: Sequence[tuple[Entry, Item]], *, recrawls: bool = False
+    db: Connection, run: Run, batch: Sequence[tuple[CommitEntry, Item]], *, recrawls: bool = False
 ) -> list[Membership]:
     """Judges a batch of items against all that the store has, and against each other.
 
@@ -76,19 +76,19 @@ def join_groups(
     return joined
 
 
-def _text_of(entry: Entry, item: Item, sketch: Sketch) -> Text:
+def _text_of(entry: CommitEntry, item: Item, sketch: Sketch) -> IndexedText:
     whose = (entry.host.source, item.identity, sketch.corpus, entry.url_key)
-    return Text(0, *whose, sketch.digest, sketch.claim, sketch.signature, b"")
+    return IndexedText(0, *whose, sketch.digest, sketch.claim, sketch.signature, b"")
 
 
-def _name(text: Text) -> tuple[str, bytes, str]:
+def _name(text: IndexedText) -> tuple[str, bytes, str]:
     return text.source, text.identity, text.corpus
 
 
 class _Index:
     """As much of the index of texts as one batch needs, with the batch's own changes."""
 
-    def __init__(self, db: Connection, run: int, batch: Sequence[Text]) -> None:
+    def __init__(self, db: Connection, run: int, batch: Sequence[IndexedText]) -> None:
         self._db, self._run = db, run
         names = [{"source": t.source, "identity": t.identity, "corpus": t.corpus} for t in batch]
         self._stored = {text.id: text for text in text_index.find(db, names)}
@@ -97,12 +97,12 @@ class _Index:
         self._holders = text_index.holders(db, keys)
         ids = {id for ids in self._holders.values() for id in ids} - self._stored.keys()
         self._stored |= {text.id: text for text in text_index.find(db, [{"id": id} for id in ids])}
-        self._changed: dict[int, Text] = {}
+        self._changed: dict[int, IndexedText] = {}
         self._members: dict[bytes, list[int]] = defaultdict(list)
         self._loaded: set[bytes] = set()
         self._last_id = text_index.last_id(db) if batch else 0
 
-    def place(self, new: Text) -> Text | None:
+    def place(self, new: IndexedText) -> IndexedText | None:
         """Gives it its id and its group. Returns the oldest of the group's other members."""
         if old := self._named.get(_name(new)):
             new.id = old.id
@@ -116,7 +116,7 @@ class _Index:
         self._named[_name(new)] = self._changed[new.id] = new
         self._members[new.group_key].append(new.id)
         for key in keys:
-            if len(self._holders[key]) < MOST_A_KEY:
+            if len(self._holders[key]) < MAX_PER_KEY:
                 self._holders[key].append(new.id)
         return self._elder(new.group_key, new)
 
@@ -124,11 +124,11 @@ class _Index:
         replaced = [self._stored[id] for id in self._changed if id in self._stored]
         text_index.replace(self._db, replaced, self._changed.values())
 
-    def _same(self, new: Text) -> bool:
+    def _same(self, new: IndexedText) -> bool:
         old = self._named.get(_name(new))
         return old is not None and (old.digest, old.claim) == (new.digest, new.claim)
 
-    def _group_for(self, new: Text, keys: set[int]) -> bytes | None:
+    def _group_for(self, new: IndexedText, keys: set[int]) -> bytes | None:
         rivals = [self._text(id) for id in sorted({id for k in keys for id in self._holders[k]})]
         # Its own old version comes last: that keeps its group for it only if no other has a place.
         rivals.sort(key=lambda rival: (rival.id == new.id, rival.digest != new.digest))
@@ -140,13 +140,13 @@ class _Index:
                 return rival.group_key
         return None
 
-    def _found_group(self, founder: Text) -> bytes:
+    def _found_group(self, founder: IndexedText) -> bytes:
         """Not the hash of its text: that group may be another's by now, after many edits."""
         seed = b"%d %b%b" % (self._run, founder.identity, founder.digest)
         self._loaded.add(group := hashlib.blake2b(seed, digest_size=16).digest())
         return group
 
-    def _elder(self, group: bytes, besides: Text) -> Text | None:
+    def _elder(self, group: bytes, besides: IndexedText) -> IndexedText | None:
         if group not in self._loaded:
             self._loaded.add(group)
             for member in text_index.elders(self._db, group):
@@ -155,10 +155,10 @@ class _Index:
         members = (self._text(id) for id in sorted(self._members[group]) if id != besides.id)
         return next((member for member in members if member.group_key == group), None)
 
-    def _text(self, id: int) -> Text:
+    def _text(self, id: int) -> IndexedText:
         return self._changed.get(id) or self._stored[id]
 
 
-def _alike(one: Text, other: Text) -> bool:
+def _alike(one: IndexedText, other: IndexedText) -> bool:
     least = AGREES if one.claim == other.claim and one.id != other.id else NEAR
     return similarity(one.signature, other.signature) >= least

@@ -22,8 +22,8 @@ from sqlalchemy import (
     select,
 )
 
-from crawler.store.dataset.partitions import Contents, Partition, partitions
-from crawler.store.dataset.stored_items import Scope
+from crawler.store.dataset.partitions import Partition, PartitionItems, partitions
+from crawler.store.dataset.stored_items import ItemFilter
 from crawler.store.db.database import Database, chunks
 from crawler.store.db.schema import items
 from crawler.store.executor import Executor
@@ -49,10 +49,12 @@ _members, _passing = _ids("export_members"), _ids("export_passing")
 _chosen = _ids("export_chosen", Column("round", Integer))
 
 
-class Sifted:
+class FilteredLines:
     """The lines of an export. They are the same each time that they are read."""
 
-    def __init__(self, db: Connection, folder: Folder, scope: Scope, executor: Executor) -> None:
+    def __init__(
+        self, db: Connection, folder: Folder, scope: ItemFilter, executor: Executor
+    ) -> None:
         self.db, self.scope = db, scope
         self._folder, self._executor = folder, executor
         self.members, self.chosen = select(_members.c.id), select(_chosen.c.id)
@@ -66,7 +68,7 @@ class Sifted:
         number = 0
         while number < self._rounds:
             parts = partitions(self.db, self._folder, self.chosen.where(_chosen.c.round == number))
-            lost = Contents()
+            lost = PartitionItems()
             for contents in self._executor.map(Partition.read, parts):
                 yield from contents.lines.values()
                 lost.lost |= contents.lost
@@ -89,7 +91,7 @@ class Sifted:
             return 0
         return self._count(replace(self.scope, sources=()).members()) - self._count(self.members)
 
-    def sift(self, judge: Judge | None, since: float | None, before: float | None) -> None:
+    def filter_lines(self, judge: Judge | None, since: float | None, before: float | None) -> None:
         checked = select(items.c.checked_at).where(items.c.id == _passing.c.id).scalar_subquery()
         if since is not None:
             self._reject("--since", checked < since)
@@ -115,7 +117,7 @@ class Sifted:
             for reason, ids in rejected.items():
                 self._reject(reason, _passing.c.id.in_(ids))
 
-    def _reject_lost(self, contents: Contents) -> None:
+    def _reject_lost(self, contents: PartitionItems) -> None:
         contents.warn()
         for ids in chunks(list(contents.lost)):
             self._reject(DAMAGED, _passing.c.id.in_(ids))
@@ -129,27 +131,27 @@ class Sifted:
         return self.db.execute(select(func.count()).select_from(query.subquery())).scalar_one()
 
 
-def _rejected(judge: Judge, partition: Partition) -> tuple[dict[str, list[int]], Contents]:
+def _rejected(judge: Judge, partition: Partition) -> tuple[dict[str, list[int]], PartitionItems]:
     """The ids that fail, by reason, and those that are lost."""
     by_reason, contents = defaultdict(list), partition.read()
     for id, line in contents.lines.items():
         if reason := judge(line):
             by_reason[reason].append(id)
-    return by_reason, Contents(lost=contents.lost)
+    return by_reason, PartitionItems(lost=contents.lost)
 
 
 @contextmanager
-def sifted(
+def filtered(
     database: Database,
     folder: Folder,
-    scope: Scope,
+    scope: ItemFilter,
     judge: Judge | None = None,
     checked: tuple[float | None, float | None] = (None, None),
     executor: Executor | None = None,
-) -> Iterator[Sifted]:
+) -> Iterator[FilteredLines]:
     """One snapshot of the store. Its end rolls the temporary tables back."""
     with database.read() as db:
         _temporary.create_all(db, checkfirst=False)
-        result = Sifted(db, folder, scope, executor or Executor())
-        result.sift(judge, *checked)
+        result = FilteredLines(db, folder, scope, executor or Executor())
+        result.filter_lines(judge, *checked)
         yield result

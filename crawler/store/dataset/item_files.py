@@ -24,7 +24,7 @@ from crawler.store.runs.jobs import Run
 from crawler.store.values.entries import ItemState
 
 _RUN, _SOURCE = bindparam("of_run", type_=BigInteger), bindparam("of_source", type_=Text)
-_SHELVES = {
+_TOP_FOLDERS = {
     ItemState.PUBLISHED: ("items", ""),
     ItemState.COPY: ("aside", "copies-"),
     ItemState.SUPERSEDED: ("aside", "superseded-"),
@@ -32,7 +32,7 @@ _SHELVES = {
 _PUBLICATION = (
     placed(items, items.c.at, items.c.state)
     .where(items.c.run == _RUN, items.c.source == _SOURCE)
-    .where(or_(*(items.c.state == state for state in _SHELVES)))
+    .where(or_(*(items.c.state == state for state in _TOP_FOLDERS)))
     .where(items.c.publication == bindparam("number"))
     .order_by(items.c.state, items.c.at, items.c.id)
 )
@@ -59,8 +59,8 @@ def write_files(
             which = {"of_run": run.id, "of_source": source, "number": number}
             rows = db.execute(_PUBLICATION, which)
             for (state, date), group in groupby(rows, lambda row: (row.state, day(row.at))):
-                shelf, prefix = _SHELVES[state]
-                path = items_path(shelf, run.spider, source, date, prefix + name)
+                top, prefix = _TOP_FOLDERS[state]
+                path = items_path(top, run.spider, source, date, prefix + name)
                 by_source[source].append(copier.copy(items, group, path))
     if not todo:
         return

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, case, func, select, tuple_
 
 from crawler.base.outcomes import Outcome
-from crawler.store.dataset.export_filter import Sifted
+from crawler.store.dataset.export_filter import FilteredLines
 from crawler.store.db.schema import items, pages, runs
 from crawler.store.runs.jobs import ABANDONED, Mode
 from crawler.store.values.entries import ItemState
@@ -27,21 +27,21 @@ class Origins:
     invalid: int
 
 
-def origins(export: Sifted, most: int) -> Origins:
-    """Names at most `most` sources and runs."""
+def origins(export: FilteredLines, limit: int) -> Origins:
+    """Names at most `limit` sources and runs."""
     db, number = export.db, func.count()
     sources = db.execute(
         select(items.c.source, number, number.over())
         .where(items.c.id.in_(export.chosen))
         .group_by(items.c.source)
         .order_by(number.desc(), items.c.source)
-        .limit(most)
+        .limit(limit)
     ).all()
     names = db.execute(
         select(runs.c.name, number.over())
         .where(runs.c.id.in_(select(items.c.run).where(items.c.id.in_(export.chosen))))
         .order_by(runs.c.id.desc())
-        .limit(most)
+        .limit(limit)
     ).all()
     outcomes: Counter[str] = Counter()
     skipped: Counter[str] = Counter()
@@ -61,13 +61,13 @@ def origins(export: Sifted, most: int) -> Origins:
         runs=names[0][1] if names else 0,
         newest_runs=[name for name, _ in names],
         pages=dict(outcomes.most_common()),
-        skipped=dict(skipped.most_common(most)),
+        skipped=dict(skipped.most_common(limit)),
         held=states.get(ItemState.HELD, 0),
         invalid=states.get(ItemState.INVALID, 0),
     )
 
 
-def _last_visits(export: Sifted) -> Any:
+def _last_visits(export: FilteredLines) -> Any:
     """For each URL, its page in the newest of the runs behind the dataset."""
     query = select(func.max(pages.c.id)).where(pages.c.counted, _is_behind(export))
     if export.scope.sources:
@@ -75,7 +75,7 @@ def _last_visits(export: Sifted) -> Any:
     return query.group_by(pages.c.source, pages.c.key)
 
 
-def _is_behind(export: Sifted) -> ColumnElement[bool]:
+def _is_behind(export: FilteredLines) -> ColumnElement[bool]:
     """A source's runs are those that its items are from. One with none has its jobs' last."""
     if export.scope.run is not None:
         return pages.c.run == export.scope.run

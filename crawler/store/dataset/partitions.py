@@ -14,7 +14,7 @@ from crawler.store.db.database import Database, streamed
 from crawler.store.db.schema import items
 from crawler.store.files.data_folder import Folder
 
-_MOST_ITEMS, _MOST_BYTES = 1000, 2 * 2**20
+_MAX_ITEMS, _MAX_BYTES = 1000, 2 * 2**20
 _PLACES = placed(items, items.c.digest)
 
 
@@ -27,7 +27,7 @@ class Stored(NamedTuple):
 
 
 @dataclass
-class Contents:
+class PartitionItems:
     """A partition's items, by id."""
 
     lines: dict[int, bytes] = field(default_factory=dict)
@@ -51,10 +51,10 @@ class Partition:
                 f"a worker's machine does not have {folder.root}: use STATE_URL and STORE_URL"
             )
 
-    def read(self) -> Contents:
+    def read(self) -> PartitionItems:
         """Follows an item that a running job has moved, and leaves out one that it has erased."""
         self.check_reach()
-        found, wanted = Contents(), self.items
+        found, wanted = PartitionItems(), self.items
         with reading(self.folder) as reader:
             while wanted:
                 problems = {}
@@ -97,7 +97,7 @@ def partitions(db: Connection, folder: Folder, ids: Select[Any]) -> Iterator[Par
         for row in rows:
             part.append(_stored(row))
             size += row.length
-            if len(part) >= _MOST_ITEMS or size >= _MOST_BYTES:
+            if len(part) >= _MAX_ITEMS or size >= _MAX_BYTES:
                 yield Partition(folder, part)
                 part, size = [], 0
     if part:

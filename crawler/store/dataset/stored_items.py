@@ -16,7 +16,7 @@ _IS_PUBLISHED = items.c.state.in_(RELEASED)
 
 
 @dataclass(frozen=True)
-class Lines:
+class ItemLines:
     """Items that can be read more than once, as CSV and Parquet need."""
 
     database: Database
@@ -63,7 +63,7 @@ def counts(db: Connection, run: int) -> Counts:
 
 
 @dataclass(frozen=True)
-class Scope:
+class ItemFilter:
     """By default the current dataset: the newest version of each item."""
 
     spider: str

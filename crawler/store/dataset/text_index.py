@@ -13,18 +13,18 @@ from crawler.store.db.bulk import delete_rows, insert_rows, joined, matching, up
 from crawler.store.db.schema import text_keys, texts
 
 # Thousands of pages may share a template, or one canonical URL. Only the oldest few are compared.
-MOST_A_KEY = 4
+MAX_PER_KEY = 4
 _AT_ONCE = 2000
 
 _HOLDERS = (
     "SELECT found.key, found.text FROM ({}) AS given CROSS JOIN text_keys AS found "
     "WHERE found.key = given.column1 AND found.text IN "
-    f"(SELECT text FROM text_keys WHERE key = given.column1 ORDER BY text LIMIT {MOST_A_KEY})"
+    f"(SELECT text FROM text_keys WHERE key = given.column1 ORDER BY text LIMIT {MAX_PER_KEY})"
 )
 
 
 @dataclass(slots=True)
-class Text:
+class IndexedText:
     """A document's latest version. Its id stays, and so tells which document came first."""
 
     id: int
@@ -44,17 +44,17 @@ class Text:
         return {int.from_bytes(each, signed=True) for each in hashes}
 
 
-_COLUMNS = [field.name for field in fields(Text)]
+_COLUMNS = [field.name for field in fields(IndexedText)]
 _ELDERS = (
     select(*texts.c[*_COLUMNS])
     .where(texts.c.group_key == bindparam("group"))
     .order_by(texts.c.id)
-    .limit(MOST_A_KEY)
+    .limit(MAX_PER_KEY)
 )
 
 
-def find(db: Connection, rows: Sequence[dict[str, Any]]) -> list[Text]:
-    return [Text(*row) for row in matching(db, texts, rows, *_COLUMNS)]
+def find(db: Connection, rows: Sequence[dict[str, Any]]) -> list[IndexedText]:
+    return [IndexedText(*row) for row in matching(db, texts, rows, *_COLUMNS)]
 
 
 def holders(db: Connection, keys: Collection[int]) -> dict[int, list[int]]:
@@ -64,15 +64,15 @@ def holders(db: Connection, keys: Collection[int]) -> dict[int, list[int]]:
     return found
 
 
-def elders(db: Connection, group: bytes) -> list[Text]:
-    return [Text(*row) for row in db.execute(_ELDERS, {"group": group})]
+def elders(db: Connection, group: bytes) -> list[IndexedText]:
+    return [IndexedText(*row) for row in db.execute(_ELDERS, {"group": group})]
 
 
 def last_id(db: Connection) -> int:
     return int(db.scalar(select(func.max(texts.c.id))) or 0)
 
 
-def replace(db: Connection, old: Iterable[Text], new: Collection[Text]) -> None:
+def replace(db: Connection, old: Iterable[IndexedText], new: Collection[IndexedText]) -> None:
     delete_rows(db, text_keys, _key_rows(old))
     upsert(db, texts, [{name: getattr(text, name) for name in _COLUMNS} for text in new])
     insert_rows(db, text_keys, _key_rows(new))
@@ -80,11 +80,11 @@ def replace(db: Connection, old: Iterable[Text], new: Collection[Text]) -> None:
 
 def erase(db: Connection, which: ColumnElement[bool]) -> None:
     query = select(*texts.c[*_COLUMNS]).where(which).limit(_AT_ONCE)
-    while part := [Text(*row) for row in db.execute(query)]:
+    while part := [IndexedText(*row) for row in db.execute(query)]:
         delete_rows(db, text_keys, _key_rows(part))
         db.execute(delete(texts).where(texts.c.id.in_([text.id for text in part])))
 
 
-def _key_rows(some: Iterable[Text]) -> list[dict[str, int]]:
+def _key_rows(some: Iterable[IndexedText]) -> list[dict[str, int]]:
     pairs = sorted((key, text.id) for text in some for key in text.lookups())
     return [{"key": key, "text": text} for key, text in pairs]

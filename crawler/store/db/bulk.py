@@ -14,8 +14,8 @@ from crawler.store.db.database import is_server
 Rows = Sequence[Mapping[str, Any]]
 
 # The driver keeps each statement that it has prepared, and a long one takes megabytes.
-_MOST_ROWS = 128
-_MOST_ROWS_ON_A_SERVER = 10_000
+_MAX_ROWS = 128
+_MAX_ROWS_ON_A_SERVER = 10_000
 _ARRAYS = {int: "bigint", float: "float8", bool: "boolean", str: "text", bytes: "bytea"}
 
 
@@ -100,8 +100,8 @@ def _as_arrays(table: Table, template: str, rows: Rows) -> Iterator[tuple[str, t
     arrays = ", ".join(f"%b::{_ARRAYS[kind]}[]" for kind in kinds.values())
     names = ", ".join(f"column{number}" for number in range(1, len(kinds) + 1))
     sql = template.format(f"SELECT * FROM unnest({arrays}) AS arrays({names})")
-    for start in range(0, len(rows), _MOST_ROWS_ON_A_SERVER):
-        part = rows[start : start + _MOST_ROWS_ON_A_SERVER]
+    for start in range(0, len(rows), _MAX_ROWS_ON_A_SERVER):
+        part = rows[start : start + _MAX_ROWS_ON_A_SERVER]
         yield (
             sql,
             tuple(
@@ -117,7 +117,7 @@ def _as_values(template: str, rows: Rows) -> Iterator[tuple[str, tuple[Any, ...]
     marks = f"({', '.join('?' * len(names))})"
     start = 0
     while start < len(rows):
-        size = min(_MOST_ROWS, 1 << (len(rows) - start).bit_length() - 1)
+        size = min(_MAX_ROWS, 1 << (len(rows) - start).bit_length() - 1)
         values = tuple(row[name] for row in rows[start : start + size] for name in names)
         yield template.format("VALUES " + ", ".join([marks] * size)), values
         start += size

@@ -21,6 +21,8 @@ _ROWS_AT_ONCE = 1000
 
 
 class Database:
+    """The state database, in SQLite or PostgreSQL. `read` and `write` each give a transaction."""
+
     def __init__(
         self, where: Path | str, idle_limit: float | None = None, *, upgrade: bool = True
     ) -> None:
@@ -68,13 +70,13 @@ class Database:
         """Waits for a lock that all users of this state share, and that lasts over transactions."""
         return self._backend.locked(name)
 
-    def scrub(self, patience: float = 2.0) -> bool:
+    def scrub(self, timeout: float = 2.0) -> bool:
         """Clears the log of erased values. False if a reader stood in the way."""
-        return self._backend.scrub(patience)
+        return self._backend.scrub(timeout)
 
-    def wipe(self, patience: float = 2.0) -> bool:
+    def wipe(self, timeout: float = 2.0) -> bool:
         """As `scrub`, and the free space in the tables too, which is given back."""
-        return self._backend.wipe(patience)
+        return self._backend.wipe(timeout)
 
     def is_wipe_affordable(self) -> bool:
         """False for a large SQLite file that was wiped a short while ago."""

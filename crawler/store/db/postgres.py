@@ -21,7 +21,7 @@ from sqlalchemy.exc import DBAPIError
 
 from crawler.base.errors import UserError
 from crawler.store.db.schema import commits, metadata
-from crawler.store.files.outages import Outage, Refusal, Waiting
+from crawler.store.files.outages import Refusal, StoreOutage, Waiting
 
 _Driver = psycopg.Connection[tuple[Any, ...]]
 
@@ -72,7 +72,7 @@ _ENCODING_AND_CLOCK = (
     "SELECT current_setting('server_encoding'), extract(epoch FROM clock_timestamp())::float8"
 )
 # Paces, back-offs and leases are times that one machine writes and another reads.
-_MOST_SECONDS_APART = 1.0
+_MAX_SECONDS_APART = 1.0
 # SQLSTATEs, or their classes: a lost connection, a conflict with another transaction, a lack of
 # resources, an object in use, a shutdown or a timeout, and a fault of the server's system.
 _TRANSIENT = ("08", "25P03", "25P04", "40", "53", "55006", "55P03", "57", "58")
@@ -112,7 +112,7 @@ class Postgres:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         if self._lost_a_lock:
-            raise Outage("the state database has dropped a connection")
+            raise StoreOutage("the state database has dropped a connection")
         with self._connection() as db:
             self._take_turn(db)
             if not self._has_written:
@@ -164,11 +164,11 @@ class Postgres:
             holder.close()
             self._lost_a_lock = False
 
-    def scrub(self, patience: float) -> bool:
+    def scrub(self, timeout: float) -> bool:
         """The server's log is its own."""
         return True
 
-    def wipe(self, patience: float) -> bool:
+    def wipe(self, timeout: float) -> bool:
         """Frees the places of deleted rows. Only VACUUM FULL would overwrite them at once."""
         self.touch(text(f"VACUUM {', '.join(metadata.tables)}"))
         return True
@@ -223,7 +223,7 @@ class Postgres:
                 raise Refusal(f"STATE_URL cannot be used: {said}") from error
             lost = connecting or getattr(error, "connection_invalidated", False)
             if lost or state.startswith((*_TRANSIENT, _READ_ONLY)):
-                raise Outage(f"the state database failed ({said})") from error
+                raise StoreOutage(f"the state database failed ({said})") from error
             raise
 
     def _acquire(self, holder: _Driver, name: str) -> None:
@@ -264,7 +264,7 @@ class Postgres:
             raise UserError(f"STATE_URL has PostgreSQL {version}, and {_OLDEST} or later is needed")
         if encoding != "UTF8":
             raise UserError(f"STATE_URL names a database in {encoding}: create it in UTF8")
-        if apart > _MOST_SECONDS_APART:
+        if apart > _MAX_SECONDS_APART:
             raise UserError(
                 f"this machine's clock and the state database's are {apart:.1f} s apart: "
                 "keep both on NTP"
@@ -292,7 +292,7 @@ class Postgres:
 
         try:
             return Waiting(_UNTIL_A_COMMIT_IS_KNOWN).until_done(ask)
-        except Outage as outage:
+        except StoreOutage as outage:
             raise UserError(str(outage)) from None
 
 

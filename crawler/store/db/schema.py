@@ -235,7 +235,7 @@ pages = Table(
     Column("size", BigInteger),  # of its body, after undoing Content-Encoding
     _flag("bounces"),  # it has redirected a visitor back to a URL that led here
     Column("objection", Text),  # why the spider fails the whole source
-    Column("doubt", Text),  # the page is redone if this is borne out later in the run
+    Column("doubt", Text),  # the page is redone if this is confirmed later in the run
     Index("pages_by_key", "run", "source", "key", unique=True),
     _partial("queue", IS_PENDING, "run", "source", "host", text("priority DESC"), "id"),
     _partial("objections", "objection IS NOT NULL", "run", "source"),
@@ -358,7 +358,7 @@ notes = Table(
 )
 
 # Where rows have been erased, and the files and reports have yet to follow.
-chores = Table(
+pending_rewrites = Table(
     "chores",
     metadata,
     _key("source"),

@@ -79,15 +79,15 @@ class Sqlite:
     def locked(self, name: str) -> AbstractContextManager[None]:
         return locked(Folder(self._path.parent).lock(name))
 
-    def scrub(self, patience: float) -> bool:
+    def scrub(self, timeout: float) -> bool:
         """Empties the write-ahead log, where erased values linger, unless a reader holds it."""
         with self._engine.connect() as db:
-            db.exec_driver_sql(f"PRAGMA busy_timeout = {int(patience * 1000)}")
+            db.exec_driver_sql(f"PRAGMA busy_timeout = {int(timeout * 1000)}")
             busy = db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
             db.exec_driver_sql(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
         return not busy
 
-    def wipe(self, patience: float) -> bool:
+    def wipe(self, timeout: float) -> bool:
         """Rebuilds the file from its live rows, and gives the free space back.
 
         `secure_delete` overlooks the old copies of rows that SQLite has moved between pages.
@@ -95,7 +95,7 @@ class Sqlite:
         temporary file has no name, and holds only live rows.
         """
         # With a reader in the way, the log would only grow by a whole copy of the database.
-        if not self.scrub(patience):
+        if not self.scrub(timeout):
             return False
         try:
             with self._engine.connect() as db:
@@ -103,9 +103,9 @@ class Sqlite:
         except DBAPIError:
             # What it wrote to the log may be what has filled the disk.
             with suppress(DBAPIError):
-                self.scrub(patience)
+                self.scrub(timeout)
             raise
-        if not self.scrub(patience):
+        if not self.scrub(timeout):
             return False
         with suppress(OSError):
             self._vacuumed.touch(0o600)

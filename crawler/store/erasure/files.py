@@ -36,8 +36,8 @@ def tidy_files(
     """
     moves, replaced, left = [], [], Leftovers()
     with copying(database, folder, scratch) as copier, database.read() as db:
-        shelves = folder.shelves_of(source, db.scalars(select(runs.c.spider).distinct()))
-        known = [file for shelf in shelves for file in db.execute(select(files).where(_in(shelf)))]
+        places = folder.segment_folders_of(source, db.scalars(select(runs.c.spider).distinct()))
+        known = [file for place in places for file in db.execute(select(files).where(_in(place)))]
         for file in (file for file in known if file.id <= last_file):
             table = exchanges if file.path.startswith("warc/") else items
             in_it = table.c.file == file.id
@@ -63,10 +63,10 @@ def tidy_files(
     sweep(database, folder)
     if alone:
         ours = {file.path for file in known} | {move.path for move in moves}
-        found = (name for shelf in shelves for name, _ in folder.files.under(shelf))
+        found = (name for place in places for name, _ in folder.files.under(place))
         left.unknown = sorted(name for name in found if name not in ours)
-    for shelf in shelves:
-        folder.files.settle(shelf, prune=alone)
+    for place in places:
+        folder.files.settle(place, prune=alone)
     return left
 
 

@@ -13,8 +13,8 @@ from sqlalchemy import (
 
 from crawler.store.db.bulk import upsert
 from crawler.store.db.schema import (
-    chores,
     files,
+    pending_rewrites,
     run_sources,
     runs,
 )
@@ -30,18 +30,20 @@ def note_pending(db: Connection, places: Iterable[tuple[int, str]], *, wipe: boo
     places = {*places, (NO_RUN, _WIPE)} if wipe else places
     upsert(
         db,
-        chores,
+        pending_rewrites,
         [{"run": run, "source": source, "last_file": last_file} for run, source in places],
     )
 
 
 def has_pending(db: Connection) -> bool:
-    return db.execute(select(chores).limit(1)).first() is not None
+    return db.execute(select(pending_rewrites).limit(1)).first() is not None
 
 
 def pending_files(db: Connection) -> tuple[dict[str, int], bool]:
     """By source the last file that may hold erased data, and whether the state is to be wiped."""
-    query = select(chores.c.source, func.max(chores.c.last_file)).group_by(chores.c.source)
+    query = select(pending_rewrites.c.source, func.max(pending_rewrites.c.last_file)).group_by(
+        pending_rewrites.c.source
+    )
     sources = dict(db.execute(query).tuples().all())
     return sources, sources.pop(_WIPE, None) is not None
 
@@ -49,13 +51,17 @@ def pending_files(db: Connection) -> tuple[dict[str, int], bool]:
 def pending_reports(db: Connection) -> dict[int, set[str]]:
     """By run, the sources that its profiles, its run.json and its report must forget."""
     by_run = defaultdict(set)
-    for row in db.execute(select(chores).join(runs, runs.c.id == chores.c.run)):
+    for row in db.execute(select(pending_rewrites).join(runs, runs.c.id == pending_rewrites.c.run)):
         by_run[row.run].add(row.source)
     return by_run
 
 
 def clear_pending(db: Connection, *, only_the_wipe: bool = False) -> None:
-    db.execute(delete(chores).filter_by(source=_WIPE) if only_the_wipe else delete(chores))
+    db.execute(
+        delete(pending_rewrites).filter_by(source=_WIPE)
+        if only_the_wipe
+        else delete(pending_rewrites)
+    )
 
 
 def sources_in_use(

@@ -1,4 +1,4 @@
-"""Deletes a target's rows, and notes the chores that are left, in one transaction."""
+"""Deletes a target's rows, and notes the rewrites that are left, in one transaction."""
 
 import json
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from crawler.urls.public_suffixes import source_of
 
 FORGOTTEN = "(forgotten)"
 # These have a source, but are the record of the erasure or have a way of their own.
-_SPARED = (schema.notes, schema.chores, schema.texts, pages)
+_SPARED = (schema.notes, schema.pending_rewrites, schema.texts, pages)
 
 _Places = set[tuple[int, str]]
 
@@ -64,8 +64,8 @@ def _the_rest_of(db: Connection, source: str) -> None:
     for table in schema.metadata.sorted_tables:
         if "source" in table.c and isinstance(table.c.source.type, Text) and table not in _SPARED:
             db.execute(delete(table).where(of_source(table, source)))
-    complainers = db.scalars(select(schema.complaints.c.host).distinct())
-    hosts = [host for host in complainers if source_of(host) == source]
+    backing_off = db.scalars(select(schema.complaints.c.host).distinct())
+    hosts = [host for host in backing_off if source_of(host) == source]
     db.execute(delete(schema.complaints).where(schema.complaints.c.host.in_(hosts)))
     for run, stored in db.execute(select(runs.c.id, runs.c.session).where(runs.c.session != "")):
         session = _without_cookies(json.loads(stored), source)

@@ -10,7 +10,7 @@ from typing import BinaryIO
 PRIVATE_FOLDERS = ("spool", "warc")
 """They may hold pages from behind a login, so only their owner may read them."""
 
-_MOST_STAGED = 64
+_MAX_STAGED = 64
 
 
 def file_mode(path: str) -> int:
@@ -39,7 +39,7 @@ class Staging:
 
     @contextmanager
     def replacing(self, path: str) -> Iterator[BinaryIO]:
-        if len(self._staged) >= _MOST_STAGED:
+        if len(self._staged) >= _MAX_STAGED:
             self.finish()
         part = self._scratch.with_suffix(f".{len(self._staged)}{self._scratch.suffix}")
         self._staged.append((part, self._root / path))

@@ -16,8 +16,8 @@ from crawler.store.files.interface import BucketAddress, Opened
 from crawler.store.files.s3 import S3
 
 _IN_MEMORY = 8 * 2**20
-_LEAST_AHEAD, _MOST_AHEAD = 64 * 2**10, 2 * 2**20
-_MOST_COPIES = 8
+_MIN_AHEAD, _MAX_AHEAD = 64 * 2**10, 2 * 2**20
+_MAX_COPIES = 8
 
 
 class Bucket:
@@ -68,9 +68,7 @@ class Bucket:
 
     def _copy_of(self, path: str) -> "_SpoolCopy":
         self._copies[path] = copy = self._copies.pop(path, None) or _SpoolCopy(self._s3, path)
-        for old in [name for name, each in self._copies.items() if not each.growing][
-            :-_MOST_COPIES
-        ]:
+        for old in [name for name, each in self._copies.items() if not each.growing][:-_MAX_COPIES]:
             del self._copies[old]
         return copy
 
@@ -104,8 +102,8 @@ class _Window:
     def read(self, position: int, length: int) -> bytes:
         at, held = position - self._start, len(self._data)
         if at < 0 or at + length > held:
-            ahead = min(4 * held, _MOST_AHEAD) if 0 <= at <= 2 * held else 0
-            self._data = self._s3.get(self._path, position, max(length, ahead, _LEAST_AHEAD))
+            ahead = min(4 * held, _MAX_AHEAD) if 0 <= at <= 2 * held else 0
+            self._data = self._s3.get(self._path, position, max(length, ahead, _MIN_AHEAD))
             self._start, at = position, 0
         return self._data[at : at + length]
 

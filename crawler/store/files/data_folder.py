@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,11 +17,13 @@ from crawler.store.files.interface import BucketAddress, Files
 MARK = "state-id"
 UNFINISHED_BACKUP = "UNFINISHED-BACKUP"
 
-_LONGEST_NAME = 200
+_MAX_NAME = 200
 
 
 @dataclass(frozen=True)
 class Folder:
+    """The places of a crawl's data, from DATA_DIR, STATE_URL and STORE_URL."""
+
     root: Path
     state_url: str | None = field(default=None, repr=False)
     bucket: BucketAddress | None = None
@@ -69,7 +72,7 @@ class Folder:
         """It is on this machine, wherever the data is."""
         return self.root / "locks" / name
 
-    def shelves_of(self, source: str, spiders: Iterable[str]) -> list[str]:
+    def segment_folders_of(self, source: str, spiders: Iterable[str]) -> list[str]:
         """The folders that may hold a source's archive, and these spiders' items from it."""
         names = [_segment(spider) for spider in spiders]
         parents = [f"{top}/spider={name}" for top in ("items", "held", "aside") for name in names]
@@ -92,13 +95,27 @@ def warc_path(source: str, day: str, name: str) -> str:
     return f"warc/source={_segment(source)}/date={day}/{name}.warc.gz"
 
 
-def items_path(shelf: str, spider: str, source: str, day: str, name: str) -> str:
-    return f"{shelf}/spider={_segment(spider)}/source={_segment(source)}/date={day}/{name}.jsonl.gz"
+def items_path(folder: str, spider: str, source: str, day: str, name: str) -> str:
+    return (
+        f"{folder}/spider={_segment(spider)}/source={_segment(source)}/date={day}/{name}.jsonl.gz"
+    )
 
 
 def _segment(text: str) -> str:
     """Any text as part of one file name."""
     safe = quote(text, safe="", errors="backslashreplace")
-    if len(safe) <= _LONGEST_NAME:
+    if len(safe) <= _MAX_NAME:
         return safe
-    return f"{safe[: _LONGEST_NAME - 17]}-{hashlib.sha256(safe.encode()).hexdigest()[:16]}"
+    return f"{safe[: _MAX_NAME - 17]}-{hashlib.sha256(safe.encode()).hexdigest()[:16]}"
+
+
+def check_writable(folder: Folder) -> None:
+    """Raises Refusal if they may not. Commands that only read do not call this."""
+    if folder.bucket is None:
+        return
+    path = f"write-check-{secrets.token_hex(8)}"
+    # Deleting comes first, so that keys which may only write leave nothing behind.
+    folder.files.delete(path)
+    with folder.files.replacing(path) as file:
+        file.write(b"Mannerly checks that it may write here. This file can be deleted.\n")
+    folder.files.delete(path)

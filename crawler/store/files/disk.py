@@ -24,8 +24,8 @@ class Disk:
         except OSError:
             return 0
 
-    def open(self, path: str) -> "_Opened":
-        return _Opened((self._root / path).open("rb"))
+    def open(self, path: str) -> "_OpenedFile":
+        return _OpenedFile((self._root / path).open("rb"))
 
     def read(self, path: str) -> bytes:
         return (self._root / path).read_bytes()
@@ -37,8 +37,8 @@ class Disk:
     def staging(self, scratch: Path, check: Callable[[], None]) -> Staging:
         return Staging(self._root, scratch, check)
 
-    def new_spool(self, path: str) -> "_Growing":
-        return _Growing(self._root / path)
+    def new_spool(self, path: str) -> "_GrowingFile":
+        return _GrowingFile(self._root / path)
 
     def delete(self, path: str) -> None:
         # A folder that has taken the file's place is not ours.
@@ -66,7 +66,7 @@ class Disk:
                     place.rmdir()
 
 
-class _Opened:
+class _OpenedFile:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
 
@@ -78,7 +78,7 @@ class _Opened:
         self._file.close()
 
 
-class _Growing:
+class _GrowingFile:
     def __init__(self, path: Path) -> None:
         path.touch(file_mode("spool"), exist_ok=False)
         self._file = path.open("wb")

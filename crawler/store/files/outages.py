@@ -12,14 +12,14 @@ logger = logging.getLogger(__name__)
 
 _T = TypeVar("_T")
 
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0
+_FIRST_PAUSE, _MAX_PAUSE = 0.1, 2.0
 
 
-class Outage(OSError):
+class StoreOutage(OSError):
     """What was tried has had no effect on the state, and may be tried again."""
 
 
-class Refusal(Outage, UserError):
+class Refusal(StoreOutage, UserError):
     """A failure that waiting cannot mend, such as a wrong key or a missing permission.
 
     It ends a command with exit status 2. A run that is under way crashes, and can be resumed.
@@ -38,14 +38,14 @@ class Waiting:
                 result = work()
             except Refusal:
                 raise
-            except Outage as outage:
+            except StoreOutage as outage:
                 if began is None and self.longest:
                     logger.warning("Pausing: %s.", outage)
                 began = began or time.monotonic()
                 if time.monotonic() - began >= self.longest:
                     raise
                 time.sleep(pause)
-                pause = min(2 * pause, _LONGEST_PAUSE)
+                pause = min(2 * pause, _MAX_PAUSE)
             else:
                 if began is not None:
                     logger.warning("Going on, after %s.", span(time.monotonic() - began))

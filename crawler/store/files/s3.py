@@ -22,7 +22,7 @@ from crawler.base.errors import UserError
 from crawler.base.terminal import printable
 from crawler.redaction.redact import redact_text
 from crawler.store.files.interface import BucketAddress
-from crawler.store.files.outages import Outage, Refusal
+from crawler.store.files.outages import Refusal, StoreOutage
 
 _CONFIG = Config(
     connect_timeout=10,
@@ -35,7 +35,7 @@ _CONFIG = Config(
     response_checksum_validation="when_required",
 )
 _IN_ONE_REQUEST = 256 * 2**20
-_MOST_DELETED = 1000
+_MAX_DELETED = 1000
 
 # A 4xx answer will be the same next time, and a 5xx may not, except for these.
 _TRANSIENT_STATUSES = (408, 429, 499)
@@ -119,8 +119,8 @@ class S3:
                 self._client.upload_fileobj(file, **self._at(path))
 
     def delete(self, paths: list[str]) -> None:
-        for start in range(0, len(paths), _MOST_DELETED):
-            keys = [{"Key": self._prefix + path} for path in paths[start : start + _MOST_DELETED]]
+        for start in range(0, len(paths), _MAX_DELETED):
+            keys = [{"Key": self._prefix + path} for path in paths[start : start + _MAX_DELETED]]
             with self._trying("delete"):
                 answer = self._client.delete_objects(Bucket=self._bucket, Delete={"Objects": keys})
             codes = {str(error.get("Code")) for error in answer.get("Errors", ())} - {"NoSuchKey"}
@@ -159,16 +159,16 @@ class S3:
         except _TRANSIENT_ERRORS as error:
             if problem := _tls_problem(error):
                 raise Refusal(f"STORE_URL cannot be used: {problem}") from error
-            raise Outage(f"the bucket failed ({type(error).__name__})") from error
+            raise StoreOutage(f"the bucket failed ({type(error).__name__})") from error
         except BotoCoreError as error:
             problem = " ".join(redact_text(str(error)).split())[:200]
             raise Refusal(f"STORE_URL cannot be used: {problem}") from error
 
-    def _failure(self, action: str, code: str, status: int) -> Outage:
+    def _failure(self, action: str, code: str, status: int) -> StoreOutage:
         code = printable(code)[:80]
         transient = status >= 500 or status in _TRANSIENT_STATUSES or code in _TRANSIENT_CODES
         if transient and status not in _PERMANENT_STATUSES:
-            return Outage(f"the bucket failed ({code})")
+            return StoreOutage(f"the bucket failed ({code})")
         advice = f": {_ADVICE[code]}" if code in _ADVICE else ""
         return Refusal(
             f"STORE_URL cannot be used: bucket {self._bucket!r} answers {code} "

@@ -17,11 +17,11 @@ from crawler.store.db.bulk import execute, insert_rows, matching, update_rows, u
 from crawler.store.graph import records
 from crawler.store.graph.records import Array
 
-_MOST_KEYS = 256
+_MAX_KEYS = 256
 
 
 @dataclass(frozen=True)
-class Kind:
+class RecordTable:
     """A table, and the record in its `state`."""
 
     table: Table
@@ -39,16 +39,16 @@ class Kind:
         return [dict(zip(names, values, strict=True)) for values in columns]
 
 
-URLS = Kind(tables.urls, records.URL)
-HOSTS = Kind(tables.hosts, records.HOST)
-SOURCES = Kind(tables.sources, records.SOURCE)
-PAGES = Kind(tables.pages, records.PAGE)
-SEEDS = Kind(tables.seeds, records.PLACE)
-LOANS = Kind(tables.loans, records.LOAN)
-REFERRALS = Kind(tables.referrals, records.REFERRAL)
+URLS = RecordTable(tables.urls, records.URL)
+HOSTS = RecordTable(tables.hosts, records.HOST)
+SOURCES = RecordTable(tables.sources, records.SOURCE)
+PAGES = RecordTable(tables.pages, records.PAGE)
+SEEDS = RecordTable(tables.seeds, records.PLACE)
+IN_FLIGHT = RecordTable(tables.loans, records.FLIGHT)
+REFERRALS = RecordTable(tables.referrals, records.REFERRAL)
 
 
-def read(db: Connection, kind: Kind, wanted: Array) -> Array:
+def read(db: Connection, kind: RecordTable, wanted: Array) -> Array:
     """The records with these keys, which are distinct, in no order."""
     query = f"SELECT {_joined_states(db)} FROM {_given(kind)}"
     parts = [execute(db, *part).scalar() for part in _parts(query, kind, wanted)]
@@ -56,7 +56,7 @@ def read(db: Connection, kind: Kind, wanted: Array) -> Array:
 
 
 def read_range(
-    db: Connection, kind: Kind, after: Sequence[int], last_source: int, most: int = 2**62
+    db: Connection, kind: RecordTable, after: Sequence[int], last_source: int, limit: int = 2**62
 ) -> Array:
     """Records in key order, from just past the key `after` to the end of `last_source`."""
     keys = ", ".join(f'"{key}"' for key in kind.keys)
@@ -65,7 +65,7 @@ def read_range(
         f"SELECT {_joined_states(db)} FROM (SELECT state FROM {kind.table.name} "
         f"WHERE ({keys}) > ({marks}) AND source <= ? ORDER BY {keys} LIMIT ?) AS block"
     )
-    values = (*after[: len(kind.keys)], last_source, most)
+    values = (*after[: len(kind.keys)], last_source, limit)
     return _unpack(kind, execute(db, query, values).scalar() or "")
 
 
@@ -74,12 +74,12 @@ def before(source: int) -> tuple[int, int, int]:
     return source - 1, 2**63 - 1, 2**63 - 1
 
 
-def read_graph(db: Connection, kind: Kind, graph: int) -> Array:
+def read_graph(db: Connection, kind: RecordTable, graph: int) -> Array:
     first, last = records.sources_of(graph)
     return read_range(db, kind, before(first), last)
 
 
-def read_text(db: Connection, kind: Kind, wanted: Array, column: str) -> dict[int, str]:
+def read_text(db: Connection, kind: RecordTable, wanted: Array, column: str) -> dict[int, str]:
     """A column of text without line breaks, by the last part of the key. Nulls are left out."""
     line = f"""CAST("{kind.keys[-1]}" AS TEXT) || ' ' || {column}"""
     query = f"SELECT {_joiner(db)}({line}, '\n') FROM {_given(kind)}"
@@ -88,12 +88,12 @@ def read_text(db: Connection, kind: Kind, wanted: Array, column: str) -> dict[in
     return {int(key): text for key, _, text in lines}
 
 
-def write(db: Connection, kind: Kind, some: Array) -> None:
+def write(db: Connection, kind: RecordTable, some: Array) -> None:
     """For tables that hold nothing but keys and a state."""
     upsert(db, kind.table, kind.rows(some))
 
 
-def erase(db: Connection, kind: Kind, doomed: Array) -> None:
+def erase(db: Connection, kind: RecordTable, doomed: Array) -> None:
     keys = ", ".join(f'"{key}"' for key in kind.keys)
     query = f"DELETE FROM {kind.table.name} WHERE ({keys}) IN (SELECT * FROM ({{}}) AS given)"
     for part in _parts(query, kind, doomed):
@@ -109,11 +109,11 @@ def join(parts: Sequence[Array], record: np.dtype[Any]) -> Array:
     return np.frombuffer(bytearray().join(part.tobytes() for part in parts), record)
 
 
-class Sheet:
+class RowBatch:
     """Some rows of one table, to be looked up and changed in bulk and then saved."""
 
     def __init__(
-        self, db: Connection, kind: Kind, wanted: Array, create: Array | None = None
+        self, db: Connection, kind: RecordTable, wanted: Array, create: Array | None = None
     ) -> None:
         """Those of `create` that do not exist are added blank. All of them are among `wanted`."""
         self._db, self._kind, self._by = db, kind, kind.keys[-1]
@@ -174,22 +174,22 @@ def _joined_states(db: Connection) -> str:
     return f"{_joiner(db)}({as_hex}, '')"
 
 
-def _unpack(kind: Kind, digits: str) -> Array:
+def _unpack(kind: RecordTable, digits: str) -> Array:
     return np.frombuffer(bytearray.fromhex(digits), kind.record)
 
 
-def _given(kind: Kind) -> str:
+def _given(kind: RecordTable) -> str:
     match = " AND ".join(f'"{key}" = given.column{n}' for n, key in enumerate(kind.keys, 1))
     return f"({{}}) AS given CROSS JOIN {kind.table.name} WHERE {match}"
 
 
-def _parts(template: str, kind: Kind, some: Array) -> Iterator[tuple[str, tuple[int, ...]]]:
+def _parts(template: str, kind: RecordTable, some: Array) -> Iterator[tuple[str, tuple[int, ...]]]:
     """In powers of two, so that there are few distinct statements for the driver to prepare."""
     keys = np.column_stack([some[key] for key in kind.keys])
     keys = keys[np.lexsort(keys.T[::-1])]
     marks = f"({', '.join('?' * len(kind.keys))})"
     while len(keys):
-        size = min(_MOST_KEYS, 1 << len(keys).bit_length() - 1)
+        size = min(_MAX_KEYS, 1 << len(keys).bit_length() - 1)
         values = "VALUES " + ", ".join([marks] * size)
         yield template.format(values), tuple(keys[:size].ravel().tolist())
         keys = keys[size:]

@@ -12,7 +12,7 @@ from sqlalchemy import (
 )
 
 from crawler.store.db.policy_schema import graphs
-from crawler.store.graph.batches import HOSTS, LOANS, PAGES, REFERRALS, SEEDS, SOURCES, URLS
+from crawler.store.graph.batches import HOSTS, IN_FLIGHT, PAGES, REFERRALS, SEEDS, SOURCES, URLS
 from crawler.store.graph.records import sources_of
 
 
@@ -36,6 +36,6 @@ def stored_progress(db: Connection, graph: int) -> str:
 
 
 def drop_graph(db: Connection, graph: int) -> None:
-    for kind in (URLS, PAGES, HOSTS, SOURCES, SEEDS, LOANS, REFERRALS):
+    for kind in (URLS, PAGES, HOSTS, SOURCES, SEEDS, IN_FLIGHT, REFERRALS):
         db.execute(delete(kind.table).where(kind.table.c.source.between(*sources_of(graph))))
     db.execute(delete(graphs).where(graphs.c.id == graph))

@@ -15,12 +15,12 @@ Array = NDArray[Any]
 
 TERMS = 128
 SKETCH = 16
-MOST_GRAPHS = 2**11 - 1
+MAX_GRAPHS = 2**11 - 1
 _SOURCE_BITS = 52
-_LONGEST_URL = 2048
+_MAX_URL = 2048
 
 
-class Standing(IntEnum):
+class FetchState(IntEnum):
     """How a URL's last fetch ended."""
 
     NEW = 0
@@ -113,11 +113,11 @@ SOURCE = _record(
 )
 PAGE = _record(**_PLACE, credited_at=_TIME, terms=("i1", TERMS))
 LINK = _record(**_PLACE, authority=_REAL, semantic=_REAL)
-LOAN = _record(**_PLACE, lent_at=_TIME, expires_at=_TIME, address=_BIG, sponsor=_BIG)
+FLIGHT = _record(**_PLACE, generated_at=_TIME, expires_at=_TIME, address=_BIG, sponsor=_BIG)
 REFERRAL = _record(source=_BIG, target=_BIG, vouches="?", located="?")
 
 
-class Place(NamedTuple):
+class GraphKey(NamedTuple):
     """Where a URL's rows are. Each part is a hash."""
 
     source: int
@@ -148,22 +148,24 @@ def sources_of(graph: int) -> tuple[int, int]:
     return graph << _SOURCE_BITS, (graph + 1 << _SOURCE_BITS) - 1
 
 
-def locate(graph: int, url: str) -> tuple[Place, Names] | None:
+def locate(graph: int, url: str) -> tuple[GraphKey, Names] | None:
     """None for what is not an http(s) URL."""
-    return (_locate if len(url) <= _LONGEST_URL else _locate.__wrapped__)(graph, url)
+    return (_locate if len(url) <= _MAX_URL else _locate.__wrapped__)(graph, url)
 
 
 def is_followable(url: str) -> bool:
-    return len(url) <= _LONGEST_URL
+    return len(url) <= _MAX_URL
 
 
 @lru_cache(maxsize=32_768)
-def _locate(graph: int, url: str) -> tuple[Place, Names] | None:
+def _locate(graph: int, url: str) -> tuple[GraphKey, Names] | None:
     origin = _origin(graph, "/".join(url.split("/", 3)[:3]))
     if origin is None or not url.isprintable():
         return None
     source, host, source_name, host_name = origin
-    return Place(source, host, key_of(request_key("GET", url))), Names(source_name, host_name, url)
+    return GraphKey(source, host, key_of(request_key("GET", url))), Names(
+        source_name, host_name, url
+    )
 
 
 @lru_cache(maxsize=8192)
@@ -175,7 +177,7 @@ def _origin(graph: int, origin: str) -> tuple[int, int, str, str] | None:
     return source_id(graph, source), hashed(host), source, host
 
 
-def places(some: list[Place]) -> Array:
+def places(some: list[GraphKey]) -> Array:
     return np.array(some, "<i8").reshape(-1, 3).view(PLACE).reshape(-1)
 
 

@@ -18,7 +18,7 @@ _RUNS_SEARCHED = 50
 
 
 @dataclass(frozen=True)
-class Way:
+class ClickPath:
     """How a run came to a page."""
 
     arguments: dict[str, str]
@@ -26,7 +26,7 @@ class Way:
     """Of the page, and of each one that led to it."""
 
 
-def way_to(database: Database, spider: str, url: str, given: dict[str, str]) -> Way | None:
+def way_to(database: Database, spider: str, url: str, given: dict[str, str]) -> ClickPath | None:
     """By the spider's newest run that had the URL, and if any did, with the `given` arguments."""
     own = select(runs).where(runs.c.spider == spider, runs.c.mode != Mode.PROBE)
     # By its text too, for a POST, or a URL in which a key is only shown as redacted.
@@ -46,5 +46,5 @@ def way_to(database: Database, spider: str, url: str, given: dict[str, str]) -> 
                 keys.add(row.url_key)
                 row = db.execute(step.where(pages.c.id == row.parent)).first()
             if keys:
-                return Way(json.loads(run.arguments), frozenset(keys))
+                return ClickPath(json.loads(run.arguments), frozenset(keys))
     return None

@@ -36,7 +36,7 @@ from crawler.store.values.entries import ItemState
 _ROWS_AT_ONCE = 1000
 
 
-class Kind(StrEnum):
+class ChangeKind(StrEnum):
     ADDED = "added"
     CHANGED = "changed"
     REMOVED = "removed"
@@ -88,7 +88,7 @@ def compared(db: Connection, old: Run, new: Run) -> Iterator[None]:
     _scratch.create_all(db, checkfirst=False)
     _fill(db, _old, _members(old))
     _fill(db, _new, _members(new))
-    added = _unmatched(_new, _old).with_only_columns(literal(Kind.ADDED.value), _new.c.id)
+    added = _unmatched(_new, _old).with_only_columns(literal(ChangeKind.ADDED.value), _new.c.id)
     db.execute(insert(differences).from_select(["kind", "new"], added))
     db.execute(insert(differences).from_select(["kind", "old", "new"], _changed()))
     if _fill(db, _missing, _unmatched(_old, _new)):
@@ -130,7 +130,7 @@ def _members(run: Run) -> Select[Any]:
 def _changed() -> Select[str, Any, Any]:
     """A document that is an exact copy in both runs would only repeat its original's change."""
     return (
-        select(literal(Kind.CHANGED.value), _old.c.id, _new.c.id)
+        select(literal(ChangeKind.CHANGED.value), _old.c.id, _new.c.id)
         .join_from(_new, _old, _old.c.identity == _new.c.identity)
         .where(_old.c.fields_hash != _new.c.fields_hash, _old.c.original | _new.c.original)
     )
@@ -179,7 +179,9 @@ def _fates(old: Run, new: Run) -> Select[Any]:
         .outerjoin(run_sources, its_source)
         .subquery()
     )
-    kind = case((members.c.removed == 1, Kind.REMOVED.value), else_=Kind.NOT_CHECKED.value)
+    kind = case(
+        (members.c.removed == 1, ChangeKind.REMOVED.value), else_=ChangeKind.NOT_CHECKED.value
+    )
     return select(kind, members.c.id, members.c.page).where(members.c.place == 1)
 
 
@@ -197,7 +199,7 @@ def _is_removed(old: Run, new: Run) -> ColumnElement[bool]:
     return by_its_own_job if old.job == new.job else by_any_job
 
 
-def _of_kind(kind: Kind, side: str) -> Select[Any]:
+def _of_kind(kind: ChangeKind, side: str) -> Select[Any]:
     return (
         placed(items)
         .join(differences, differences.c[side] == items.c.id)
@@ -205,27 +207,29 @@ def _of_kind(kind: Kind, side: str) -> Select[Any]:
     )
 
 
-def differing_rows(db: Connection, kind: Kind, side: str, most: int | None) -> Iterator[Row[Any]]:
+def differing_rows(
+    db: Connection, kind: ChangeKind, side: str, limit: int | None
+) -> Iterator[Row[Any]]:
     """The place of each `old` or `new` item that differs in this way, and its page's outcome."""
     query = (
         _of_kind(kind, side)
         .add_columns(pages.c.outcome, pages.c.reason)
         .outerjoin(pages, pages.c.id == differences.c.page)
     )
-    return _stream(db, query.order_by(items.c.source, items.c.id).limit(most))
+    return _stream(db, query.order_by(items.c.source, items.c.id).limit(limit))
 
 
-def earlier_rows(db: Connection, most: int | None) -> Iterator[Row[Any]]:
+def earlier_rows(db: Connection, limit: int | None) -> Iterator[Row[Any]]:
     """The old versions, in the order of the new ones. An identity never changes its source."""
-    query = _of_kind(Kind.CHANGED, "old").order_by(items.c.source, differences.c.new)
-    return _stream(db, query.limit(most))
+    query = _of_kind(ChangeKind.CHANGED, "old").order_by(items.c.source, differences.c.new)
+    return _stream(db, query.limit(limit))
 
 
 def _stream(db: Connection, query: Select[Any]) -> Iterator[Row[Any]]:
     return chain.from_iterable(streamed(db, query).partitions(_ROWS_AT_ONCE))
 
 
-def count_differences(db: Connection) -> dict[Kind, int]:
+def count_differences(db: Connection) -> dict[ChangeKind, int]:
     by_kind = select(differences.c.kind, func.count()).group_by(differences.c.kind)
     found = {row[0]: row[1] for row in db.execute(by_kind)}
-    return {kind: found.get(kind, 0) for kind in Kind}
+    return {kind: found.get(kind, 0) for kind in ChangeKind}

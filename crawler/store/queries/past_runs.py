@@ -123,12 +123,12 @@ def past_runs(
     history = []
     for row in db.execute(select(runs).where(which).order_by(runs.c.id)).all():
         accepted, still_failed = sources.get(row.id, (0, 0))
-        account = None if row.id in alive else _account(folder, row)
-        status = row.status or (account or {}).get("status")
+        run_result = None if row.id in alive else _run_result(folder, row)
+        status = row.status or (run_result or {}).get("status")
         if accepted and not still_failed and status in (Status.FAILED, Status.BLOCKED):
             status = ACCEPTED
-        # Counting is too slow to do for every run, so it is kept for those with no true account.
-        counts = account if account and not accepted else _counts(db, row.id)
+        # Counting is too slow to do for every run, so it is kept for those with no true run.json.
+        counts = run_result if run_result and not accepted else _counts(db, row.id)
         history.append(
             PastRun(
                 run=row.name,
@@ -138,7 +138,7 @@ def past_runs(
                 mode=row.mode,
                 status=status or (RUNNING if row.id in alive else KILLED),
                 started_at=iso(row.started_at),
-                elapsed=account["elapsed"] if account else round(row.elapsed, 3),
+                elapsed=run_result["elapsed"] if run_result else round(row.elapsed, 3),
                 items=counts["items"],
                 items_held=counts["items_held"],
                 items_invalid=counts["items_invalid"],
@@ -150,14 +150,14 @@ def past_runs(
     return history
 
 
-def _account(folder: Folder, run: Row[Any]) -> dict[str, Any] | None:
+def _run_result(folder: Folder, run: Row[Any]) -> dict[str, Any] | None:
     """Its run.json, unless that is missing or damaged, or the run has gone on since."""
     wanted = ("status", "elapsed", "items", "items_held", "items_invalid", "pages")
     try:
-        account = folder.run_file(run.name)
-        if moment_of(account["ended_at"]) + _LAST_COMMIT_SECONDS < run.active_at:
+        run_result = folder.run_file(run.name)
+        if moment_of(run_result["ended_at"]) + _LAST_COMMIT_SECONDS < run.active_at:
             return None
-        return {name: account[name] for name in wanted}
+        return {name: run_result[name] for name in wanted}
     except (OSError, ValueError, KeyError, TypeError):
         return None
 

@@ -17,7 +17,7 @@ REQUESTS, PASSES, TARGET = "policy_requests", "policy_passes", "policy_target_a_
 
 
 @dataclass(frozen=True)
-class Harvest:
+class PolicyCounts:
     rate: float
     """Pages asked for a second. Each retry and redirect counts, and robots.txt does not."""
     target_rate: float | None
@@ -34,13 +34,13 @@ class Harvest:
         )
 
 
-def harvest_of(db: Connection, run: int) -> Harvest | None:
+def policy_counts_of(db: Connection, run: int) -> PolicyCounts | None:
     row = db.execute(select(runs.c.counters, runs.c.elapsed).where(runs.c.id == run)).one()
     if NEW not in (counters := json.loads(row.counters)):
         return None
     rate = round(counters[REQUESTS] / max(row.elapsed, 0.001), 3)
     counts = (counters[name] for name in (NEW, RECRAWLED, EXPIRED, PASSES))
-    return Harvest(rate, counters[TARGET] / 1000 or None, *counts)
+    return PolicyCounts(rate, counters[TARGET] / 1000 or None, *counts)
 
 
 def has_graphs(db: Connection) -> bool:

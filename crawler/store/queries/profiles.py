@@ -75,11 +75,11 @@ def _samples(
             yield name, list(group)
     for name, size in sizes.items():
         if size > _ALL:
-            most = min(limit, max(_ALL, size // _ONE_IN))
+            size_limit = min(limit, max(_ALL, size // _ONE_IN))
             # Twice the share of hashes that is needed, so that the rest need not be sorted.
-            edge = min(2 * most * 2**32 // size, 2**32 - 1).to_bytes(4)
+            edge = min(2 * size_limit * 2**32 // size, 2**32 - 1).to_bytes(4)
             lowest = query.where(source == name, hashed <= edge).order_by(hashed)
-            yield name, db.execute(lowest.limit(most)).all()
+            yield name, db.execute(lowest.limit(size_limit)).all()
 
 
 def _of_items(db: Connection, folder: Folder, run: int, sources: list[str]) -> dict[str, Profile]:

@@ -26,7 +26,7 @@ _CUT_SHORT = (
 
 BANS = (Skip.DENIED, Skip.FORGOTTEN)
 
-_MOST_OBJECTIONS = 3
+_MAX_OBJECTIONS = 3
 _SKIP_REASON = case((pages.c.outcome == Outcome.SKIPPED, pages.c.reason))
 # Many sites refuse a guess at /sitemap.xml, so a refusal there casts no doubt.
 _UNREAD = {Outcome.CHALLENGE, Outcome.FAILED, Outcome.INVALID, Outcome.PENDING}
@@ -121,7 +121,7 @@ def source_tallies(db: Connection, run: int, sources: Sequence[str] | None) -> d
         objecting = pages.c.objection.is_not(None) & pages.c.source.in_(sources)
         query = select(pages.c.source, pages.c.objection).where(pages.c.run == run, objecting)
         for source, objection in db.execute(query):
-            if len(tallies[source].objections) < _MOST_OBJECTIONS:
+            if len(tallies[source].objections) < _MAX_OBJECTIONS:
                 tallies[source].objections.append(objection)
     return tallies
 
@@ -138,7 +138,7 @@ def sources_with_reason(db: Connection, run: int, sources: Sequence[str], cause:
 
 
 def problems(
-    db: Connection, run: int, outcomes: frozenset[Outcome] = BAD, most: int = 20
+    db: Connection, run: int, outcomes: frozenset[Outcome] = BAD, limit: int = 20
 ) -> list[Problem]:
     """The commonest reasons for these outcomes."""
     number = func.count().label("number")
@@ -147,22 +147,22 @@ def problems(
         .where(pages.c.run == run, pages.c.counted, pages.c.outcome.in_(outcomes))
         .group_by(pages.c.outcome, pages.c.reason)
         .order_by(number.desc(), pages.c.reason)
-        .limit(most)
+        .limit(limit)
     )
     return [Problem(outcome, reason or "", count, url) for outcome, reason, count, url in rows]
 
 
-def hosts_with_reason(db: Connection, run: int, cause: Cause, most: int = 100) -> dict[str, str]:
+def hosts_with_reason(db: Connection, run: int, cause: Cause, limit: int = 100) -> dict[str, str]:
     rows = db.execute(
         select(pages.c.host, func.min(pages.c.reason))
         .where(pages.c.run == run, has_reason(cause))
         .group_by(pages.c.host)
-        .limit(most)
+        .limit(limit)
     )
     return {row[0]: row[1] for row in rows}
 
 
-_MOST_URLS_READ = 5000
+_MAX_URLS_READ = 5000
 
 
 def outlook_of(db: Connection, run: int, source: str) -> Outlook:
@@ -178,7 +178,7 @@ def outlook_of(db: Connection, run: int, source: str) -> Outlook:
         pages.c.counted,
         pages.c.outcome.in_(GOOD | BAD),
     )
-    urls = select(pages.c.url, pages.c.counted).where(mine).limit(_MOST_URLS_READ)
+    urls = select(pages.c.url, pages.c.counted).where(mine).limit(_MAX_URLS_READ)
     bad_urls = db.scalars(urls.where(pages.c.counted, pages.c.outcome.in_(BAD)))
     sections = {section_of(url) for url in bad_urls}
     pending = db.execute(urls.where(pages.c.outcome == Outcome.PENDING)).all()

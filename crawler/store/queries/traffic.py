@@ -11,7 +11,7 @@ from crawler.base.outcomes import GOOD, Outcome
 from crawler.store.db.database import streamed
 from crawler.store.db.schema import exchanges, pages, run_sources, runs
 
-_MOST_HOSTS = 25
+_MAX_HOSTS = 25
 _HAD_A_BODY = pages.c.counted & pages.c.outcome.in_(GOOD | {Outcome.INVALID})
 
 
@@ -73,7 +73,7 @@ def host_paces(db: Connection, run: int) -> tuple[list[HostPace], int]:
         .where(each.run == run)
         .group_by(each.host)
         .order_by((limits + challenges + errors).desc(), func.count().desc(), each.host)
-        .limit(_MOST_HOSTS)
+        .limit(_MAX_HOSTS)
     ).all()
     return [HostPace(*row[:-1]) for row in rows], rows[0][-1] if rows else 0
 

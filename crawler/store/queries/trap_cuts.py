@@ -8,13 +8,13 @@ from typing import Any
 from sqlalchemy import Connection, func, select, true
 
 from crawler.base.outcomes import Outcome, Reason, Skip
-from crawler.rules.traps.budgets import Ledger
+from crawler.rules.traps.budgets import SourceBudgets
 from crawler.rules.traps.url_patterns import regex_for, shape_of
 from crawler.store.db.schema import has_reason, items, pages, run_sources
 from crawler.store.runs.baselines import baseline_run
 from crawler.store.values.entries import ItemState
 
-_MOST_TRAPS = 200
+_MAX_TRAPS = 200
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,13 @@ def traps(db: Connection, run: int, of_source: str | None = None) -> list[Trap]:
         .where(true() if of_source is None else pages.c.source == of_source)
         .group_by(pages.c.source, pages.c.reason)
         .order_by(number.desc(), pages.c.reason)
-        .limit(_MOST_TRAPS)
+        .limit(_MAX_TRAPS)
     )
     found = []
     for source, reason, cut, example in rows.all():
         pattern = Reason(reason).detail
         stored = db.scalar(select(run_sources.c.ledger).filter_by(run=run, source=source))
-        fetched = sum(b.barren for b in Ledger.from_json(stored) if b.name == pattern)
+        fetched = sum(b.barren for b in SourceBudgets.from_json(stored) if b.name == pattern)
         found.append(Trap(source, pattern, fetched, cut, example, regex_for(pattern)))
     return found
 

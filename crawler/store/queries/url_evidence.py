@@ -10,14 +10,14 @@ from sqlalchemy import ColumnElement, Connection, Row, Table, and_, select
 from crawler.base.outcomes import Cause, Outcome, Reason
 from crawler.base.times import iso
 from crawler.redaction.redact import redact_text
-from crawler.store.archive.segments import Reader, Unreadable, placed
+from crawler.store.archive.segments import SegmentReader, Unreadable, placed
 from crawler.store.db.schema import exchanges, files, items, pages, run_sources
 from crawler.store.queries.trap_cuts import override, pattern_in
 from crawler.store.values.entries import ItemState
 from crawler.store.values.permission import Permission
 
-_MOST_ITEMS = 20
-_MOST_EXCHANGES = 20
+_MAX_ITEMS = 20
+_MAX_EXCHANGES = 20
 
 _MEANINGS = {
     Outcome.OK: "It was fetched and read",
@@ -74,7 +74,7 @@ class PageEvidence:
     """The first few, those that were not published first."""
 
 
-def page_evidence(db: Connection, reader: Reader, page: Row[Any]) -> PageEvidence:
+def page_evidence(db: Connection, reader: SegmentReader, page: Row[Any]) -> PageEvidence:
     parent = db.execute(select(pages).where(pages.c.id == page.parent)).first()
     came_from = parent.url if parent else None
     redirected = parent is not None and parent.outcome == Outcome.REDIRECT
@@ -111,7 +111,7 @@ def exchange_evidence(db: Connection, which: ColumnElement[bool]) -> list[Exchan
     """The newest few, oldest first."""
     query = select(exchanges, files.c.path).join(files, files.c.id == exchanges.c.file).where(which)
     found = []
-    for row in db.execute(query.order_by(exchanges.c.id.desc()).limit(_MOST_EXCHANGES)):
+    for row in db.execute(query.order_by(exchanges.c.id.desc()).limit(_MAX_EXCHANGES)):
         permission = Permission.from_json(row.permission)
         answer = (iso(row.at), row.status, row.challenged, row.asked)
         found.append(
@@ -132,14 +132,14 @@ def _of_page(table: Table, page: Row[Any]) -> ColumnElement[bool]:
     return and_(table.c.run == page.run, table.c.source == page.source, table.c.page == page.id)
 
 
-def _items(db: Connection, reader: Reader, page: Row[Any]) -> list[ItemEvidence]:
+def _items(db: Connection, reader: SegmentReader, page: Row[Any]) -> list[ItemEvidence]:
     query = (
         placed(items, items.c.state, items.c.group_key, items.c.in_dataset)
         .where(_of_page(items, page))
         .order_by(items.c.state != ItemState.INVALID, items.c.state, items.c.id)
     )
     found = []
-    for row in db.execute(query.limit(_MOST_ITEMS)).all():
+    for row in db.execute(query.limit(_MAX_ITEMS)).all():
         try:
             fields = json.loads(reader.unpacked(row))
         except Unreadable as error:

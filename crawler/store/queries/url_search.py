@@ -15,7 +15,7 @@ from crawler.urls.normalization import host_of, request_key, salted
 from crawler.urls.public_suffixes import source_of
 
 RUNS_SHOWN = 3
-_MOST_PAGES = 5
+_MAX_PAGES = 5
 
 
 def _runs_on(source: str) -> Any:
@@ -47,7 +47,7 @@ def pages_with(db: Connection, run: int, url: str) -> list[Row[Any]]:
         pages.c.url_key == request_key("GET", url),
         pages.c.url == storable(redact_url(url)),
     ):
-        query = in_run.where(same).order_by(aside, pages.c.id.desc()).limit(_MOST_PAGES)
+        query = in_run.where(same).order_by(aside, pages.c.id.desc()).limit(_MAX_PAGES)
         if rows := db.execute(query).all():
             return list(reversed(rows))
     return []

@@ -54,7 +54,7 @@ def had_record(run: Any, source: Any) -> ColumnElement[bool]:
 
 
 def stored_profiles(
-    db: Connection, run: Run, sources: Sequence[str], most: int
+    db: Connection, run: Run, sources: Sequence[str], limit: int
 ) -> dict[str, list[str]]:
     """Each source's baselines, newest first, going back no further than the last accepted one."""
     found: dict[str, list[str]] = {source: [] for source in sources}
@@ -66,7 +66,7 @@ def stored_profiles(
         )
         for source, profile, accepted in db.execute(query).all():
             found[source].append(profile)
-            if accepted or len(found[source]) == most:
+            if accepted or len(found[source]) == limit:
                 wanted.remove(source)
         if not wanted:
             break

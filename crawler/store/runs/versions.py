@@ -13,7 +13,7 @@ from crawler.store.db.schema import extractors
 from crawler.store.runs.jobs import Run
 from crawler.store.values.entries import Extractor
 
-_MOST_SHOWN = 50
+_MAX_SHOWN = 50
 
 
 @dataclass(frozen=True)
@@ -54,5 +54,5 @@ def versions(db: Connection, spider: str) -> list[Version]:
             row.fingerprint,
             json.loads(row.changes),
         )
-        for row in reversed(db.execute(newest.limit(_MOST_SHOWN)).all())
+        for row in reversed(db.execute(newest.limit(_MAX_SHOWN)).all())
     ]

@@ -10,10 +10,10 @@ from crawler.base.dataclass_values import values_of
 from crawler.base.outcomes import Cause, Outcome, Reason, Skip
 from crawler.rules.cache.requesters import Requester
 from crawler.rules.throttling.host_delay import Pace
-from crawler.rules.throttling.ip_backoff import Complaint
+from crawler.rules.throttling.ip_backoff import IpBackoff
 from crawler.store.values.permission import Permission
 
-TRAP_DOUBT = "trap "
+PROVISIONAL_TRAP = "trap "
 """How the doubt begins of a page that was cut, and so never fetched."""
 
 
@@ -52,7 +52,7 @@ class RobotsCopy:
 
 
 @dataclass(slots=True)
-class Lead:
+class DiscoveredRequest:
     """A request that may be new to the run. The store decides."""
 
     host: HostId
@@ -151,7 +151,7 @@ def line_digest(line: bytes) -> bytes:
 
 
 @dataclass(frozen=True, slots=True)
-class Known:
+class LastResponse:
     """A URL's last good response."""
 
     variant: bytes
@@ -187,11 +187,11 @@ class Queued:
     volatile: bool
     attempts: int
     not_before: float
-    strikes: int
+    crash_count: int
     """How many processes died while reading it, of whatever cause."""
     bounces: bool
     reason: str | None
-    known: Known | None
+    known: LastResponse | None
     listed_lastmod: str | None
     had_record: bool = False
     """It gave a record in its source's baseline."""
@@ -207,7 +207,7 @@ class Queued:
 
 
 @dataclass(slots=True)
-class Entry:
+class CommitEntry:
     """All that one attempt at a page adds to the store. It is committed whole or not at all."""
 
     host: HostId
@@ -223,19 +223,19 @@ class Entry:
     """It counts towards its source's `max_pages`."""
     exchange: Exchange | None = None
     items: list[Item] = field(default_factory=list)
-    leads: list[Lead] = field(default_factory=list)
+    discovered: list[DiscoveredRequest] = field(default_factory=list)
     listings: list[Listing] = field(default_factory=list)
-    known: Known | None = None
+    known: LastResponse | None = None
     spoils_known: bool = False
     private: bool = False
     """What it says of its URL is for this job alone."""
     objection: str | None = None
     """Why its whole source fails."""
-    doubt: str | None = None
+    provisional: str | None = None
     place: str | None = None
     """For a redirect, the doubt that pages have which were redirected to it."""
     bounces: bool = False
-    bears_out: str | None = None
+    confirms: str | None = None
     """The host's pages with this doubt are to be redone."""
     suspect: bool = False
     """An earlier process died while reading the page."""
@@ -263,13 +263,13 @@ class Extractor:
 class Batch:
     """One commit."""
 
-    entries: list[Entry] = field(default_factory=list)
-    leads: list[Lead] = field(default_factory=list)
+    entries: list[CommitEntry] = field(default_factory=list)
+    discovered: list[DiscoveredRequest] = field(default_factory=list)
     hosts: dict[HostId, str] = field(default_factory=dict)
     ledgers: dict[str, str] = field(default_factory=dict)
     """By source."""
     robots: list[RobotsCopy] = field(default_factory=list)
-    complaints: list[Complaint] = field(default_factory=list)
+    complaints: list[IpBackoff] = field(default_factory=list)
     extractors: list[Extractor] = field(default_factory=list)
     counters: dict[str, int] = field(default_factory=dict)
     levels: set[str] = field(default_factory=set)

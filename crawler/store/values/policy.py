@@ -7,7 +7,7 @@ from crawler.base.outcomes import Outcome
 
 
 @dataclass(frozen=True, slots=True)
-class Content:
+class PageContent:
     """What the policy keeps of a page. `content.read_content` makes it."""
 
     digest: int
@@ -25,7 +25,7 @@ class Fetch:
     url: str
     outcome: Outcome
     status: int | None = None
-    content: Content | None = None
+    content: PageContent | None = None
     """Without it, a good outcome means that the page is as it was."""
     redirect: str | None = None
     followed: bool = True
@@ -56,7 +56,7 @@ class Paces:
 
 
 @dataclass(frozen=True, slots=True)
-class Selection:
+class FetchList:
     picks: list[Pick]
     pass_number: int
     """The pass that the picks belong to, from 1."""

@@ -71,8 +71,8 @@ def test_three_workers_lose_nothing_and_break_no_pace_whatever_befalls_them(
     os.kill(frozen, signal.SIGCONT)
     result = process.wait(400)
 
-    account = json.loads(result.stdout)
-    assert (result.code, account["status"], account["workers"]) == (0, "passed", 3)
+    run_result = json.loads(result.stdout)
+    assert (result.code, run_result["status"], run_result["workers"]) == (0, "passed", 3)
     assert Counter(row["url"] for row in result.rows) == Counter(
         url[:-1] + path for url in urls for path in paths
     )

@@ -56,7 +56,7 @@ def urls_of(hosts, pages):
     return sorted(server.url + path for server in hosts for path in ["/", *numbered(pages)])
 
 
-def mates(process):
+def processes(process):
     children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
     return [int(pid) for pid in children.read_text().split()]
 
@@ -109,7 +109,7 @@ def test_they_all_stop_and_the_same_command_resumes(mannerly, serve, stop):
     hosts = sites(serve, 4, 150)
     process = mannerly.start("site", urls=hosts.urls, WORKERS=2, DOWNLOAD_DELAY=0.3)
     all_have_begun(hosts)
-    others = mates(process)
+    others = processes(process)
     if stop == "Ctrl-C":
         os.killpg(process.pid, signal.SIGINT)
     else:
@@ -133,7 +133,7 @@ def test_a_lost_workers_sources_go_on_at_their_pace_with_their_cookies(mannerly,
     settings = {"DOWNLOAD_DELAY": 0.25, "RANDOMIZE_DOWNLOAD_DELAY": False, "LEASE_SECONDS": 8}
     process = mannerly.start("site", urls=hosts.urls, WORKERS=2, **settings)
     all_have_begun(hosts, 4)
-    [mate] = mates(process)
+    [mate] = processes(process)
     # On one machine, a process that is frozen in a transaction holds up all the others.
     with closing(sqlite3.connect(mannerly.data / "state.sqlite", timeout=60)) as db:
         db.execute("BEGIN IMMEDIATE")

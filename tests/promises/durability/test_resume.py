@@ -10,7 +10,7 @@ import pytest
 from tests import killer
 from tests.harness import wait_until
 from tests.killer import Plan
-from tests.ordeal import KILLED, MOST_REPEATED_SECONDS, repeated_seconds
+from tests.ordeal import KILLED, MAX_REPEATED_SECONDS, repeated_seconds
 from tests.sites import Reply, chain, hub, numbered, page, page_hits, slowly
 
 WALK = """
@@ -87,7 +87,7 @@ def test_a_kill_costs_about_a_second_of_work(serve, mannerly):
     start_and_reach(mannerly, server, "/p100").kill()
     starts = [0, time.time()]
     assert_whole(mannerly.crawl("walk", url=server.url), ["/", *many])
-    assert repeated_seconds(page_hits(server), starts) < MOST_REPEATED_SECONDS
+    assert repeated_seconds(page_hits(server), starts) < MAX_REPEATED_SECONDS
     assert len(server.hits("/")) == len(server.hits("/robots.txt")) == 1
 
 

@@ -87,8 +87,8 @@ def nights(serve, new_mannerly):
     steady |= {"/edited": tagged(page("After")), "/moved": redirect("/landed")}
     mended |= {"/missing": tagged(page("Back")), "/cut": tagged(page("Whole"))}
     # The first answer of each list was the first night's.
-    for path, trouble in {"/dropped": b"HTTP/1.1 20", "/busy": error(500)}.items():
-        shaky[path] = [shaky[path], trouble, shaky[path]]
+    for path, download_error in {"/dropped": b"HTTP/1.1 20", "/busy": error(500)}.items():
+        shaky[path] = [shaky[path], download_error, shaky[path]]
     shutil.rmtree(mannerly.data / "warc" / f"source={hosts.erased.address}")
     spoilt = list(mannerly.data.glob(f"warc/source={hosts.damaged.address}/*/*.warc.gz"))
     for file in spoilt:

@@ -173,20 +173,20 @@ class SharedAddress:
 
     BASE = 0.8
 
-    def __init__(self, serve, mannerly, neighbours):
+    def __init__(self, serve, mannerly, ip_backoffs):
         self._halfway = threading.Event()
         pages = slowly(chain("Calm", numbered(24)), 0.04)
         middle = pages["/p10"]
         pages["/p10"] = lambda _: self._halfway.set() or middle
-        for name in neighbours:
+        for name in ip_backoffs:
             pages[f"{name}.localhost/"] = [self._refuse, page(name)]
         server = serve(pages)
-        urls = [f"http://{name}.localhost:{server.port}/" for name in ["calm", *neighbours]]
+        urls = [f"http://{name}.localhost:{server.port}/" for name in ["calm", *ip_backoffs]]
         mannerly.crawl("site", urls=urls, RETRY_BACKOFF_BASE=self.BASE)
 
         calm = [hit for hit in page_hits(server) if hit.host == "calm.localhost"]
         refusals = [hit for hit in server.log if hit.status == 429]
-        assert (len(calm), len(refusals)) == (25, len(neighbours))
+        assert (len(calm), len(refusals)) == (25, len(ip_backoffs))
         self.gaps_before, self.gaps_after = gaps(calm[:11]), gaps(calm[10:])
 
     def _refuse(self, hit):

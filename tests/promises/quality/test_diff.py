@@ -72,10 +72,10 @@ def test_a_record_whose_page_we_could_not_read_is_not_checked(nights):
 
 
 def test_what_is_removed_is_what_left_the_dataset(nights):
-    scope = stored_items.Scope("shops")
+    scope = stored_items.ItemFilter("shops")
     ids = scope.best(scope.members())
     with closing(Database(nights.data / "state.sqlite")) as database:
-        lines = stored_items.Lines(database, Folder(nights.data), ids)
+        lines = stored_items.ItemLines(database, Folder(nights.data), ids)
         current = {name_of(json.loads(line)) for line in lines}
     assert {name_of(row) for row in nights.first.rows} - current == set(
         diff(nights.data)["removed"]

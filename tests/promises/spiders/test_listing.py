@@ -152,7 +152,10 @@ def test_a_sitemap_spider_takes_matching_urls_and_fails_when_it_gets_none(serve,
         return answer
 
     hosts = serve.hosts(
-        good={"/sitemap.xml": sitemap("/tool/a", "/about"), "/tool/a": shelf("A", tool("a"))},
+        good={
+            "/sitemap.xml": sitemap("/tool/a", "/about"),
+            "/tool/a": shelf("A", tool("a")),
+        },
         moved={"/": page("Moved"), "/sitemap.xml": sitemap("/item/a")},
         down={
             "/": page("Down"),

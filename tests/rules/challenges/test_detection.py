@@ -4,7 +4,13 @@ from hypothesis import strategies as st
 
 from crawler.extract.page import Page
 from crawler.rules.challenges import vendor_marks
-from crawler.rules.challenges.detection import Answer, Judgement, Kind, judge, judge_stand_in
+from crawler.rules.challenges.detection import (
+    PageKind,
+    PageVerdict,
+    SeenResponse,
+    judge,
+    judge_stand_in,
+)
 from crawler.rules.challenges.site_memory import SiteMemory
 from tests.public_data import cases
 from tests.rules.challenges import made_up_pages as made
@@ -15,7 +21,9 @@ def answer(body, status=200, path="/page", headers=None, expected=None):
     url = f"https://a.test{path}"
     page = None if body is None else Page(body, url)
     lists = {name: [value] for name, value in (headers or {}).items()}
-    return Answer(url, status, lists, len((body or "").encode(errors="replace")), page, expected)
+    return SeenResponse(
+        url, status, lists, len((body or "").encode(errors="replace")), page, expected
+    )
 
 
 def kind(*args, floor=256, **kwargs):
@@ -38,66 +46,68 @@ def test_every_public_challenge_is_caught_whatever_its_status(table, monkeypatch
     monkeypatch.setattr(vendor_marks, "MARKERS", table)
     for case in cases("challenges"):
         body = case["bytes"].decode()
-        assert kind(body, case["status"], headers=case["headers"]) is Kind.CHALLENGE, case["file"]
-        assert kind(body) is Kind.CHALLENGE, case["file"]
-        assert judge_stand_in(answer(body)).kind is Kind.CHALLENGE, case["file"]
+        assert kind(body, case["status"], headers=case["headers"]) is PageKind.CHALLENGE, case[
+            "file"
+        ]
+        assert kind(body) is PageKind.CHALLENGE, case["file"]
+        assert judge_stand_in(answer(body)).kind is PageKind.CHALLENGE, case["file"]
 
 
 def test_no_public_page_is_taken_for_a_challenge():
     memory = SiteMemory()
     for n, case in enumerate(cases("articles") + cases("products") + cases("ordinary") * 4):
         found = judge(answer(case["bytes"].decode(), path=f"/{n}"), memory)
-        assert found.kind is not Kind.CHALLENGE, case["file"]
-        assert found.kind is Kind.PAGE or "url" not in case, case["file"]
+        assert found.kind is not PageKind.CHALLENGE, case["file"]
+        assert found.kind is PageKind.PAGE or "url" not in case, case["file"]
 
 
 @each(made.CHALLENGES)
 def test_an_unlisted_vendors_challenge_is_caught(body):
-    assert [kind(body, status) for status in (200, 403, 503)] == [Kind.CHALLENGE] * 3
-    assert judge_stand_in(answer(body)).kind is Kind.CHALLENGE
+    assert [kind(body, status) for status in (200, 403, 503)] == [PageKind.CHALLENGE] * 3
+    assert judge_stand_in(answer(body)).kind is PageKind.CHALLENGE
 
 
 @each(made.CHALLENGES_IF_SUCCESSFUL)
 def test_an_empty_or_refusing_page_is_a_challenge_only_where_it_claims_success(body):
-    assert kind(body) is Kind.CHALLENGE
-    assert kind(body, 403) is Kind.PAGE
+    assert kind(body) is PageKind.CHALLENGE
+    assert kind(body, 403) is PageKind.PAGE
 
 
 @each(made.PAGES)
 def test_a_short_real_page_is_kept_even_at_many_urls_among_large_pages(body):
     memory = site_of_large_pages()
     for n in range(5):
-        assert judge(answer(body, path=f"/copy/{n}"), memory).kind is Kind.PAGE
-    assert judge_stand_in(answer(body)).kind is Kind.PAGE
+        assert judge(answer(body, path=f"/copy/{n}"), memory).kind is PageKind.PAGE
+    assert judge_stand_in(answer(body)).kind is PageKind.PAGE
 
 
 @each(made.SHELLS)
 def test_an_app_shell_needs_rendering_and_is_no_refusal(body):
     memory = site_of_large_pages()
     for n in range(5):
-        assert judge(answer(body, path=f"/app/{n}"), memory).kind is Kind.SHELL
-    assert judge_stand_in(answer(body)).kind is Kind.PAGE
+        assert judge(answer(body, path=f"/app/{n}"), memory).kind is PageKind.SHELL
+    assert judge_stand_in(answer(body)).kind is PageKind.PAGE
 
 
 @each(made.ERROR_PAGES)
 def test_a_plain_error_page_is_no_challenge(body):
     for status in (301, 401, 403, 404, 429, 500, 503, 522):
-        assert kind(body, status, floor=5000, expected=False) is Kind.PAGE, status
+        assert kind(body, status, floor=5000, expected=False) is PageKind.PAGE, status
 
 
 @pytest.mark.parametrize(
     ("status", "headers", "expected"),
     [
-        (403, {"cf-mitigated": "challenge"}, Kind.CHALLENGE),
-        (202, {"x-amzn-waf-action": "Challenge"}, Kind.CHALLENGE),
-        (403, {"server": "AkamaiGHost"}, Kind.CHALLENGE),
-        (302, {"location": "https://g.test/sorry/index?continue=x"}, Kind.CHALLENGE),
-        (307, {"location": "/blocked?url=L2E=&uuid=1"}, Kind.CHALLENGE),
-        (302, {"location": "/sorry/we-moved"}, Kind.PAGE),
-        (301, {"location": "/blocked-drains?url=1"}, Kind.PAGE),
-        (302, {"location": "http://["}, Kind.PAGE),
-        (404, {"server": "AkamaiGHost"}, Kind.PAGE),
-        (200, {"server": "cloudflare", "x-datadome": "protected", "x-iinfo": "1"}, Kind.PAGE),
+        (403, {"cf-mitigated": "challenge"}, PageKind.CHALLENGE),
+        (202, {"x-amzn-waf-action": "Challenge"}, PageKind.CHALLENGE),
+        (403, {"server": "AkamaiGHost"}, PageKind.CHALLENGE),
+        (302, {"location": "https://g.test/sorry/index?continue=x"}, PageKind.CHALLENGE),
+        (307, {"location": "/blocked?url=L2E=&uuid=1"}, PageKind.CHALLENGE),
+        (302, {"location": "/sorry/we-moved"}, PageKind.PAGE),
+        (301, {"location": "/blocked-drains?url=1"}, PageKind.PAGE),
+        (302, {"location": "http://["}, PageKind.PAGE),
+        (404, {"server": "AkamaiGHost"}, PageKind.PAGE),
+        (200, {"server": "cloudflare", "x-datadome": "protected", "x-iinfo": "1"}, PageKind.PAGE),
     ],
 )
 def test_only_headers_that_mean_a_refusal_decide(status, headers, expected):
@@ -107,17 +117,17 @@ def test_only_headers_that_mean_a_refusal_decide(status, headers, expected):
 @pytest.mark.parametrize(
     ("body", "options", "expected"),
     [
-        ("", {"status": 204}, Kind.PAGE),
-        ("", {"status": 304}, Kind.PAGE),
-        (None, {"floor": 5000}, Kind.PAGE),
-        ("", {"floor": 0}, Kind.PAGE),
-        ("blocked", {"floor": 0}, Kind.PAGE),
-        (html("Ferry", STORY), {"floor": 5000}, Kind.CHALLENGE),
-        (html("Ferry", STORY), {"floor": 5000, "expected": True}, Kind.CHALLENGE),
-        (html("Ferry", STORY * 99), {"expected": False}, Kind.CHALLENGE),
-        (html("", made.COOKIE), {"expected": True}, Kind.PAGE),
-        (html("", "<div id=px-captcha></div>"), {"expected": True}, Kind.CHALLENGE),
-        ("<div>" * 6000, {}, Kind.PAGE),
+        ("", {"status": 204}, PageKind.PAGE),
+        ("", {"status": 304}, PageKind.PAGE),
+        (None, {"floor": 5000}, PageKind.PAGE),
+        ("", {"floor": 0}, PageKind.PAGE),
+        ("blocked", {"floor": 0}, PageKind.PAGE),
+        (html("Ferry", STORY), {"floor": 5000}, PageKind.CHALLENGE),
+        (html("Ferry", STORY), {"floor": 5000, "expected": True}, PageKind.CHALLENGE),
+        (html("Ferry", STORY * 99), {"expected": False}, PageKind.CHALLENGE),
+        (html("", made.COOKIE), {"expected": True}, PageKind.PAGE),
+        (html("", "<div id=px-captcha></div>"), {"expected": True}, PageKind.CHALLENGE),
+        ("<div>" * 6000, {}, PageKind.PAGE),
     ],
     ids=lambda value: str(value)[:30],
 )
@@ -127,8 +137,8 @@ def test_floors_and_the_spiders_expectation_apply_to_successful_html(body, optio
 
 def test_the_learned_floor_decides_only_with_other_signs():
     body = html("Shop", "<p>We protect this shop.</p>" + script("fetch('/t?token=1')"))
-    assert kind(body) is Kind.PAGE
-    assert judge(answer(body), site_of_large_pages()).kind is Kind.CHALLENGE
+    assert kind(body) is PageKind.PAGE
+    assert judge(answer(body), site_of_large_pages()).kind is PageKind.CHALLENGE
 
 
 def wall(n):
@@ -150,9 +160,9 @@ def test_one_template_answering_many_urls_is_a_challenge_and_retracts_the_earlie
     template, reason = found[0].template, found[-1].reason
     assert template
     assert found == [
-        *[Judgement(Kind.PAGE, template=template)] * 4,
-        Judgement(Kind.CHALLENGE, reason, template, retract=True),
-        *[Judgement(Kind.CHALLENGE, reason)] * 2,
+        *[PageVerdict(PageKind.PAGE, template=template)] * 4,
+        PageVerdict(PageKind.CHALLENGE, reason, template, retract=True),
+        *[PageVerdict(PageKind.CHALLENGE, reason)] * 2,
     ]
 
 
@@ -175,7 +185,7 @@ def test_duplicates_missing_pages_and_near_twins_are_no_template(body):
     memory = site_of_large_pages()
     for n in range(6):
         found = judge(answer(body.replace("%", str(n)), path=f"/p/{n}"), memory)
-        assert found.kind is Kind.PAGE
+        assert found.kind is PageKind.PAGE
 
 
 def test_a_proven_template_is_forgotten_after_many_good_pages():
@@ -184,7 +194,7 @@ def test_a_proven_template_is_forgotten_after_many_good_pages():
         judge(answer(wall(n), path=f"/item/{n}"), memory)
     for n in range(250):
         memory.note_page(f"https://a.test/{n}", 9000)
-    assert judge(answer(wall(1), path="/item/1"), memory).kind is Kind.PAGE
+    assert judge(answer(wall(1), path="/item/1"), memory).kind is PageKind.PAGE
 
 
 def test_the_memory_stays_small():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from crawler.rules.sitemaps import parser
 from crawler.rules.sitemaps.lastmod import lastmod_end
 from crawler.rules.sitemaps.loose_xml import tags
-from crawler.rules.sitemaps.parser import MAX_URLS, Entry, Sitemap
+from crawler.rules.sitemaps.parser import MAX_URLS, Sitemap, SitemapEntry
 from tests.public_data import cases
 
 SITE = "https://shop.example"
@@ -93,7 +93,7 @@ def test_each_lastmod_stays_with_its_own_url():
     assert entries(
         f"<sitemapindex><sitemap><lastmod> 2024-05-06 </lastmod><loc>{A}</loc></sitemap>"
         f"<sitemap><lastmod>2020</lastmod></sitemap><sitemap><loc>{B}</loc></sitemap>"
-    ) == [Entry(A, "2024-05-06", True), Entry(B, None, True)]
+    ) == [SitemapEntry(A, "2024-05-06", True), SitemapEntry(B, None, True)]
 
 
 def test_an_rss_item_gives_its_own_link_and_date():
@@ -101,7 +101,7 @@ def test_an_rss_item_gives_its_own_link_and_date():
         f"<rss><channel><link>{SITE}</link><item><guid>{SITE}/?p=1</guid><link>/a</link>"
         "<description><![CDATA[<link>/no</link>]]></description><pubDate>1 May 2024</pubDate>"
         f"</item><item><guid>17</guid></item><item><guid>{B}</guid></item></channel></rss>"
-    ) == [Entry(A, "1 May 2024", False), Entry(B, None, False)]
+    ) == [SitemapEntry(A, "1 May 2024", False), SitemapEntry(B, None, False)]
 
 
 def test_an_atom_entry_gives_its_alternate_link_and_update():
@@ -109,7 +109,7 @@ def test_an_atom_entry_gives_its_alternate_link_and_update():
         '<feed xml:base="/blog/"><link href="/"/><entry><source><link href="/no"/>'
         '<updated>2001</updated></source><link rel="edit" href="/edit"/><link href="a"/>'
         "<published>2023</published><updated>2024</updated></entry></feed>"
-    ) == [Entry(f"{SITE}/blog/a", "2024", False)]
+    ) == [SitemapEntry(f"{SITE}/blog/a", "2024", False)]
 
 
 @pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16"])

@@ -3,42 +3,42 @@
 import pytest
 
 from crawler.rules.retries import RetryRules
-from crawler.rules.throttling.circuit_breaker import Outlook, Patience, section_of
+from crawler.rules.throttling.circuit_breaker import CircuitBreaker, Outlook, section_of
 
 RULES = RetryRules(4, 2, 900)
 LETDOWNS = [
-    (lambda patience, _: patience.challenged(), 10, "challenges"),
-    (lambda patience, _: patience.could_not_connect(RULES), 15, "no connection"),
-    (lambda patience, n: patience.erred(RULES, n * 100), 20, "errors"),
-    (lambda patience, n: patience.erred(RULES, n * 10), 92, "errors"),
+    (lambda breaker, _: breaker.challenged(), 10, "challenges"),
+    (lambda breaker, _: breaker.could_not_connect(RULES), 15, "no connection"),
+    (lambda breaker, n: breaker.erred(RULES, n * 100), 20, "errors"),
+    (lambda breaker, n: breaker.erred(RULES, n * 10), 92, "errors"),
 ]
 
 
 @pytest.mark.parametrize(("let_down", "times", "why"), LETDOWNS)
 def test_patience_runs_out_at_its_limit_and_says_why(let_down, times, why):
-    patience = Patience()
+    breaker = CircuitBreaker()
     for number in range(times):
-        assert patience.ran_out is None
-        let_down(patience, number)
-    assert why in patience.ran_out
+        assert breaker.ran_out is None
+        let_down(breaker, number)
+    assert why in breaker.ran_out
 
 
 @pytest.mark.parametrize(("let_down", "times"), [row[:2] for row in LETDOWNS])
 def test_one_real_answer_restores_it(let_down, times):
-    patience = Patience()
+    breaker = CircuitBreaker()
     for number in range(3 * (times - 1)):
         if number % (times - 1) == 0:
-            patience.answered()
-        let_down(patience, number)
-    assert patience.ran_out is None
+            breaker.answered()
+        let_down(breaker, number)
+    assert breaker.ran_out is None
 
 
 @pytest.mark.parametrize("retries", [0, 4, 50])
 def test_one_urls_retries_never_use_it_up(retries):
-    patience = Patience()
+    breaker = CircuitBreaker()
     for _ in range(retries + 1):
-        patience.could_not_connect(RetryRules(retries, 2, 900))
-    assert patience.ran_out is None
+        breaker.could_not_connect(RetryRules(retries, 2, 900))
+    assert breaker.ran_out is None
 
 
 @pytest.mark.parametrize(
@@ -58,16 +58,16 @@ def test_one_urls_retries_never_use_it_up(retries):
 def test_bad_pages_stop_a_host_only_if_its_source_cannot_pass(
     bad, waiting, expected, sections, untried, stops
 ):
-    patience = Patience(bad_pages=bad)
-    patience.weigh(Outlook(bad, waiting, expected, sections, untried), 0.97)
-    assert (patience.ran_out is not None) is stops
+    breaker = CircuitBreaker(bad_pages=bad)
+    breaker.weigh(Outlook(bad, waiting, expected, sections, untried), 0.97)
+    assert (breaker.ran_out is not None) is stops
 
 
 @pytest.mark.parametrize("gave_items", [True, False])
 def test_only_a_page_with_items_ends_a_run_of_bad_ones(gave_items):
-    patience = Patience(bad_pages=60)
-    patience.good_page(gave_items=gave_items)
-    assert patience.wants_outlook is not gave_items
+    breaker = CircuitBreaker(bad_pages=60)
+    breaker.good_page(gave_items=gave_items)
+    assert breaker.wants_outlook is not gave_items
 
 
 def test_a_section_is_the_first_directory():

@@ -117,8 +117,8 @@ def test_whatever_happens_the_wait_lies_between_floor_and_maximum(rules, events,
             pace.answered(rules, latency, good=event == "good")
         else:
             getattr(pace, event)(rules)
-    most = max(rules.max_delay, rules.floor * (1 + rules.jitter / 10))
-    assert rules.floor - 1e-9 <= pace.due(rules, crowded=crowded) <= most + 1e-9
+    limit = max(rules.max_delay, rules.floor * (1 + rules.jitter / 10))
+    assert rules.floor - 1e-9 <= pace.due(rules, crowded=crowded) <= limit + 1e-9
 
 
 @pytest.mark.parametrize("seed", range(20))

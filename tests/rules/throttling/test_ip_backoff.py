@@ -2,15 +2,15 @@
 
 import pytest
 
-from crawler.rules.throttling.ip_backoff import WINDOW, Complaint, Neighbours
+from crawler.rules.throttling.ip_backoff import WINDOW, IpBackoff, IpBackoffs
 
 ADDRESS = "192.0.2.1"
 
 
 def heard(*complaints):
-    neighbours = Neighbours()
-    neighbours.add(Complaint(ADDRESS, *complaint) for complaint in complaints)
-    return neighbours
+    ip_backoffs = IpBackoffs()
+    ip_backoffs.add(IpBackoff(ADDRESS, *complaint) for complaint in complaints)
+    return ip_backoffs
 
 
 @pytest.mark.parametrize(
@@ -45,8 +45,8 @@ def test_several_complaints_pause_the_address_for_as_long_as_all_of_them_asked()
 
 
 def test_a_late_complaint_does_not_lift_a_pause():
-    neighbours = heard(("a", 0, 600), ("b", 0, 600), ("c", 0, 600), ("d", 100, 5))
-    assert neighbours.paused_until(ADDRESS) == 600
+    ip_backoffs = heard(("a", 0, 600), ("b", 0, 600), ("c", 0, 600), ("d", 100, 5))
+    assert ip_backoffs.paused_until(ADDRESS) == 600
 
 
 def test_an_older_complaint_does_not_replace_a_newer_one():
@@ -54,8 +54,8 @@ def test_an_older_complaint_does_not_replace_a_newer_one():
 
 
 def test_complaints_are_forgotten_only_once_their_wait_is_over():
-    neighbours = heard(*((host, 0, 600) for host in "abc"))
-    neighbours.expire(599)
-    assert neighbours.paused_until(ADDRESS) == 600
-    neighbours.expire(600)
-    assert neighbours.paused_until(ADDRESS) == 0
+    ip_backoffs = heard(*((host, 0, 600) for host in "abc"))
+    ip_backoffs.expire(599)
+    assert ip_backoffs.paused_until(ADDRESS) == 600
+    ip_backoffs.expire(600)
+    assert ip_backoffs.paused_until(ADDRESS) == 0

@@ -2,11 +2,11 @@
 
 import pytest
 
-from crawler.rules.throttling.network_outage import Outage
+from crawler.rules.throttling.network_outage import OutageDetector
 
 
 def after_answers_from(hosts):
-    outage = Outage()
+    outage = OutageDetector()
     for host in hosts:
         outage.answered(host)
     return outage
@@ -34,7 +34,7 @@ def test_it_is_us_when_most_hosts_that_just_answered_fall_silent(answered, silen
 
 
 def test_the_pause_grows_with_the_outage_up_to_a_cap():
-    outage, waits = Outage(), []
+    outage, waits = OutageDetector(), []
     for now in (0, 4, 20, 3600):
         outage.is_ours("a", now, plainly_ours=True)
         waits.append(outage.paused_until - now)
@@ -42,7 +42,7 @@ def test_the_pause_grows_with_the_outage_up_to_a_cap():
 
 
 def test_any_answer_ends_the_outage():
-    outage = Outage()
+    outage = OutageDetector()
     outage.is_ours("a", 100, plainly_ours=True)
     assert not outage.witnesses
     outage.answered("b")
@@ -50,7 +50,7 @@ def test_any_answer_ends_the_outage():
 
 
 def test_a_host_that_stays_silent_while_others_answer_is_blamed_until_it_answers():
-    outage = Outage()
+    outage = OutageDetector()
     outage.is_ours("a", 100, plainly_ours=True)
     outage.answered("b")
     assert not outage.is_ours("a", 101, plainly_ours=True)

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawler.extract.page import Page
-from crawler.rules.traps.budgets import Ledger, Lineage, heritage
-from crawler.rules.traps.novelty import Content, Finding, Reading
+from crawler.rules.traps.budgets import Lineage, SourceBudgets, heritage
+from crawler.rules.traps.novelty import Novelty, NoveltyCheck, PageSketch
 from crawler.rules.traps.seen_text import Seen
 from crawler.rules.traps.url_patterns import regex_for, shape_of
 from crawler.urls.normalization import normalise
@@ -37,35 +37,35 @@ def cases(sites):
 SITE = "http://a.example"
 
 
-def walk(answer, most=2500, forgets_every=None):
+def walk(answer, limit=2500, forgets_every=None):
     """Breadth first, as the frontier goes. Returns the paths fetched, and those cut."""
-    ledger, seen, fetched, cut = Ledger(), Seen(words=2**16), [], {}
+    ledger, seen, fetched, cut = SourceBudgets(), Seen(words=2**16), [], {}
     queue, known = deque([(f"{SITE}/", Lineage(), None)]), {f"{SITE}/"}
-    while queue and len(fetched) < most:
-        url, lineage, parent = ticket = queue.popleft()
+    while queue and len(fetched) < limit:
+        url, lineage, parent = queued = queue.popleft()
         candidate = ledger.candidate(url, lineage, parent)
         if ruling := ledger.rule(candidate):
             ledger.enforce(candidate, ruling)
             if not ruling.probe:
-                cut.setdefault(ruling.tag, []).append(ticket)
+                cut.setdefault(ruling.tag, []).append(queued)
                 continue
         fetched.append(url.removeprefix(SITE))
         read = Page(answer(fetched[-1]), url)
         leads = [u for u in read.links if (n := normalise(u)) not in known and not known.add(n)]
-        content = Content(url, read.title or "", read.main_text, leads, read)
-        finding = Reading(seen, "a.example", content, ledger.fruitful).finding(candidate.steps)
+        content = PageSketch(url, read.title or "", read.main_text, leads, read)
+        finding = NoveltyCheck(seen, "a.example", content, ledger.fruitful).finding(candidate.steps)
         queue.extendleft(reversed(cut.pop(ledger.record(candidate, finding, ruling), [])))
         handed_down = heritage(candidate, finding) or Lineage()
         queue += [(lead, handed_down, len(fetched)) for lead in leads]
         if forgets_every and len(fetched) % forgets_every == 0:
-            ledger, seen = Ledger.from_json(ledger.to_json()), Seen(words=2**16)
+            ledger, seen = SourceBudgets.from_json(ledger.to_json()), Seen(words=2**16)
             ledger.grow_wary()
-    return fetched, [url.removeprefix(SITE) for tickets in cut.values() for url, *_ in tickets]
+    return fetched, [url.removeprefix(SITE) for entries in cut.values() for url, *_ in entries]
 
 
 @pytest.mark.parametrize("name", cases(TRAPS))
 def test_a_trap_costs_under_150_requests(name):
-    fetched, cut = walk(TRAPS[name], most=300)
+    fetched, cut = walk(TRAPS[name], limit=300)
     assert len(fetched) < 150
     assert cut
 
@@ -79,7 +79,7 @@ def test_an_honest_site_loses_nothing(name):
 
 @pytest.mark.parametrize("name", ["calendar by offset", "soft 404", "one page, numbered"])
 def test_forgetting_all_text_gives_a_trap_no_fresh_budget(name):
-    assert len(walk(TRAPS[name], most=300, forgets_every=30)[0]) < 150
+    assert len(walk(TRAPS[name], limit=300, forgets_every=30)[0]) < 150
 
 
 def test_an_honest_chain_outlives_a_trap_of_its_own_pattern():
@@ -132,9 +132,9 @@ def test_honest_pages_in_a_traps_directory_do_not_keep_it_alive():
 
 
 def test_text_is_new_to_each_source():
-    seen, content = Seen(words=2**16), Content(f"{SITE}/a", "Title", "Some words of its own")
-    findings = [Reading(seen, name, content, lambda _: False).finding(0) for name in "aba"]
-    assert findings == [Finding.NEWS, Finding.NEWS, Finding.REPEAT]
+    seen, content = Seen(words=2**16), PageSketch(f"{SITE}/a", "Title", "Some words of its own")
+    findings = [NoveltyCheck(seen, name, content, lambda _: False).finding(0) for name in "aba"]
+    assert findings == [Novelty.NEWS, Novelty.NEWS, Novelty.REPEAT]
 
 
 def test_what_is_met_often_outlasts_a_flood_and_the_rest_is_forgotten():
@@ -147,15 +147,15 @@ def test_what_is_met_often_outlasts_a_flood_and_the_rest_is_forgotten():
 
 
 def test_a_ledger_stays_small_and_keeps_its_traps():
-    ledger = Ledger()
+    ledger = SourceBudgets()
     trap = ledger.candidate(f"{SITE}/trap/1", Lineage(), None)
     for _ in range(100):
-        ledger.record(trap, Finding.REPEAT)
+        ledger.record(trap, Novelty.REPEAT)
     for number in range(2000):
         name = letters(random.Random(number))
-        ledger.record(ledger.candidate(f"{SITE}/{name}/a/b", Lineage(), None), Finding.REPEAT)
+        ledger.record(ledger.candidate(f"{SITE}/{name}/a/b", Lineage(), None), Novelty.REPEAT)
     assert len(ledger.to_json()) < 30_000
-    assert Ledger.from_json(ledger.to_json()).rule(trap)
+    assert SourceBudgets.from_json(ledger.to_json()).rule(trap)
 
 
 @pytest.mark.parametrize(
@@ -180,6 +180,6 @@ def test_any_page_can_be_read_and_its_override_matches_it(path, text):
     shape = shape_of(url)
     assert re.search(regex_for(shape.pattern), url)
     assert re.search(regex_for(shape.section), url)
-    seen, content = Seen(words=2**16), Content(url, "", text)
-    findings = [Reading(seen, "a", content, lambda _: False).finding(0) for _ in range(3)]
-    assert findings[-1] is Finding.REPEAT
+    seen, content = Seen(words=2**16), PageSketch(url, "", text)
+    findings = [NoveltyCheck(seen, "a", content, lambda _: False).finding(0) for _ in range(3)]
+    assert findings[-1] is Novelty.REPEAT

@@ -1,4 +1,4 @@
-"""Adds the evidence against a poison page. The strikes of format 1 are no evidence."""
+"""Adds the evidence against a poison page. The crash counts of format 1 are no evidence."""
 
 from sqlalchemy import BigInteger, Column, Connection, text
 

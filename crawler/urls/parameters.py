@@ -1,4 +1,4 @@
-"""Knows the URL parameters that follow a visitor around and select no content."""
+"""Query parameters: those that only track a visitor, and the words in a name."""
 
 import re
 
@@ -66,3 +66,11 @@ def without_session_ids(url: str) -> str:
     kept = [pair for pair in pairs if not is_session(pair)]
     query = rest[len(path) :] if kept == pairs else f"?{'&'.join(kept)}".removesuffix("?")
     return without_session(path) + query + mark + fragment
+
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+
+
+def words_in_name(name: str) -> list[str]:
+    """`APIKey`, `apiKey` and `api_key` all give "api" and "key"."""
+    return [word.lower() for word in _WORD.findall(name)]
