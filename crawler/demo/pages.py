@@ -69,6 +69,6 @@ def link_list(links: Iterable[tuple[str, str]]) -> str:
     return "\n".join(["<ul>", *rows, "</ul>"])
 
 
-def challenge(queued: str) -> str:
+def challenge(ticket: str) -> str:
     """Of no known vendor and over the size floor, so that only its shape gives it away."""
-    return _CHALLENGE.format(queued=escape(queued))
+    return _CHALLENGE.format(ticket=escape(ticket))

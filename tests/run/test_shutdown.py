@@ -112,9 +112,11 @@ def test_outages_at_the_end_send_nothing_down_a_pipe_twice(hire, monkeypatch, ca
     worker = hire()
     give(worker, "a", "b", "c")
     worker.folder = replace(worker.folder, state_url="as on a server")
-    every = delivery.stored_items.Lines.__iter__
+    every = delivery.stored_items.ItemLines.__iter__
     passed_on = failing_once(lambda line: line, after=2)
-    monkeypatch.setattr(delivery.stored_items.Lines, "__iter__", lambda s: map(passed_on, every(s)))
+    monkeypatch.setattr(
+        delivery.stored_items.ItemLines, "__iter__", lambda s: map(passed_on, every(s))
+    )
     monkeypatch.setattr(shutdown, "write_report", failing_once(shutdown.write_report))
     conclude(worker, Feed("-", None, "jsonl"))
     assert names(capfd.readouterr().out) == ["a", "b", "c"]

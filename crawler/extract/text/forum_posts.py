@@ -23,18 +23,18 @@ def says_forum(html: str, url: str) -> bool:
 
 
 def posts_of(
-    boilerplate: BoilerplateFilter, *, article: bool, is_forum: Callable[[], bool]
+    text_filter: BoilerplateFilter, *, article: bool, is_forum: Callable[[], bool]
 ) -> list[Box]:
     """Empty if the page is no thread. `article` and `is_forum` are what it says of itself."""
-    if len(candidates := boilerplate.having(element_roles.POST)) < 2:
+    if len(candidates := text_filter.having(element_roles.POST)) < 2:
         return []
-    kept = boilerplate.kept()
-    whole = kept(boilerplate.page)
-    named = (box for box in boilerplate.boxes if box.role & element_roles.FORUM)
+    kept = text_filter.kept()
+    whole = kept(text_filter.page)
+    named = (box for box in text_filter.boxes if box.role & element_roles.FORUM)
     forum = any(2 * kept(box) > whole for box in named) or is_forum()
     bodies = [
         box
-        for box in boilerplate.having(element_roles.BODY)
+        for box in text_filter.having(element_roles.BODY)
         if not box.role & element_roles.COMMENT
     ]
     comments = [box for box in candidates if box.role & element_roles.COMMENT]
@@ -44,7 +44,7 @@ def posts_of(
     alike = defaultdict(list)
     for box in candidates:
         wanted = plain or not box.role & element_roles.COMMENT
-        if wanted and kept(box) and (forum or not boilerplate.is_teaser(box)):
+        if wanted and kept(box) and (forum or not text_filter.is_teaser(box)):
             alike[box.kind].append(box)
 
     def is_thread(name: object, boxes: list[Box]) -> bool:

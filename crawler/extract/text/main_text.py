@@ -21,71 +21,71 @@ def main_text(body: str, title: str | None, *, article: bool, is_forum: Callable
 
     `body` is as the parser writes it back. The last two are what the page says of itself.
     """
-    boilerplate, title = BoilerplateFilter(Outline(body)), (title or "").casefold()
-    if not boilerplate.lines:
+    text_filter, title = BoilerplateFilter(Outline(body)), (title or "").casefold()
+    if not text_filter.lines:
         return ""
-    boilerplate.drop_surroundings(title)
+    text_filter.drop_surroundings(title)
     if "cookie" not in title:
-        boilerplate.drop_cookie_notices()
-    if posts := posts_of(boilerplate, article=article, is_forum=is_forum):
+        text_filter.drop_cookie_notices()
+    if posts := posts_of(text_filter, article=article, is_forum=is_forum):
         article = False
-        boilerplate.drop(
-            [box for box in boilerplate.having(element_roles.POSTER) if not boilerplate.code(box)]
+        text_filter.drop(
+            [box for box in text_filter.having(element_roles.POSTER) if not text_filter.code(box)]
         )
-    elif article := article or bool(boilerplate.having(element_roles.BODY)):
-        boilerplate.drop_trimmings()
-    score = _scores(boilerplate)
-    best = max((box for box in boilerplate.boxes if box.tag not in _PARTS), key=score)
+    elif article := article or bool(text_filter.having(element_roles.BODY)):
+        text_filter.drop_trimmings()
+    score = _scores(text_filter)
+    best = max((box for box in text_filter.boxes if box.tag not in _PARTS), key=score)
     if article := article and score(best) >= PARAGRAPH:
-        root = _climbed(boilerplate, _core(boilerplate, best, score), best)
-        boilerplate.drop_links(root)
+        root = _climbed(text_filter, _core(text_filter, best, score), best)
+        text_filter.drop_links(root)
     else:
-        root = _widened(boilerplate, best, score, posts, title)
+        root = _widened(text_filter, best, score, posts, title)
         if root.role & element_roles.MAIN:
-            boilerplate.restore_contents(root)
+            text_filter.restore_contents(root)
         elif not posts:
-            boilerplate.drop_edges(root)
-    lines = [boilerplate.lines[n] for n in range(root.start, root.end) if not boilerplate.out[n]]
+            text_filter.drop_edges(root)
+    lines = [text_filter.lines[n] for n in range(root.start, root.end) if not text_filter.out[n]]
     text = "".join([line.lead + line.text for line in lines]).lstrip("\n")
     # An article's headline that stands apart from its body is left to the title.
     if (
         text
-        and (heading := _heading_above(boilerplate, root))
-        and (not article or boilerplate.code(root))
+        and (heading := _heading_above(text_filter, root))
+        and (not article or text_filter.code(root))
     ):
         return f"{heading.text}\n\n{text}"
     return text
 
 
-def _scores(boilerplate: BoilerplateFilter) -> Sums:
+def _scores(text_filter: BoilerplateFilter) -> Sums:
     worth = [
         -min(len(line.text), SENTENCE) / 6 if out else worth
         for line, worth, out in zip(
-            boilerplate.lines, boilerplate.worth, boilerplate.out, strict=True
+            text_filter.lines, text_filter.worth, text_filter.out, strict=True
         )
     ]
-    for box in boilerplate.boxes:
-        if box.tag in ("li", "article", "div") and boilerplate.is_teaser(box):
+    for box in text_filter.boxes:
+        if box.tag in ("li", "article", "div") and text_filter.is_teaser(box):
             worth[box.start : box.end] = [min(each, 0) for each in worth[box.start : box.end]]
     return Sums(worth)
 
 
-def _core(boilerplate: BoilerplateFilter, best: Box, score: Sums) -> Box:
+def _core(text_filter: BoilerplateFilter, best: Box, score: Sums) -> Box:
     """The smallest box with most of the best one's prose, and all of its code."""
     enough = _MAX_COUNT * score(best)
     inside = (
         box
-        for box in boilerplate.boxes
+        for box in text_filter.boxes
         if score(box) >= enough and best.holds(box) and box.tag not in _PARTS and box.tag != "table"
     )
-    return next((box for box in inside if boilerplate.code(box) == boilerplate.code(best)), best)
+    return next((box for box in inside if text_filter.code(box) == text_filter.code(best)), best)
 
 
-def _climbed(boilerplate: BoilerplateFilter, body: Box, best: Box) -> Box:
+def _climbed(text_filter: BoilerplateFilter, body: Box, best: Box) -> Box:
     """The box around `body`, for as long as that is only one part of the text among others."""
-    kept = boilerplate.kept()
+    kept = text_filter.kept()
     around = [
-        box for box in boilerplate.boxes[boilerplate.boxes.index(body) + 1 :] if box.holds(body)
+        box for box in text_filter.boxes[text_filter.boxes.index(body) + 1 :] if box.holds(body)
     ]
     named = body.role & element_roles.BODY
     for parent in around[:_MAX_CLIMB]:
@@ -93,10 +93,10 @@ def _climbed(boilerplate: BoilerplateFilter, body: Box, best: Box) -> Box:
             body, named = parent, named | parent.role & element_roles.BODY
             continue
         beside = [
-            box for box in _children(boilerplate, parent) if kept(box) and not box.holds(body)
+            box for box in _children(text_filter, parent) if kept(box) and not box.holds(body)
         ]
-        section = body.role & element_roles.SECTION and not boilerplate.h1(body)
-        goes_on = (section and boilerplate.lines[body.start].tag in HEADINGS) or any(
+        section = body.role & element_roles.SECTION and not text_filter.h1(body)
+        goes_on = (section and text_filter.lines[body.start].tag in HEADINGS) or any(
             (kept(box) > SENTENCE and (box.kind == body.kind or box.tag == "p"))
             or box.tag == "table"
             for box in beside
@@ -108,9 +108,9 @@ def _climbed(boilerplate: BoilerplateFilter, body: Box, best: Box) -> Box:
     return body
 
 
-def _children(boilerplate: BoilerplateFilter, parent: Box) -> list[Box]:
+def _children(text_filter: BoilerplateFilter, parent: Box) -> list[Box]:
     children, reach = [], parent.end
-    for box in reversed(boilerplate.boxes[: boilerplate.boxes.index(parent)]):
+    for box in reversed(text_filter.boxes[: text_filter.boxes.index(parent)]):
         if box.end <= parent.start:
             break
         if box.end <= reach:
@@ -120,34 +120,34 @@ def _children(boilerplate: BoilerplateFilter, parent: Box) -> list[Box]:
 
 
 def _widened(
-    boilerplate: BoilerplateFilter, best: Box, score: Sums, posts: list[Box], title: str
+    text_filter: BoilerplateFilter, best: Box, score: Sums, posts: list[Box], title: str
 ) -> Box:
     """The box that the page calls its main one, or else one that reaches up to the heading."""
     weak = score(best) < PARAGRAPH
     start = min(box.start for box in (best, *posts))
     end = max(box.end for box in (best, *posts))
-    shown = Sums([not out for out in boilerplate.out])
+    shown = Sums([not out for out in text_filter.out])
     mains = [
         main
-        for main in boilerplate.having(element_roles.MAIN)
+        for main in text_filter.having(element_roles.MAIN)
         if shown(main) and (weak or main.holds(best) or 2 * score(main) > score(best))
     ]
     first, last = min((b.start for b in posts), default=end), max((b.end for b in posts), default=0)
     if mains := [main for main in mains if main.start <= first and last <= main.end]:
-        return max(mains, key=boilerplate.size)
+        return max(mains, key=text_filter.size)
     if weak and not posts:
-        return boilerplate.page
+        return text_filter.page
     headings = [
         (line.text.casefold() not in title, line.tag, -number)
-        for number, line in enumerate(boilerplate.lines[:end])
-        if line.tag in HEADINGS and not boilerplate.out[number]
+        for number, line in enumerate(text_filter.lines[:end])
+        if line.tag in HEADINGS and not text_filter.out[number]
     ]
     if headings:
         start = min(start, -min(headings)[2])
-    return next(box for box in boilerplate.boxes if box.start <= start and end <= box.end)
+    return next(box for box in text_filter.boxes if box.start <= start and end <= box.end)
 
 
-def _heading_above(boilerplate: BoilerplateFilter, root: Box) -> TextLine | None:
-    above = (n for n in reversed(range(root.start)) if not boilerplate.out[n])
-    headings = (boilerplate.lines[n] for n in above if boilerplate.lines[n].tag == "h1")
-    return None if boilerplate.h1(root) else next(headings, None)
+def _heading_above(text_filter: BoilerplateFilter, root: Box) -> TextLine | None:
+    above = (n for n in reversed(range(root.start)) if not text_filter.out[n])
+    headings = (text_filter.lines[n] for n in above if text_filter.lines[n].tag == "h1")
+    return None if text_filter.h1(root) else next(headings, None)

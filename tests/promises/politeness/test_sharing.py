@@ -134,9 +134,9 @@ class TestTwoJobsAtOnce:
 
     def test_they_take_turns_and_keep_the_delay_between_turns(self, run):
         server, _, _ = run
-        parse_slots = [(a, b) for a, b in pairwise(page_hits(server)) if a.path[1] != b.path[1]]
-        assert len(parse_slots) >= 2
-        assert min(b.arrived - a.arrived for a, b in parse_slots) >= 0.1 - TOLERANCE
+        turns = [(a, b) for a, b in pairwise(page_hits(server)) if a.path[1] != b.path[1]]
+        assert len(turns) >= 2
+        assert min(b.arrived - a.arrived for a, b in turns) >= 0.1 - TOLERANCE
 
 
 def test_the_same_job_twice_is_refused_and_the_first_is_not_disturbed(serve, job):

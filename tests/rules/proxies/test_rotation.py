@@ -26,8 +26,8 @@ def stops_after(rotation, problem, start):
 
 def test_each_host_goes_round_the_whole_list():
     rotation = Rotation([A, B, A], RULES)
-    parse_slots = [(rotation.choose("one", 1), rotation.choose("two", 1)) for _ in range(3)]
-    assert parse_slots == [(A, B), (B, A), (A, B)]
+    turns = [(rotation.choose("one", 1), rotation.choose("two", 1)) for _ in range(3)]
+    assert turns == [(A, B), (B, A), (A, B)]
 
 
 def test_a_failing_proxy_rests_twice_as_long_each_time_and_is_tried_by_one_request():
