@@ -82,6 +82,7 @@ def test_every_block_is_run_or_checked_or_is_output(page):
 @every_page
 def test_commands_in_running_text_exist_with_their_options_and_settings(page):
     options = {name for command in COMMANDS for name in parser_of(command)._option_string_actions}
+    options.add("--version")
     for span in page.spans:
         first, _, rest = span.partition(" ")
         if first == "mannerly" and rest not in ("", "X"):
