@@ -37,7 +37,7 @@ _STAGES = {
         "extract/html/links.py",
         "urls/normalization.py",
         "spiders/walk",
-        "frontier/discovery.py",
+        "frontier/dupefilter.py",
     ),
     "Writing the tree back, and selecting from it": ("extract/page",),
     "Language, author and date": (

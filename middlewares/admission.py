@@ -8,7 +8,7 @@ from crawler.middlewares.base import Middleware
 
 
 class AdmissionMiddleware(Middleware):
-    """Raises `RequestSkipped` for a request that `frontier.admission` has turned down.
+    """Raises `RequestSkipped` for a request that `frontier.robots_and_limits` has turned down.
 
     Such requests come through the downloader all the same, so that their errbacks are called. It is
     the first middleware, and reads no setting.

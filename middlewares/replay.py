@@ -14,6 +14,7 @@ from scrapy.http import Headers, Response
 
 from crawler.base import meta
 from crawler.base.outcomes import Outcome, Skip
+from crawler.base_spiders.walk import Walk
 from crawler.conf.config import Replay, config_of
 from crawler.downloader.http_exchange import response_class
 from crawler.frontier.download import Receipt, Retry
@@ -54,6 +55,7 @@ class ReplayMiddleware(Middleware):
         self._claims: WeakKeyDictionary[Visit, Claim] = WeakKeyDictionary()
         self._replayed_sessions: dict[tuple[str, object], frozenset[str]] = {}
         """By source and cookie jar, once its sign-in has been replayed."""
+        self._posted: set[tuple[str, object]] = set()
         self._restore(self._run.session.keep("sign-ins", self._saved, self._restore))
         self._never_cached = {
             int(s) for s in crawler.settings.getlist("HTTPCACHE_IGNORE_HTTP_CODES")
@@ -152,11 +154,21 @@ class ReplayMiddleware(Middleware):
         )
         archived = await self._from_archive(self._run.archive.latest, wanted)
         # The archive has no cookies, so a replayed sign-in leads to the session that it led to.
-        signs_in = archived is not None and archived.own and request.method not in ("GET", "HEAD")
-        if archived and signs_in and audience.sessions is None and not audience.online:
+        if archived and archived.own and not audience.online and session not in self._posted:
+            if request.method not in ("GET", "HEAD"):
+                self._posted.add(session)
+            elif not self._signed_in_by_get(visit, archived):
+                return archived
             sessions = await self._from_archive(self._run.archive.sessions_with, archived.record)
             self._replayed_sessions[session] = sessions
         return archived
+
+    def _signed_in_by_get(self, visit: Visit, archived: Archived) -> bool:
+        """Whether a credential, or a query of the user's choosing, had the site set a cookie."""
+        page = visit.queued.page
+        chosen = not isinstance(self.crawler.spider, Walk) or (page is not None and page.start)
+        says_who = archived.requester.credentials or (chosen and "?" in visit.request.url)
+        return bool(says_who) and not archived.requester.repeatable
 
     async def _replay(self, visit: Visit, claim: Claim) -> Request | Response:
         source = visit.host.id.source

@@ -15,6 +15,7 @@ from crawler.frontier.download import Retry
 from crawler.frontier.supplied_secrets import SUPPLIED, learn_from_headers
 from crawler.frontier.visit import Visit
 from crawler.middlewares.base import Middleware
+from crawler.redaction.credentials import is_password_name
 from crawler.redaction.issued_tokens import issued_in_body, issued_in_url, sessions_in_links
 from crawler.redaction.known_secrets import KNOWN, LOST
 from crawler.redaction.named_values import REDACTED
@@ -37,6 +38,8 @@ class ConcealMiddleware(Middleware):
     def process_response(self, request: Request, response: Response) -> Response:
         visit = self.visit_of(request)
         visit.download.screened = True
+        if KNOWN and visit.download.page is not None and response.status == 200:
+            SUPPLIED.withdraw_shown(request.url, visit.download.page)
         if visit.download.captured is not None and not visit.download.captured.refers_to:
             _learn_what_is_issued(visit, response)
             if KNOWN:
@@ -101,11 +104,11 @@ class RestoreMiddleware(Middleware):
 def _learn_what_is_issued(visit: Visit, response: Response) -> None:
     request, headers = visit.request, response.headers
     location = b"" if response.status < 300 else headers.get("Location") or b""
-    found = issued_in_url(location.decode("latin-1")) if location else []
+    found = issued_in_url(location.decode("latin-1"), logs_in=_logs_in(request)) if location else []
     if visit.download.page is None and response.body:
         posted = request.method != "GET"
-        logs_in = (posted or meta.SECRETS in request.meta) and is_login(request.url, request.body)
-        found += issued_in_body(response.body, posted=posted, logs_in=logs_in)
+
+        found += issued_in_body(response.body, posted=posted, logs_in=_logs_in(request))
     if b"Set-Cookie" in headers or b"Cookie" in request.headers:
         cookies = [cookie.partition(b";")[0] for cookie in headers.getlist("Set-Cookie")]
         cookies += (request.headers.get("Cookie") or b"").split(b";")
@@ -113,6 +116,14 @@ def _learn_what_is_issued(visit: Visit, response: Response) -> None:
             found += sessions_in_links(cookies, text)
     for field in found:
         KNOWN.add(field.value, field.name, issued=True)
+
+
+def _logs_in(request: Request) -> bool:
+    has_secret = meta.SECRETS in request.meta
+    if request.method == "GET":
+        return has_secret and is_login(request.url, request.body)
+    names = request.meta[meta.SECRETS].values() if has_secret else ()
+    return is_login(request.url, request.body) or any(map(is_password_name, names))
 
 
 def _conceal_body(visit: Visit, body: bytes) -> None:

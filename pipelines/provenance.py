@@ -9,7 +9,7 @@ from crawler.base.dataclass_values import values_of
 from crawler.base.times import iso
 from crawler.conf.config import config_of
 from crawler.extract.fingerprint import describe_code, fingerprint
-from crawler.frontier.discovery import NOWHERE
+from crawler.frontier.dupefilter import NOWHERE
 from crawler.frontier.visit import Visit, current_visit
 from crawler.pipelines.draft import Draft
 from crawler.redaction.redact import redact_url

@@ -14,7 +14,7 @@ from crawler.base.errors import UserError
 from crawler.conf.config import config_of
 from crawler.conf.policy_settings import PolicyRules
 from crawler.extract.documents import Document
-from crawler.frontier.discovery import host_id
+from crawler.frontier.dupefilter import host_id
 from crawler.frontier.visit import this_visit
 from crawler.redaction.named_values import REDACTED
 from crawler.redaction.redact import redact_given_url, redact_url

@@ -1,7 +1,9 @@
 """The user's own folder: the current one, or under scrapyd the copy that came in the egg."""
 
+import configparser
 import sys
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,19 @@ def use_as_project(folder: Path) -> None:
     """Makes the folder's `spiders` and the modules beside it importable, as Scrapy does."""
     if (folder / SPIDERS).is_dir() and str(folder) not in sys.path:
         sys.path.append(str(folder))
+
+
+def refuse_other_project(folder: Path, command: str) -> None:
+    """A flat Scrapy project's `spiders/` must not run without that project's own settings."""
+    config = configparser.ConfigParser(interpolation=None, strict=False)
+    with suppress(configparser.Error, UnicodeError):
+        config.read(folder / "scrapy.cfg", "utf-8-sig")
+    module = config.get("settings", "default", fallback=PROJECT_SETTINGS)
+    if module != PROJECT_SETTINGS and (folder / SPIDERS).is_dir():
+        raise UserError(
+            f"this folder is a Scrapy project, whose settings ({module}) `mannerly` does not read: "
+            f'put ADDONS = {{"crawler.Mannerly": 0}} in them, and run `scrapy {command}`'
+        )
 
 
 def own_settings(folder: Path, addons: dict[str, Any]) -> dict[str, Any]:

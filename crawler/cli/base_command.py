@@ -22,7 +22,7 @@ from crawler.base.streams import forgive_closed_streams
 from crawler.base.terminal import printable
 from crawler.base.times import moment_of
 from crawler.conf.config import Config, check
-from crawler.run.crashes import describe
+from crawler.run.crash_message import describe
 from crawler.store.db.database import Database
 from crawler.store.erasure.pending import has_pending
 from crawler.store.files.data_folder import Folder

@@ -10,10 +10,17 @@ from pathlib import Path
 from crawler.base.errors import UserError, leave
 from crawler.base.outcomes import Status
 from crawler.base.streams import forgive_closed_streams
-from crawler.base.user_folder import PROJECT_SETTINGS, SPIDERS, own_settings, use_as_project
+from crawler.base.user_folder import (
+    PROJECT_SETTINGS,
+    SPIDERS,
+    own_settings,
+    refuse_other_project,
+    use_as_project,
+)
 from crawler.cli import usage
 
 _COMMANDS = "crawler.commands"
+_RUN_SPIDERS = ("check", "crawl", "fixture", "parse", "reparse")
 
 
 def main() -> None:
@@ -36,6 +43,8 @@ def _run(argv: list[str]) -> None:
     if not name:
         print(usage.overview())
         return
+    if name in _RUN_SPIDERS:
+        refuse_other_project(Path(), name)
     os.environ["SCRAPY_SETTINGS_MODULE"] = PROJECT_SETTINGS
     # Nothing that the imports build is garbage.
     gc.disable()

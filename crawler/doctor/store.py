@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 from crawler.base.errors import UserError
 from crawler.base.terminal import count
 from crawler.doctor.findings import Finding, Level, listed
-from crawler.run.crashes import describe
+from crawler.run.crash_message import describe
 from crawler.store import inventory
 from crawler.store.db.database import Database
 from crawler.store.db.sqlite import check_version

@@ -1,4 +1,4 @@
-"""Hands out a request only when its host is due, so that a waiting host holds nothing."""
+"""Hands out a request only when its host is due, so that no request waits in a download slot."""
 
 import heapq
 import itertools
@@ -7,11 +7,11 @@ from collections import OrderedDict
 from collections.abc import Callable
 
 from crawler.conf.config import Config
-from crawler.frontier.admission import Admission
 from crawler.frontier.host import Host
 from crawler.frontier.queue_entry import QueueEntry
 from crawler.frontier.ready_queue import ReadyQueue
 from crawler.frontier.request_serializer import RequestSerializer
+from crawler.frontier.robots_and_limits import Admission
 from crawler.frontier.robots_cache import IGNORED, Postponed
 from crawler.frontier.trap_watch import TrapWatch
 from crawler.frontier.visit import RequestSkipped, Visit
@@ -51,9 +51,11 @@ class Dispatcher:
         self._order = itertools.count()
         self._pages_open = 0
         self._alone: Visit | None = None
+        """A page that may have crashed an earlier process. No other is open beside it."""
         self._making_room = False
         self._stalled: OrderedDict[Host, None] = OrderedDict()
         self._silent: set[Visit] = set()
+        """Downloads from hosts that did not answer last time, which get only some of the slots."""
         self._silent_waiting: OrderedDict[Host, None] = OrderedDict()
         self._in_browser: set[Visit] = set()
         self._browser_waiting: dict[Host, bool] = {}

@@ -12,11 +12,10 @@ from crawler.base import meta
 from crawler.base.outcomes import Outcome, Reason
 from crawler.conf.config import Config
 from crawler.frontier.active_hosts import ActiveHosts
-from crawler.frontier.admission import Admission
 from crawler.frontier.commit_buffer import CommitBuffer
-from crawler.frontier.discovery import NOWHERE, Discovery
 from crawler.frontier.dispatcher import Dispatcher
 from crawler.frontier.download import Retry
+from crawler.frontier.dupefilter import NOWHERE, Discovery
 from crawler.frontier.host import Host
 from crawler.frontier.out_of_band import OutOfBandRequests
 from crawler.frontier.parse_slots import ParseSlots
@@ -24,6 +23,7 @@ from crawler.frontier.queue_entry import QueueEntry
 from crawler.frontier.ready_queue import is_slow
 from crawler.frontier.render_requests import spider_renders
 from crawler.frontier.request_serializer import RequestSerializer
+from crawler.frontier.robots_and_limits import Admission
 from crawler.frontier.robots_cache import RobotsCache
 from crawler.frontier.trap_watch import TrapWatch
 from crawler.frontier.visit import Visit, current_visit
@@ -51,8 +51,8 @@ class Frontier:
     """The in-memory side of the crawl's queue, which joins the other parts of this package.
 
     The scheduler puts requests in with `enqueue` and takes them out with `next_request`.
-    `EngineHooks` reports each download and each finished callback, and `CommitLoop` trades the
-    finished pages for more with the store. It runs on Scrapy's event loop, and never waits on the
+    `EngineHooks` reports each download and each finished callback, and `CommitLoop` stores the
+    finished pages and refills the queues. It runs on Scrapy's event loop, and never waits on the
     store.
     """
 

@@ -9,8 +9,8 @@ from scrapy import Request
 
 from crawler.base import meta
 from crawler.base.outcomes import Outcome, Skip
-from crawler.frontier.discovery import NOWHERE, host_id, with_login_as_header
 from crawler.frontier.dispatcher import skip_out_of_band
+from crawler.frontier.dupefilter import NOWHERE, host_id, with_login_as_header
 from crawler.frontier.host import Host
 from crawler.frontier.queue_entry import OutOfBandRequest, QueueEntry
 from crawler.frontier.supplied_secrets import SUPPLIED

@@ -14,6 +14,7 @@ from functools import cached_property
 from scrapy import Request, Spider
 
 from crawler.base import meta
+from crawler.extract.page import Page
 from crawler.frontier.visit import Visit
 from crawler.redaction.credentials import (
     Secrecy,
@@ -54,6 +55,8 @@ class SuppliedSecrets:
     def __init__(self) -> None:
         self._spider: Spider | None = None
         self._attributes: list[str] = []
+        self._environment: list[Field] = []
+        """The variables that hold a credential. Each counts once a URL has its value."""
         self._guesses: dict[tuple[str, str], set[str] | None] = {}
         """By place and name, the values taken for secrets so far; None if it selects content."""
 
@@ -69,6 +72,11 @@ class SuppliedSecrets:
             if not name.startswith(_OUR_SERVICES) and not name.endswith("_URL")
         }
         learn_from_arguments(attributes | settings)
+        self._environment = [
+            Field(name.lower(), value)
+            for name, value in os.environ.items()
+            if secrecy(name, value) is Secrecy.SURE and not is_plain(value) and "/" not in value
+        ]
 
     def learn(self, request: Request, parent: Visit | None, *, is_users: bool) -> None:
         """Notes the request's secrets, also in its meta, for any worker that is to send it.
@@ -89,6 +97,16 @@ class SuppliedSecrets:
         if found:
             request.meta[meta.SECRETS] = found
 
+    def withdraw_shown(self, url: str, page: Page) -> None:
+        """A random value under an unknown name is the page's id, if the page shows it as text."""
+        host = url.split("/", 3)[2]
+        for field in fields_of_url(url):
+            if field.value in (self._guesses.get((host, field.name)) or ()):
+                words = f"{page.title} {page.visible_text}".split()
+                if any(field.value in word and "=" not in word for word in words):
+                    self._guesses[host, field.name] = None
+                    KNOWN.discard(field.value)
+
     def _candidates(
         self, request: Request, parent: Visit | None
     ) -> Iterator[tuple[Field, Secrecy]]:
@@ -99,6 +117,11 @@ class SuppliedSecrets:
         for field in fields:
             if not is_tracking(f"{field.name}={field.value}"):
                 yield field, secrecy(field.name, field.value)
+        # In a path, a key has no name of its own.
+        named = {field.value for field in fields}
+        for field in self._environment:
+            if field.value in request.url.split("/", 3)[-1] and field.value not in named:
+                yield field, Secrecy.SURE
         yield from _in_headers(request)
         for field in _cookie_fields(request):
             yield field, secrecy(field.name, field.value)

@@ -48,7 +48,8 @@ class Visit:
     """A request that the scheduler has handed out. Only the frontier writes these fields.
 
     A downloader middleware finds it with `Middleware.visit_of(request)`, and a callback or a
-    pipeline with `current_visit()`. `permission` alone is amended later, by what the page says.
+    pipeline with `current_visit()`. `permission` alone is amended later, by what the page or its
+    archived copy says.
     """
 
     queued: QueueEntry
@@ -62,12 +63,12 @@ class Visit:
     on_record: bool = False
     """The archive answers, and no request is sent."""
     replayed: bool = False
-    """It answers with the site's last word, whatever the site may say today."""
+    """It answers with the newest archived response, however old: `reparse` or the HTTP cache."""
     renders: bool = False
     """The page is to be rendered, which takes two visits: one to fetch it, and one for the browser.
     """
     shell: Shell | None = field(init=False)
-    """In the second of those, what the first one got."""
+    """In the second of those, the HTML as the site sent it, before any script has run."""
 
     download: Download = field(default_factory=Download)
     result: Result = field(default_factory=Result)
@@ -83,6 +84,7 @@ class Visit:
 
     @property
     def online(self) -> bool:
+        """Whether a request is really sent to the site."""
         return self.skip_error is None and not self.on_record and self.shell is None
 
     @property

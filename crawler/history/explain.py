@@ -41,7 +41,7 @@ from crawler.urls.normalization import absolute, host_of, normalise
 from crawler.urls.public_suffixes import source_of
 
 if TYPE_CHECKING:
-    from crawler.policy import inspection
+    from crawler.policy.inspection import ScoreExplanation
 
 _WALKS = ("site", "products")
 
@@ -90,7 +90,7 @@ class UrlExplanation:
     """For a URL that was no run's page, such as robots.txt or one given to `fetch`."""
     robots: RobotsEvidence | None
     host: HostEvidence | None
-    policy: "inspection.ScoreExplanation | None"
+    policy: "ScoreExplanation | None"
     """How `broad` weighs it, if it knows it."""
 
 
@@ -138,9 +138,11 @@ def explain(
     )
 
 
-def _weighed(db: Connection, url: str, now: float) -> "inspection.ScoreExplanation | None":
+def _weighed(db: Connection, url: str, now: float) -> "ScoreExplanation | None":
     if not has_graphs(db):
         return None
+    # It loads numpy, which is not needed without a graph.
+    from crawler.policy import inspection
 
     found = inspection.explain(db, url, now)
     return found and replace(found, score=replace(found.score, url=redact_url(found.score.url)))

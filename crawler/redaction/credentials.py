@@ -29,10 +29,15 @@ _CREDENTIAL_ENDINGS = tuple(
     accesskey secretkey privatekey authkey appkey clientkey consumerkey licensekey subscriptionkey
     sessionkey accesskeyid clientassertion codeverifier accesstoken refreshtoken authtoken apitoken
     sessiontoken securitytoken bearertoken privatetoken
+    kennwort passwort wachtwoord motdepasse contrasena salasana losenord passord adgangskode
     """.split()  # noqa: SIM905
 )
 # Too short to be safe as endings of words.
-_CREDENTIAL_WORDS = frozenset({"pw", "pwd", "psw", "pswd", "passw", "pword", "otp", "totp"})
+_CREDENTIAL_WORDS = frozenset(
+    {"pw", "pwd", "psw", "pswd", "passw", "pword", "otp", "totp", "mdp", "senha"}
+)
+# Each is a password in a login, and may be a ticket, a postcode or a headword elsewhere.
+_SHORT_PASSWORDS = frozenset({"pass", "pin", "passe", "clave", "parola", "parol", "haslo", "heslo"})
 _AMBIGUOUS_ENDINGS = ("token", "signature", "appid", "applicationid", "clientid", "appcode")
 _AMBIGUOUS_WORDS = frozenset({"auth", "pass", "pin", "sig", "hmac"})
 _KEY = re.compile(
@@ -47,9 +52,14 @@ _IDENTIFIER_WORDS = frozenset(
     """
     id ids uid uuid guid hash sha md digest checksum commit rev ref version v cursor after before
     next page offset q query search slug sku item product doc document file list address tx etag
+    video playlist channel album track post article story thread topic folder
     """.split()  # noqa: SIM905
 )
-_USER = re.compile(r"(?:user(?:name|id)?|usr|uname|login(?:name|id)?|e?mail(?:address)?|account)$")
+_USER = re.compile(
+    r"(?:user(?:name|id)?|usr|uname|login(?:name|id)?|e?mail(?:address)?|account"
+    r"|usuario|benutzer(?:name)?|utilisateur|identifiant|utente|gebruiker(?:snaam)?)$"
+)
+_PASSWORD = re.compile(r"pass|pwd?$|kennwort|wachtwoord|contrasena|senha")
 _LOGIN = re.compile(r"log[io]n|sign[io]n|auth(?:enticate)?$|sessions?$|token$")
 _SECRET_HEADER_WORDS = frozenset({"authentication", "cookie", "cookie2", "key", "session"})
 _PUBLIC_HEADERS = frozenset(
@@ -88,8 +98,13 @@ def is_credential_name(name: str) -> bool:
 
 
 def is_short_password_name(name: str) -> bool:
-    """`pass` and `pin` are passwords in a login, and may be a ticket and a postcode elsewhere."""
-    return words_in_name(name[-_MAX_NAME:])[-1:] in (["pass"], ["pin"])
+    """Whether a field of this name is a password, if it stands in a login."""
+    return not _SHORT_PASSWORDS.isdisjoint(words_in_name(name[-_MAX_NAME:])[-1:])
+
+
+def is_password_name(name: str) -> bool:
+    """Whether a secret of this name is a person's password, and not a program's key."""
+    return is_short_password_name(name) or _PASSWORD.search(_joined(name)) is not None
 
 
 def _may_name_a_secret(name: str) -> bool:

@@ -16,9 +16,14 @@ _NAME_BEFORE = re.compile(rb"(?:[?&;]|&amp;)([\w.-]{1,40})=\Z")
 _MAX_LINKS_TRIED = 8
 
 
-def issued_in_url(url: str) -> list[Field]:
-    """RFC 6749 §4.2.2: a redirect may carry a token."""
-    return [field for field in fields_of_url(url) if _is_oauth_token(field)]
+def issued_in_url(url: str, *, logs_in: bool = False) -> list[Field]:
+    """RFC 6749 §4.2.2: a redirect may carry a token. After a login, it may have any name for one."""
+    return [
+        field
+        for field in fields_of_url(url)
+        if (_is_oauth_token(field) or (logs_in and _is_credential(field)))
+        and not is_session(f"{field.name}={field.value}")
+    ]
 
 
 def issued_in_body(body: bytes, *, posted: bool, logs_in: bool) -> list[Field]:
@@ -60,5 +65,11 @@ def _is_oauth_token(field: Field) -> bool:
 
 
 def _is_credential(field: Field) -> bool:
-    is_session_id = "".join(words_in_name(field.name)) in ("session", "sessionid", "sid", "key")
+    is_session_id = "".join(words_in_name(field.name)) in (
+        "session",
+        "sessionid",
+        "sesskey",
+        "sid",
+        "key",
+    )
     return (is_session_id or is_secret_name(field.name)) and not is_plain(field.value)

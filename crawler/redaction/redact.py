@@ -1,7 +1,7 @@
 """Keeps the user's secrets, and session ids, out of whatever is written down.
 
 A secret is a value that the user supplied and that `credentials` takes for one. Once it is known
-(`echoes`), it is removed by value. What a site prints is left as it is, whatever its name.
+(`known_secrets`), it is removed by value. What a site prints is left as it is, whatever its name.
 """
 
 import re
@@ -105,17 +105,21 @@ def redact_argument(name: str, value: str) -> str:
     return redact_text(redact_given_url(value) if "://" in value else value)
 
 
-def redact_body(body: bytes, content_type: str, url: str = "") -> bytes:
+def redact_body(
+    body: bytes, content_type: str, url: str = "", *, sets_cookie: bool = False
+) -> bytes:
     """A request's body as it is archived.
 
-    Nothing is read from it again, so a doubt counts against a value: a body that logs in or
-    names a user keeps only the names of its fields.
+    Nothing is read from it again, so a doubt counts against a value: a body that logs in,
+    names a user or is answered with a cookie keeps only the names of its fields.
     """
     if not body:
         return body
     fields = fields_of_body(body, content_type)
-    personal = is_login(url, body) or any(
-        is_user_name(field.name) or is_credential_name(field.name) for field in fields
+    personal = (
+        sets_cookie
+        or is_login(url, body)
+        or any(is_user_name(field.name) or is_credential_name(field.name) for field in fields)
     )
 
     def hide(field: Field) -> bool:

@@ -15,7 +15,7 @@ from scrapy import Request
 
 from crawler.base import meta
 from crawler.base.outcomes import Outcome, Reason, Skip
-from crawler.frontier.discovery import host_id
+from crawler.frontier.dupefilter import host_id
 from crawler.frontier.queue_entry import Shell
 from crawler.frontier.visit import RequestSkipped, Visit
 from crawler.rendering.subresources import Loss, Resource, Resources, for_browser

@@ -41,8 +41,8 @@ class CommitLoop:
     Each round takes the frontier's batch, adds the session and the counters, and has the store's
     thread write it all in one transaction (`crawler.store.commit`). The answer gives the frontier
     its next URLs. Between commits it seals a full spool and gates the sources that have finished.
-    It stops the crawl at a CLOSESPIDER_* limit, and when only a wait over RETRY_MAX_ELAPSED is
-    left.
+    It stops the crawl at a CLOSESPIDER_* limit, and when every host that is left has asked for a
+    wait longer than RETRY_MAX_ELAPSED.
 
     `RunLifecycle` makes it, and the scheduler calls `start` and `close`.
     """

@@ -50,8 +50,8 @@ class RunLifecycle:
 
     `from_crawler` takes the steps of `startup`, so the run is open before any middleware is built.
     Components then find here the run's name, archive, session and bans (`lifecycle_of`). While the
-    spider is open, `commits` does the work. When it has closed, `shutdown` applies the gates and
-    writes the feeds and run.json, and this class prints the summary.
+    spider is open, its `CommitLoop` does the work. When it has closed, `run.shutdown` applies the
+    gates and writes the feeds and run.json, and this class prints the summary.
     """
 
     def __init__(

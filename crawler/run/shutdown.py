@@ -14,7 +14,7 @@ from crawler.gates.gating import Gating
 from crawler.gates.run_result import RunResult
 from crawler.gates.run_status import CRASHED, FINISHED, is_resumable
 from crawler.report.page import write_report
-from crawler.run.crashes import describe
+from crawler.run.crash_message import describe
 from crawler.run.policy_passes import PolicyPublisher
 from crawler.run.worker_processes import WorkerProcesses
 from crawler.run.worker_shutdown import Part, ending_of_all, wind_down

@@ -5,7 +5,7 @@ import asyncio
 from scrapy.crawler import Crawler
 
 from crawler.gates.run_status import CRASHED
-from crawler.run.crashes import describe
+from crawler.run.crash_message import describe
 
 
 class Stopper:

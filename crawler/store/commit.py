@@ -225,8 +225,8 @@ class Commit:
 
 
 @dataclass(frozen=True)
-class RunProgress:
-    """Of all the run's workers."""
+class GroupProgress:
+    """The counters of all the run's workers together, and why one has ended the run."""
 
     counters: dict[str, int]
     ending: str | None
@@ -235,7 +235,7 @@ class RunProgress:
 
 def record_progress(
     db: Connection, run: Run, batch: Batch, before: Mapping[str, int], elapsed: float, now: float
-) -> RunProgress:
+) -> GroupProgress:
     """`before`: the counters as this worker last gave them. Others may have added to them since."""
     this = schema.runs.c.id == run.id
     row = db.execute(
@@ -249,7 +249,7 @@ def record_progress(
     db.execute(update(schema.runs).where(this), {"active_at": now, **values})
     if batch.session is not None:
         save_session(db, run.id, batch.session_before, batch.session)
-    return RunProgress(counters, row.ending, row.workers)
+    return GroupProgress(counters, row.ending, row.workers)
 
 
 def _exchange_row(

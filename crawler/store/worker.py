@@ -53,6 +53,8 @@ time.
 
 @dataclass(frozen=True)
 class StoreLimits:
+    """The settings that the store needs, which knows nothing of `Config`. Times are in seconds."""
+
     resume_max_idle: float
     frontier_max_urls: int
     spool_max_bytes: int

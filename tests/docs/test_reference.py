@@ -100,7 +100,7 @@ FIGURES = [
     ("deploying", "PostgreSQL {} or later", "store.db.postgres:_OLDEST"),
     ("deploying", "at most {} characters", "monitoring.alerts.webhook:_MAX_LENGTH"),
     ("deploying", "one try and {} seconds", "monitoring.alerts.outbox:_TIMEOUT"),
-    ("deploying", "end the process {} times", "frontier.admission:MAX_CRASHES"),
+    ("deploying", "end the process {} times", "frontier.robots_and_limits:MAX_CRASHES"),
     ("deploying", "over {} ahead of the clock", "base.times:MAX_SKEW"),
     ("deploying", "A rest is {}", "rules.proxies.rotation:_FIRST_REST"),
     ("architecture", "up to {} hosts", "frontier.active_hosts:MAX_HOSTS"),

@@ -72,7 +72,9 @@ def test_no_secret_is_archived(known):
     received = Received(302, [(b"Set-Cookie", b"id=sesame")], b"")
     text = gzip.decompress(encode(Capture("<urn:a>", 0, sent, received, note=f"cut at {url}")))
     assert [secret for secret in (b"hunter2", b"sesame") if secret in text] == []
-    assert b"q=visible" in text
+    assert b"q=REDACTED" in text
+    no_cookie = Capture("<urn:a>", 0, sent, Received(200, [], b""))
+    assert b"q=visible&token=REDACTED" in gzip.decompress(encode(no_cookie))
 
 
 def test_a_304_is_a_revisit_of_the_record_with_the_body():

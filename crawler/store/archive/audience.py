@@ -51,6 +51,12 @@ class Audience:
             fit = [(row, by) for row, by in fit if row.own]
         if self.sessions is not None:
             fit = [(row, by) for row, by in fit if not by or by.session in self.sessions]
+        # One job may have asked as several users, each named by a cookie or a header.
+        for part in ("session", "headers"):
+            shown = getattr(mine, part)
+            same = [row.own and by and getattr(by, part) == shown for row, by in fit]
+            if shown and any(same):
+                fit = [pair for pair, it in zip(fit, same, strict=True) if it or not pair[0].own]
         alike = [row for row, by in fit if by and by.credentials == mine.credentials != ""]
         public = [row for row, by in fit if row.own or not (by and by.private)]
         return alike or public or [row for row, _ in fit]

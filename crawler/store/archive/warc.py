@@ -115,7 +115,9 @@ def encode(capture: Capture) -> bytes:
     host = [] if b"host" in named else [(b"Host", authority.encode())]
     asked = [(name, KNOWN.redact(value)) for name, value in sent.headers] if KNOWN else sent.headers
     head = _head(f"{sent.method} {path} HTTP/1.1".encode(), [*host, *asked])
-    body = redact_body(sent.body, named.get(b"content-type", b"").decode("latin-1"), sent.url)
+    content_type = named.get(b"content-type", b"").decode("latin-1")
+    sets_cookie = any(name.lower() == b"set-cookie" for name, _ in received.headers)
+    body = redact_body(sent.body, content_type, sent.url, sets_cookie=sets_cookie)
     fields = {
         "WARC-Record-ID": new_record_id(),
         "WARC-Date": date,

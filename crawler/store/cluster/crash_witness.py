@@ -34,7 +34,9 @@ _MEMORY = re.compile(r"^Memory (\d+) (\S+) (\d+)$", re.MULTILINE)
 
 def cause_of_death(record: str) -> str | None:
     """From what a witness wrote. None if nothing shows that the page ended the process."""
-    if fault := _FAULT.search(record):
+    # An abort counts only on the main thread, which a SIGABRT from outside cannot reach.
+    on_main_thread = 'File "' in record and "in _bootstrap" not in record
+    if (fault := _FAULT.search(record)) and (fault[1] != "Aborted" or on_main_thread):
         return f"a fatal signal ({fault[1]})"
     if (calls := _CALL.findall(record)) and calls[-1]:
         return f"a call of {calls[-1]}"
@@ -69,6 +71,8 @@ class CrashWitness:
         )
         assert self._watch.stderr is not None
         self._watch.stderr.readline()
+        # abort() unblocks it. One that is sent, as by a watchdog, goes to another thread.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGABRT])
         _wrap_fatal_calls()
         CrashWitness.active = self
         # Python's own exit, as after a second Ctrl-C, ends in exit() too.
@@ -82,6 +86,7 @@ class CrashWitness:
         with self._watch:
             self._watch.kill()
         faulthandler.disable()
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGABRT])
         if self._had_faulthandler:
             faulthandler.enable(2)
         # Closing would write the waiting line.

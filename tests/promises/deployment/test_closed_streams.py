@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from crawler.run.crashes import describe
+from crawler.run.crash_message import describe
 from tests.harness import BIN, FAST, TIMEOUT
 from tests.sites import error, hub, numbered
 

@@ -85,3 +85,12 @@ def test_a_users_spider_file_may_have_the_name_of_a_built_in_one(serve, mannerly
     mannerly.spider(FILES["spiders/site.py"], module="site")
     assert mannerly.run("list").stdout.split() == ["broad", "own", "products", "site"]
     assert mannerly.crawl("own", url=server.url).rows[0]["title"] == "Named alike"
+
+
+def test_mannerly_does_not_run_a_flat_projects_spider_without_its_settings(mannerly):
+    for name, text in FILES.items():
+        (mannerly.folder / name).parent.mkdir(exist_ok=True)
+        (mannerly.folder / name).write_text(textwrap.dedent(text))
+    result = mannerly.run("crawl", "own")
+    assert (result.code, len(result.stderr.splitlines())) == (2, 1)
+    assert "run `scrapy crawl`" in result.stderr

@@ -126,8 +126,8 @@ def test_it_works_with_the_lowest_versions_that_it_allows(
     assert [line for line in wanted if ">=" not in str(Requirement(line).specifier)] == []
     folder = tmp_path_factory.mktemp("lowest")
     python = new_environment(sys.executable, folder / "env")
-    install(new_environment(sys.executable, folder / "uv"), "uv")
-    uv = [folder / "uv" / "bin" / "uv", "--native-tls", "pip", "install", "--python", python]
+    install(new_environment(sys.executable, folder / "uv"), "uv>=0.14,<0.15")
+    uv = [folder / "uv" / "bin" / "uv", "--system-certs", "pip", "install", "--python", python]
     run(*uv, "--resolution", "lowest-direct", wheel, *wanted)
     monkeypatch.setattr(harness, "BIN", python.parent)
 

@@ -65,13 +65,18 @@ def hang_up(process, _):
     process.signal(signal.SIGHUP)
 
 
+def abort(_, pid):
+    os.kill(pid, signal.SIGABRT)
+
+
+@slow
 def test_no_number_of_kills_during_one_callback_costs_its_page(serve, mannerly):
     server = serve(PAGES)
     mannerly.spider(SPIDER)
-    for kill in (kill_the_process, kill_the_group, hang_up, kill_the_process):
+    for kill in (kill_the_process, abort, abort, kill_the_group, hang_up):
         last = kill_in_the_callback(mannerly, f"{server.url}/p6", kill, seeds=server.url)
         assert last.code < 0
-    assert f"3 processes have died while reading {server.url}/p6" in last.stderr
+    assert f"4 processes have died while reading {server.url}/p6" in last.stderr
     result = mannerly.crawl("walk", seeds=server.url)
     assert (result.code, result.pages, len(result.rows)) == (0, {"ok": 13}, 13)
 

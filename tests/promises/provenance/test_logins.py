@@ -319,3 +319,51 @@ def test_a_cookie_with_no_domain_stays_on_its_host(serve, mannerly):
     mannerly.crawl("seen", urls=start, env={"CUR": ""}, ALLOWED_NETWORKS="127.0.0.0/8")
     sent = {hit.path: set(SimpleCookie(hit.headers["Cookie"] or "")) for hit in server.log}
     assert (sent["/next"], sent["/sub"]) == ({"own", "wide"}, {"wide"})
+
+
+WAYS_IN = """
+    import os
+    import scrapy
+
+    class Ways(scrapy.Spider):
+        name = "ways"
+
+        async def start(self):
+            user, me = os.environ["SHOP_USER"], f"{self.site}/me"
+            yield {
+                "query": scrapy.Request(f"{self.site}/in?as={user}", self.inside),
+                "header": scrapy.Request(
+                    f"{self.site}/in", self.inside, headers={"X-As": user, "X-Password": user * 4}
+                ),
+                "cookie": scrapy.Request(
+                    me, headers={"Cookie": f"as={user}"}, meta={"dont_merge_cookies": True}
+                ),
+            }[self.way]
+
+        def inside(self, response):
+            yield response.follow("/me")
+
+        def parse(self, response):
+            yield {"title": response.css("h1::text").get()}
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["query", "header", "cookie"])
+def test_a_reparse_keeps_to_its_login_where_no_form_is_posted(serve, mannerly, way):
+    users = {}
+
+    def site(hit):
+        if hit.path.startswith("/in"):
+            session = secrets.token_hex(16)
+            users[session] = hit.headers["X-As"] or hit.path.partition("=")[2]
+            return Reply(page("Welcome"), 200, {"Set-Cookie": f"sid={session}"})
+        user = cookie(hit, "as") or users.get(cookie(hit, "sid"))
+        return Reply(page(f"of {user}")) if hit.path == "/me" else error(404)
+
+    job = {"site": serve(site).url, "way": way}
+    mannerly.spider(WAYS_IN)
+    for user in ("ann", "bob"):
+        assert titles(mannerly.crawl("ways", env={"SHOP_USER": user}, **job)) == [f"of {user}"]
+    for user in ("ann", "bob"):
+        assert titles(reparse(mannerly, "ways", {"SHOP_USER": user}, **job)) == [f"of {user}"]

@@ -209,3 +209,54 @@ def test_forgetting_one_coin_keeps_the_others(printed):
     assert {row["title"] for row in left.rows} == expected
     archived = {record.url for record in left.warc if record.type == "response"}
     assert {url[-3:] for url in archived if "/coin" in url} == {"ETH", "OGE", "ADA"}
+
+
+UNNAMED = """
+    import os
+    import scrapy
+
+    class Unnamed(scrapy.Spider):
+        name = "unnamed"
+
+        async def start(self):
+            yield scrapy.Request(f"{self.site}/watch?clip=dQw4w9WgXcQ7hJ3kLm9P")
+            yield scrapy.Request(f"{self.site}/bot{os.environ['BOT_TOKEN']}/me")
+            for path, form in {
+                "/a": {"usuario": "ann", "clave": self.clave},
+                "/b": {"kto": "ann", "x": os.environ["X"]},
+            }.items():
+                yield scrapy.FormRequest(self.site + path, formdata=form)
+
+        def parse(self, response):
+            yield {"url": response.url, "title": response.css("h1::text").get()}
+"""
+
+
+def test_secrets_with_no_telling_name_are_kept_and_an_id_that_a_page_shows_is_none(serve, mannerly):
+    clip, issued = "dQw4w9WgXcQ7hJ3kLm9P", "Zq81Lk27Mn55"
+    env = {"BOT_TOKEN": "Ee05f3c9e7b5d24680eeQzXw", "X": "marmalade-toast"}
+    pages = {
+        f"/watch?clip={clip}": page(f"Clip {clip}"),
+        f"/bot{env['BOT_TOKEN']}/me": page("Bot"),
+        "/a": Reply("", 302, {"Location": f"/home?sesskey={issued}"}),
+        f"/home?sesskey={issued}": page("Home"),
+        "/b": Reply(page("In"), 200, {"Set-Cookie": "member=1"}),
+    }
+    server = serve(pages)
+    mannerly.spider(UNNAMED)
+    result = mannerly.crawl("unnamed", site=server.url, clave="Tr0ub4dor3x", env=env)
+    urls = {row["title"]: row["url"].removeprefix(server.url) for row in result.rows}
+    assert urls == {
+        f"Clip {clip}": f"/watch?clip={clip}",
+        "Bot": "/botREDACTED/me",
+        "Home": "/home?sesskey=REDACTED",
+        "In": "/b",
+    }
+    files = [file for file in mannerly.data.rglob("*") if file.is_file()]
+    stored = b"".join(
+        gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
+        for file in files
+    )
+    assert [
+        secret for secret in (*env.values(), "Tr0ub4dor3x", issued) if secret.encode() in stored
+    ] == []

@@ -16,7 +16,7 @@ from crawler.store.db import (
     schema,
 )
 from crawler.store.db.migrations import format1, format2
-from crawler.store.db.migrations.running import exclude_older_workers
+from crawler.store.db.migrations.older_workers import exclude_older_workers
 
 logger = logging.getLogger(__name__)
 
