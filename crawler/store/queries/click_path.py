@@ -24,6 +24,8 @@ class ClickPath:
     arguments: dict[str, str]
     url_keys: frozenset[bytes]
     """Of the page, and of each one that led to it."""
+    forms: frozenset[str]
+    """The URLs of the POSTs that led to it, whose bodies may hold a token that is new each time."""
 
 
 def way_to(database: Database, spider: str, url: str, given: dict[str, str]) -> ClickPath | None:
@@ -33,18 +35,21 @@ def way_to(database: Database, spider: str, url: str, given: dict[str, str]) -> 
     same = (pages.c.url_key == request_key("GET", url)) | pages.c.url.in_(
         [url, redact_given_url(url)]
     )
-    step = select(pages.c.url_key, pages.c.parent)
+    step = select(pages.c.url, pages.c.url_key, pages.c.parent)
     with database.read() as db:
         newest = db.execute(own.order_by(runs.c.id.desc()).limit(_RUNS_SEARCHED)).all()
         for run in sorted(
             newest, key=lambda r: len(given.items() - json.loads(r.arguments).items())
         ):
             in_run = (pages.c.run == run.id) & (pages.c.source == source_of(host_of(url)))
-            keys = set()
+            keys: set[bytes] = set()
+            forms = set()
             row = db.execute(step.where(in_run, same).order_by(pages.c.id)).first()
             while row is not None:
+                if keys and row.url_key != request_key("GET", row.url):
+                    forms.add(row.url)
                 keys.add(row.url_key)
                 row = db.execute(step.where(pages.c.id == row.parent)).first()
             if keys:
-                return ClickPath(json.loads(run.arguments), frozenset(keys))
+                return ClickPath(json.loads(run.arguments), frozenset(keys), frozenset(forms))
     return None
