@@ -84,7 +84,13 @@ def _callers():
     while frame := frame.f_back:
         module = frame.f_globals.get("__name__", "")
         if module.startswith(
-            ("crawler.store", "crawler.feeds", "crawler.quality", "crawler.erasure")
+            (
+                "crawler.store",
+                "crawler.feeds",
+                "crawler.gates",
+                "crawler.history",
+                "crawler.erasure",
+            )
         ):
             names.insert(0, frame.f_code.co_qualname)
     # Every transaction ends there, and making a folder goes as deep as the folder does.
@@ -100,7 +106,7 @@ STAGES = (
     "Gating._judge",
     "write_files",
     "deliver_published",
-    "Account.write",
+    "RunResult.write",
 )
 
 

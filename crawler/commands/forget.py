@@ -12,12 +12,11 @@ from crawler.base.outcomes import Status
 from crawler.base.terminal import count
 from crawler.base.times import iso
 from crawler.cli.base_command import Reporting, moment_option
-from crawler.erasure.eraser import Eraser, Unfinished
+from crawler.erasure.eraser import Eraser, Unfinished, erase
 from crawler.inputs.domain_lists import is_host
 from crawler.inputs.typed_urls import start_url
 from crawler.redaction.redact import redact_text
 from crawler.store.db.database import Database
-from crawler.store.erasure.rows import erase_rows
 from crawler.store.erasure.targets import Extent, Target, older, some_urls, whole_source
 from crawler.store.files.data_folder import check_writable
 from crawler.store.queries.hosts import asked_hosts
@@ -76,7 +75,7 @@ class Command(Reporting):
                 for target in _targets(db, wanted, before):
                     extent.add(db, target)
                     if opts.yes:
-                        erase_rows(db, target)
+                        erase(db, target)
                 for source, urls in wanted.items() if opts.yes else ():
                     notes.ban(db, source, set(map(notes.ban_key, urls)), now)
                 if opts.yes and before is not None:

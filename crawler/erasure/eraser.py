@@ -93,7 +93,6 @@ class Eraser:
             with self._database.write() as db:
                 target = older(now - days * DAY, set(self._live(db).values()))
                 extent.add(db, target)
-                _tell_the_policy(db, target)
                 erase_rows(db, target)
             self._try_rewriting(wipe=True)
         return extent
@@ -178,7 +177,9 @@ class Eraser:
             clear_pending(db, only_the_wipe=True)
 
 
-def _tell_the_policy(db: Connection, target: Target) -> None:
+def erase(db: Connection, target: Target) -> None:
+    """Deletes the target's rows, and what the crawl policy learned from them."""
+    erase_rows(db, target)
     if not has_graphs(db):
         return
     from crawler.policy.forgetting import forget_source, forget_urls

@@ -110,6 +110,8 @@ def test_workers_that_follow_the_first_into_death_blame_no_page(serve, mannerly)
 
 def run_until_it_ends(mannerly, at, deed, **job):
     for _ in range(4):
+        # The other workers take a moment to follow the first into death.
+        wait_until(lambda: "running" not in mannerly.run("runs").stdout)
         result = mannerly.crawl("walk", env={"AT": at, "DO": deed}, **job)
         if result.run and result.run["status"] == "passed":
             return result

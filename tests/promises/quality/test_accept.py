@@ -77,7 +77,7 @@ def test_it_works_beside_the_running_job_but_not_on_its_unfinished_run(serve, ma
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("words", [("_publish",), ("write_files",), ("_amend_account",)])
+@pytest.mark.parametrize("words", [("_publish",), ("write_files",), ("_amend_run_result",)])
 def test_it_can_be_killed_and_run_again(serve, mannerly, words):
     two_nights(serve, mannerly)
     # `accept` loads no spider, so the killer comes in as Python starts.

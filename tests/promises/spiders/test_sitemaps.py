@@ -190,7 +190,7 @@ def test_with_no_lastmod_nothing_is_saved(nights):
 def test_lastmod_saves_nothing_for_a_walk_that_yields_records(serve, mannerly):
     server = serve(hub("Shop", PATHS) | {"/sitemap.xml": listing(PATHS)})
     mannerly.spider("""
-        from spiders.walk import Walk
+        from crawler.base_spiders.walk import Walk
 
         class Prices(Walk):
             name = "prices"
