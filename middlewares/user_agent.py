@@ -12,7 +12,7 @@ logger = logging.getLogger(__name__)
 
 
 class IdentityMiddleware:
-    """Sets the User-Agent from BOT_NAME and CONTACT_URL, unless USER_AGENT or the request has one."""
+    """Sets the User-Agent: USER_AGENT, or else one made of BOT_NAME and CONTACT_URL."""
 
     def __init__(self, user_agent: str) -> None:
         self._user_agent = user_agent

@@ -76,7 +76,7 @@ class DownloadError:
         return self.reason
 
     def error(self, kind: type[Exception] | None = None) -> Exception:
-        """The exception that errbacks expect from Scrapy for this, with the DownloadError inside."""
+        """The exception that errbacks expect from Scrapy, with the DownloadError inside."""
         return (kind or _EXCEPTIONS[self.fault])(self)
 
 

@@ -17,7 +17,7 @@ _MAX_LINKS_TRIED = 8
 
 
 def issued_in_url(url: str, *, logs_in: bool = False) -> list[Field]:
-    """RFC 6749 §4.2.2: a redirect may carry a token. After a login, it may have any name for one."""
+    """RFC 6749 §4.2.2: a redirect may carry a token. After a login, under any such name."""
     return [
         field
         for field in fields_of_url(url)

@@ -48,7 +48,7 @@ def conclude(
     *,
     started: bool,
 ) -> Part:
-    """Fills in the run result. Every step can be repeated, so the process may die at any of them."""
+    """Fills in the run result. Every step can be repeated, so the process may die at any one."""
 
     def end() -> Part:
         part = wind_down(worker, gating, run_result.ending, processes, started=started)

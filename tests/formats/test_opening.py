@@ -67,6 +67,7 @@ def test_every_question_gets_the_answer_that_the_release_gave(user):
 
 
 @pytest.mark.parametrize("job", KILLED)
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_whole_result(user, job):
     [killed] = [run["run"] for run in user.ask("runs", JOBS[job][0]) if run["status"] == "killed"]
     resumed = json.loads(user.do("crawl", *JOBS[job], "--resume", "--json").stdout)

@@ -1,4 +1,4 @@
-"""Scrapy's private names are used in one package, and each is still what that package takes it for."""
+"""Scrapy's private names are used in one package, and each is still what we take it for."""
 
 import ast
 import importlib

@@ -68,6 +68,7 @@ def check_flat_project(folder, server, addon):
 
 
 @pytest.mark.parametrize("addon", [None, "crawler.Mannerly"])
+@pytest.mark.slow
 def test_a_flat_project_keeps_its_own_modules_with_the_add_on_or_without(serve, tmp_path, addon):
     check_flat_project(tmp_path, serve(hub("Flat")), addon)
 
@@ -80,6 +81,7 @@ def test_the_add_on_is_also_found_under_settings(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_users_spider_file_may_have_the_name_of_a_built_in_one(serve, mannerly):
     server = serve(hub("Named alike"))
     mannerly.spider(FILES["spiders/site.py"], module="site")

@@ -89,6 +89,7 @@ def test_a_probe_obeys_robots_txt_and_says_so(server, mannerly, command):
     assert "Traceback" not in result.output
 
 
+@pytest.mark.slow
 def test_runspider_is_a_run_like_any_other(server, mannerly):
     mannerly.spider(SPIDER)
     (mannerly.folder / "spiders" / "mine.py").rename(mannerly.folder / "alone.py")
@@ -113,6 +114,7 @@ def test_scrapy_crawl_works_from_the_projects_root_with_its_data_elsewhere(serve
     assert (ROOT / "data").exists() == had_data
 
 
+@pytest.mark.slow
 def test_mannerly_toml_gives_settings_and_the_command_line_overrides_it(server, mannerly):
     (mannerly.folder / "mannerly.toml").write_text(
         'BOT_NAME = "Owl"\nCONTACT_URL = "https://owl.example/"\nDATA_DIR = "nest"\n'

@@ -30,6 +30,7 @@ def copy(crawled, mannerly):
     return mannerly
 
 
+@pytest.mark.slow
 def test_a_backup_is_owner_only_verifies_and_keeps_the_bans(copy, crawled, new_mannerly):
     restored = new_mannerly()
     copy.run("forget", "--url", f"{crawled.one.url}/p1", "--yes")

@@ -86,6 +86,7 @@ def cases(quick):
 
 
 @pytest.mark.parametrize(("shelf", "how"), cases(quick=("warc", "cut short")))
+@pytest.mark.slow
 def test_forget_erases_from_a_damaged_file_and_keeps_its_intact_records(copy, crawled, shelf, how):
     (damage, cost), file = DAMAGE[how], file_of(copy, crawled, shelf)
     damage(file)
@@ -276,6 +277,7 @@ def test_doctor_names_files_that_are_missing_of_the_wrong_length_or_unknown(copy
 
 
 @pytest.mark.parametrize("start", [pytest.param(0, marks=slow), 40_960], ids=["header", "pages"])
+@pytest.mark.slow
 def test_a_malformed_database_is_one_line_and_a_problem_for_doctor(copy, crawled, start):
     state = copy.data / "state.sqlite"
     data = state.read_bytes()

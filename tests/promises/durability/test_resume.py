@@ -154,6 +154,7 @@ def test_dash_o_adds_each_item_once_though_some_were_added_before_the_interrupti
     ],
     ids=["commit", "sealing", "feed"],
 )
+@pytest.mark.slow
 def test_a_full_disk_is_one_plain_line_and_the_run_resumes(mannerly, walk, plan):
     mannerly.spider(Path(killer.__file__).read_text("utf-8"), module="killer")
     crashed = walk(env=plan.env)
@@ -185,6 +186,7 @@ def test_writes_that_the_system_itself_refuses_crash_a_run_that_then_resumes(wal
     ],
     ids=["garbage added", "cut in half"],
 )
+@pytest.mark.slow
 def test_a_torn_spool_costs_no_item(mannerly, walk, damage):
     walk(die_at="/p8")
     [spool] = (mannerly.data / "spool").iterdir()
@@ -196,6 +198,7 @@ def test_a_torn_spool_costs_no_item(mannerly, walk, damage):
     assert mannerly.run("verify").code == 0
 
 
+@pytest.mark.slow
 def test_fresh_starts_again_and_publishes_nothing_of_the_old_run(walk, server):
     walk(die_at="/p8")
     result = walk("--fresh")
@@ -204,6 +207,7 @@ def test_fresh_starts_again_and_publishes_nothing_of_the_old_run(walk, server):
     assert {row["provenance"]["run"] for row in result.items} == {result.run_id}
 
 
+@pytest.mark.slow
 def test_a_run_that_lay_idle_too_long_is_left_and_that_is_said(walk, server):
     walk(die_at="/p3")
     lie_idle(server)
@@ -229,6 +233,7 @@ def test_resume_takes_up_a_run_however_long_it_lay_idle_but_needs_one(walk, serv
     "limit",
     ["CLOSESPIDER_ITEMCOUNT", pytest.param("CLOSESPIDER_PAGECOUNT", marks=pytest.mark.slow)],
 )
+@pytest.mark.slow
 def test_a_limit_counts_across_resumes(walk, limit):
     walk(die_at="/p6", **{limit: 9})
     result = walk(**{limit: 9})

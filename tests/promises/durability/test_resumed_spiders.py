@@ -203,6 +203,7 @@ def test_the_parent_of_requests_that_could_not_be_stored_is_redone(serve, manner
 
 
 @pytest.mark.parametrize("callbacks", [pytest.param("methods", marks=pytest.mark.slow), "lambdas"])
+@pytest.mark.slow
 def test_a_page_that_keeps_killing_the_process_fails_alone(serve, mannerly, callbacks):
     pages = hub("Deadly", numbered(12))
     server = serve(pages)

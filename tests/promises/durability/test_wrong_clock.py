@@ -30,6 +30,7 @@ def exported(mannerly, *arguments):
     return [json.loads(line) for line in result.stdout.splitlines()]
 
 
+@pytest.mark.slow
 def test_a_host_is_crawled_again_and_its_robots_txt_read_afresh(serve, mannerly, off_by):
     pages = hub("Ahead", numbered(3)) | {"/robots.txt": plain("User-agent: *\nCrawl-delay: 0.1")}
     server = serve(pages)

@@ -84,6 +84,7 @@ def test_every_command_refuses_a_folder_whose_state_is_deleted(copy, history):
     assert (contents(copy.data), len(history.server.log)) == (before, asked)
 
 
+@pytest.mark.slow
 def test_a_banned_url_is_not_fetched_once_the_state_is_deleted(serve, mannerly):
     server = serve(hub("Banned"))
     mannerly.crawl("site", url=server.url)

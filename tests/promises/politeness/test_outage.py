@@ -71,6 +71,7 @@ def assert_nothing_was_charged(result, sites):
 
 
 @pytest.mark.parametrize("retries", [0, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_when_every_site_falls_silent_at_once_no_url_is_charged(serve, hosts, start, retries):
     crawl = start(hosts.urls, RETRY_TIMES=retries)
     under_way(crawl, hosts)
@@ -82,6 +83,7 @@ def test_when_every_site_falls_silent_at_once_no_url_is_charged(serve, hosts, st
     assert "network" in result.stderr
 
 
+@pytest.mark.slow
 def test_one_site_that_dies_among_live_ones_is_charged(hosts, start):
     crawl = start(hosts.urls)
     under_way(crawl, hosts)
@@ -92,6 +94,7 @@ def test_one_site_that_dies_among_live_ones_is_charged(hosts, start):
     assert "network" not in result.stderr
 
 
+@pytest.mark.slow
 def test_an_unreachable_network_charges_no_url_even_of_a_lone_site(serve, mannerly, start):
     server = serve(chain("Lone", PATHS))
     crawl = start([f"{server.url}/"], RETRY_TIMES=0)
@@ -118,6 +121,7 @@ def test_a_long_outage_interrupts_the_run_and_so_does_a_resume_during_it(serve, 
     assert_nothing_was_charged(start(*job).wait(), 1)
 
 
+@pytest.mark.slow
 def test_a_proxy_that_goes_away_charges_no_url(serve, start):
     proxy = serve(chain("Proxied", PATHS))
     crawl = start(["http://shop.localhost/"], env={"http_proxy": proxy.url}, RETRY_TIMES=0)

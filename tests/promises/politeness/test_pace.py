@@ -119,6 +119,7 @@ def test_the_delay_stops_at_its_maximum(serve, mannerly):
     assert most_at_once(server.log) == 1
 
 
+@pytest.mark.slow
 def test_the_caps_on_a_host_and_on_the_whole_crawl_are_reached_and_never_passed(serve, mannerly):
     sizes = {"large": 16, "small": 4, "smaller": 3}
     hosts = serve.hosts(**{name: slowly(hub(name, numbered(n)), 0.2) for name, n in sizes.items()})
@@ -145,6 +146,7 @@ BUSY = """
 """
 
 
+@pytest.mark.slow
 def test_a_page_that_holds_up_the_process_is_not_charged_to_another_host(serve, mannerly):
     asked = threading.Event()
 

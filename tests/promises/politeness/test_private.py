@@ -92,6 +92,7 @@ def test_a_start_host_and_the_allowed_networks_are_fetched(led):
     assert led.allowed.paths == ["/robots.txt", "/open"]
 
 
+@pytest.mark.slow
 def test_no_sitemap_reaches_a_private_address(serve, mannerly):
     inner = serve(anything, "127.0.0.1")
     named = f"http://intranet.localhost:{inner.port}"

@@ -80,6 +80,7 @@ def test_retry_after_holds_though_its_body_is_cut(hosts, result):
     assert second.arrived - first.arrived >= 1
 
 
+@pytest.mark.slow
 def test_an_item_that_several_requests_fill_in_survives_a_kill(serve, mannerly):
     parts = ["/1", "/2", "/3"]
     server = serve(hub("Parts", parts) | {"/3": [Reply("", 503, {"Retry-After": "2"}), page("3")]})

@@ -124,6 +124,7 @@ def test_a_refusal_or_a_missing_page_is_final(hosts, result):
     assert (result.pages["refused"], result.pages["gone"]) == (2, 2)
 
 
+@pytest.mark.slow
 def test_retries_also_end_when_their_time_is_up(serve, mannerly):
     server = serve(hub("Endless", numbered(2)) | {"/p1": error(500)})
     result = mannerly.crawl(

@@ -139,6 +139,7 @@ class TestTwoJobsAtOnce:
         assert min(b.arrived - a.arrived for a, b in turns) >= 0.1 - TOLERANCE
 
 
+@pytest.mark.slow
 def test_the_same_job_twice_is_refused_and_the_first_is_not_disturbed(serve, job):
     refused = threading.Event()
 
@@ -160,6 +161,7 @@ def test_the_same_job_twice_is_refused_and_the_first_is_not_disturbed(serve, job
     assert server.paths == ["/robots.txt", "/a/0", "/a/1", "/a/2"]
 
 
+@pytest.mark.slow
 def test_a_job_that_is_killed_while_it_holds_a_lease_does_not_stall_another(serve, mannerly, job):
     hanging, quick = any_page(delay=600), any_page()
     server = serve(lambda hit: (hanging if hit.path == "/a/0" else quick)(hit))

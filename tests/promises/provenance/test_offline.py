@@ -157,12 +157,14 @@ def test_reparse_is_a_new_run_with_the_archives_receipts_and_leaves_the_dataset_
     assert copy.run("verify").code == 0
 
 
+@pytest.mark.slow
 def test_reparse_of_one_source_leaves_the_others_as_they_were(web, copy):
     result, rows = reparse(copy, "--source", web.hosts.farm.address)
     assert (result.code, titles(rows)) == (0, ["Farm", "Farm /a"])
     assert titles(export(copy)) == sorted(SECOND_NIGHT | NOT_CHECKED)
 
 
+@pytest.mark.slow
 def test_reparse_before_a_time_reads_the_archive_as_it_was_then(web, copy):
     result, rows = reparse(copy, "--before", web.midnight)
     assert (result.code, titles(rows)) == (0, sorted(FIRST_NIGHT))

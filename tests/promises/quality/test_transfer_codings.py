@@ -92,6 +92,7 @@ def test_warcio_reads_the_pages_from_the_archive(site, result):
         assert read[f"{site.url}/{name}"] == page(name).encode()
 
 
+@pytest.mark.slow
 def test_verify_and_reparse_read_them_too(site, folder, result):
     assert (result.code, folder.run("verify").code) == (0, 0)
     again = folder.run("reparse", "site", "-a", f"url={site.url}", "-O", "again.json")

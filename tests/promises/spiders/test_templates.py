@@ -51,6 +51,7 @@ def test_an_example_gives_the_practice_sites_products(examples, serve, name, pat
     assert {row["name"]: row["price"] for row in result.rows} == PRICES
 
 
+@pytest.mark.slow
 def test_the_listing_template_runs_in_an_empty_folder(mannerly, serve):
     rows = generated(mannerly, "listing", f"{serve(PracticeSite()).url}/shop/")
     assert {row["title"]: row["price"] for row in rows} == PRICES
