@@ -21,6 +21,7 @@ from crawler.base.outcomes import Outcome
 from crawler.gates.run_result import RunResult
 from crawler.gates.run_status import FINISHED
 from crawler.report.page import write_report
+from crawler.rules.cache.requesters import UNSEEN
 from crawler.store.archive.segments import pack
 from crawler.store.dataset.item_files import write_files
 from crawler.store.dataset.publishing import publish
@@ -49,7 +50,8 @@ def candidate(number: int, sources: int) -> DiscoveredRequest:
 def entry(number: int, page: int, candidate: DiscoveredRequest) -> CommitEntry:
     said = (candidate.url, time.time(), 200, True, False, 0.1, 0.1, None, None, None)
     whose = (f"<{random.randbytes(16).hex()}>", candidate.host.source, candidate.key, b"")
-    exchange = Exchange(*whose, *said, Permission("no_rules"), "", pack(candidate.url.encode()))
+    data = pack(candidate.url.encode())
+    exchange = Exchange(*whose, *said, Permission("no_rules"), "", data, UNSEEN)
     items = document(number, random.choices(WORDS, k=30)).items
     return CommitEntry(
         candidate.host, page, candidate.key, Outcome.OK, exchange=exchange, items=items
@@ -74,7 +76,6 @@ def fill(folder: Folder, documents: int) -> None:
     with database.write() as db:
         for number in range(sources):
             publish(db, run, f"site{number}.test", complete=True, historic=False)
-    worker.retire()
     write_files(database, folder, run, worker.scratch)
     run_result = RunResult.begin(run, {}, FINISHED, worker.elapsed, time.time())
     with database.write() as db:
@@ -82,6 +83,7 @@ def fill(folder: Folder, documents: int) -> None:
         close_run(db, run.id, run_result.status)
         write_report(db, folder, run, run_result)
     run_result.write(folder)
+    worker.leave()
     worker.close()
 
 

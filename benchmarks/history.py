@@ -94,12 +94,12 @@ def store_night(folder: Folder, night: int, records: int) -> None:
         verdict = {"passed": True, "whole": True, "complete": True, "gates": "[]"}
         db.execute(update(run_sources).filter_by(run=run.id).values(verdict))
     write_files(database, folder, run, worker.scratch)
-    worker.retire()
     run_result = RunResult.begin(run, {}, FINISHED, worker.elapsed, time.time())
     with database.write() as db:
         run_result.count(db, run.id, 0)
         close_run(db, run.id, run_result.status)
     run_result.write(folder)
+    worker.leave()
     worker.close()
 
 
