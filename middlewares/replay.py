@@ -56,6 +56,7 @@ class ReplayMiddleware(Middleware):
         self._replayed_sessions: dict[tuple[str, object], frozenset[str]] = {}
         """By source and cookie jar, once its sign-in has been replayed."""
         self._posted: set[tuple[str, object]] = set()
+        """Those whose sign-in was a POST. A later request no longer changes their session."""
         self._restore(self._run.session.keep("sign-ins", self._saved, self._restore))
         self._never_cached = {
             int(s) for s in crawler.settings.getlist("HTTPCACHE_IGNORE_HTTP_CODES")

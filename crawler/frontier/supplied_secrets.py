@@ -118,9 +118,9 @@ class SuppliedSecrets:
             if not is_tracking(f"{field.name}={field.value}"):
                 yield field, secrecy(field.name, field.value)
         # In a path, a key has no name of its own.
-        named = {field.value for field in fields}
+        target = request.url.split("/", 3)[-1]
         for field in self._environment:
-            if field.value in request.url.split("/", 3)[-1] and field.value not in named:
+            if field.value in target and all(field.value != named.value for named in fields):
                 yield field, Secrecy.SURE
         yield from _in_headers(request)
         for field in _cookie_fields(request):

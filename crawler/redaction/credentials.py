@@ -23,13 +23,18 @@ class Secrecy(IntEnum):
 
 
 # Names are compared in lower case and without punctuation: api_key, apiKey and API-KEY are one.
-_CREDENTIAL_ENDINGS = tuple(
+_PASSWORD_ENDINGS = tuple(
     """
-    password passwd passphrase passcode secret credential credentials authorization jwt apikey
+    password passwd passphrase passcode kennwort passwort wachtwoord motdepasse contrasena salasana
+    losenord passord adgangskode
+    """.split()  # noqa: SIM905
+)
+_CREDENTIAL_ENDINGS = _PASSWORD_ENDINGS + tuple(
+    """
+    secret credential credentials authorization jwt apikey
     accesskey secretkey privatekey authkey appkey clientkey consumerkey licensekey subscriptionkey
     sessionkey accesskeyid clientassertion codeverifier accesstoken refreshtoken authtoken apitoken
     sessiontoken securitytoken bearertoken privatetoken
-    kennwort passwort wachtwoord motdepasse contrasena salasana losenord passord adgangskode
     """.split()  # noqa: SIM905
 )
 # Too short to be safe as endings of words.
@@ -59,7 +64,7 @@ _USER = re.compile(
     r"(?:user(?:name|id)?|usr|uname|login(?:name|id)?|e?mail(?:address)?|account"
     r"|usuario|benutzer(?:name)?|utilisateur|identifiant|utente|gebruiker(?:snaam)?)$"
 )
-_PASSWORD = re.compile(r"pass|pwd?$|kennwort|wachtwoord|contrasena|senha")
+_PASSWORD = re.compile("|".join(["pass", "pwd?$", "senha", *_PASSWORD_ENDINGS]))
 _LOGIN = re.compile(r"log[io]n|sign[io]n|auth(?:enticate)?$|sessions?$|token$")
 _SECRET_HEADER_WORDS = frozenset({"authentication", "cookie", "cookie2", "key", "session"})
 _PUBLIC_HEADERS = frozenset(

@@ -11,6 +11,7 @@ from crawler.urls.parameters import is_session, words_in_name
 _MAX_GRANT = 65_536
 _OAUTH = re.compile(rb"(?:access|refresh|id)[_-]?token", re.IGNORECASE)
 _SESSION_NAME = re.compile(r"sess|sid$|auth|login|token", re.IGNORECASE)
+_SESSION_ID_NAMES = ("session", "sessionid", "sesskey", "sid", "key")
 _COOKIE_VALUE = re.compile(rb"[\w.%-]{12,}")
 _NAME_BEFORE = re.compile(rb"(?:[?&;]|&amp;)([\w.-]{1,40})=\Z")
 _MAX_LINKS_TRIED = 8
@@ -65,11 +66,5 @@ def _is_oauth_token(field: Field) -> bool:
 
 
 def _is_credential(field: Field) -> bool:
-    is_session_id = "".join(words_in_name(field.name)) in (
-        "session",
-        "sessionid",
-        "sesskey",
-        "sid",
-        "key",
-    )
+    is_session_id = "".join(words_in_name(field.name)) in _SESSION_ID_NAMES
     return (is_session_id or is_secret_name(field.name)) and not is_plain(field.value)

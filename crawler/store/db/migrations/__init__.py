@@ -31,10 +31,6 @@ def format_of(db: Connection) -> int:
     return db.scalar(select(func.max(schema.migrations.c.number))) or 0
 
 
-def is_current(db: Connection) -> bool:
-    return format_of(db) == len(STEPS)
-
-
 def migrate(db: Connection) -> None:
     schema.migrations.create(db, checkfirst=True)
     found = format_of(db)
