@@ -154,7 +154,7 @@ def _unaccounted(database: Database, folder: Folder, paths: list[str]) -> list[s
         return []
     with database.read() as db:
         known = set(db.scalars(select(files.c.path)))
-        publications = dict(db.execute(select(runs.c.name, runs.c.publications)).tuples().all())
+        publications = dict(db.execute(select(runs.c.name, runs.c.publications)).all())
     by_stem = defaultdict(list)
     for found in filter(None, map(_DATA_FILE.fullmatch, known)):
         by_stem[found["stem"]].append(found[0])

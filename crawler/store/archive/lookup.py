@@ -127,7 +127,7 @@ class Archive:
             .where(exchanges.c.id > after, pages.c.counted)
         )
         with self._database.read() as db:
-            return dict(db.execute(query.order_by(exchanges.c.id).limit(limit)).tuples().all())
+            return dict(db.execute(query.order_by(exchanges.c.id).limit(limit)).all())
 
     def _read(self, record: str, check: Row[Any] | None) -> Archived:
         with self._database.read() as db:

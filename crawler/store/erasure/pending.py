@@ -44,7 +44,7 @@ def pending_files(db: Connection) -> tuple[dict[str, int], bool]:
     query = select(pending_rewrites.c.source, func.max(pending_rewrites.c.last_file)).group_by(
         pending_rewrites.c.source
     )
-    sources = dict(db.execute(query).tuples().all())
+    sources = dict(db.execute(query).all())
     return sources, sources.pop(_WIPE, None) is not None
 
 

@@ -141,10 +141,15 @@ def test_diff_lists_the_records_that_it_can_read_and_says_that_some_are_lacking(
 def test_a_duplicate_is_exported_in_the_place_of_a_lost_item(serve, mannerly):
     hosts = serve.hosts(one=site("quince"), other=site("quince"))
     assert len(mannerly.crawl("site", urls=hosts.urls).rows) == 7
-    for file in mannerly.data.glob("items/**/*.gz"):
-        file.unlink()
-    result = mannerly.run("export", "site", "-O", "-:jsonl")
+    export = ("export", "site", "-O", "-:jsonl")
+    # Which site is exported depends on which one answered first.
+    lost = json.loads(mannerly.run(*export).stdout.splitlines()[0])["provenance"]["source"]
+    for file in [*mannerly.data.glob("items/**/*.gz"), *mannerly.data.glob("aside/**/*.gz")]:
+        if lost in str(file):
+            file.unlink()
+    result = mannerly.run(*export)
     assert (result.code, len(set(result.stdout.splitlines()))) == (3, 7)
+    assert lost not in result.stdout
 
 
 @slow
