@@ -27,6 +27,7 @@ DOWNLOADER_MIDDLEWARES = {
     "crawler.middlewares.render.RenderMiddleware": 930,
     "crawler.middlewares.proxy.ProxyMiddleware": 935,
     "crawler.middlewares.addresses.AddressMiddleware": 940,
+    "crawler.middlewares.intermediates.IntermediatesMiddleware": 945,
     "crawler.middlewares.archive.ArchiveMiddleware": 950,
     "crawler.middlewares.api_keys.KeysMiddleware": 960,
     f"{_DOWNLOADER}.cookies.CookiesMiddleware": None,

@@ -72,9 +72,13 @@ class Dialer:
         seconds: float,
     ) -> Connection:
         addresses = addresses or await self._resolver.resolve(origin.host)
-        connection = await _connect_to_any(addresses, origin.port, bind, seconds)
-        if origin.secure:
-            await self._secure(connection, origin, seconds)
+        try:
+            connection = await _connect_to_any(addresses, origin.port, bind, seconds)
+            if origin.secure:
+                await self._secure(connection, origin, seconds)
+        except BaseException:
+            self._resolver.forget(origin.host)
+            raise
         return connection
 
     async def _secure(

@@ -63,6 +63,10 @@ class Resolver:
             raise answer.error()
         return answer
 
+    def forget(self, host: str) -> None:
+        """For a host that could not be reached: it may have moved."""
+        self._cache.pop(host.lower(), None)
+
     def _cached(self, name: str) -> tuple[str, ...]:
         if name not in self._cache:
             return ()

@@ -66,6 +66,8 @@ class DownloadError:
     reason: str
     """A short plain phrase for a user, with no URL or secret in it."""
     of_proxy: ProxyError | None = None
+    issuer_url: str | None = None
+    """Where to get the certificate that is missing from the server's chain."""
 
     @classmethod
     def by_proxy(cls, error: ProxyError) -> DownloadError:

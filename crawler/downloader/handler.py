@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from scrapy import Request
@@ -29,6 +29,7 @@ from crawler.scrapy_internals.http import (
     get_warnsize_msg,
     log_tls_session,
 )
+from cryptography import x509
 
 logger = logging.getLogger(__name__)
 
@@ -40,6 +41,7 @@ class _Shared:
     pool: Pool
     budget: MemoryBudget
     resolver: Resolver
+    tls: list[TlsPolicy] = field(default_factory=list)
 
     @classmethod
     def from_settings(cls, settings: BaseSettings) -> _Shared:
@@ -65,6 +67,11 @@ def resolver_of(crawler: Crawler) -> Resolver:
     return _shared_by(crawler).resolver
 
 
+def add_intermediates(crawler: Crawler, chain: list[x509.Certificate]) -> bool:
+    """Whether the chain leads to a trusted root. If so, later connections may use it."""
+    return any([policy.add_intermediates(chain) for policy in _shared_by(crawler).tls])  # noqa: C419
+
+
 class BoundedHandler(HTTP11DownloadHandler):
     """Takes its settings and TLS context from Scrapy's handler, but not Twisted's HTTP client.
 
@@ -83,11 +90,9 @@ class BoundedHandler(HTTP11DownloadHandler):
         self._warn_size = settings.getint("DOWNLOAD_WARNSIZE")
         self._needs_whole_body = settings.getbool("DOWNLOAD_FAIL_ON_DATALOSS")
         self._logs_tls = settings.getbool("DOWNLOADER_CLIENT_TLS_VERBOSE_LOGGING")
-        self._dialer = Dialer(
-            shared.resolver,
-            TlsPolicy(context_factory(self), settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES")),
-            settings.getfloat("CONNECT_TIMEOUT"),
-        )
+        tls = TlsPolicy(context_factory(self), settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES"))
+        shared.tls.append(tls)
+        self._dialer = Dialer(shared.resolver, tls, settings.getfloat("CONNECT_TIMEOUT"))
 
     async def download_request(self, request: Request) -> Response:
         wire: Wire = request.meta.get(WIRE) or Wire()

@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from scrapy import Request, Spider
 from scrapy.exceptions import IgnoreRequest
@@ -153,6 +154,16 @@ class Frontier:
 
     async def fetch(self, request: Request) -> Visit:
         return await self.out_of_band.fetch(request)
+
+    @contextmanager
+    def slot_lent(self, visit: Visit) -> Iterator[None]:
+        """While a failed download waits for an out-of-band request, which may need its host."""
+        visit.host.downloading -= 1
+        self._wake(visit.host)
+        try:
+            yield
+        finally:
+            visit.host.downloading += 1
 
     def ration(self, requests: int, seconds: float) -> None:
         """Hands out no more than these for this long, to leave the processor to other work."""

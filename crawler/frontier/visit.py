@@ -122,7 +122,7 @@ class Visit:
     @property
     def is_content(self) -> bool:
         """Whether usage signals apply to it. They do not to the files that speak to crawlers."""
-        return not (self.for_robots or self.for_sitemap)
+        return not (self.for_robots or self.for_sitemap or meta.CERTIFICATE in self.request.meta)
 
     @property
     def failure(self) -> str | None:
