@@ -9,6 +9,7 @@ from scrapy.crawler import Crawler
 
 from crawler.base.meta import WIRE
 from crawler.base.outcomes import Outcome, Skip
+from crawler.base_spiders.walk import Walk
 from crawler.conf.config import config_of
 from crawler.downloader.handler import resolver_of
 from crawler.downloader.wire import Wire
@@ -35,7 +36,9 @@ class AddressMiddleware(Middleware):
     async def process_request(self, request: Request) -> Request | None:
         visit = self.visit_of(request)
         name = visit.host.id.name
-        wants = getattr(self.crawler.spider, "wants_type", None) if visit.queued.counted else None
+        spider = self.crawler.spider
+        is_walked = visit.queued.counted and isinstance(spider, Walk)
+        wants = partial(spider.wants_body, request) if is_walked else None  # type: ignore[union-attr]
         active = self.frontier.active
         wire = Wire(wants=wants, may_send=partial(_may_send, active, visit.host))
         visit.download.proxied = bool(request.meta.get("proxy"))

@@ -11,7 +11,7 @@ from crawler.extract.html.css_or_xpath import check_selector, select
 from crawler.frontier.visit import Visit
 from crawler.middlewares.base import Middleware
 from crawler.middlewares.decoding import header_values
-from crawler.rules.challenges.detection import SeenResponse, judge, judge_stand_in
+from crawler.rules.challenges.detection import SeenResponse, judge, judge_alone
 
 
 class ChallengeMiddleware(Middleware):
@@ -46,7 +46,7 @@ class ChallengeMiddleware(Middleware):
             request.url, response.status, headers, len(response.body), visit.download.page, expected
         )
         visit.download.judgement = (
-            judge(answer, visit.host.memory, self._floor) if is_page else judge_stand_in(answer)
+            judge(answer, visit.host.memory, self._floor) if is_page else judge_alone(answer)
         )
         if visit.download.challenged:
             self._stats.inc_value("challenge/count")

@@ -9,10 +9,13 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.http.cookies import CookieJar
 
+from crawler.base_spiders.walk import Walk, is_listed
+from crawler.rules.links.cookies import may_last
 from crawler.run.lifecycle import lifecycle_of
+from crawler.run.scheduler import frontier_of
 from crawler.scrapy_internals import middlewares
-from crawler.urls.normalization import host_of
-from crawler.urls.public_suffixes import is_public_suffix
+from crawler.urls.normalization import host_of, location_url
+from crawler.urls.public_suffixes import is_public_suffix, source_of
 
 
 def _new_jar() -> CookieJar:
@@ -23,7 +26,11 @@ def _new_jar() -> CookieJar:
 
 
 class CookiesMiddleware(middlewares.HookedCookiesMiddleware):
-    """Reads COOKIES_ENABLED and COOKIES_DEBUG. The jars are saved with the run's session."""
+    """Reads COOKIES_ENABLED and COOKIES_DEBUG. The jars are saved with the run's session.
+
+    In a walk only the listed URLs may set what lasts, so that no link changes the currency or the
+    language of the pages that come after it.
+    """
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -33,6 +40,9 @@ class CookiesMiddleware(middlewares.HookedCookiesMiddleware):
         return self
 
     def process_request(self, request: Request) -> None:  # type: ignore[override]
+        if isinstance(self.crawler.spider, Walk):
+            visit = frontier_of(self.crawler).visit_of(request)
+            visit.download.keeps_cookies = visit.queued.page is None or is_listed(visit)
         # Scrapy's is slow even with nothing to do.
         if self.jars or request.cookies or b"Cookie" in request.headers:
             super().process_request(request)
@@ -40,8 +50,21 @@ class CookiesMiddleware(middlewares.HookedCookiesMiddleware):
     def process_response(  # type: ignore[override]
         self, request: Request, response: Response
     ) -> Response:
-        if b"Set-Cookie" in response.headers:
+        if b"Set-Cookie" not in response.headers or request.meta.get("dont_merge_cookies"):
+            return response
+        visit = frontier_of(self.crawler).visit_of(request)
+        if visit.download.keeps_cookies:
             super().process_response(request, response)
+            return response
+        jar = self.jars[request.meta.get("cookiejar")]
+        source = visit.host.id.source
+        held = {c.name: c.value or "" for c in jar if source_of(c.domain.lstrip(".")) == source}
+        location = response.headers.get("Location") if 300 <= response.status < 400 else None
+        target = location and location_url(location, request.url)
+        way = [*(hop.url for hop in visit.queued.chain), request.url]
+        cookies = jar.make_cookies(response, request)
+        kept = [c for c in cookies if may_last(c.name, c.value or "", held, way, target or None)]
+        self.store_cookies(kept, jar, request)
         return response
 
     def _saved(self) -> dict[str, list[Any]]:

@@ -13,7 +13,14 @@ from crawler.base.outcomes import Outcome, Skip
 from crawler.conf.config import config_of
 from crawler.downloader.errors import DownloadError, ErrorKind
 from crawler.downloader.http_exchange import response_class
-from crawler.extract.html.encoding import decode, is_html, media_type
+from crawler.extract.html.encoding import (
+    XHTML,
+    decode,
+    is_html,
+    may_be_xhtml,
+    media_type,
+    xhtml_as_html,
+)
 from crawler.extract.page import MAX_HTML_BYTES, Page
 from crawler.frontier.download import Body
 from crawler.frontier.visit import RequestSkipped, Visit
@@ -102,7 +109,9 @@ class DecodingMiddleware(Middleware):
         strict = html and succeeded and visit.queued.counted
         if html and len(body) > MAX_HTML_BYTES:
             html = _too_big(strict, f"HTML over {MAX_HTML_BYTES // 2**20} MiB")
-        kind = HtmlResponse if html else _class_of(response, body)
+        # A spider that asked for XML still gets the class of response that Scrapy would give it.
+        is_labelled_xml = may_be_xhtml(media_type(content_type, b""))
+        kind = HtmlResponse if html and not is_labelled_xml else _class_of(response, body)
         encoding = None
         if html or (issubclass(kind, TextResponse) and visit.queued.counted):
             decoded = decode(body, content_type)
@@ -111,7 +120,9 @@ class DecodingMiddleware(Middleware):
                 cls=kind, body=body, encoding=decoded.codec.removesuffix("-sig")
             )
             if html:
-                page = Page(decoded.text, response.url)
+                text = xhtml_as_html(decoded.text) if media == XHTML else decoded.text
+                refresh = (response.headers.get("Refresh") or b"").decode(errors="replace")
+                page = Page(text, response.url, decoded.codec, refresh)
                 if not page.too_deep or _too_big(strict, "HTML that is nested too deeply"):
                     visit.download.page = page
         elif body is not response.body:

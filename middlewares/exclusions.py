@@ -8,6 +8,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from crawler.base import meta
 from crawler.base.outcomes import Skip
 from crawler.base_spiders.walk import Walk
 from crawler.conf.config import config_of
@@ -24,15 +25,15 @@ from crawler.run.lifecycle import lifecycle_of
 class ExclusionsMiddleware(Middleware):
     """A spider middleware that drops what a page's own signals or a wall forbid us to take.
 
-    Reads ROBOTSTXT_OBEY and SKIP_WALLED_PAGES. It lies next to the spider, so users' middlewares
-    and pipelines never see what it drops.
+    Reads NOFOLLOW_OBEY, ROBOTSTXT_OBEY and SKIP_WALLED_PAGES. It lies next to the spider, so users'
+    middlewares and pipelines never see what it drops.
     """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         config = config_of(crawler)
         self._skips_walled = config.skip_walled_pages
-        self._obeys_nofollow = config.robotstxt_obey and isinstance(crawler.spider, Walk)
+        self._obeys_nofollow = config.obeys_nofollow and isinstance(crawler.spider, Walk)
         self._told = False
 
     def process_spider_input(self, response: Response) -> None:
@@ -54,7 +55,8 @@ class ExclusionsMiddleware(Middleware):
                 yield output
             elif isinstance(output, Request):
                 if not self._is_a_dead_end(visit):
-                    links += [redact_url(output.url)] if visit.download.withheld else []
+                    followed = visit.download.withheld and meta.SKIP not in output.meta
+                    links += [redact_url(output.url)] if followed else []
                     yield output
             elif reason := visit.download.withheld or self._wall(visit, output):
                 visit.result.skip(reason)
@@ -82,4 +84,5 @@ class ExclusionsMiddleware(Middleware):
             self._told = True
             lifecycle_of(self.crawler).notes.append(
                 f"The links of pages that say nofollow were not followed, such as {redact_url(url)}"
+                " (to follow them: -s NOFOLLOW_OBEY=0)"
             )

@@ -7,18 +7,22 @@ from scrapy.http import Response
 from scrapy.utils.python import to_bytes
 
 from crawler.base.outcomes import Outcome
-from crawler.frontier.visit import RequestSkipped
+from crawler.base_spiders.declared import DeclaredSpider
+from crawler.base_spiders.walk import Walk
+from crawler.extract.html.refresh import read_refresh
+from crawler.frontier.visit import RequestSkipped, Visit
 from crawler.redaction.credentials import is_secret_header
+from crawler.rules.redirect_pages import MAX_NOTICE, onward_links
 from crawler.run.scheduler import frontier_of
 from crawler.scrapy_internals.middlewares import meta_refresh
-from crawler.urls.normalization import absolute, host_of
+from crawler.urls.normalization import absolute, host_of, location_url
 
 _TOO_MANY = "too many redirects"
 _REDIRECTS = (301, 302, 303, 307, 308)
 # A site may send us back to where we were once, to set a cookie.
 _MAX_VISITS = 2
 # A full page that moves on after a while is a slide show or a session's time-out.
-_TIME_TO_READ, _A_NOTICE = 10, 200
+_TIME_TO_READ = 10
 
 
 class RedirectMiddleware(redirect.RedirectMiddleware):
@@ -41,34 +45,36 @@ class RedirectMiddleware(redirect.RedirectMiddleware):
     ) -> Request | Response:
         if response.status not in _REDIRECTS:
             return response
+        location = response.headers.get("Location")
+        target = location and location_url(location, request.url)
+        # Scrapy's own reading of the header differs from a browser's.
+        resolved = response.replace(headers=response.headers.copy())
+        if target:
+            resolved.headers["Location"] = target
         try:
-            result = super().process_response(request, response)
+            result = super().process_response(request, resolved)
         except ValueError:
             result = None
         except IgnoreRequest:
             raise RequestSkipped(Outcome.FAILED, _TOO_MANY) from None
-        location = (response.headers.get("Location") or b"").decode("latin-1")
-        followable = result is not None and absolute(location, request.url)
-        if result is None or (location and not followable):
+        if result is None or (location and not target):
             raise RequestSkipped(Outcome.FAILED, "a redirect to no http(s) URL")
-        return _checked(result, request) if isinstance(result, Request) else result
+        return _checked(result, request) if isinstance(result, Request) else response
 
 
 class MetaRefreshMiddleware(redirect.MetaRefreshMiddleware):
-    """Reads the page's one tree. A page that only reloads itself is a page, not a redirect."""
+    """Follows a meta refresh and the `Refresh` header. A page that only reloads itself is a page.
+
+    For built-in and declared spiders it also follows a page that only sets `location`.
+    """
 
     def process_response(  # type: ignore[override]
         self, request: Request, response: Response
     ) -> Request | Response:
-        page = frontier_of(self.crawler).visit_of(request).download.page
-        if page is None or response.status != 200 or request.meta.get("dont_redirect"):
+        if response.status != 200 or request.meta.get("dont_redirect"):
             return response
-        if page.refresh is None:
-            return response
-        delay, url = page.refresh
-        meant_to_be_read = delay > _TIME_TO_READ and len(page.visible_text) > _A_NOTICE
-        too_late = delay >= self.crawler.settings.getint("METAREFRESH_MAXDELAY")
-        if meant_to_be_read or too_late or url == absolute(request.url):
+        url = self._target(frontier_of(self.crawler).visit_of(request), response)
+        if url is None or url == absolute(request.url):
             return response
         try:
             return _checked(meta_refresh(self, request, response, url), request)
@@ -76,6 +82,22 @@ class MetaRefreshMiddleware(redirect.MetaRefreshMiddleware):
             raise
         except IgnoreRequest:
             raise RequestSkipped(Outcome.FAILED, _TOO_MANY) from None
+
+    def _target(self, visit: Visit, response: Response) -> str | None:
+        page = visit.download.page
+        if page is None:
+            header = None if response.body.strip() else response.headers.get("Refresh")
+            found = header and read_refresh(header.decode(errors="replace"))
+            return absolute(found[1], response.url) if found else None
+        if page.refresh is None:
+            if not isinstance(self.crawler.spider, Walk | DeclaredSpider) or visit.shell:
+                return None
+            onward = onward_links(page, runs_scripts=visit.renders)
+            return onward[0] if len(onward) == 1 else None
+        delay, url = page.refresh
+        meant_to_be_read = delay > _TIME_TO_READ and len(page.visible_text) > MAX_NOTICE
+        too_late = delay >= self.crawler.settings.getint("METAREFRESH_MAXDELAY")
+        return None if meant_to_be_read or too_late else url
 
 
 def _checked(redirected: Request, request: Request) -> Request:

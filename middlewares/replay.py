@@ -89,7 +89,10 @@ class ReplayMiddleware(Middleware):
         visit = self.visit_of(request)
         if (claim := self._claims.get(visit)) is None or visit.download.captured is None:
             return response
-        requester = self._sessions.answered(claim, response.status, dict(response.headers.items()))
+        headers = dict(response.headers.items())
+        if not visit.download.keeps_cookies:
+            headers.pop(b"Set-Cookie", None)
+        requester = self._sessions.answered(claim, response.status, headers)
         repeatable = requester.repeatable and keeps_headers(
             visit.download.captured.received.headers
         )

@@ -9,7 +9,7 @@ from scrapy.http import Response
 from scrapy.utils.misc import load_object
 
 from crawler.base import meta
-from crawler.base.outcomes import Cause, Outcome
+from crawler.base.outcomes import Cause, Outcome, Skip
 from crawler.conf.config import config_of
 from crawler.downloader.errors import ErrorKind
 from crawler.frontier.download import Retry
@@ -28,7 +28,7 @@ _FEWER = {
 
 
 class RetryMiddleware(Middleware):
-    """Has the scheduler queue a request again after an error, a challenge or a listed status.
+    """Has the scheduler queue a request again after an error, a challenge or a stand-in.
 
     It replaces Scrapy's, and reads the RETRY_* settings. `rules.retries` gives the waits. It sees a
     response after `ThrottleMiddleware`, which has read any Retry-After. A retry waits in its host's
@@ -51,6 +51,8 @@ class RetryMiddleware(Middleware):
             return self._retry_or_end(
                 visit, Outcome.CHALLENGE, Cause.CHALLENGE.because(visit.download.judgement.reason)
             )
+        if (outcome := visit.download.stand_in_ends) is not None:
+            return self._stand_in(visit, outcome)
         if visit.download.error is not None:
             return self._retry_or_end(visit, Outcome.FAILED, visit.download.error.reason)
         # RFC 9309 section 2.3.1.4: until robots.txt is had, the site is closed.
@@ -66,6 +68,13 @@ class RetryMiddleware(Middleware):
             return self._retry(visit, f"{type(exception).__name__}: {exception}")
         return None
 
+    def _stand_in(self, visit: Visit, outcome: Outcome) -> Request:
+        what = visit.download.judgement.reason
+        reason = (Skip.STAND_IN if outcome is Outcome.SKIPPED else Cause.STAND_IN).because(what)
+        if outcome is Outcome.GONE and not visit.on_record:
+            raise RequestSkipped(outcome, reason)
+        return self._retry_or_end(visit, outcome, reason)
+
     def _retry_or_end(self, visit: Visit, outcome: Outcome, reason: str) -> Request:
         if (again := self._retry(visit, reason)) is None:
             raise RequestSkipped(outcome, reason)
@@ -74,6 +83,10 @@ class RetryMiddleware(Middleware):
     def _retry(self, visit: Visit, reason: str) -> Request | None:
         visit.download.final = False
         queued, now = visit.queued, time.time()
+        if visit.on_record and not visit.replayed:
+            # A sitemap's date has vouched for an answer that is no page.
+            queued.trusts_archive = False
+            return visit.again(Retry(now, None, charged=False))
         if not visit.online or not _may_repeat(visit):
             return None
         very_long = (
@@ -99,7 +112,8 @@ class RetryMiddleware(Middleware):
     def _limit(self, visit: Visit) -> int:
         own = visit.request.meta.get("max_retry_times")
         limit = self._rules.times if own is None else int(own)
-        if visit.request.meta.get(meta.GUESSED):
+        unpromising = visit.is_doubted or visit.download.stand_in_ends is Outcome.SKIPPED
+        if unpromising or visit.request.meta.get(meta.GUESSED):
             limit = min(limit, 1)
         return (
             min(limit, _FEWER.get(visit.download.error.fault, limit))

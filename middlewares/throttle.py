@@ -9,6 +9,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
 
 from crawler.base import meta
+from crawler.base.outcomes import Outcome
 from crawler.conf.config import config_of
 from crawler.downloader.errors import ErrorKind
 from crawler.frontier.download import Retry
@@ -43,11 +44,8 @@ class ThrottleMiddleware(Middleware):
             return response
         host, pace = visit.host, visit.host.record.pace
         self._reached(visit)
-        good = (
-            (200 <= status < 300 or status == 304)
-            and not visit.download.challenged
-            and not visit.download.error
-        )
+        broken = visit.download.error or visit.download.stand_in_ends is Outcome.FAILED
+        good = (200 <= status < 300 or status == 304) and not (visit.download.challenged or broken)
         pace.answered(host.rules, request.meta.get("download_latency", 0.0), good=good)
         if not good:
             self._obey_retry_after(visit, response.headers, now)
@@ -60,7 +58,7 @@ class ThrottleMiddleware(Middleware):
         if status == 429 or visit.download.challenged:
             if first or not pace.slowdown:
                 pace.refused(host.rules)
-        elif status >= 500 or status == 408 or visit.download.error:
+        elif status >= 500 or status == 408 or broken:
             self._erred(visit, now)
         elif not 300 <= status < 400:
             host.breaker.answered()

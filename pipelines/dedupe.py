@@ -15,7 +15,7 @@ from crawler.redaction.named_values import REDACTED
 from crawler.run.lifecycle import lifecycle_of
 from crawler.store.db.database import storable
 from crawler.store.values.entries import Sketch
-from crawler.urls.normalization import normalise
+from crawler.urls.normalization import normalise, route_of
 
 _NOT_CANONICAL = 1_000_000
 
@@ -60,7 +60,8 @@ class DedupePipeline:
         if not (text := normal_text(draft.fields["text"])):
             return
         claimed = normalise(draft.provenance["canonical_url"] or url)
-        digests = _hash("text", text), _hash("url", own if REDACTED in claimed else claimed)
+        claim = (own if REDACTED in claimed else claimed) + route_of(draft.fields["url"])
+        digests = _hash("text", text), _hash("url", claim)
         draft.sketch = Sketch(self._corpus, *digests, signature_of(text))
         # The one exported is the canonical page, or else the one with the shortest URL.
         draft.rank = len(draft.fields["url"]) + (0 if claimed == url else _NOT_CANONICAL)

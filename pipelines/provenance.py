@@ -98,7 +98,7 @@ def _of_page(visit: Visit) -> dict[str, Any]:
         visit.download.body,
         visit.download.response,
     )
-    final_url = visit.request.url.partition("#")[0]
+    final_url = visit.url
     values: dict[str, Any] = {
         "requested_url": redact_url(visit.requested_url),
         "final_url": redact_url(final_url),

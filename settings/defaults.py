@@ -13,6 +13,7 @@ REFERRER_POLICY = "strict-origin-when-cross-origin"
 
 # Permission and pace
 ROBOTSTXT_OBEY = True
+NOFOLLOW_OBEY = True
 DOWNLOAD_DELAY = 0.1
 CONCURRENT_REQUESTS = 128
 CONCURRENT_REQUESTS_PER_DOMAIN = 1
@@ -52,6 +53,8 @@ TRAPS_ALLOW: list[str] = []
 DENY_DOMAINS: list[str] = []
 DENY_DOMAINS_FILE = None
 SKIP_WALLED_PAGES = True
+SKIP_ACTIONS = True
+SKIP_STAND_INS = True
 MASK: list[str] = []
 RETENTION_DAYS = None
 

@@ -18,6 +18,9 @@ from crawler.frontier.dupefilter import host_id
 from crawler.frontier.visit import this_visit
 from crawler.redaction.named_values import REDACTED
 from crawler.redaction.redact import redact_given_url, redact_url
+from crawler.rules.links.roles import PageLinks
+from crawler.rules.scope import looks_binary
+from crawler.rules.sitemaps.parser import Sitemap
 from crawler.run.lifecycle import lifecycle_of
 from crawler.spiders.site import SiteSpider
 from crawler.store.runs.jobs import Mode
@@ -72,6 +75,8 @@ class BroadSpider(SiteSpider):
         if pick.new and not pick.seed:
             # Only these are watched for traps: a page that is fetched again brings no new text.
             flags[meta.SCOPE] = pick.url
+        if not pick.seed:
+            flags |= self.doubts_about(pick.url, PageLinks())
         priority = round(_PRIORITY_STEPS * math.log(max(pick.weight, 1e-300)))
         url = self._real_urls.get(normalise(pick.url), pick.url) if pick.seed else pick.url
         return self._logged_in(Request(url, meta=flags, priority=priority))
@@ -82,20 +87,35 @@ class BroadSpider(SiteSpider):
             async for url in lifecycle_of(self.crawler).archived_urls():
                 yield Request(url, meta={meta.ARCHIVED: True})
 
+    @property
+    def walk_reach(self) -> None:
+        """The policy fetches known pages again by itself."""
+
     def follows_redirect(self, request: Request) -> bool:
-        return self._is_wanted(request.url)
+        self.judge_target(request)
+        return not self._given.narrows_out(request.url)
 
     def parse(self, response: Response, **kwargs: Any) -> Iterator[Any]:
         # It loads numpy, which other spiders need not wait for.
         from crawler.policy.page_content import read_content
 
         visit = this_visit()
-        if (page := self.readable(response)) is None:
+        items: list[Any] = []
+        if self.is_a_sitemap(response):
+            links = [entry.url for entry in Sitemap(response.body, response.url)]
+        elif (page := self.readable(response)) is not None:
+            items = list(self.items_of(page, response))
+            found, roles = self.links_of(page)
+            links = [
+                url
+                for url in found
+                if "#" not in url and meta.SKIP not in self.doubts_about(url, roles)
+            ]
+        else:
             return
-        items = list(self.items_of(page, response))
         document = next((item for item in items if isinstance(item, Document)), None)
-        closed = "nofollow" in visit.download.directives and config_of(self.crawler).robotstxt_obey
-        links = page.links if self._given.follow and not closed else ()
+        closed = "nofollow" in visit.download.directives and config_of(self.crawler).obeys_nofollow
+        links = links if self._given.follow and not closed else []
         visit.result.content = read_content(
             document.text if document and not visit.download.withheld else "",
             [url for url in map(without_session_ids, links) if self._may_be_picked(url)],
@@ -107,7 +127,8 @@ class BroadSpider(SiteSpider):
     def _may_be_picked(self, url: str) -> bool:
         # What the policy knows outlives the run, so it holds no secret of the user's.
         is_public = REDACTED not in redact_url(url)
-        return self._is_wanted(url) and is_public and self._is_not_ruled_out(url)
+        wanted = not (self._given.narrows_out(url) or looks_binary(url))
+        return wanted and is_public and self._is_not_ruled_out(url)
 
     def _is_not_ruled_out(self, url: str) -> bool:
         host = host_id(url)

@@ -20,6 +20,8 @@ class ProductsSpider(Walk):
     own_arguments = ("currency",)
     # A category's products mostly live outside its directory.
     one_link_outside = True
+    # The same products in another currency would only be wrong rows.
+    follows_switches = False
 
     def __init__(self, name: str | None = None, **arguments: object) -> None:
         super().__init__(name, **arguments)
@@ -31,7 +33,7 @@ class ProductsSpider(Walk):
 
     def read(self, page: Page, response: Response) -> Iterator[Product]:
         for found in read_products(page, self._currency or None):
-            product = found.product.model_copy(update={"url": redact_url(response.url)})
+            product = found.product.model_copy(update={"url": redact_url(this_visit().url)})
             if found.fault is not None:
                 this_visit().result.faults.append((product, found.fault))
             yield product

@@ -44,7 +44,7 @@ class SiteSpider(Walk):
 
     def read(self, page: Page, response: Response) -> Iterator[Document]:
         if this_visit().download.judgement.kind is not PageKind.SHELL:
-            yield Document.of(page, redact_url(response.url), self._method)
+            yield Document.of(page, redact_url(this_visit().url), self._method)
 
     def as_text(self, response: Response) -> TextFile | None:
         visit = this_visit()

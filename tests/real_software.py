@@ -54,7 +54,9 @@ def _run(*command, **options):
 
 
 def _needs(*programs):
-    if not all(program.exists() if "/" in str(program) else shutil.which(program) for program in programs):
+    if not all(
+        program.exists() if "/" in str(program) else shutil.which(program) for program in programs
+    ):
         pytest.skip(f"needs {' and '.join(map(str, programs))}")
 
 

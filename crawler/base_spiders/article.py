@@ -16,7 +16,7 @@ from crawler.extract.documents import Document
 from crawler.frontier.visit import this_visit
 from crawler.redaction.redact import redact_url
 from crawler.rules.challenges.detection import PageKind
-from crawler.rules.scope import looks_like_a_file
+from crawler.rules.scope import looks_binary
 
 
 class Article(Document):
@@ -62,7 +62,7 @@ class ArticleSpider(ListingSpider, SitemapReading):
         return Article(**{**dict(document), "published": byline.published, **values})
 
     def wants_listed(self, url: str, scope: str) -> bool:
-        return not looks_like_a_file(url)
+        return not looks_binary(url)
 
     def listed_request(self, url: str, scope: str) -> Request | None:
         return self.detail_request(url)

@@ -21,7 +21,6 @@ from crawler.extract.values.site_conventions import Site
 from crawler.frontier.visit import this_visit
 from crawler.inputs.typed_urls import start_url
 from crawler.redaction.redact import redact_text, redact_url
-from crawler.urls.normalization import absolute
 
 _NEAR_MISS = 0.85
 
@@ -136,7 +135,7 @@ class DeclaredSpider(Spider):
         for match in select(response.selector, selector):
             is_text = isinstance(match.root, str)
             href = match.get() if is_text else match.xpath("descendant-or-self::*/@href").get()
-            if href and not href.startswith("#") and (url := absolute(href, page.base)):
+            if href and not href.startswith("#") and (url := page.resolve(href)):
                 found.append(url)
         return list(dict.fromkeys(found))
 

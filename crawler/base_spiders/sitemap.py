@@ -13,7 +13,7 @@ from crawler.base import meta
 from crawler.base_spiders.declared import DeclaredSpider
 from crawler.base_spiders.sitemap_reading import SitemapReading
 from crawler.frontier.visit import fail_source, this_visit
-from crawler.rules.scope import looks_like_a_file
+from crawler.rules.scope import folder_of, looks_binary
 from crawler.store.values.permission import Verdict
 from crawler.urls.normalization import host_of
 from crawler.urls.public_suffixes import source_of
@@ -50,23 +50,26 @@ class SitemapSpider(DeclaredSpider, SitemapReading):
         # Sitemaps on a CDN, and feeds on a feed service, rightly list another site's pages.
         sites = {source_of(host_of(scope)), this_visit().host.id.source}
         own = self.detail_urls is not None or source_of(host_of(url)) in sites
-        return own and not looks_like_a_file(url)
+        return own and not looks_binary(url)
 
     def listed_request(self, url: str, scope: str) -> Request | None:
         return self.detail_request(url)
 
-    def sitemap_request(self, url: str, scope: str, flags: dict[str, Any] | None = None) -> Request:
-        return super().sitemap_request(url, scope, flags).replace(errback=self._sitemap_failed)
+    def named_sitemaps(self, scope: str) -> list[str]:
+        page = this_visit().download.page
+        return list(dict.fromkeys(super().named_sitemaps(scope) + (page.sitemaps if page else [])))
 
-    def not_a_sitemap(self, response: Response) -> None:
-        fail_source(f"{response.url} is not a sitemap")
+    def usual_places(self, scope: str) -> list[str]:
+        # With several named, one that is dead has lost pages whatever is found elsewhere.
+        if len(self.named_sitemaps(scope)) > 1:
+            return []
+        return list(dict.fromkeys([*super().usual_places(scope), f"{folder_of(scope)}sitemap.xml"]))
+
+    def sitemap_lost(self, why: str) -> None:
+        """One sitemap may stand for thousands of pages, so it is never the one forgiven."""
+        fail_source(why)
 
     def _start_failed(self, failure: Failure) -> Iterator[Request]:
         visit = this_visit()
         if visit.permission.verdict == Verdict.DISALLOWED or visit.download.response is not None:
             yield from self.sitemap_requests(visit.request.url)
-
-    def _sitemap_failed(self, failure: Failure) -> None:
-        """One sitemap may stand for thousands of pages, so it is never the one forgiven."""
-        if why := this_visit().failure:
-            fail_source(f"the sitemap {this_visit().request.url} could not be read: {why}")

@@ -2,38 +2,52 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import AsyncIterator, Iterable, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, Self
 
-from scrapy import Request
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from crawler.base import meta
-from crawler.base.outcomes import Skip
+from crawler.base.outcomes import Outcome, Reason, Skip
 from crawler.base.terminal import count
 from crawler.base_spiders.sitemap_reading import SitemapReading
 from crawler.base_spiders.walk_arguments import WalkArguments
-from crawler.extract.html.encoding import is_html
+from crawler.base_spiders.walk_scopes import WalkScopes, source_of_url
+from crawler.conf.config import config_of
+from crawler.extract.html.encoding import is_html, may_be_xhtml
 from crawler.extract.page import Page
 from crawler.extract.text_files import TextFile
 from crawler.frontier.recent_set import RecentSet
-from crawler.frontier.visit import this_visit
+from crawler.frontier.visit import Visit, this_visit
 from crawler.inputs.url_lists import BadLine
-from crawler.rules.scope import Scope, looks_like_a_file
+from crawler.rules.links.roles import PageLinks, Role, carries, has_switched, is_view
+from crawler.rules.links.samples import Kind, file_kind
+from crawler.rules.redirect_pages import onward_links
+from crawler.rules.scope import ENTRIES, directory, looks_binary, looks_like_a_file, scope_of
+from crawler.rules.sitemaps.parser import Sitemap
+from crawler.rules.sitemaps.script_menus import links_in_menu, menu_scripts
+from crawler.rules.text_types import may_be_prose
 from crawler.run.lifecycle import lifecycle_of
 from crawler.store.runs.jobs import Mode
+from crawler.store.values.entries import WalkReach
 from crawler.store.values.permission import Verdict
-from crawler.urls.normalization import host_of, origin_of
-from crawler.urls.public_suffixes import source_of
+from crawler.urls.normalization import origin_of
 from crawler.urls.userinfo import split_login
 
 logger = logging.getLogger(__name__)
 
 # Listed URLs go first, as they settle the scope.
 _LISTED_PRIORITY = 20
+# What may be no page goes last, when the pages have shown what the site is like.
+_DOUBTED_PRIORITY = -5
+_TRIES_OF_A_VIEW = 2
+_MIN_GUESSES = 2
+_SITEMAP_ROOT = re.compile(rb"<(?:urlset|sitemapindex|rss|feed|rdf:RDF)[\s>]")
 _MAX_BAD_LINES_TOLD = 20
 _LINES_AT_ONCE = 200
 
@@ -45,6 +59,8 @@ class Walk(SitemapReading):
     own_arguments: tuple[str, ...] = ()
     one_link_outside = False
     """Whether pages on the host are also fetched that lie just outside the directory."""
+    follows_switches = True
+    """Whether a link that only chooses a language or a currency may be a page in its own right."""
 
     def __init__(self, name: str | None = None, **arguments: object) -> None:
         super().__init__(name)
@@ -53,7 +69,6 @@ class Walk(SitemapReading):
         self.pages_per_source = self._given.max_pages
         self.render = self.arguments.get("render", getattr(self, "render", False))
         self._recent: RecentSet[str] = RecentSet()
-        self._first_scopes: dict[str, str] = {}
         self._mapped: set[str] = set()
         self._late: set[str] = set()
 
@@ -62,6 +77,7 @@ class Walk(SitemapReading):
         spider = super().from_crawler(crawler, *args, **kwargs)
         if crawler.settings["RUN_MODE"] != Mode.PROBE:
             spider._given.check_listed()
+        crawler.signals.connect(spider._warn_of_narrow_scopes, signals.spider_idle)
         return spider
 
     def read(self, page: Page, response: Response) -> Iterable[Any]:
@@ -75,21 +91,68 @@ class Walk(SitemapReading):
         raise NotImplementedError
 
     def wants_file(self, url: str) -> bool:
-        """Whether to follow a link that does not look like one to HTML."""
+        """Whether a link that is spelt like a file is wanted as such."""
         return False
 
     def wants_type(self, media_type: str) -> bool:
         return not media_type or is_html(media_type)
 
+    def wants_body(self, request: Request, media_type: str) -> bool:
+        """Whether a large body of this type is worth its download."""
+        if _is_spelt_like_a_file(request):
+            return is_html(media_type)
+        may_be_a_sitemap = meta.SCOPE not in request.meta or meta.NESTING in request.meta
+        lists = may_be_a_sitemap and ("xml" in media_type or "sitemap" in request.url)
+        return lists or may_be_xhtml(media_type) or self.wants_type(media_type)
+
+    @property
+    def walk_reach(self) -> WalkReach | None:
+        """Has the store queue the dataset's pages that no link leads to, for `unlinked_request`."""
+        if not self._given.follow:
+            return None
+        return WalkReach.ONE_LINK_OUTSIDE if self.one_link_outside else WalkReach.SCOPE
+
+    def unlinked_request(self, url: str, scope: str, outside: bool) -> Request:
+        flags = {meta.SCOPE: scope, meta.UNLINKED: True, meta.EDGE: outside}
+        return self._logged_in(Request(url, meta=flags | self.doubts_about(url, PageLinks())))
+
     def follows_redirect(self, request: Request) -> bool:
-        if meta.SCOPE not in request.meta or meta.SITEMAP in request.meta:
+        if meta.SITEMAP in request.meta:
             return True
-        url, scope = request.url, request.meta[meta.SCOPE]
-        if inside := self._is_inside(url, scope):
-            request.meta.pop(meta.EDGE, None)
+        url, scope = request.url, request.meta.get(meta.SCOPE)
+        self.judge_target(request)
+        if scope is None:
+            return True
+        request.meta[meta.EDGE] = not (inside := self._scopes.is_inside(url, scope))
+        return (inside or self._is_at_the_edge(url, scope)) and not self._given.narrows_out(url)
+
+    def judge_target(self, request: Request) -> None:
+        """A redirect's request has the `meta` of the link, whose doubts are not its own."""
+        given = request.meta
+        if not carries(request.url, given.get(meta.SWITCH, "?")):
+            given.pop(meta.SWITCH, None)
+            given.pop("dont_merge_cookies", None)
+        for name in (meta.SAMPLE, meta.UNLINKED):
+            given.pop(name, None)
+        doubts = self.doubts_about(request.url, PageLinks())
+        given.update({name: doubts[name] for name in (meta.SAMPLE, meta.SKIP) if name in doubts})
+
+    def doubts_about(self, url: str, links: PageLinks) -> dict[str, Any]:
+        """The `meta` for a link that may be no ordinary page."""
+        found = links.role(url) if self._skips_actions else None
+        if found and found.role is Role.ACTION:
+            return {meta.SKIP: Skip.ACTION.because(found.sign)}
+        if found and found.role is Role.SWITCH:
+            if not self.follows_switches and links.only_switches(url, found.sign):
+                return {meta.SKIP: Skip.ACTION.because(f"it switches to {found.sign}")}
+            return {meta.SWITCH: found.sign, "dont_merge_cookies": True}
+        if looks_like_a_file(url) and not self.wants_file(url):
+            kind = file_kind(url, beside_pages=links.has_pages_beside(url))
         else:
-            request.meta[meta.EDGE] = True
-        return (inside or self._is_at_the_edge(url, scope)) and self._is_wanted(url)
+            kind = (
+                Kind(Skip.VIEW.value, found.sign, found.sign, _TRIES_OF_A_VIEW) if found else None
+            )
+        return {meta.SAMPLE: list(kind)} if kind else {}
 
     async def start(self) -> AsyncIterator[Request]:
         read = 0
@@ -125,87 +188,194 @@ class Walk(SitemapReading):
 
     def readable(self, response: Response) -> Page | TextFile | None:
         visit = this_visit()
-        page = visit.download.page or self.as_text(response)
+        page: Page | TextFile | None = visit.download.page
+        if page is None and not _is_spelt_like_a_file(visit.request):
+            page = self.as_text(response)
         if page is None:
             kind = visit.download.body.media_type if visit.download.body else "unknown"
             visit.result.skip(visit.result.skipped or Skip.TYPE.because(kind))
         return page
 
     def items_of(self, page: Page | TextFile, response: Response) -> Iterable[Any]:
-        return (
-            self.read(page, response) if isinstance(page, Page) else self.read_text(page, response)
-        )
+        if not isinstance(page, Page):
+            return self.read_text(page, response)
+        if reason := self._why_no_page(page, response):
+            this_visit().result.skip(reason)
+            return ()
+        return () if onward_links(page, runs_scripts=False) else self.read(page, response)
 
-    def parse(self, response: Response, **kwargs: Any) -> Iterator[Any]:
-        if (page := self.readable(response)) is not None:
-            yield from self.items_of(page, response)
-        # Only a listed URL has no scope yet. Its scope is where it ended up.
-        if (scope := response.meta.get(meta.SCOPE)) is None and self._given.follow:
-            yield from self._enter(scope := response.url)
-        if scope is None or page is None or response.meta.get(meta.EDGE):
-            return
-        for url in page.links:
-            if url not in self._recent and (request := self._link(url, scope)):
-                yield request
+    def links_of(self, page: Page | TextFile) -> tuple[list[str], PageLinks]:
+        """The page's links, and what tells their roles."""
+        visit = this_visit()
+        if not isinstance(page, Page):
+            return list(page.links), PageLinks(visit.url)
+        links = PageLinks(visit.url, page, noindex="noindex" in visit.download.directives)
+        routes = page.routes if visit.renders else []
+        return [*page.links, *onward_links(page, runs_scripts=False), *routes], links
+
+    def is_a_sitemap(self, response: Response) -> bool:
+        """Whether a listed URL, or an entry that could have been a page, is a sitemap or a feed."""
+        if meta.NESTING not in response.meta:
+            # With follow=0, a list of pages is not to grow by a feed that has slipped into it.
+            is_meant = self._given.follow or self._given.urls is None
+            if not (is_meant and is_listed(this_visit())):
+                return False
+        if this_visit().download.page and not _SITEMAP_ROOT.search(response.body, 0, 1024):
+            return False
+        kind = Sitemap(response.body, response.url).kind
+        return kind is not None and (kind != "text" or not may_be_prose(response.url))
+
+    def parse(self, response: Response, **kwargs: Any) -> Iterator[Any] | AsyncIterator[Any]:
+        if not self.is_a_sitemap(response):
+            return self._parse_page(response)
+        if (scope := response.meta.get(meta.SCOPE)) is None:
+            self._scopes.add(scope := response.url + ENTRIES)
+            this_visit().result.scope = scope
+        return self.read_sitemap(response, scope)
+
+    def read_menu(self, response: Response) -> Iterator[Request]:
+        urls = links_in_menu(response.body, response.url)
+        yield from self._follow(urls, response.meta[meta.SCOPE], PageLinks())
 
     def wants_listed(self, url: str, scope: str) -> bool:
-        self._mapped.add(_source(scope))
-        return self._is_inside(url, scope) and self._is_wanted(url)
+        self._mapped.add(source_of_url(scope))
+        inside = scope.endswith(ENTRIES) or self._scopes.is_inside(url, scope)
+        return inside and not self._given.narrows_out(url)
 
     def listed_request(self, url: str, scope: str) -> Request | None:
-        return None if url in self._recent else self._link(url, scope)
+        """The site says that it is a page, which outweighs any spelling but that of a picture."""
+        if url in self._recent:
+            return None
+        kind = file_kind(url, beside_pages=True) if looks_binary(url) else None
+        return self._link(url, scope, {meta.SAMPLE: list(kind)} if kind else {})
+
+    def page_or_sitemap_request(self, url: str, scope: str) -> Request | None:
+        return self._link(url, scope, {}) if self.wants_listed(url, scope) else None
+
+    def takes_page_for_sitemap(self, url: str, scope: str, *, is_entry: bool) -> bool:
+        return self.wants_listed(url, scope)
+
+    def usual_places(self, scope: str) -> list[str]:
+        """With the guess at its own folder, they are not more than the pages that are known of."""
+        page = this_visit().download.page
+        known = 1 + sum(link in directory(scope) for link in (page.links if page else ()))
+        return super().usual_places(scope)[: max(known, _MIN_GUESSES) - _is_below_the_root(scope)]
 
     def sitemap_request(self, url: str, scope: str, flags: dict[str, Any] | None = None) -> Request:
         request = super().sitemap_request(url, scope, flags)
         request.dont_filter = scope in self._late
+        if looks_like_a_file(url) and meta.NESTING not in request.meta:
+            self._recent.add(url)
         return self._logged_in(request)
+
+    def _parse_page(self, response: Response) -> Iterator[Any]:
+        visit = this_visit()
+        if (page := self.readable(response)) is not None:
+            yield from self.items_of(page, response)
+        urls, links = self.links_of(page) if page else ([], PageLinks())
+        # Only a listed URL has no scope yet.
+        if (scope := response.meta.get(meta.SCOPE)) is None and self._given.follow:
+            hops = [*(hop.url for hop in visit.queued.chain), response.url]
+            yield from self._enter(scope := scope_of(hops, urls))
+            if not self.one_link_outside:
+                self._scopes.watch(scope, urls)
+        if scope is None or (response.meta.get(meta.EDGE) and response.url not in self._scopes):
+            return
+        if isinstance(page, Page):
+            named = (url for url in page.sitemaps if url not in self._recent)
+            yield from (self.sitemap_request(url, scope, {meta.GUESSED: True}) for url in named)
+        if visit.result.skipped is None or Reason(visit.result.skipped).kind is not Skip.ACTION:
+            yield from self._follow(urls, scope, links)
+
+    def _why_no_page(self, page: Page, response: Response) -> str | None:
+        """For a response that shows its link to have been a utility view or a switch."""
+        visit, given = this_visit(), response.meta
+        if not self._skips_actions or is_listed(visit):
+            return None
+        doubted = given.get(meta.SAMPLE, [None])[0] == Skip.VIEW
+        if is_view(page, doubted=doubted, noindex="noindex" in visit.download.directives):
+            return Skip.VIEW
+        sign = given.get(meta.SWITCH, "")
+        set_cookies = [line.decode("latin-1") for line in response.headers.getlist("Set-Cookie")]
+        if has_switched(page, sign, set_cookies):
+            return Skip.ACTION.because(f"it switches to {sign}")
+        return None
 
     def _listed_url_failed(self, failure: Failure) -> Iterator[Request]:
         """A folder with no index page may still have pages in the sitemap."""
         visit = this_visit()
         answered = visit.download.response is not None and visit.download.response.status < 500
-        if answered or visit.permission.verdict == Verdict.DISALLOWED:
-            yield from self._enter(visit.request.url)
+        is_missing = visit.download.stand_in_ends is Outcome.GONE
+        if answered or is_missing or visit.permission.verdict == Verdict.DISALLOWED:
+            hops = [*(hop.url for hop in visit.queued.chain), visit.request.url]
+            yield from self._enter(scope_of(hops))
 
     def _enter(self, scope: str) -> Iterator[Request]:
-        if _source(scope) in self._mapped and scope not in self._scopes:
+        visit, source = this_visit(), source_of_url(scope)
+        if source in self._mapped and scope not in self._scopes:
             # Its sitemaps were read before a retry or a redirect brought this folder in.
-            self._mapped.remove(_source(scope))
+            self._mapped.remove(source)
             self._late.add(scope)
         self._scopes.add(scope)
-        if (first := self._first_scopes.setdefault(_source(scope), scope)) != scope:
-            # A request carries only its own scope, so a source's others must outlive the process.
-            self.state.setdefault("scopes", set()).update((first, scope))
+        visit.result.scope = scope
         yield from self.sitemap_requests(scope)
+        guessed: dict[str, Any] = {meta.GUESSED: True}
+        if _is_below_the_root(scope) and not any(
+            u in directory(scope) for u in self.named_sitemaps(scope)
+        ):
+            kind = Kind(Skip.TYPE.value, "sitemap.xml", "in a folder", 1)
+            yield self.sitemap_request(
+                f"{scope}sitemap.xml", scope, guessed | {meta.SAMPLE: list(kind)}
+            )
+        for url in menu_scripts(visit.download.page) if visit.download.page else ():
+            if url in directory(f"{origin_of(scope)}/"):
+                yield self.sitemap_request(url, scope, guessed).replace(callback=self.read_menu)
+
+    def _warn_of_narrow_scopes(self) -> None:
+        lifecycle_of(self.crawler).notes.extend(self._scopes.warnings())
 
     @cached_property
-    def _scopes(self) -> Scope:
-        scopes = Scope()
-        for url in self.state.get("scopes", ()):
-            scopes.add(url)
-        return scopes
+    def _scopes(self) -> WalkScopes:
+        return WalkScopes(self.state)
 
-    def _is_inside(self, url: str, scope: str) -> bool:
-        return url in _directory(scope) or (url in self._scopes and _source(url) == _source(scope))
+    @cached_property
+    def _skips_actions(self) -> bool:
+        return config_of(self.crawler).skip_actions
 
     def _is_at_the_edge(self, url: str, scope: str) -> bool:
-        return self.one_link_outside and url in _directory(f"{origin_of(scope)}/")
+        if scope.endswith(ENTRIES):
+            return True
+        return self.one_link_outside and url in directory(f"{origin_of(scope)}/")
 
-    def _is_wanted(self, url: str) -> bool:
-        return not self._given.narrows_out(url) and (
-            not looks_like_a_file(url) or self.wants_file(url)
-        )
+    def _follow(self, urls: Iterable[str], scope: str, links: PageLinks) -> Iterator[Request]:
+        # A translation's links lead to more of it.
+        switch = this_visit().request.meta.get(meta.SWITCH)
+        for url in urls:
+            if url in self._recent or self._given.narrows_out(url):
+                continue
+            at_the_edge = self.one_link_outside and self._is_at_the_edge(url, scope)
+            if not (at_the_edge or self._scopes.is_inside(url, scope)):
+                continue
+            doubts = self.doubts_about(url, links)
+            if switch and carries(url, switch):
+                doubts |= {meta.SWITCH: switch, "dont_merge_cookies": True}
+            if request := self._link(url, scope, doubts):
+                yield request
 
-    def _link(self, url: str, scope: str) -> Request | None:
-        inside = self._is_inside(url, scope)
-        if not (inside or self._is_at_the_edge(url, scope)) or not self._is_wanted(url):
-            return None
+    def _link(self, url: str, scope: str, doubts: dict[str, Any]) -> Request | None:
+        flags = {meta.SCOPE: scope, **doubts}
+        if not self._scopes.is_inside(url, scope):
+            flags[meta.EDGE] = True
         try:
-            request = Request(url, meta={meta.SCOPE: scope} | ({} if inside else {meta.EDGE: True}))
+            request = Request(url, meta=flags, priority=_DOUBTED_PRIORITY * (meta.SAMPLE in flags))
         except ValueError:
             return None
-        # Most links are known already, and are dropped by this before a Request is built.
-        self._recent.add(url)
+        # Most links are known already, and are dropped by this before a Request is built. One that
+        # is skipped here may yet be an ordinary link on another page.
+        if meta.SKIP not in flags:
+            self._recent.add(url)
+        if not doubts:
+            self._scopes.found_page(scope)
         return self._logged_in(request)
 
     def _logged_in(self, request: Request) -> Request:
@@ -214,12 +384,14 @@ class Walk(SitemapReading):
         return request
 
 
-def _source(url: str) -> str:
-    return source_of(host_of(url))
+def is_listed(visit: Visit) -> bool:
+    """Whether it is a listed URL, or what one redirected to."""
+    return visit.queued.page is not None and visit.queued.page.start
 
 
-@lru_cache(maxsize=4096)
-def _directory(url: str) -> Scope:
-    scope = Scope()
-    scope.add(url)
-    return scope
+def _is_spelt_like_a_file(request: Request) -> bool:
+    return bool(request.meta.get(meta.SAMPLE, [None])[0] == Skip.TYPE)
+
+
+def _is_below_the_root(scope: str) -> bool:
+    return scope != f"{origin_of(scope)}/"

@@ -84,6 +84,7 @@ class Config(BaseModel):
     log_level: LogLevel
 
     robotstxt_obey: bool
+    nofollow_obey: bool
     download_delay: Amount
     download_delay_jitter: Amount
     randomize_download_delay: bool
@@ -118,6 +119,8 @@ class Config(BaseModel):
     deny_domains: Annotated[tuple[Domain, ...], Listed, DenyList]
     deny_domains_file: Annotated[Path | None, DenyList]
     skip_walled_pages: bool
+    skip_actions: bool
+    skip_stand_ins: bool
     mask: Annotated[frozenset[Literal["email", "phone", "ip"]], Listed]
 
     policy_target_rate: Annotated[Positive | None, Blank]
@@ -231,6 +234,10 @@ class Config(BaseModel):
         from crawler.extract.text.masking import Mask
 
         return Mask(self.mask)
+
+    @property
+    def obeys_nofollow(self) -> bool:
+        return self.nofollow_obey and self.robotstxt_obey
 
     @property
     def historic(self) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from crawler.base.outcomes import Outcome, Reason
 from crawler.extract.page import Page
 from crawler.rules.robots.usage_signals import Usage
-from crawler.rules.scope import Scope, looks_like_a_file
+from crawler.rules.scope import directory, looks_like_a_file, scope_of
 from crawler.rules.sitemaps.parser import Sitemap
 
 
@@ -77,9 +77,8 @@ class SiteEvidence:
 
     def in_scope(self, urls: Sequence[str]) -> list[str]:
         """Those that the `site` spider would take for pages of this walk."""
-        scope = Scope()
-        scope.add(self.url)
-        scope.add(self.final_url)
+        links = self.page.page.links if self.page and self.page.page else ()
+        scope = directory(scope_of([*dict.fromkeys([self.url, self.final_url])], links))
         return [url for url in urls if url in scope and not looks_like_a_file(url)]
 
     def read_sitemap(self, url: str, body: bytes, *, guessed: bool = False) -> SitemapFile:

@@ -7,6 +7,7 @@ import logging
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
+from cryptography import x509
 from scrapy import Request
 from scrapy.core.downloader.handlers.http11 import HTTP11DownloadHandler
 from scrapy.crawler import Crawler
@@ -29,7 +30,6 @@ from crawler.scrapy_internals.http import (
     get_warnsize_msg,
     log_tls_session,
 )
-from cryptography import x509
 
 logger = logging.getLogger(__name__)
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import certifi
 from cryptography import x509
+from cryptography.x509.oid import AuthorityInformationAccessOID
 from OpenSSL import SSL, crypto
 from service_identity import VerificationError
 from twisted.internet.interfaces import IOpenSSLClientConnectionCreator
@@ -146,8 +147,10 @@ def issuer_url(certificate: x509.Certificate) -> str | None:
         places = certificate.extensions.get_extension_for_class(x509.AuthorityInformationAccess)
     except Exception:  # It is absent, or one of the extensions is malformed.
         return None
-    issuers = x509.AuthorityInformationAccessOID.CA_ISSUERS
-    values = (place.access_location.value for place in places.value if place.access_method == issuers)
+    issuers = AuthorityInformationAccessOID.CA_ISSUERS
+    values = (
+        place.access_location.value for place in places.value if place.access_method == issuers
+    )
     return next((url for value in values if (url := absolute(str(value)))), None)
 
 

@@ -11,10 +11,11 @@ from resiliparse.parse.html.node import ElementNode
 
 from crawler.extract.html.links import hrefs_in
 from crawler.extract.html.nesting_limit import MAX_DEPTH, depth_bound, parse, too_deep_to_parse
+from crawler.extract.html.refresh import read_refresh
 from crawler.extract.text import plain_text
 from crawler.extract.text.forum_posts import says_forum
 from crawler.extract.text.main_text import main_text
-from crawler.urls.normalization import absolute, absolutes
+from crawler.urls.normalization import absolute, absolutes, in_encoding, route_of
 
 MAX_HTML_BYTES = 15 * 2**20
 
@@ -29,16 +30,20 @@ _MAX_TITLES = 500
 _RARE_TAGS = ("base", "link", "meta")
 _RARE_TAG = re.compile(f"<({'|'.join(_RARE_TAGS)})".encode())
 _START_TAG = re.compile("<[a-zA-Z]")
-# HTML Standard 4.2.5.3, "shared declarative refresh steps".
-_REFRESH = re.compile(r"\s*(\d+\.?\d*|\.\d+)[\d.]*(?:$|[\s;,]+(?:url\s*=\s*)?(.*))", re.I | re.S)
 
 
 class Page:
     """What a crawl reads from HTML. A page that is `too_deep` reads as an empty one."""
 
-    def __init__(self, html: str, url: str) -> None:
+    def __init__(self, html: str, url: str, codec: str = "utf-8", refresh: str = "") -> None:
+        """`codec` is what it was decoded from, and `refresh` its response's header of that name."""
         self.html = html
         self.url = url
+        self._codec, self._refresh_header = codec, refresh
+
+    def resolve(self, href: str) -> str | None:
+        """The URL that a browser would fetch for a link on this page."""
+        return absolute(in_encoding(href, self._codec), self.base)
 
     @property
     def too_deep(self) -> bool:
@@ -90,14 +95,28 @@ class Page:
         stated = b"canonical" in self.lowered
         for element in self.select_rare("link", "[rel~=canonical i][href]") if stated else ():
             if href := _attribute(element, "href"):
-                return absolute(href, self.base)
+                return self.resolve(href)
         return None
 
     @cached_property
     def links(self) -> list[str]:
         """Distinct absolute URLs, in page order."""
         hrefs = [href for markup in self._markups() for href in hrefs_in(markup)]
+        if self._codec != "utf-8":
+            hrefs = [in_encoding(href, self._codec) for href in hrefs]
         return list(dict.fromkeys(absolutes(hrefs, self.base)))
+
+    @property
+    def routes(self) -> list[str]:
+        """The links to an app's own pages, such as `#/about`, with their fragments."""
+        hrefs = (_attribute(link, "href") for link in self.select('a[href*="#/"], a[href*="#!"]'))
+        routes = ((self.resolve(href), route_of(href)) for href in hrefs)
+        return list(dict.fromkeys(url + route for url, route in routes if url and route))
+
+    @property
+    def sitemaps(self) -> list[str]:
+        links = self.select_rare("link", "[rel~=sitemap i][href]")
+        return [url for link in links if (url := self.resolve(_attribute(link, "href")))]
 
     @cached_property
     def metas(self) -> list[tuple[str, str]]:
@@ -110,18 +129,23 @@ class Page:
 
     @cached_property
     def refresh(self) -> tuple[float, str] | None:
-        """A meta refresh's delay and target, which is the page itself where it names none."""
+        """A refresh's delay and target, which is the page itself where it names none."""
+        if found := read_refresh(self._refresh_header):
+            return (found[0], url) if (url := absolute(found[1], self.url)) else None
+        return self._meta_refresh(in_noscript=False)
+
+    @property
+    def noscript_refresh(self) -> tuple[float, str] | None:
+        return self._meta_refresh(in_noscript=True)
+
+    def _meta_refresh(self, *, in_noscript: bool) -> tuple[float, str] | None:
         for element in self.meta_tags:
             if (element.getattr("http-equiv") or "").lower() != "refresh":
                 continue
-            found = _REFRESH.match(_attribute(element, "content"))
-            if found is None or element.closest("noscript") is not None:
-                continue
-            href = (found[2] or "").strip()
-            if href.startswith(("'", '"')):
-                href = href[1:].partition(href[0])[0]
-            target = absolute(href, self.base) if href else self.url
-            return (float(found[1]), target) if target else None
+            found = read_refresh(_attribute(element, "content"))
+            if found and (element.closest("noscript") is not None) == in_noscript:
+                target = self.resolve(found[1]) if found[1] else self.url
+                return (found[0], target) if target else None
         return None
 
     @cached_property

@@ -7,6 +7,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 
 from crawler.conf.config import Config
+from crawler.frontier import sample_watch
 from crawler.frontier.host import Host
 from crawler.frontier.queue_entry import QueueEntry
 from crawler.frontier.ready_queue import ReadyQueue
@@ -105,8 +106,9 @@ class Dispatcher:
         while (queued := host.queue.take(now, out_of_band_only=out_of_band_only)) is not None:
             if (visit := self._clear(host, queued, now)) is None:
                 continue
+            awaits_sample = sample_watch.consider(visit)
             case = self._traps.consider(visit)
-            if (case is not None and case.waits) or self._must_wait(visit, now):
+            if awaits_sample or (case is not None and case.waits) or self._must_wait(visit, now):
                 host.queue.put(queued)
                 return None
             if case is not None:
@@ -141,6 +143,7 @@ class Dispatcher:
         if visit.queued.page is None:
             return
         host.open_sitemaps -= visit.for_sitemap
+        host.open_samples -= visit.queued.is_sample
         self._pages_open -= 1
         if not self._pages_open and (self._alone or self._making_room):
             self._alone, self._making_room = None, False
@@ -218,6 +221,7 @@ class Dispatcher:
         if queued.page is not None:
             self._pages_open += 1
             host.open_sitemaps += visit.for_sitemap
+            host.open_samples += queued.is_sample
             if queued.page.crash_count:
                 self._alone = visit
         if visit.in_browser:

@@ -8,6 +8,7 @@ from typing import Any
 from scrapy import Request
 from scrapy.http import Response
 
+from crawler.base.outcomes import Outcome
 from crawler.downloader.errors import DownloadError
 from crawler.downloader.wire import Wire
 from crawler.extract.page import Page
@@ -57,6 +58,9 @@ class Download:
 
     # admission
     task: asyncio.Task[Any] | None = None
+    # cookies
+    keeps_cookies: bool = True
+    """Whether the cookies that its response sets may change the session."""
     # replay
     requester: Requester = UNSEEN
     conditional: bool = False
@@ -88,8 +92,10 @@ class Download:
     """Of its robots meta tags and X-Robots-Tag."""
     withheld: str | None = None
     """Why neither its body nor an item of it may be kept."""
-    # challenge, challenge_redirects
+    # challenge, stand_ins, challenge_redirects
     judgement: PageVerdict = field(default_factory=lambda: PageVerdict(PageKind.PAGE))
+    stand_in_ends: Outcome | None = None
+    """For a stand-in, the URL's outcome if it gives nothing better."""
     worth_a_look: bool = False
     """Many pages redirect to where this one does."""
     # throttle

@@ -7,9 +7,10 @@ from functools import lru_cache
 from scrapy import Request
 
 from crawler.base import meta
-from crawler.base.outcomes import Skip
+from crawler.base.outcomes import Reason, Skip
 from crawler.frontier.queue_entry import Hop
 from crawler.frontier.recent_set import RecentSet
+from crawler.frontier.render_requests import request_renders
 from crawler.frontier.request_serializer import RequestSerializer, is_sitemap
 from crawler.frontier.supplied_secrets import SUPPLIED
 from crawler.frontier.visit import Visit
@@ -17,7 +18,8 @@ from crawler.redaction.known_secrets import KNOWN
 from crawler.redaction.redact import redact_url
 from crawler.store.runs.bans import Bans
 from crawler.store.values.entries import DiscoveredRequest, HostId
-from crawler.urls.normalization import host_of, origin_of, request_key, salted
+from crawler.urls.normalization import host_of, origin_of, request_key, route_of, salted
+from crawler.urls.parameters import noted_session_ids
 from crawler.urls.public_suffixes import source_of
 from crawler.urls.userinfo import split_login
 
@@ -52,8 +54,8 @@ class Discovery:
     It stands in for Scrapy's dupefilter. The store has the last word on whether a key is new.
     """
 
-    def __init__(self, serializer: RequestSerializer, bans: Bans) -> None:
-        self._serializer, self._bans = serializer, bans
+    def __init__(self, serializer: RequestSerializer, bans: Bans, *, renders: bool = False) -> None:
+        self._serializer, self._bans, self._renders = serializer, bans, renders
         self._recent: RecentSet[tuple[bytes, str]] = RecentSet()
         self._starts: OrderedDict[bytes, int] = OrderedDict()
 
@@ -71,6 +73,8 @@ class Discovery:
         elif self._is_banned(host, request.url):
             skipped = Skip.FORGOTTEN
         url_key = request_key(request.method, request.url, request.body)
+        if (route := route_of(request.url)) and request_renders(request, self._renders):
+            url_key = salted(url_key, route)
         depth = request.meta.get("depth")
         candidate = DiscoveredRequest(
             host,
@@ -90,12 +94,17 @@ class Discovery:
             candidate.again, candidate.not_before = True, pick.not_before
         chain = self._descend(candidate, request, parent) if parent else ()
         candidate.came_by = tuple(redact_url(hop.url) for hop in chain)
+        if meta.SITEMAP in request.meta and meta.SCOPE in request.meta:
+            # What answers in a sitemap's place may be a page, which has yet to be read as one.
+            candidate.key = salted(url_key, "sitemap")
         if skipped is not None:
-            # It must not stand in the way of the same URL coming in by another door.
-            candidate.key = salted(url_key, "skipped")
+            # It must not stand in the way of the same URL coming in by another door. An action
+            # is replaced by an ordinary link, so that its URL still has one outcome.
+            if Reason(skipped).kind is not Skip.ACTION:
+                candidate.key = salted(url_key, "skipped")
         elif not self._key_in_chain(candidate, request, chain) and request.dont_filter:
             self._key_unfiltered(candidate, parent)
-        fresh = self._recent.add((candidate.key, candidate.handler))
+        fresh = self._recent.add((candidate.key, "" if skipped else candidate.handler))
         if not (fresh or candidate.start or candidate.again or candidate.came_by):
             return None
         # A forgotten URL is kept only as its hash.
@@ -105,6 +114,8 @@ class Discovery:
             else redact_url(candidate.url)
         )
         if skipped is None:
+            if session_ids := noted_session_ids(request.url):
+                request.meta[meta.SESSION_IDS] = session_ids
             candidate.request, candidate.volatile = self._serializer.freeze(request, chain)
         return candidate
 

@@ -12,6 +12,7 @@ from scrapy.http import Response
 from crawler.base import meta
 from crawler.base.outcomes import Outcome, Reason
 from crawler.conf.config import Config
+from crawler.frontier import sample_watch
 from crawler.frontier.active_hosts import ActiveHosts
 from crawler.frontier.commit_buffer import CommitBuffer
 from crawler.frontier.dispatcher import Dispatcher
@@ -77,7 +78,7 @@ class Frontier:
         self.parse_slots = ParseSlots()
         self._serializer = RequestSerializer(spider, in_memory=self._mode is Mode.PROBE)
         self.shared = self._serializer.shared
-        self._discovery = Discovery(self._serializer, bans)
+        self._discovery = Discovery(self._serializer, bans, renders=spider_renders(spider))
         self.out_of_band = OutOfBandRequests(self._queue_out_of_band)
         self._robots = RobotsCache(
             config.bot_name, config.download_timeout, self.fetch, self._keep, self._wake
@@ -338,6 +339,7 @@ class Frontier:
         entry.fetched = visit in self._counting and queued.fetched
         self._counting.discard(visit)
         spot_check(visit, entry, time.time())
+        sample_watch.settle(visit, entry)
         self._traps.settle(visit, entry)
         if self._stops_early and feed_breaker(visit, entry):
             self.buffer.hurry()

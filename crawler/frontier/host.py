@@ -12,7 +12,10 @@ from typing import TYPE_CHECKING
 from crawler.base import meta
 from crawler.frontier.queue_entry import QueueEntry
 from crawler.rules.challenges.site_memory import SiteMemory
+from crawler.rules.links.parameters import HostParameters
+from crawler.rules.links.samples import Samples
 from crawler.rules.sitemaps.spot_checks import SpotChecks
+from crawler.rules.stand_ins.memory import StandInMemory
 from crawler.rules.throttling.circuit_breaker import CircuitBreaker
 from crawler.rules.throttling.host_delay import PaceRules
 from crawler.rules.traps.budgets import SourceBudgets
@@ -153,6 +156,7 @@ class Host:
     """A sitemap has been read since the head was."""
     reloading: bool = False
     open_sitemaps: int = 0
+    open_samples: int = 0
 
     downloading: int = 0
     open: int = 0
@@ -170,6 +174,18 @@ class Host:
     def memory(self) -> SiteMemory:
         return SiteMemory.from_json(self.record.site_memory)
 
+    @cached_property
+    def parameters(self) -> HostParameters:
+        return HostParameters(self.record.session_names)
+
+    @cached_property
+    def samples(self) -> Samples:
+        return Samples()
+
+    @cached_property
+    def stand_ins(self) -> StandInMemory:
+        return StandInMemory(self.record.stand_ins)
+
     @property
     def engaged(self) -> bool:
         """Something is under way, or awaited, that only this object knows of."""
@@ -181,9 +197,12 @@ class Host:
 
     def arrive(self, record: HostRecord) -> None:
         self.record, self.arrived = record, True
-        vars(self).pop("memory", None)
+        for learned in ("memory", "stand_ins"):
+            vars(self).pop(learned, None)
 
     def stored_record(self) -> str:
         if "memory" in vars(self):
             self.record.site_memory = self.memory.to_json()
+        if "parameters" in vars(self):
+            self.record.session_names = sorted(self.parameters.session_names)
         return self.record.to_json()

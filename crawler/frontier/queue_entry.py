@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from scrapy import Request
 from scrapy.http import Headers
 
+from crawler.base import meta
 from crawler.base.outcomes import Cause, Reason
 from crawler.base.times import MAX_SKEW
 from crawler.rules.retries import RetryRules
@@ -83,3 +84,7 @@ class QueueEntry:
     @property
     def counted(self) -> bool:
         return self.page is not None and self.page.counted
+
+    @property
+    def is_sample(self) -> bool:
+        return self.request is not None and meta.SAMPLE in self.request.meta

@@ -17,7 +17,9 @@ from crawler.frontier.render_requests import with_live_steps, with_plain_steps
 from crawler.frontier.shared_objects import SharedObjects
 from crawler.rules.cache.requesters import INCIDENTAL_HEADERS
 from crawler.store.values import tagged_json
+from crawler.store.values.entries import UNLINKED
 from crawler.store.values.tagged_json import Unstorable
+from crawler.urls.parameters import note_session_ids
 
 logger = logging.getLogger(__name__)
 
@@ -74,6 +76,10 @@ class RequestSerializer:
         fields = tagged_json.loads(text)
         chain = tuple(Hop(*hop) for hop in fields.pop("chain", ()))
         references = fields.pop("shared", [])
+        if UNLINKED in fields:
+            return self._spider.unlinked_request(*fields[UNLINKED]), chain  # type: ignore[attr-defined]
+        # Another process may have learned these.
+        note_session_ids(fields.get("meta", {}).get(meta.SESSION_IDS, ()))
         if "memory" in fields:
             if fields["memory"] not in self._kept:
                 raise Unstorable("it lives only in the memory of another process")

@@ -17,6 +17,8 @@ class Result:
     listings: list[Listing] = field(default_factory=list)
     content: PageContent | None = None
     """For the crawl policy."""
+    scope: str | None = None
+    """For a listed URL, the folder that the walk takes it to mean."""
     skipped: str | None = None
     invalid: str | None = None
     raised: bool = False

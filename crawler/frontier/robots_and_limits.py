@@ -98,6 +98,8 @@ class Admission:
         return queued.trusts_archive and not queued.attempts and not request.meta.get("dont_cache")
 
     def _skip_error(self, host: Host, queued: QueueEntry) -> RequestSkipped | None:
+        if reason := queued.request and queued.request.meta.get(meta.SKIP):
+            return RequestSkipped(Outcome.SKIPPED, reason)
         if self.at_cap(host, queued):
             return RequestSkipped(Outcome.SKIPPED, Skip.MAX_PAGES)
         pick = queued.request and queued.request.meta.get(meta.PICK)

@@ -161,6 +161,8 @@ class TrapWatch:
     def _finding(self, visit: Visit, case: Case, entry: CommitEntry) -> Novelty | None:
         """None for a page that says nothing either way, such as an error or an app shell."""
         source, page = visit.host.source, visit.download.page
+        if visit.download.judgement.kind is PageKind.STAND_IN:
+            return Novelty.REPEAT if entry.outcome in (Outcome.GONE, Outcome.SKIPPED) else None
         read = entry.outcome in GOOD or (
             entry.outcome is Outcome.SKIPPED and bool(entry.discovered)
         )

@@ -24,9 +24,11 @@ from crawler.frontier.queue_entry import QueueEntry, Shell
 from crawler.frontier.render_requests import rendered_key
 from crawler.frontier.request_serializer import is_sitemap, variant_of
 from crawler.frontier.result import Result
+from crawler.rules.stand_ins.memory import LIFE
 from crawler.store.archive.keys import Lookup, archive_key, lookup_for
 from crawler.store.values.entries import LastResponse
 from crawler.store.values.permission import Permission
+from crawler.urls.normalization import route_of
 
 if TYPE_CHECKING:
     from crawler.frontier.host import Host
@@ -99,7 +101,9 @@ class Visit:
     def lookup(self, *, offline: bool) -> Lookup:
         found = lookup_for(*self._asked, offline=offline)
         return replace(
-            found, url_key=self._stored_key(found.url_key), format1=self._stored_key(found.format1)
+            found,
+            unredacted=self._stored_key(found.unredacted),
+            format1=self._stored_key(found.format1),
         )
 
     def _stored_key(self, key: bytes) -> bytes:
@@ -123,6 +127,26 @@ class Visit:
     def is_content(self) -> bool:
         """Whether usage signals apply to it. They do not to the files that speak to crawlers."""
         return not (self.for_robots or self.for_sitemap or meta.CERTIFICATE in self.request.meta)
+
+    @property
+    def is_doubted(self) -> bool:
+        """Whether it is a link that may be no page at all, and has never given an item."""
+        page, given = self.queued.page, self.request.meta
+        if page is None or not page.counted or page.confirmed_at is not None:
+            return False
+        return meta.SAMPLE in given or "=" in given.get(meta.SWITCH, "")
+
+    @property
+    def has_recent_items(self) -> bool:
+        """Whether the dataset has a version of the page that a stand-in is not to replace."""
+        confirmed_at = self.queued.page and self.queued.page.confirmed_at
+        return bool(confirmed_at and self.began_at - confirmed_at < LIFE)
+
+    @property
+    def url(self) -> str:
+        """The page's own. It has a fragment only if that chooses what the browser renders."""
+        url = self.request.url
+        return url.partition("#")[0] + (route_of(url) if self.renders else "")
 
     @property
     def failure(self) -> str | None:

@@ -33,7 +33,13 @@ def entry_for(visit: Visit, *, has_baseline: bool) -> CommitEntry:
         return entry
     entry.page, entry.url_key, entry.listings = page.id, page.url_key, visit.result.listings
     entry.attempts, entry.not_before = queued.attempts, queued.not_before
-    entry.outcome, reason = _outcome(visit, owes_record=page.had_record and has_baseline)
+    unlinked = meta.UNLINKED in visit.request.meta
+    entry.outcome, reason = _outcome(
+        visit, owes_record=page.had_record and has_baseline and not unlinked
+    )
+    if unlinked and entry.outcome is Outcome.REFUSED:
+        entry.outcome, reason = Outcome.GONE, f"no link leads to it, and it answers {reason}"
+    entry.scope = visit.result.scope and redact_url(visit.result.scope)
     # A redirect, or a challenge that we gave up on, never reaches the spider as a response.
     answer = visit.download.response or (
         visit.download.capture.received if visit.download.capture else None
@@ -46,19 +52,23 @@ def entry_for(visit: Visit, *, has_baseline: bool) -> CommitEntry:
         return entry
     if visit.download.judgement.retract:
         entry.confirms = visit.download.judgement.template
-    elif entry.outcome in (*GOOD, Outcome.REDIRECT) and not page.volatile:
+    elif (
+        entry.outcome in (*GOOD, Outcome.REDIRECT)
+        and visit.skip_error is None
+        and not page.volatile
+    ):
         entry.provisional = (
             SAVED_BY_LASTMOD if visit.on_record else visit.download.judgement.template
         )
     if entry.outcome is Outcome.REDIRECT:
         entry.place = place_mark(place_of(visit.request.url))
         entry.bounces = page.bounces
-    if entry.outcome in GOOD and visit.online:
+    if (entry.outcome in GOOD or entry.reason_kind in (Skip.TYPE, Skip.VIEW)) and visit.online:
         entry.known = _known(visit)
     entry.private = visit.download.requester.private or page.known_privately
     # A refusal says nothing against the body that we have. Any other answer replaces it.
     entry.spoils_known = entry.exchange is not None and entry.exchange.final
-    # Nor does a redirect to another spelling of this URL, such as /docs to /docs/.
+    # Nor does a redirect to another spelling of this URL, such as one with a session id.
     entry.spoils_known &= not (
         visit.download.follow_up is not None
         and any(candidate.url_key == page.url_key for candidate in visit.result.discovered)

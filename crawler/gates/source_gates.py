@@ -62,7 +62,8 @@ def with_loss(gate: Gate, items_before: int, missing: list[str]) -> Gate:
 def _by_pages(source: str, tally: Tally, seeded: bool, min_success: float) -> list[Gate]:
     """No gates for a source that has nothing to judge, such as one that only redirected."""
     good, bad, shells = tally.good, tally.bad, tally.skipped[Skip.RENDERING]
-    if not (good or bad or shells):
+    stand_ins = tally.skipped[Skip.STAND_IN]
+    if not (good or bad or shells or stand_ins):
         # A site is free to forbid us, and a page to be gone. That fails nothing, but is told.
         closed = [
             f"{tally.pages[o]} {o}" for o in (Outcome.DISALLOWED, Outcome.GONE) if tally.pages[o]
@@ -83,5 +84,6 @@ def _by_pages(source: str, tally: Tally, seeded: bool, min_success: float) -> li
         gates.append(Gate("success", bad <= 1 or rate >= min_success, message, source))
     if seeded and not good and not tally.items and all(gate.passed for gate in gates):
         what += [f"{shells} {Skip.RENDERING}"] if shells else []
+        what += [f"{stand_ins} {Skip.STAND_IN}"] if stand_ins else []
         gates.append(Gate(PAGES, False, f"{source} gave no usable page: {', '.join(what)}", source))
     return gates

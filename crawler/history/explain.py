@@ -12,7 +12,7 @@ from crawler.base.spider_arguments import NO
 from crawler.base.times import iso
 from crawler.redaction.redact import redact_text, redact_url
 from crawler.rules.robots.robots_txt import Robots
-from crawler.rules.scope import Scope, looks_like_a_file
+from crawler.rules.scope import Scope
 from crawler.rules.throttling.host_delay import PaceRules
 from crawler.store.archive.segments import reading
 from crawler.store.files.data_folder import Folder
@@ -33,7 +33,7 @@ from crawler.store.queries.url_search import (
     last_run_on,
     pages_with,
     runs_with,
-    start_urls,
+    scopes_of,
 )
 from crawler.store.runs.bans import bans
 from crawler.store.values.permission import Verdict
@@ -161,8 +161,8 @@ def _notes(db: Connection, folder: Folder, url: str, last: int | None) -> list[s
         notes.append(f"That run had no URL on the host {host}.")
     if run.spider in _WALKS:
         scope = Scope()
-        for start in start_urls(db, last, source):
-            scope.add(start)
+        for folder_url in scopes_of(db, last, source):
+            scope.add(folder_url)
         notes += _left_by_the_walk(url, run, scope)
     if run.status not in (Status.PASSED, Status.FAILED, ACCEPTED):
         notes.append(f"That run may not have come to it: its status is {run.status}.")
@@ -185,8 +185,6 @@ def _left_by_the_walk(url: str, run: PastRun, scope: Scope) -> list[str]:
     notes = []
     if url not in scope:
         notes.append("It is outside the job's directory.")
-    if looks_like_a_file(url):
-        notes.append("It looks like a file and not a page, so links to it are not followed.")
     if run.arguments.get("follow", "").lower() in NO:
         notes.append("The job follows no links.")
     for name, stops_a_match in (("deny", True), ("allow", False)):

@@ -9,11 +9,11 @@ from typing import Any
 
 from crawler.base.times import iso
 from crawler.redaction.named_values import REDACTED
-from crawler.rules.decompression import Damaged, TooLarge, decompress
+from crawler.rules.decompression import Damaged, TooLarge
 from crawler.rules.robots import robots_txt
 from crawler.rules.robots.robots_txt import Access, Robots
 from crawler.rules.robots.usage_signals import Usage
-from crawler.store.archive.lookup import Archive, Archived
+from crawler.store.archive.lookup import Archive
 from crawler.store.archive.segments import SegmentReader, Unreadable, reading
 from crawler.store.dataset.partitions import Partition, Stored
 from crawler.store.db.database import Database
@@ -26,7 +26,6 @@ from crawler.store.values.entries import line_digest
 from crawler.store.values.permission import Verdict
 
 _MAX_EXAMPLES = 1000
-_MAX_BODY = 2**30
 
 
 @dataclass(frozen=True)
@@ -115,7 +114,8 @@ class _Verifier:
 
     def _body_problem(self, provenance: dict[str, Any]) -> str | None:
         for key, archived in self._facts(provenance["warc_record"]).items():
-            if provenance[key] != archived:
+            # A rendered page's URL may have a fragment, which is never sent.
+            if str(provenance[key]).partition("#")[0] != str(archived):
                 return f"its {key} is {provenance[key]}, but the archive's is {archived}"
         return None
 
@@ -140,7 +140,7 @@ class _Verifier:
 
     def _read_facts(self, record: str) -> dict[str, Any]:
         archived = self._archive.read(record)
-        body = _body(archived)
+        body = archived.body()
         return {
             "content_hash": f"sha256:{hashlib.sha256(body).hexdigest()}",
             "content_length": len(body),
@@ -151,20 +151,6 @@ class _Verifier:
 
     def _read_rules(self, record: str, token: str) -> Robots | None:
         archived = self._archive.read(record)
-        body = _body(archived)
+        body = archived.body()
         has_rules = robots_txt.access(archived.received.status, body) is Access.RULES
         return Robots(body, token) if has_rules else None
-
-
-def _body(archived: Archived) -> bytes:
-    received = archived.received
-    codings = [
-        v.decode("latin-1") for name, v in received.headers if name.lower() == b"content-encoding"
-    ]
-    try:
-        return decompress(received.body, codings, _MAX_BODY)
-    except (Damaged, TooLarge):
-        # An error page whose body is damaged was read as empty.
-        if received.status >= 300:
-            return b""
-        raise

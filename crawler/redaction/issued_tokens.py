@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from crawler.redaction.credentials import is_plain, is_secret_name
 from crawler.redaction.named_values import Field, fields_of_body, fields_of_url
-from crawler.urls.parameters import is_session, words_in_name
+from crawler.urls.parameters import is_random, is_session, may_be_session, words_in_name
 
 # A larger answer is data, which may well be about tokens.
 _MAX_GRANT = 65_536
@@ -42,6 +42,16 @@ def issued_in_body(body: bytes, *, posted: bool, logs_in: bool) -> list[Field]:
     ]
 
 
+def session_cookie_values(set_cookies: Iterable[bytes]) -> list[str]:
+    """The ids that these headers give under a session's name."""
+    pairs = (line.partition(b";")[0].decode("latin-1").partition("=") for line in set_cookies)
+    return [
+        value.strip()
+        for name, _, value in pairs
+        if _SESSION_NAME.search(name) and is_random(value.strip())
+    ]
+
+
 def sessions_in_links(cookies: Iterable[bytes], text: bytes) -> list[Field]:
     """The parameters that repeat a session cookie, unless their names give them away anyway."""
     found = []
@@ -55,7 +65,7 @@ def sessions_in_links(cookies: Iterable[bytes], text: bytes) -> list[Field]:
                 break
             if before := _NAME_BEFORE.search(text[max(at - 50, 0) : at]):
                 field = Field(before[1].decode(), value.decode())
-                if not (is_plain(field.value) or is_session(f"{field.name}={field.value}")):
+                if not (is_plain(field.value) or may_be_session(f"{field.name}={field.value}")):
                     found.append(field)
                 break
     return found

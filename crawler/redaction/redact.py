@@ -27,7 +27,7 @@ from crawler.redaction.named_values import (
     fields_of_body,
     fields_of_url,
 )
-from crawler.urls.parameters import is_session, without_session_ids
+from crawler.urls.parameters import may_be_session, without_session_ids
 
 _USERINFO = re.compile(r"\A(\s*+(?:[A-Za-z][A-Za-z0-9+.-]*+:)?//)[^/?#]*@")
 _PASSWORD = re.compile(r"\A([^/]*//[^:/?]*):.*@")
@@ -172,4 +172,4 @@ def _hides_a_secret(field: Field, least: Secrecy) -> bool:
 
 def _is_unfit_for_a_log(field: Field) -> bool:
     field = field._replace(value=field.value.strip("'\""))
-    return _hides_a_secret(field, Secrecy.LIKELY) or is_session(f"{field.name}={field.value}")
+    return _hides_a_secret(field, Secrecy.LIKELY) or may_be_session(f"{field.name}={field.value}")

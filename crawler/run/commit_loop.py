@@ -154,6 +154,7 @@ class CommitLoop:
         batch.counters = dict(limits.counters) | self._monitor.counters
         batch.levels, batch.session_before = set(LEVELS), session.text
         batch.session = session.changes(final=ask.closing, mid_page=self._frontier.mid_page)
+        batch.walk = None if self._config.historic else getattr(self._spider, "walk_reach", None)
         if feeder:
             stopping = ask.closing or self._stopper.stopping
             feeder.before_commit(batch, self.queued, limits.pages_left, stopping=stopping)

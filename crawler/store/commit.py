@@ -23,11 +23,13 @@ from crawler.store.request_queue import Queue
 from crawler.store.runs.jobs import Mode, Run
 from crawler.store.runs.sessions import save_session
 from crawler.store.runs.versions import note_versions
+from crawler.store.unlinked import unlinked_pages
 from crawler.store.values.entries import (
     Batch,
     CommitEntry,
     DiscoveredRequest,
     Exchange,
+    HostId,
     Item,
     ItemState,
 )
@@ -42,6 +44,8 @@ class Commit:
 
     def __init__(self, batch: Batch, run: Run, spool: Spool, now: float) -> None:
         self._batch, self._run, self._spool, self._now = batch, run, spool, now
+        self.woken: list[HostId] = []
+        """The hosts for which `record` has queued pages that the frontier knows nothing of."""
         self._exchanges = [
             _exchange_row(run.id, entry, entry.exchange, spool.append(entry.exchange.data))
             for entry in batch.entries
@@ -71,6 +75,10 @@ class Commit:
                 update_rows(db, pages, [{"id": entry.page, "bounces": True}])
             if doubt := entry.confirms or (entry.place if sent_back else None):
                 queue.confirm(entry.host, doubt)
+        if batch.walk is not None:
+            sources = {e.host.source for e in batch.entries if e.outcome is not Outcome.PENDING}
+            queue.add(unlinked := unlinked_pages(db, self._run, sources, batch.walk))
+            self.woken = list({request.host for request in unlinked})
         spool = schema.files.c.id == self._spool.id
         db.execute(update(schema.files).where(spool).values(length=self._spool.length))
         return known
@@ -166,6 +174,7 @@ class Commit:
                 "size": entry.size,
                 "objection": entry.objection and storable(entry.objection, 500),
                 "doubt": entry.provisional,
+                "scope": entry.scope and storable(entry.scope),
             }
             for entry in {entry.page: entry for entry in entries}.values()
         ]

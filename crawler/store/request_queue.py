@@ -32,8 +32,9 @@ from crawler.store.db.schema import (
     runs,
     urls,
 )
-from crawler.store.runs.baselines import had_record
+from crawler.store.runs.baselines import confirmed_at, had_record
 from crawler.store.values.entries import (
+    PROVISIONAL_STAND_IN,
     PROVISIONAL_TRAP,
     DiscoveredRequest,
     HostId,
@@ -71,6 +72,7 @@ _HEAD = (
         files.c.path,
         (exchanges.c.position + exchanges.c.length).label("end"),
         had_record(bindparam("run"), bindparam("source")).label("had_record"),
+        confirmed_at(bindparam("run"), bindparam("source")).label("confirmed_at"),
     )
     .select_from(pages)
     .outerjoin(_shared, _of_page(_shared, ""))
@@ -92,6 +94,8 @@ class _Holder:
     redirect: str | None = None
     """Its reason, if it ended as a redirect."""
     bounces: bool = False
+    is_action: bool = False
+    """It was passed over for the way in which one page linked to it."""
 
 
 def _leads_back(holder: _Holder, candidate: DiscoveredRequest) -> bool:
@@ -159,11 +163,24 @@ class Queue:
             (pages.c.run == self._run) & (pages.c.host == host.name) & (pages.c.doubt == doubt)
         )
         fetched = not doubt.startswith(PROVISIONAL_TRAP)
+        if doubt.startswith(PROVISIONAL_STAND_IN):
+            self._disown_answers(host.source, doubted)
         limit = _MAX_REDONE if fetched else _MAX_CUTS_UNDONE
         self.redo(doubted & (pages.c.redone < limit), fetched=fetched)
         reason = "it keeps being sent round through another URL"
         circling = update(pages).where(doubted, pages.c.outcome == Outcome.REDIRECT)
         self._db.execute(circling.values(outcome=Outcome.FAILED, reason=reason, doubt=None))
+
+    def _disown_answers(self, source: str, which: ColumnElement[bool]) -> None:
+        """What these pages answered is not their last good response, nor the site's last word."""
+        for part in chunks(self._db.scalars(select(pages.c.id).where(which)).all()):
+            keys = select(pages.c.url_key).where(pages.c.id.in_(part))
+            known = (urls.c.source == source) & urls.c.url_key.in_(keys)
+            self._db.execute(update(urls).where(known).values(record=None))
+            theirs = update(exchanges).where(
+                exchanges.c.run == self._run, exchanges.c.source == source
+            )
+            self._db.execute(theirs.where(exchanges.c.page.in_(part)).values(final=False))
 
     def redo(self, which: ColumnElement[bool], *, fetched: bool = True) -> None:
         """Makes finished pages pending again, and takes back their unpublished items."""
@@ -264,8 +281,14 @@ class Queue:
         contested = []
         for candidate in discovered:
             holder = holders.get(candidate.key)
+            if holder is not None and holder.is_action and candidate.skipped is None:
+                self._drop_action(candidate, new)
+                holder = None
             if holder is None:
-                holders[candidate.key] = _Holder(candidate.handler, candidate.forced)
+                is_action = Reason(candidate.skipped).kind is Skip.ACTION
+                holders[candidate.key] = _Holder(
+                    candidate.handler, candidate.forced, is_action=is_action
+                )
                 new.append(candidate)
             elif _leads_back(holder, candidate):
                 candidate.reopens, holders[candidate.key] = True, replace(holder, redirect=None)
@@ -282,19 +305,39 @@ class Queue:
         if contested:
             self._sort_out(contested, new, known, first_try=False)
 
+    def _drop_action(self, link: DiscoveredRequest, new: list[DiscoveredRequest]) -> None:
+        new[:] = [candidate for candidate in new if candidate.key != link.key]
+        its = (pages.c.source == link.host.source) & (pages.c.key == link.key)
+        self._db.execute(delete(pages).where(pages.c.run == self._run, its))
+
     def _holders(self, discovered: Iterable[DiscoveredRequest]) -> dict[bytes, _Holder]:
         wanted = [
             {"run": self._run, "source": candidate.host.source, "key": candidate.key}
             for candidate in discovered
         ]
         found = matching(
-            self._db, pages, wanted, "key", "handler", "forced", "outcome", "reason", "bounces"
+            self._db,
+            pages,
+            wanted,
+            "key",
+            "handler",
+            "forced",
+            "outcome",
+            "reason",
+            "bounces",
+            "status",
         )
         return {
             key: _Holder(
-                handler, bool(forced), reason if outcome == Outcome.REDIRECT else None, bounces
+                handler,
+                bool(forced),
+                reason if outcome == Outcome.REDIRECT else None,
+                bounces,
+                is_action=outcome == Outcome.SKIPPED
+                and status is None
+                and Reason(reason).kind is Skip.ACTION,
             )
-            for key, handler, forced, outcome, reason, bounces in found
+            for key, handler, forced, outcome, reason, bounces, status in found
         }
 
     def _row(self, candidate: DiscoveredRequest) -> dict[str, Any]:
@@ -357,6 +400,7 @@ class Queue:
             known=LastResponse(**known) if known else None,
             listed_lastmod=row.listed_lastmod if row.listed_run == self._run else None,
             had_record=row.had_record,
+            confirmed_at=row.confirmed_at,
             known_for=Requester.from_json(row.requester) if row.requester else None,
             known_privately=bool(row.owner),
         )

@@ -242,6 +242,7 @@ class Worker:
                 progress.counters,
                 progress.ending,
             )
+            refill.stirred += commit.woken
             if refill.claimed and progress.workers > 1:
                 refill.session = stored_session(db, self.run.id)
             if then is not None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
+from urllib.parse import quote
 
 import ada_url
 
@@ -17,6 +18,8 @@ _MAX_REMEMBERED = 500
 _MAX_AUTHORITY = 254 + len(":65535")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_UNDECODED = re.compile("[\udc80-\udcff]+")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 # Such a link depends on no more of its base than the folder.
 _HAS_A_PATH = re.compile(r"(?:https?://|[\w./][^:?]{0,200}+(?![^?])).{0,300}")
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
@@ -62,6 +65,36 @@ def absolute(href: str, base: str | None = None) -> str | None:
     return f"{scheme}//{authority}/{rest}"
 
 
+def in_encoding(href: str, codec: str) -> str:
+    """A link with its query escaped in its page's encoding (URL Standard, "query state")."""
+    if href.isascii() or codec.startswith("utf"):
+        return href
+    link, mark, fragment = href.partition("#")
+    place, question, query = link.partition("?")
+    return (
+        place + question + _NOT_ASCII.sub(lambda c: _escaped(c[0], codec), query) + mark + fragment
+    )
+
+
+def _escaped(characters: str, codec: str) -> str:
+    data = characters.encode(codec, "xmlcharrefreplace")
+    # A second byte of Shift_JIS may be an ASCII sign, which browsers leave as it is.
+    return quote(data, safe="@[\\]^`{|}~")
+
+
+def location_url(location: bytes, base: str) -> str | None:
+    """Where a `Location` header leads, with its fragment. Other bytes than UTF-8 go back as sent."""
+    link, mark, fragment = location.decode(errors="surrogateescape").partition("#")
+    url = absolute(_UNDECODED.sub(lambda raw: quote(raw[0], errors="surrogateescape"), link), base)
+    return url and url + mark + quote(fragment, safe=string.punctuation, errors="surrogateescape")
+
+
+def route_of(url: str) -> str:
+    """The fragment with its `#`, if it names a page of an app, as `#/about` and `#!about` do."""
+    fragment = url.partition("#")[2]
+    return f"#{fragment}" if fragment.startswith(("/", "!")) and fragment.strip("/!") else ""
+
+
 def absolutes(hrefs: Iterable[str], base: str) -> list[str]:
     """The valid ones. They are remembered, as a site's pages have most links in common."""
     folder = absolute("./", base) or base
@@ -100,7 +133,7 @@ _recently_split = lru_cache(maxsize=4096)(_split)
 
 
 def normalise(url: str) -> str:
-    """One spelling for all the URLs of a page. It decides identity and is never fetched."""
+    """One spelling for the URLs of a page, with or without a trailing slash. It is never fetched."""
     parts = split(url)
     if parts is None:
         return url
@@ -114,7 +147,22 @@ def normalise(url: str) -> str:
 
 
 def request_key(method: str, url: str, body: bytes = b"") -> bytes:
-    """Sixteen bytes that are equal for equal requests. They are stored, so they must not change."""
+    """Sixteen bytes that are equal for equal requests. They are stored, so they must not change.
+
+    `/guide` and `/guide/` are two URLs until a response says otherwise, so the key of the second
+    has its first bit flipped.
+    """
+    key, parts = loose_key(method, url, body), split(url)
+    return twin_key(key) if parts and parts.path.endswith("/") and parts.path.strip("/") else key
+
+
+def twin_key(key: bytes) -> bytes:
+    """The request key of the same URL with its trailing slash added or taken off."""
+    return bytes([key[0] ^ 0x80]) + key[1:]
+
+
+def loose_key(method: str, url: str, body: bytes = b"") -> bytes:
+    """As `request_key`, but blind to a trailing slash. For a search, and for a ban."""
     target = normalise(url).encode("utf-8", "surrogatepass")
     digest = blake2b(b"%b %d %b" % (method.upper().encode(), len(target), target), digest_size=16)
     digest.update(body)

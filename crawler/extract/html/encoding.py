@@ -60,6 +60,12 @@ _HTML_START = re.compile(
     rb"|h[1-6]|div|span|font|table|form|center|ul|img|a|b|br|p)[\s/>])"
 )
 _XHTML_ROOT = re.compile(rb"<(?:!doctype\s+html|html)[\s>]")
+XHTML = "application/xhtml+xml"
+_XML_TYPES = ("application/xml", "text/xml")
+_XHTML_DOCUMENT = re.compile(
+    rb"(?:\xef\xbb\xbf|\s|<\?[^>]*+>|<!--.*?-->|<!doctype[^>]*+>)*+<html[\s>]", re.I | re.S
+)
+_SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|a|div|span)((?:\s[^<>]*?)?)/>")
 _XML_ROOT = re.compile(rb"<(?:\?xml|urlset|sitemapindex|rss|feed|rdf:rdf)[\s>]")
 _BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 _SIGNATURES = {
@@ -104,11 +110,22 @@ def media_type(content_type: str | None, body: bytes) -> str:
     """The type without its parameters, sniffed only where the header does not give one."""
     match = _ESSENCE.match(content_type or "")
     essence = match[1].lower() if match else None
+    if essence in _XML_TYPES and _XHTML_DOCUMENT.match(body, 0, 4096):
+        return XHTML
     return essence if essence and essence not in _MEANINGLESS else _sniffed(body[:1445])
 
 
 def is_html(media: str) -> bool:
-    return media in ("text/html", "application/xhtml+xml")
+    return media in ("text/html", XHTML)
+
+
+def may_be_xhtml(media: str) -> bool:
+    return media in _XML_TYPES
+
+
+def xhtml_as_html(text: str) -> str:
+    """An HTML parser would take `<script/>` or `<title/>` to last until the end of the page."""
+    return _SELF_CLOSED.sub(r"<\1\2></\1>", text)
 
 
 def is_binary(text: str) -> bool:

@@ -15,7 +15,7 @@ from crawler.extract.structured.stated_prices import PriceReader
 from crawler.extract.structured.things import Thing
 from crawler.extract.values.money import Money
 from crawler.extract.values.record_keys import declared_key
-from crawler.urls.normalization import normalise
+from crawler.urls.normalization import normalise, route_of
 
 _NOT_ONE_PRODUCT = {"article", "product.group"}
 
@@ -218,4 +218,8 @@ def _merged(first: _Variant, second: _Variant, prices: PriceReader) -> _Variant:
 
 @declared_key.register
 def _key_of(product: Product) -> str:
-    return f"sku:{product.sku}" if product.sku else f"url:{normalise(product.url)}"
+    return (
+        f"sku:{product.sku}"
+        if product.sku
+        else f"url:{normalise(product.url)}{route_of(product.url)}"
+    )

@@ -19,6 +19,8 @@ _BODILESS = frozenset({204, 205, 304})
 class PageKind(StrEnum):
     PAGE = "page"
     CHALLENGE = "challenge"
+    STAND_IN = "stand-in"
+    """A notice, such as one of maintenance, that is no refusal."""
     SHELL = "shell"
     """An empty app shell: it needs rendering, and is no refusal."""
 
@@ -71,7 +73,7 @@ def judge(answer: SeenResponse, memory: SiteMemory, floor: int = DEFAULT_FLOOR) 
     return judgement
 
 
-def judge_stand_in(answer: SeenResponse) -> PageVerdict:
+def judge_alone(answer: SeenResponse) -> PageVerdict:
     """Judges what came in place of robots.txt or a sitemap, by the answer alone."""
     page = _features(answer)
     if reason := _vendor(answer, page):

@@ -6,6 +6,7 @@ from urllib.parse import unquote, urlsplit
 from crawler.rules.challenges import refusal_phrases
 from crawler.rules.challenges.page_features import Features
 from crawler.rules.challenges.site_memory import digest
+from crawler.rules.redirect_pages import onward_links
 
 # The statuses that challenges come with, besides success.
 _REFUSING = frozenset({401, 403, 405, 406, 412, 418, 429, 503})
@@ -78,7 +79,11 @@ def is_shell(page: Features) -> bool:
 
 def is_redirect_stub(page: Features) -> bool:
     """Whether it only sends the reader to another address."""
+    if onward_links(page.page, runs_scripts=True):
+        return True
     refresh = page.page.refresh
+    if refresh is None and not page.has_script:
+        refresh = page.page.noscript_refresh
     code = " ".join(page.code)
     if len(code) > 600 or "cookie" in code or "reload" in code:
         return False
@@ -129,8 +134,8 @@ def template(page: Features, far_smaller: bool) -> str | None:
         return None
     if page.page.matches("input[type=password i], input[type=email i], textarea"):
         return None
-    headline = _without_echoes(f"{page.title}|{page.heading}", page.page.url)
-    text = _without_echoes(page.text, page.page.url)
+    headline = without_echoes(f"{page.title}|{page.heading}", page.page.url)
+    text = without_echoes(page.text, page.page.url)
     tagged = page.has_reference or _OPAQUE.search(text) is not None
     personal = refusal_phrases.ADDRESSES_READER.search(text) is not None
     refuses = bool(
@@ -196,6 +201,9 @@ def _refusing_words(page: Features, success: bool) -> str | None:
             return "it says that the request was blocked"
         if success and page.is_bare and alone and (stops or defended or page.letters <= 80):
             return "it says that the request was blocked"
+    turned_down = success and page.has_reference and (page.is_bare or alone)
+    if turned_down and refusal_phrases.NOT_PROCESSED.search(f"{headline} {page.speech}"):
+        return "it turns the request down, with a reference to quote"
     checkpoint = _says(headline, refusal_phrases.CHECKPOINT)
     # With an error status, "Forbidden" and "Please wait" are just what an error page says.
     if not (checkpoint or (success and stops)) or is_redirect_stub(page):
@@ -304,7 +312,7 @@ def _has_purpose(page: Features) -> bool:
 
 
 def _is_missing(page: Features) -> bool:
-    said = _without_echoes(f"{page.title} {page.text}", page.page.url)
+    said = without_echoes(f"{page.title} {page.text}", page.page.url)
     return refusal_phrases.NOTHING_HERE.search(said) is not None
 
 
@@ -314,7 +322,7 @@ def _says(text: str, *phrases: re.Pattern[str]) -> bool:
     )
 
 
-def _without_echoes(text: str, url: str) -> str:
+def without_echoes(text: str, url: str) -> str:
     """Less the words in which a page repeats its own address."""
     try:
         path = urlsplit(url).path

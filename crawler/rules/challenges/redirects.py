@@ -40,6 +40,9 @@ class ChallengeRedirects:
     def leads_to_challenge(self, place: str) -> bool:
         return place in self._challenging and self._arrivals[place] >= _SEVERAL
 
+    def was_led_to(self, place: str) -> bool:
+        return place in self._arrivals
+
     def is_worth_a_look(self, place: str) -> bool:
         """For a place that would not otherwise be fetched: true once, when many lead there."""
         return self._arrivals.get(place) == _WORTH_A_LOOK

@@ -63,6 +63,20 @@ BLOCKED = _any(
     r"(?:запрос|доступ|адрес) (?:был )?заблокирован|(?:请求|访问)(?:已)?被(?:拦截|阻断|阻止)",
     r"ブロックされました|차단되었습니다",
 )
+# With a reference to quote, this is a firewall's page that does not say so.
+NOT_PROCESSED = _any(
+    r"\b(?:request|action|visit|page)\b[^.]{0,30}\b(?:(?:could|can) ?n[o']?t|unable to"
+    r"|failed to) be \w+",
+    r"\b(?:unable to|(?:could|can) ?n[o']?t) (?:process|complete|handle|serve|fulfill?"
+    r"|allow) (?:your|this|the) ",
+    r"\brequest (?:was |has been |is )?(?:not \w+ed|denied|declined|refused|stopped|terminated)",
+    r"anfrage (?:konnte|kann) (?:\w+ )?nicht|anfrage wurde (?:abgelehnt|abgewiesen)",
+    r"(?:requête|demande) (?:n'a (?:pas )?pu|ne peut|a été (?:rejetée|refusée))|traiter votre",
+    r"(?:solicitud|petición|solicitação|pedido) (?:no|não) |(?:procesar|processar) (?:su|tu|sua"
+    r"|a sua|o seu) ",
+    r"richiesta non |elaborare la (?:tua )?richiesta|verzoek (?:kon|kan) niet|przetworzyć",
+    r"запрос не |обработать (?:ваш )?запрос|无法处理|無法處理|処理できません|처리할 수 없",
+)
 DEFENCE = _any(
     r"firewall|\bwaf\b|security (?:service|polic|rule|system|solution|reason)|\bddos\b|\bbots?\b",
     r"automat|scrap(?:er|ing)|sicherheit|sécurité|seguridad|segurança|sicurezza|безопасност|防火墙",
@@ -136,8 +150,10 @@ DISCUSSION = re.compile(
 # The number to quote to the site's support.
 REFERENCE = re.compile(
     r"\b(?:(?:ray|incident|request|support|event|trace|error|block|case|session|transaction)[ -]?"
-    r"(?:id|number|code)|reference(?: id| number| code)?|ref|incident|referenz|référence"
-    r"|referencia)(?: is)?[\s:#.]{1,5}(?=[\w.-]{0,40}\d)[\w.-]{6,}"
+    r"(?:id|number|code)|reference(?: id| number| code)?|ref|incident|référence"
+    r"|referenz(?:-?id|nummer)?|vorgangs(?:-?id|nummer)|referencia|referência|riferimento"
+    r"|referentie(?:nummer)?"
+    r"|идентификатор(?: запроса)?)(?: is)?[\s:#.]{1,5}(?=[\w.-]{0,40}\d)[\w.-]{6,}"
 )
 
 _QUOTED = re.compile(r'"[^"]{1,120}"|“[^”]{1,120}”|«[^»]{1,120}»|(?<!\w)\'[^"]{1,80}?\'(?!\w)')

@@ -177,7 +177,10 @@ def _kind(head: str) -> str | None:
 
 
 def _sitemap_entries(stream: Iterable[Tag], base: str, is_index: bool) -> Iterator[SitemapEntry]:
-    """A field ends at the next tag and an entry at the next `loc`, so end tags are optional."""
+    """A field ends at the next tag and an entry at the next `loc`, so end tags are optional.
+
+    Some generators leave out the `loc`, and write the URL straight into its entry.
+    """
     foreign = set(_EXTENSIONS)
     url = lastmod = None
     field = aside = ""
@@ -187,6 +190,8 @@ def _sitemap_entries(stream: Iterable[Tag], base: str, is_index: bool) -> Iterat
                 yield SitemapEntry(url, lastmod, is_index)
                 lastmod = None
             url = _url(_value(tag.text_before), base)
+        elif field == "bare" and tag.name != "loc" and _HTTP.match(bare := _value(tag.text_before)):
+            url = _url(bare, base)
         elif field == "lastmod":
             lastmod = _date(tag.text_before)
         field = ""
@@ -202,6 +207,7 @@ def _sitemap_entries(stream: Iterable[Tag], base: str, is_index: bool) -> Iterat
             if url:
                 yield SitemapEntry(url, lastmod, is_index)
             url, lastmod, aside = None, None, ""
+            field = "" if tag.is_end or tag.is_empty else "bare"
         elif not (aside or tag.is_end or tag.is_empty):
             field = tag.name
     if url:

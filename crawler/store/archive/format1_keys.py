@@ -4,8 +4,8 @@ The values are gone, so those keys cannot be worked out anew. These names must n
 """
 
 from crawler.redaction.named_values import Field, blank_body, blank_url
-from crawler.urls.normalization import request_key
-from crawler.urls.parameters import words_in_name
+from crawler.urls.normalization import loose_key
+from crawler.urls.parameters import without_format1_parameters, words_in_name
 
 _ENDINGS = tuple(
     """
@@ -29,11 +29,11 @@ def format1_key(method: str, url: str, body: bytes, content_type: str) -> bytes:
     is_read = kind in ("application/x-www-form-urlencoded", "") and not body.startswith(b"<")
     if is_read or kind.startswith("multipart/") or kind.endswith("json"):
         body = blank_body(body, content_type, _was_left_out, graphql=False)
-    return request_key(method, format1_url(url), body)
+    return loose_key(method, format1_url(url), body)
 
 
 def format1_url(url: str) -> str:
-    return blank_url(url, _was_left_out)
+    return blank_url(without_format1_parameters(url), _was_left_out)
 
 
 def _was_left_out(field: Field) -> bool:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, bindparam, select
 from crawler.base.outcomes import Outcome
 from crawler.redaction.redact import redact_url
 from crawler.rules.cache.requesters import UNSEEN, Requester, requester_in_archive
+from crawler.rules.decompression import Damaged, TooLarge, decompress
 from crawler.store.archive import warc
 from crawler.store.archive.audience import IS_OWN, Audience, sessions_with
 from crawler.store.archive.keys import Lookup
@@ -17,9 +18,10 @@ from crawler.store.db.database import Database
 from crawler.store.db.schema import exchanges, pages, runs
 from crawler.store.files.data_folder import Folder
 from crawler.store.values.permission import Permission
-from crawler.urls.normalization import host_of, request_key
+from crawler.urls.normalization import host_of, loose_key
 from crawler.urls.public_suffixes import source_of
 
+_MAX_BODY = 2**30
 _BY_RECORD = (
     placed(exchanges, exchanges.c.record, exchanges.c.at, exchanges.c.url)
     .add_columns(
@@ -58,6 +60,20 @@ class Archived:
     requester: Requester = UNSEEN
     own: bool = False
     """The job that it was looked up for has fetched it."""
+
+    def header(self, name: bytes) -> list[str]:
+        """The values of one, by its lower-case name."""
+        return [v.decode("latin-1") for n, v in self.received.headers if n.lower() == name]
+
+    def body(self, limit: int = _MAX_BODY) -> bytes:
+        """With its Content-Encoding undone. Raises Damaged or TooLarge."""
+        try:
+            return decompress(self.received.body, self.header(b"content-encoding"), limit)
+        except (Damaged, TooLarge):
+            # An error page whose body is damaged was read as empty.
+            if self.received.status >= 300:
+                return b""
+            raise
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,7 +178,7 @@ class Archive:
 def is_archived_as_it_is(db: Connection, url: str) -> bool:
     """If so, a crawl found no secret in this URL."""
     filed = select(exchanges.c.id).filter_by(
-        source=source_of(host_of(url)), key=request_key("GET", url)
+        source=source_of(host_of(url)), key=loose_key("GET", url)
     )
     return db.scalar(filed.limit(1)) is not None
 
@@ -172,10 +188,10 @@ def _candidates(db: Connection, wanted: Wanted) -> list[Row[Any]]:
     key, variant, lookup = wanted.key, wanted.variant, wanted.lookup
     where = {"source": wanted.source, "before": wanted.before, "asking_run": wanted.audience.run}
     found: list[Row[Any]] = []
-    for each in dict.fromkeys((key, lookup.url_key, lookup.format1)):
+    for each in dict.fromkeys((key, lookup.unredacted, lookup.format1)):
         rows = db.execute(_BY_KEY, where | {"key": each}).all()
         same = [row for row in rows if row.variant == variant or row.url_key == lookup.url_key]
-        if each == lookup.url_key:
+        if each == lookup.unredacted:
             found += rows
         elif same:
             found += same

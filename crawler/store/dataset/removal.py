@@ -31,7 +31,12 @@ _ANY_EARLIER = select(items.c.id).where(*_EARLIER).limit(1)
 _RETIRE = update(items).where(*_EARLIER).values(in_dataset=False)
 _SAME_JOB = (items.c.run + 0).in_(select(runs.c.id).where(runs.c.job == bindparam("of_job")))
 _SEEN = select(pages.c.url_key).where(pages.c.run == _RUN, pages.c.source == _SOURCE)
-CONCLUSIVE = or_(*(pages.c.outcome == o for o in (*sorted(GOOD), Outcome.REDIRECT, Outcome.GONE)))
+_IS_NO_PAGE = (pages.c.outcome == Outcome.SKIPPED) & or_(
+    *map(has_reason, (Skip.ACTION, Skip.VIEW, Skip.STAND_IN))
+)
+CONCLUSIVE = or_(
+    *(pages.c.outcome == o for o in (*sorted(GOOD), Outcome.REDIRECT, Outcome.GONE)), _IS_NO_PAGE
+)
 # A redirect to another spelling of the same URL says nothing until that one has been read.
 _NOT_IN_DOUBT = items.c.url_key.not_in(_SEEN.where(~CONCLUSIVE))
 _RETIRE_ALL = _RETIRE.where(_SAME_JOB, _NOT_IN_DOUBT)
@@ -60,7 +65,7 @@ REFUSES_USE, GONE, IN_DOUBT, READ, REDIRECTED = range(5)
 SIGN = case(
     (_REFUSES_USE, REFUSES_USE),
     (pages.c.outcome == Outcome.GONE, GONE),
-    (pages.c.outcome.in_(sorted(GOOD)), READ),
+    (pages.c.outcome.in_(sorted(GOOD)) | _IS_NO_PAGE, READ),
     (pages.c.outcome == Outcome.REDIRECT, REDIRECTED),
     else_=IN_DOUBT,
 )

@@ -236,6 +236,7 @@ pages = Table(
     _flag("bounces"),  # it has redirected a visitor back to a URL that led here
     Column("objection", Text),  # why the spider fails the whole source
     Column("doubt", Text),  # the page is redone if this is confirmed later in the run
+    Column("scope", Text),  # for a listed URL, the folder that the walk took it to mean
     Index("pages_by_key", "run", "source", "key", unique=True),
     _partial("queue", IS_PENDING, "run", "source", "host", text("priority DESC"), "id"),
     _partial("objections", "objection IS NOT NULL", "run", "source"),

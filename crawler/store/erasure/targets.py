@@ -13,7 +13,7 @@ from crawler.redaction.redact import redact_given_url, redact_url
 from crawler.store.archive.format1_keys import format1_url
 from crawler.store.db.schema import exchanges, items, pages, run_sources, runs
 from crawler.store.runs.bans import ban_key
-from crawler.urls.normalization import request_key
+from crawler.urls.normalization import request_key, twin_key
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,8 @@ def some_urls(db: Connection, source: str, urls: Collection[str]) -> SomeUrls:
     wanted = {ban_key(url) for url in (*urls, *shown)}
     given = {request_key("GET", spelling) for url in urls for spelling in _spellings(url)}
     found, url_keys, redirects = set(), {request_key("GET", url) for url in urls}, set()
+    for keys in (given, url_keys):
+        keys |= set(map(twin_key, keys))
     columns = pages.c["id", "parent", "url", "url_key", "outcome"]
     for page in db.execute(select(*columns).where(of_source(pages, source)).order_by(pages.c.id)):
         if page.parent in redirects or page.url_key in given or ban_key(page.url) in wanted:

@@ -11,7 +11,7 @@ from crawler.redaction.redact import (
 from crawler.store.db.database import Database
 from crawler.store.db.schema import pages, runs
 from crawler.store.runs.jobs import Mode
-from crawler.urls.normalization import host_of, request_key
+from crawler.urls.normalization import host_of, request_key, twin_key
 from crawler.urls.public_suffixes import source_of
 
 _RUNS_SEARCHED = 50
@@ -32,9 +32,8 @@ def way_to(database: Database, spider: str, url: str, given: dict[str, str]) -> 
     """By the spider's newest run that had the URL, and if any did, with the `given` arguments."""
     own = select(runs).where(runs.c.spider == spider, runs.c.mode != Mode.PROBE)
     # By its text too, for a POST, or a URL in which a key is only shown as redacted.
-    same = (pages.c.url_key == request_key("GET", url)) | pages.c.url.in_(
-        [url, redact_given_url(url)]
-    )
+    key = request_key("GET", url)
+    same = pages.c.url_key.in_([key, twin_key(key)]) | pages.c.url.in_([url, redact_given_url(url)])
     step = select(pages.c.url, pages.c.url_key, pages.c.parent)
     with database.read() as db:
         newest = db.execute(own.order_by(runs.c.id.desc()).limit(_RUNS_SEARCHED)).all()
@@ -44,7 +43,9 @@ def way_to(database: Database, spider: str, url: str, given: dict[str, str]) -> 
             in_run = (pages.c.run == run.id) & (pages.c.source == source_of(host_of(url)))
             keys: set[bytes] = set()
             forms = set()
-            row = db.execute(step.where(in_run, same).order_by(pages.c.id)).first()
+            row = db.execute(
+                step.where(in_run, same).order_by(pages.c.url_key != key, pages.c.id)
+            ).first()
             while row is not None:
                 if keys and row.url_key != request_key("GET", row.url):
                     forms.add(row.url)

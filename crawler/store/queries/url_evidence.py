@@ -13,7 +13,7 @@ from crawler.redaction.redact import redact_text
 from crawler.store.archive.segments import SegmentReader, Unreadable, placed
 from crawler.store.db.schema import exchanges, files, items, pages, run_sources
 from crawler.store.queries.trap_cuts import override, pattern_in
-from crawler.store.values.entries import ItemState
+from crawler.store.values.entries import UNLINKED, ItemState
 from crawler.store.values.permission import Permission
 
 _MAX_ITEMS = 20
@@ -85,8 +85,12 @@ def page_evidence(db: Connection, reader: SegmentReader, page: Row[Any]) -> Page
             f"It was cut as a trap, since pages like {pattern} had stopped bringing new text. "
             f"To fetch it, crawl with {override(pattern)}"
         )
+    elif reason and page.outcome == Outcome.DUPLICATE:
+        meaning = f"It was {reason}"
     elif reason:
         meaning += f" {reason}" if reason.redirect_target else f": {reason}"
+    if page.handler == UNLINKED:
+        meaning += ". No link led to it: it was asked for because it was in the dataset"
     waits = page.outcome == Outcome.PENDING and page.not_before
     its_items = _of_page(items, page)
     answers = exchange_evidence(db, _of_page(exchanges, page))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, func, select
 
 from crawler.base.outcomes import Outcome
 from crawler.redaction.redact import redact_url
@@ -11,7 +11,7 @@ from crawler.store.archive.keys import archive_key
 from crawler.store.db.database import storable
 from crawler.store.db.schema import exchanges, pages, run_sources, runs
 from crawler.store.runs.jobs import Mode
-from crawler.urls.normalization import host_of, request_key, salted
+from crawler.urls.normalization import host_of, request_key, salted, twin_key
 from crawler.urls.public_suffixes import source_of
 
 RUNS_SHOWN = 3
@@ -41,11 +41,12 @@ def runs_with(db: Connection, url: str) -> list[int]:
 def pages_with(db: Connection, run: int, url: str) -> list[Row[Any]]:
     """The one that says most comes last."""
     in_run = select(pages).filter_by(run=run, source=source_of(host_of(url)))
-    aside = pages.c.outcome.in_([Outcome.SKIPPED, Outcome.REDIRECT])
+    aside = pages.c.outcome.in_([Outcome.SKIPPED, Outcome.REDIRECT]) | ~pages.c.counted
     # The second finds a POST, and a URL given as we show it, with its secret taken out.
     for same in (
-        pages.c.url_key == request_key("GET", url),
+        pages.c.url_key == (key := request_key("GET", url)),
         pages.c.url == storable(redact_url(url)),
+        pages.c.url_key == twin_key(key),
     ):
         query = in_run.where(same).order_by(aside, pages.c.id.desc()).limit(_MAX_PAGES)
         if rows := db.execute(query).all():
@@ -63,7 +64,9 @@ def had_host(db: Connection, run: int, host: str) -> bool:
     return db.scalar(query.limit(1)) is not None
 
 
-def start_urls(db: Connection, run: int, source: str) -> Iterable[str]:
-    """Where a start URL redirected, its target stands for it."""
-    query = select(pages.c.url).filter_by(run=run, source=source)
+def scopes_of(db: Connection, run: int, source: str) -> Iterable[str]:
+    """A walk's folders. A listed URL that never came to be read stands for its own directory."""
+    query = select(func.coalesce(pages.c.scope, pages.c.url)).where(
+        pages.c.run == run, pages.c.source == source
+    )
     return db.scalars(query.where(pages.c.start, pages.c.outcome != Outcome.REDIRECT))

@@ -8,7 +8,8 @@ from sqlalchemy import ColumnElement, Connection, select, update
 from crawler.base.times import iso
 from crawler.store.db.bulk import insert_rows
 from crawler.store.db.schema import notes
-from crawler.urls.normalization import request_key
+from crawler.urls.normalization import loose_key
+from crawler.urls.parameters import without_format1_parameters
 
 _IN_FORCE = notes.c.source.is_not(None) & notes.c.lifted_at.is_(None)
 
@@ -30,12 +31,13 @@ class Bans:
     def cover(self, source: str, url: str) -> bool:
         if source in self.sources:
             return True
-        return bool(self.url_keys) and ban_key(url) in self.url_keys
+        spellings = (url, without_format1_parameters(url)) if self.url_keys else ()
+        return any(ban_key(spelling) in self.url_keys for spelling in spellings)
 
 
 def ban_key(url: str) -> bytes:
-    """Equal for a URL by http and https, and with and without `www.`."""
-    return request_key("GET", "https://" + url.partition("://")[2].removeprefix("www."))
+    """Equal for a URL by http and https, and with and without `www.` or a trailing slash."""
+    return loose_key("GET", "https://" + url.partition("://")[2].removeprefix("www."))
 
 
 def bans(db: Connection) -> Bans:

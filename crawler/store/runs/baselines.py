@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, ScalarSelect, exists, select, text, update
+from sqlalchemy import ColumnElement, Connection, ScalarSelect, exists, func, select, text, update
 
 from crawler.store.db.schema import IS_CURRENT, items, pages, run_sources, runs
 from crawler.store.runs.jobs import Run
@@ -51,6 +51,14 @@ def had_record(run: Any, source: Any) -> ColumnElement[bool]:
         )
         .correlate(pages)
     )
+
+
+def confirmed_at(run: Any, source: Any) -> ScalarSelect[Any]:
+    """For a query on `pages`: when its items in the dataset were last checked, or null."""
+    spider = select(runs.c.spider).where(runs.c.id == run).scalar_subquery()
+    its = (items.c.spider == spider, items.c.source == source, items.c.url_key == pages.c.url_key)
+    newest = select(func.max(items.c.checked_at + 0)).where(*its, text(IS_CURRENT))
+    return newest.correlate(pages).scalar_subquery()
 
 
 def stored_profiles(

@@ -15,6 +15,10 @@ from crawler.store.values.permission import Permission
 
 PROVISIONAL_TRAP = "trap "
 """How the doubt begins of a page that was cut, and so never fetched."""
+PROVISIONAL_STAND_IN = "stand-in "
+"""How the doubt begins of a short page, which may prove to stand in for many."""
+UNLINKED = "unlinked"
+"""The handler of a page that was queued only because it is in the dataset."""
 
 
 class HostId(NamedTuple):
@@ -31,6 +35,9 @@ class HostRecord:
     answered: bool = False
     site_memory: str | None = None
     lastmod_lied_at: float | None = None
+    session_names: list[str] = field(default_factory=list)
+    stand_ins: dict[str, tuple[str, float]] = field(default_factory=dict)
+    """By fingerprint: what kind of stand-in it is, and when that was proved."""
 
     def to_json(self) -> str:
         return json.dumps(self, default=values_of)
@@ -204,6 +211,8 @@ class Queued:
     crashes: int = 0
     """How many processes it was seen to end."""
     crash_cause: str | None = None
+    confirmed_at: float | None = None
+    """When the items that it has in the dataset were last checked, if it has any."""
 
 
 @dataclass(slots=True)
@@ -237,6 +246,8 @@ class CommitEntry:
     bounces: bool = False
     confirms: str | None = None
     """The host's pages with this doubt are to be redone."""
+    scope: str | None = None
+    """For a listed URL, the folder that the walk took it to mean."""
     suspect: bool = False
     """An earlier process died while reading the page."""
 
@@ -259,6 +270,11 @@ class Extractor:
     parts: dict[str, str]
 
 
+class WalkReach(StrEnum):
+    SCOPE = "scope"
+    ONE_LINK_OUTSIDE = "one link outside"
+
+
 @dataclass(slots=True)
 class Batch:
     """One commit."""
@@ -276,5 +292,7 @@ class Batch:
     """The counters that are not summed over a run's workers."""
     session: str | None = None
     session_before: str = "{}"
+    walk: WalkReach | None = None
+    """Set if the pages of the dataset that no link leads to are to be asked for."""
     recrawls: bool = False
     """The run may fetch a page many times."""

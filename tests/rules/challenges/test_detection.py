@@ -9,7 +9,7 @@ from crawler.rules.challenges.detection import (
     PageVerdict,
     SeenResponse,
     judge,
-    judge_stand_in,
+    judge_alone,
 )
 from crawler.rules.challenges.site_memory import SiteMemory
 from tests.public_data import cases
@@ -50,7 +50,7 @@ def test_every_public_challenge_is_caught_whatever_its_status(table, monkeypatch
             "file"
         ]
         assert kind(body) is PageKind.CHALLENGE, case["file"]
-        assert judge_stand_in(answer(body)).kind is PageKind.CHALLENGE, case["file"]
+        assert judge_alone(answer(body)).kind is PageKind.CHALLENGE, case["file"]
 
 
 def test_no_public_page_is_taken_for_a_challenge():
@@ -64,7 +64,7 @@ def test_no_public_page_is_taken_for_a_challenge():
 @each(made.CHALLENGES)
 def test_an_unlisted_vendors_challenge_is_caught(body):
     assert [kind(body, status) for status in (200, 403, 503)] == [PageKind.CHALLENGE] * 3
-    assert judge_stand_in(answer(body)).kind is PageKind.CHALLENGE
+    assert judge_alone(answer(body)).kind is PageKind.CHALLENGE
 
 
 @each(made.CHALLENGES_IF_SUCCESSFUL)
@@ -78,7 +78,7 @@ def test_a_short_real_page_is_kept_even_at_many_urls_among_large_pages(body):
     memory = site_of_large_pages()
     for n in range(5):
         assert judge(answer(body, path=f"/copy/{n}"), memory).kind is PageKind.PAGE
-    assert judge_stand_in(answer(body)).kind is PageKind.PAGE
+    assert judge_alone(answer(body)).kind is PageKind.PAGE
 
 
 @each(made.SHELLS)
@@ -86,7 +86,7 @@ def test_an_app_shell_needs_rendering_and_is_no_refusal(body):
     memory = site_of_large_pages()
     for n in range(5):
         assert judge(answer(body, path=f"/app/{n}"), memory).kind is PageKind.SHELL
-    assert judge_stand_in(answer(body)).kind is PageKind.PAGE
+    assert judge_alone(answer(body)).kind is PageKind.PAGE
 
 
 @each(made.ERROR_PAGES)

@@ -1,0 +1,255 @@
+"""Tells a page's links to other pages from those that act, show a utility view, or switch.
+
+An action is never asked for, so it takes more than a word: the site's own `nofollow`, a parameter
+that only ever acts, or a verb that is applied to the very page that has the link. With less, the
+link is fetched, and `is_view` judges the response.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from itertools import pairwise
+from urllib.parse import unquote, unquote_plus
+
+from resiliparse.parse.html.node import ElementNode
+
+from crawler.extract.page import Page
+from crawler.extract.values.currencies import currency_code
+from crawler.rules.links import words
+from crawler.rules.scope import looks_like_a_file
+from crawler.urls.normalization import normalise
+from crawler.urls.parameters import is_tracking, parameters_of
+
+_MAX_LINKS = 2000
+# How MediaWiki and DokuWiki mark, in any language, what is not a page of the wiki.
+_MARKED_AS_A_VIEW = (
+    "body.mediawiki.ns-special, body.mediawiki[class*=' action-']:not(.action-view), "
+    ".dokuwiki[class*=' mode_']:not(.mode_show):not(.mode_denied), #dokuwiki__detail"
+)
+
+
+class Role(Enum):
+    ACTION = auto()
+    VIEW = auto()
+    """It may be one."""
+    SWITCH = auto()
+    """It may change the session, as by choosing a currency."""
+
+
+@dataclass(frozen=True, slots=True)
+class LinkRole:
+    role: Role
+    sign: str
+    """What gives it away. For a switch, that part of its URL as it is written."""
+
+
+class PageLinks:
+    """The links of the page at `url`. Without a `page`, each is judged by its spelling alone."""
+
+    def __init__(self, url: str = "", page: Page | None = None, *, noindex: bool = False) -> None:
+        self._url, self._page, self._noindex = url, page, noindex
+
+    def role(self, link: str) -> LinkRole | None:
+        """None for an ordinary link."""
+        added = [p for p in parameters_of(link) if p not in self._own and not is_tracking(p)]
+        query = dict(map(_name_and_value, added))
+        view = _view_in(query)
+        if sign := _action_in(link, query) or self._by_the_site(link, query, view):
+            return LinkRole(Role.ACTION, sign)
+        if sign := self._switch(link, added):
+            return LinkRole(Role.SWITCH, sign)
+        # Where every page says noindex, the answer would not tell.
+        if not (view or self._noindex) and (last := _segments(link)[-1:]):
+            view = f"/{last[0]}" if last[0] in words.VIEW_SEGMENTS else None
+        return LinkRole(Role.VIEW, view) if view else None
+
+    def only_switches(self, link: str, sign: str) -> bool:
+        """Whether a switch leads to no page but this one or the front page."""
+        path = _path(link)
+        return sign in parameters_of(link) and path in ("/", _path(self._url))
+
+    def has_pages_beside(self, link: str) -> bool:
+        return _path(link).rpartition("/")[0] in self._folders
+
+    def _by_the_site(self, link: str, query: dict[str, str], view: str | None) -> str | None:
+        if view and self._is_about_this_page(link):
+            return view
+        if self._special and f"{self._special}:" in unquote(link) and link not in self._in_the_text:
+            return "a wiki's special page"
+        if (element := self._nofollow.get(link)) is None:
+            return None
+        segments = _segments(link)
+        acts = any(map(words.ACTING_SEGMENTS.fullmatch, segments[self._shared(segments) :]))
+        if view or acts or (segments and segments[-1] in words.VIEW_SEGMENTS):
+            return "nofollow"
+        if all(map(words.NAMES_A_PAGE.fullmatch, query)) or _is_paging(element, query):
+            return None
+        return "nofollow"
+
+    def _shared(self, segments: list[str]) -> int:
+        """How many of a path's first segments are this page's too."""
+        pairs = zip(segments, _segments(self._url), strict=False)
+        return next((n for n, (its, own) in enumerate(pairs) if its != own), 0)
+
+    def _is_about_this_page(self, link: str) -> bool:
+        """Whether a parameter of the link names this page, or the link is this page's own URL."""
+        own = {unquote(_path(self._url)).rpartition("/")[2], *map(_value, self._own)}
+        if self._special:
+            return True
+        if any(value in own for pair in parameters_of(link) if (value := _value(pair))):
+            return True
+        name = _path(self._url).rpartition("/")[2]
+        return _path(link) == _path(self._url) and bool(name) and "." not in name
+
+    def _switch(self, link: str, added: list[str]) -> str | None:
+        """What most links of a page carry is the state that it is in, and switches nothing."""
+        if found := words.ENDS_A_SESSION.search(link.split("/", 3)[3]):
+            return found[0]
+        signs = [pair for pair in added if _is_a_choice(pair)]
+        segments = _path(link).split("/")[1:]
+        if words.LOCALE.fullmatch(segments[0]) and segments[:1] != _path(self._url).split("/")[1:2]:
+            signs.append(f"/{segments[0]}")
+        for name, value in pairwise(segments):
+            if words.SWITCHES.fullmatch(_bare(name)) and _is_a_choice(f"?={value}", in_path=True):
+                signs.append(f"/{name}/{value}")
+        links = self._page.links[:_MAX_LINKS] if self._page and signs else []
+        return next((s for s in signs if 2 * self._carrying(s, links) <= max(len(links), 2)), None)
+
+    def _carrying(self, sign: str, links: list[str]) -> int:
+        if sign not in self._counts:
+            self._counts[sign] = sum(carries(link, sign) for link in links)
+        return self._counts[sign]
+
+    @cached_property
+    def _counts(self) -> Counter[str]:
+        return Counter()
+
+    @cached_property
+    def _own(self) -> set[str]:
+        return set(parameters_of(self._url))
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        paths = map(_path, [self._url, *(self._page.links[:_MAX_LINKS] if self._page else ())])
+        return {path.rpartition("/")[0] for path in paths if not looks_like_a_file(path)}
+
+    @cached_property
+    def _nofollow(self) -> dict[str, ElementNode]:
+        """The URLs that this page links to with `nofollow`, and never without."""
+        page = self._page
+        if page is None or b"nofollow" not in page.lowered:
+            return {}
+        marked = {_href(link): link for link in page.select("a[rel~=nofollow i][href]")}
+        plain = map(_href, page.select("a[href]:not([rel~=nofollow i])")) if marked else ()
+        hrefs = marked.keys() - set(plain)
+        return {url: marked[href] for href in hrefs if (url := page.resolve(href))}
+
+    @cached_property
+    def _special(self) -> str | None:
+        """MediaWiki's name for its special pages in the wiki's language, which its search has."""
+        if self._page is None or b'content="mediawiki' not in self._page.lowered:
+            return None
+        fields = self._page.select("form input[type=hidden][name=title][value*=':']")
+        return (fields[0].getattr("value") or "").partition(":")[0] if fields else None
+
+    @cached_property
+    def _in_the_text(self) -> set[str | None]:
+        assert self._page is not None
+        links = self._page.select(".mw-parser-output a[href]")
+        return {self._page.resolve(_href(link)) for link in links}
+
+
+def carries(url: str, sign: str) -> bool:
+    """Whether the URL has the part by which a link was taken for a switch."""
+    return sign in parameters_of(url) or f"{sign}/" in f"{_path(url)}/"
+
+
+def has_switched(page: Page, sign: str, set_cookies: Iterable[str]) -> bool:
+    """Whether the response to `?name=value` stores the value, and claims to be no page of its own."""
+    value = sign.partition("=")[2].lower()
+    stored = (line.partition(";")[0].partition("=")[2].strip().lower() for line in set_cookies)
+    if not value or not any(
+        value in re.split(r"\W|%3d|%22", each) or value == each for each in stored
+    ):
+        return False
+    return not (carries(page.canonical or "", sign) or page.matches("link[hreflang]"))
+
+
+def is_view(page: Page, *, doubted: bool, noindex: bool) -> bool:
+    """Whether a response is a utility view. `doubted`: its link was spelt like one."""
+    wiki = b"mediawiki" in page.lowered or b"dokuwiki" in page.lowered
+    if wiki and page.matches(_MARKED_AS_A_VIEW):
+        return True
+    if not doubted or noindex:
+        return doubted
+    same_path = page.canonical is not None and _path(page.canonical) == _path(page.url)
+    return same_path and normalise(page.canonical or "") != normalise(page.url)
+
+
+def _action_in(link: str, query: dict[str, str]) -> str | None:
+    for name, value in query.items():
+        if words.ACTS.fullmatch(name):
+            return f"?{name}="
+        acts = words.ACTS.fullmatch(value) or words.ACTING_VERBS.fullmatch(value)
+        if name in words.VERB_PARAMETERS and acts:
+            return f"?{name}={value}"
+    return "it fills a cart" if words.PUTS_IN_A_CART.search(link.lower()) else None
+
+
+def _view_in(query: dict[str, str]) -> str | None:
+    for name, value in query.items():
+        if name in words.VERB_PARAMETERS and words.VIEWING_VERBS.fullmatch(value):
+            return f"?{name}={value}"
+    return next((f"?{name}=" for name in query if name in words.VIEW_PARAMETERS), None)
+
+
+def _is_paging(link: ElementNode, query: dict[str, str]) -> bool:
+    if any(map(words.PAGING.fullmatch, query)):
+        return True
+    label = " ".join((link.text or "").split())[:100] or link.getattr("aria-label") or ""
+    marks = f"{link.getattr('rel')} {link.getattr('class')}"
+    return bool(
+        words.PAGING_LABEL.search(label.lower())
+        or re.search(r"next|prev", marks)
+        or link.closest(words.PAGER) is not None
+    )
+
+
+def _is_a_choice(pair: str, *, in_path: bool = False) -> bool:
+    name, _, value = pair.partition("=")
+    if words.SWITCHES.fullmatch(_bare(name)):
+        return True
+    if words.LOCALE.fullmatch(value):
+        return not words.NAMES_A_PAGE.fullmatch(_bare(name))
+    try:
+        return len(value) == 3 and (in_path or value.isupper()) and bool(currency_code(value))
+    except ValueError:
+        return False
+
+
+def _name_and_value(pair: str) -> tuple[str, str]:
+    name, _, value = unquote_plus(pair[:200]).partition("=")
+    return _bare(name), _bare(value)
+
+
+def _value(pair: str) -> str:
+    return unquote(pair.partition("=")[2])
+
+
+def _bare(word: str) -> str:
+    return word.lower().replace("-", "").replace("_", "")
+
+
+def _path(url: str) -> str:
+    return "/" + url.partition("#")[0].partition("?")[0].partition("://")[2].partition("/")[2]
+
+
+def _segments(url: str) -> list[str]:
+    return [_bare(segment).removesuffix(".php") for segment in _path(url).split("/") if segment]
+
+
+def _href(link: ElementNode) -> str:
+    return (link.getattr("href") or "").strip().partition("#")[0]

@@ -1,0 +1,239 @@
+"""Judges whether a short page is a notice that stands in for the page that was asked for.
+
+Wording is one sign. The others need no language: the text has nothing of the page's last version,
+it answers several URLs, or it is what the site says of a path that does not exist.
+"""
+
+import re
+from enum import StrEnum
+from functools import cached_property
+from urllib.parse import unquote
+
+from crawler.extract.page import Page
+from crawler.rules.challenges import refusal_phrases
+from crawler.rules.challenges.generic_signs import without_echoes
+from crawler.rules.challenges.page_features import Features
+from crawler.rules.challenges.site_memory import digest
+from crawler.rules.stand_ins import phrases
+from crawler.rules.stand_ins.memory import StandInMemory
+
+# In characters of main text: a line, a few sentences, a paragraph, and the wordiest notice.
+_LINE, _BARE, _BRIEF, _SHORT = 120, 300, 600, 1500
+_FEW_LINKS = 5
+# Of a text's words, the share that were in the last version. Unrelated texts share their commonest.
+_SOMETHING_LEFT = 0.5
+_URLS_TO_PROVE = 3
+_WORD = re.compile(r"\w{3,}")
+_CHANGING = re.compile(r"\w*\d\w*")
+_CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d)?")
+_FRONT = re.compile(r"(?:/[a-z]{2}(?:[-_][a-z]{2})?)?(?:/(?:index|home|default)(?:\.\w+)?)?/?")
+_OFFERS = re.compile(rb'"product(?:group)?"|schema\.org/(?:product|offer)|product:price')
+_CONTROLS = "button, input[type=submit i], input[type=button i], a"
+_MARKED = {
+    # DokuWiki's, WordPress's and Drupal's classes.
+    "missing": ".dokuwiki.notFound.mode_show, body.error404",
+    "outage": "body.maintenance-page, body.maintenance, body#maintenance",
+}
+
+
+class Notice(StrEnum):
+    """The values are stored, and shown after "a stand-in: "."""
+
+    MAINTENANCE = "a maintenance notice"
+    MISSING = "a not-found page"
+    CONSENT = "a consent wall"
+    PARKED = "a parked domain"
+    REPLACED = "a short text with nothing of the page's last version"
+    REPEATED = "one short text for several URLs"
+
+
+class ShortPage:
+    """A page that says little enough to be a notice."""
+
+    def __init__(self, page: Page) -> None:
+        self.page, self.features = page, Features(page)
+        self.text = refusal_phrases.plain(page.main_text)
+
+    @classmethod
+    def of(cls, page: Page) -> "ShortPage | None":
+        """None for a page that is too long, has no text, or offers a product."""
+        if _OFFERS.search(page.lowered) or not 0 < len(page.main_text) <= _SHORT:
+            return None
+        return cls(page)
+
+    @cached_property
+    def path(self) -> str:
+        return "/" + unquote(self.page.url.split("/", 3)[3]).lower()
+
+    @cached_property
+    def body(self) -> str:
+        """Its text, less a heading that repeats its title, and what repeats its address."""
+        heading = self.features.heading
+        rest = self.text.removeprefix(heading) if heading in self.features.title else self.text
+        text = without_echoes(rest.strip() or self.text, self.page.url)
+        name = self.path.partition("?")[0].rstrip("/").rpartition("/")[2]
+        return re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "", text) if name else text
+
+    @cached_property
+    def mark(self) -> str:
+        """Equal for one notice at different URLs and times."""
+        return digest(" ".join(_WORD.findall(_CHANGING.sub("", self.body))) or self.text, 6)
+
+    @cached_property
+    def exact_mark(self) -> str:
+        """Equal only where nothing but the time tells two pages apart."""
+        media = [each.getattr("src") for each in self.page.select("[src]:not(script)")[:20]]
+        said = _CLOCK.sub("", f"{self.features.title}|{self.text}")
+        return digest(f"{said}|{self.page.links[:200]}|{media}", 6)
+
+    @property
+    def is_front_page(self) -> bool:
+        return _FRONT.fullmatch(self.path) is not None
+
+    def has_replaced(self, last: Page) -> bool:
+        old, new = (set(_WORD.findall(text)) for text in (last.main_text.lower(), self.body))
+        return bool(old) and len(old & new) <= _SOMETHING_LEFT * min(len(new), len(old))
+
+    def is_far_less_than(self, last: Page) -> bool:
+        """Whether it has lost its title, half of its text and half of its links."""
+        shrunk = len(self.text) <= min(_BARE, len(last.main_text) / 2)
+        return (
+            shrunk and self.page.title != last.title and 2 * len(self.page.links) <= len(last.links)
+        )
+
+
+def may_be_worded(page: Page) -> bool:
+    """A quick look at the headline, for a spider that does not need the main text anyway."""
+    headline = Features(page).headline
+    kinds = (
+        phrases.OUTAGE,
+        phrases.LATER,
+        phrases.CONSENT,
+        phrases.BEFORE_YOU_GO_ON,
+        phrases.PARKED,
+    )
+    return _is_headed_not_found(headline) or any(kind.search(headline) for kind in kinds)
+
+
+def by_wording(short: ShortPage, *, redirected: bool, replaced: bool = False) -> Notice | None:
+    """`replaced`: it has nothing of the page's last version, so less wording will do."""
+    page, features, text = short.page, short.features, refusal_phrases.unquoted(short.text)
+    if page.matches(_MARKED["missing"]):
+        return Notice.MISSING
+    if page.matches(_MARKED["outage"]):
+        return Notice.MAINTENANCE
+    if phrases.PARKING_SERVICES.search(page.lowered):
+        return Notice.PARKED
+    is_about_it = phrases.NAMED_AFTER_IT.search(short.path) and not redirected
+    if page.matches("pre, code") or (not replaced and (is_about_it or _is_writing(features))):
+        return None
+    headline = features.headline
+    said = f"{headline} | {text}"
+    alone = features.links <= _FEW_LINKS or replaced
+    if _is_headed_not_found(headline) and (
+        len(text) <= _BRIEF or phrases.SAYS_NOT_FOUND.search(text)
+    ):
+        return Notice.MISSING
+    if len(text) <= _BARE and phrases.SAYS_NOT_FOUND.search(text[:_LINE]):
+        return Notice.MISSING
+    outage, later = phrases.OUTAGE.search(said), phrases.LATER.search(said)
+    headed = phrases.OUTAGE.search(headline) or phrases.LATER.search(headline)
+    if (
+        outage
+        and later
+        and len(text) <= _BRIEF
+        and (alone or features.is_noindex or len(text) <= _LINE)
+    ):
+        return Notice.MAINTENANCE if headed or len(text) <= _BARE else None
+    if replaced and outage and len(text) <= _BARE and headed:
+        return Notice.MAINTENANCE
+    if phrases.PARKED.search(headline) or (alone and phrases.PARKED.search(text[:_BRIEF])):
+        return Notice.PARKED
+    return Notice.CONSENT if _asks_for_consent(short, replaced=replaced) else None
+
+
+def judge(
+    short: ShortPage,
+    last: Page | None,
+    memory: StandInMemory,
+    now: float,
+    *,
+    redirected: bool,
+    listed: bool,
+) -> Notice | None:
+    """Teaches `memory` what it finds. `last` is the page's last version, if that was another."""
+    replaced = last is not None and short.has_replaced(last)
+    notice = by_wording(short, redirected=redirected, replaced=replaced)
+    is_front_page = listed or short.is_front_page
+    known = memory.proved(short.mark, now) or memory.proved(short.exact_mark, now)
+    if (
+        notice is None
+        and known
+        and not (known == Notice.MISSING and is_front_page and not replaced)
+    ):
+        return Notice(known)
+    if notice is None and last is not None and replaced:
+        needed = _URLS_TO_PROVE - (len(short.text) <= _BRIEF)
+        repeated = memory.count(short.mark, last.main_text) >= needed
+        notice = Notice.REPLACED if repeated or short.is_far_less_than(last) else None
+    if notice is not None:
+        memory.prove(short.mark, notice, now)
+        return notice
+    if is_front_page:
+        memory.front_pages.add(short.mark)
+    # Copies of one page are named alike, as /guide, /guide/ and /print/guide.html are.
+    name = "" if short.is_front_page else _name_in(short.path)
+    is_bare = len(short.text) <= _BARE and short.page.canonical in (None, short.page.url)
+    if is_bare and memory.count(short.exact_mark, name) >= _URLS_TO_PROVE:
+        memory.prove(short.exact_mark, Notice.REPEATED, now)
+        return Notice.REPEATED
+    return None
+
+
+def learn_not_found(short: ShortPage, memory: StandInMemory, now: float) -> bool:
+    """Takes the answer for a path that does not exist. Says whether pages like it are stand-ins."""
+    if short.mark in memory.front_pages or short.page.canonical not in (None, short.page.url):
+        return False
+    memory.prove(short.mark, by_wording(short, redirected=True) or Notice.MISSING, now)
+    return True
+
+
+def _name_in(path: str) -> str:
+    place = re.sub(r"(?:/index)?\.\w+$", "", path.partition("?")[0].rstrip("/"))
+    return place.rpartition("/")[2]
+
+
+def _is_writing(features: Features) -> bool:
+    """Many templates name an author on every page, notices included."""
+    discusses = refusal_phrases.DISCUSSION.search(features.headline)
+    return bool(discusses) or features.page.matches(
+        "article time, meta[property='article:published_time']"
+    )
+
+
+def _is_headed_not_found(headline: str) -> bool:
+    clauses = [
+        *refusal_phrases.clauses(headline),
+        *map(str.strip, re.split(r"[|:–—·]| - ", headline)),
+    ]
+    return any(map(phrases.NOT_FOUND.fullmatch, clauses))
+
+
+def _asks_for_consent(short: ShortPage, *, replaced: bool) -> bool:
+    """A banner lies over a page that has its own headline and text. A wall is all that there is."""
+    headline, text = short.features.headline, short.text
+    headed = phrases.CONSENT.search(headline) or phrases.BEFORE_YOU_GO_ON.search(headline)
+    if not (headed or replaced or not short.features.heading) or not phrases.CONSENT.search(text):
+        return False
+    if not headed and (short.features.has_media or short.features.links > _FEW_LINKS):
+        return False
+    sentences = [part for part in re.split(r"[.!?。]", text) if len(part) > _LINE / 6]
+    about = sum(
+        bool(phrases.CONSENT.search(part) or phrases.ACCEPT.search(part)) for part in sentences
+    )
+    labels = (
+        (control.text or control.getattr("value") or "").strip().lower()
+        for control in short.page.select(_CONTROLS)[:100]
+    )
+    accepts = any(len(label) < _LINE / 2 and phrases.ACCEPT.search(label) for label in labels)
+    return accepts and (3 if headed else 1.5) * about >= len(sentences)

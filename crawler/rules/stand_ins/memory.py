@@ -1,0 +1,38 @@
+"""What one host's answers have shown about the notices that it serves in place of pages."""
+
+LIFE = 7 * 86_400.0
+"""In seconds. A text that only the evidence of other answers condemns is believed after this."""
+
+_MAX_PROVED, _MAX_SUSPECTS = 16, 256
+
+
+class StandInMemory:
+    """The fingerprints of proved stand-ins, and of short texts with the pages that gave each."""
+
+    def __init__(self, proved: dict[str, tuple[str, float]]) -> None:
+        """`proved` outlives the run, and is changed in place."""
+        self._proved = proved
+        self._suspects: dict[str, set[int]] = {}
+        self.front_pages: set[str] = set()
+        """Some sites answer every unknown path with their front page."""
+        self.errors_read = 0
+
+    def proved(self, mark: str, now: float) -> str | None:
+        kind, at = self._proved.get(mark, (None, 0.0))
+        return kind if abs(now - at) < LIFE else None
+
+    def prove(self, mark: str, kind: str, now: float) -> None:
+        if self.proved(mark, now) is None:
+            self._proved.pop(mark, None)
+            self._proved[mark] = (kind, now)
+        if len(self._proved) > _MAX_PROVED:
+            del self._proved[next(iter(self._proved))]
+
+    def count(self, mark: str, page: object) -> int:
+        """How many different pages have given this text, with this one."""
+        pages = self._suspects.pop(mark, set())
+        self._suspects[mark] = pages
+        if len(self._suspects) > _MAX_SUSPECTS:
+            del self._suspects[next(iter(self._suspects))]
+        pages.add(hash(page))
+        return len(pages)

@@ -1,0 +1,97 @@
+"""Queues the pages of a job's dataset that a walk has not come to, before they count as removed."""
+
+import json
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, exists, or_, select, text
+
+from crawler.base.outcomes import Outcome, Skip
+from crawler.redaction.named_values import REDACTED
+from crawler.rules.scope import ENTRIES, Scope, directory, folder_of
+from crawler.store.db.database import chunks
+from crawler.store.db.schema import IS_CURRENT, has_reason, items, pages, run_sources, runs
+from crawler.store.request_queue import PENDING
+from crawler.store.runs.jobs import Run
+from crawler.store.values.entries import UNLINKED, DiscoveredRequest, HostId, WalkReach
+
+# With one of these the run has not seen the whole source, so it removes nothing unseen anyway.
+_CUT_SHORT = or_(*map(has_reason, (Skip.MAX_PAGES, Skip.FRONTIER_FULL, Skip.TRAP)))
+
+
+def unlinked_pages(
+    db: Connection, run: Run, sources: Collection[str], reach: WalkReach
+) -> list[DiscoveredRequest]:
+    """For those of the sources that have nothing left to fetch."""
+    earlier = select(runs.c.id).where(runs.c.job == run.job, runs.c.id != run.id)
+    if db.scalar(earlier.limit(1)) is None:
+        return []
+    busy = exists().where(pages.c.run == run.id, pages.c.source == run_sources.c.source, PENDING)
+    idle = select(run_sources.c.source).where(run_sources.c.run == run.id, ~busy)
+    return [
+        request
+        for part in chunks(list(sources))
+        for source in db.scalars(idle.where(run_sources.c.source.in_(part))).all()
+        for request in _of_source(db, run, source, reach)
+    ]
+
+
+def _of_source(db: Connection, run: Run, source: str, reach: WalkReach) -> list[DiscoveredRequest]:
+    tonight = (pages.c.run == run.id) & (pages.c.source == source)
+    missing = _missing(db, run, source)
+    if not missing or db.scalar(select(pages.c.id).where(tonight, _CUT_SHORT).limit(1)):
+        return []
+    starts = db.execute(
+        select(*pages.c["url", "url_key", "scope"]).where(tonight, pages.c.start)
+    ).all()
+    # A listed URL that has moved still speaks for its old folder, whose pages may have stayed.
+    scopes = [row.scope or folder_of(row.url) for row in starts]
+    if not scopes:
+        return []
+    inside = Scope()
+    for scope in scopes:
+        inside.add(scope)
+    goes_outside = reach is WalkReach.ONE_LINK_OUTSIDE or any(s.endswith(ENTRIES) for s in scopes)
+    listed = {row.url_key for row in starts}
+    still_listed = {
+        id
+        for id in {row.run for row in missing}
+        if goes_outside and _start_keys(db, id, source) <= listed
+    }
+    found = []
+    for row in missing:
+        if row.url in inside or row.run in still_listed:
+            # The spider makes the request, when its turn comes.
+            scope = _closest(row.url, scopes)
+            stored = json.dumps({UNLINKED: [row.url, scope, row.url not in inside]})
+            host = HostId(source, row.host)
+            found.append(
+                DiscoveredRequest(host, row.url_key, row.url_key, row.url, stored, UNLINKED)
+            )
+    return found
+
+
+def _missing(db: Connection, run: Run, source: str) -> Sequence[Any]:
+    """The pages that gave this job items which are in the dataset, and that the run has not had."""
+    now = pages.alias("now")
+    had = select(now.c.url_key).where(now.c.run == run.id, now.c.source == source, now.c.counted)
+    # A copy that was only found this way would otherwise be asked for every night, for ever.
+    kept_alive = (pages.c.handler == UNLINKED) & (pages.c.outcome == Outcome.DUPLICATE)
+    query = (
+        select(pages.c.run, pages.c.host, pages.c.url, items.c.url_key)
+        .join_from(items, pages, pages.c.id == items.c.page)
+        .where(items.c.spider == run.spider, items.c.source == source, text(IS_CURRENT))
+        .where((items.c.run + 0).in_(select(runs.c.id).where(runs.c.job == run.job)))
+        .where(items.c.url_key.not_in(had), ~kept_alive, ~pages.c.url.contains(REDACTED))
+    )
+    return db.execute(query.distinct().order_by(pages.c.url)).all()
+
+
+def _start_keys(db: Connection, run: int, source: str) -> set[bytes]:
+    """Of the URLs as they were listed, before any redirect."""
+    listed = select(pages.c.url_key).filter_by(run=run, source=source)
+    return set(db.scalars(listed.where(pages.c.start, pages.c.parent.is_(None))))
+
+
+def _closest(url: str, scopes: list[str]) -> str:
+    return next((scope for scope in scopes if url in directory(scope)), scopes[0])
