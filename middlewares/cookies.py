@@ -1,5 +1,6 @@
 """Scrapy's cookie jars, kept across resumes and checked against the bundled suffix list."""
 
+import time
 from collections.abc import Iterable
 from http.cookiejar import Cookie, DefaultCookiePolicy
 from typing import Any, Self
@@ -9,12 +10,14 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.http.cookies import CookieJar
 
+from crawler.base import meta
 from crawler.base_spiders.walk import Walk, is_listed
+from crawler.frontier.download import Retry
 from crawler.rules.links.cookies import may_last
 from crawler.run.lifecycle import lifecycle_of
 from crawler.run.scheduler import frontier_of
 from crawler.scrapy_internals import middlewares
-from crawler.urls.normalization import host_of, location_url
+from crawler.urls.normalization import host_of
 from crawler.urls.public_suffixes import is_public_suffix, source_of
 
 
@@ -29,7 +32,8 @@ class CookiesMiddleware(middlewares.HookedCookiesMiddleware):
     """Reads COOKIES_ENABLED and COOKIES_DEBUG. The jars are saved with the run's session.
 
     In a walk only the listed URLs may set what lasts, so that no link changes the currency or the
-    language of the pages that come after it.
+    language of the pages that come after it. What a link's redirects set goes along with them. If
+    they end at another page, that page is asked for again without it.
     """
 
     @classmethod
@@ -40,31 +44,41 @@ class CookiesMiddleware(middlewares.HookedCookiesMiddleware):
         return self
 
     def process_request(self, request: Request) -> None:  # type: ignore[override]
-        if isinstance(self.crawler.spider, Walk):
-            visit = frontier_of(self.crawler).visit_of(request)
-            visit.download.keeps_cookies = visit.queued.page is None or is_listed(visit)
         # Scrapy's is slow even with nothing to do.
         if self.jars or request.cookies or b"Cookie" in request.headers:
             super().process_request(request)
+        if isinstance(self.crawler.spider, Walk):
+            visit = frontier_of(self.crawler).visit_of(request)
+            visit.download.keeps_cookies = visit.queued.page is None or is_listed(visit)
+        if meta.COOKIES in request.meta:
+            _add_passing_cookies(request)
 
     def process_response(  # type: ignore[override]
         self, request: Request, response: Response
-    ) -> Response:
-        if b"Set-Cookie" not in response.headers or request.meta.get("dont_merge_cookies"):
+    ) -> Request | Response:
+        if b"Set-Cookie" not in response.headers and meta.COOKIES not in request.meta:
             return response
         visit = frontier_of(self.crawler).visit_of(request)
-        if visit.download.keeps_cookies:
+        if visit.download.keeps_cookies or request.meta.get("dont_merge_cookies"):
             super().process_response(request, response)
             return response
-        jar = self.jars[request.meta.get("cookiejar")]
+        jar, passing = self.jars[request.meta.get("cookiejar")], request.meta.get(meta.COOKIES, [])
+        cookies = list(jar.make_cookies(response, request))
+        if 300 <= response.status < 400:
+            request.meta[meta.COOKIES] = [*passing, *map(vars, cookies)]
+            return response
+        came_back = any(hop.url == request.url for hop in visit.queued.chain)
+        if passing and not came_back and visit.queued.request is not None:
+            del visit.queued.request.meta[meta.COOKIES]
+            visit.download.final = False
+            return visit.again(Retry(time.time(), None, charged=False))
         source = visit.host.id.source
         held = {c.name: c.value or "" for c in jar if source_of(c.domain.lstrip(".")) == source}
-        location = response.headers.get("Location") if 300 <= response.status < 400 else None
-        target = location and location_url(location, request.url)
-        way = [*(hop.url for hop in visit.queued.chain), request.url]
-        cookies = jar.make_cookies(response, request)
-        kept = [c for c in cookies if may_last(c.name, c.value or "", held, way, target or None)]
-        self.store_cookies(kept, jar, request)
+        for some, needed in ((map(_cookie, passing), True), (cookies, False)):
+            kept = [
+                c for c in some if may_last(c.name, c.value or "", held, request.url, needed=needed)
+            ]
+            self.store_cookies(kept, jar, request)
         return response
 
     def _saved(self) -> dict[str, list[Any]]:
@@ -78,7 +92,7 @@ class CookiesMiddleware(middlewares.HookedCookiesMiddleware):
     def _restore(self, saved: dict[str, list[Any]] | None) -> None:
         self.jars.clear()
         for key, values in (saved or {}).values():
-            self.jars[key].set_cookie(Cookie(**{name.lstrip("_"): v for name, v in values.items()}))
+            self.jars[key].set_cookie(_cookie(values))
 
     def store_cookies(self, cookies: Iterable[Cookie], jar: CookieJar, request: Request) -> None:
         """Scrapy's own check downloads the suffix list at the first cookie."""
@@ -90,3 +104,19 @@ class CookiesMiddleware(middlewares.HookedCookiesMiddleware):
                     continue
                 cookie.domain = domain if "." in domain else f"{domain}.local"
             jar.set_cookie_if_ok(cookie, request)
+
+
+def _cookie(values: dict[str, Any]) -> Cookie:
+    return Cookie(**{name.lstrip("_"): value for name, value in values.items()})
+
+
+def _add_passing_cookies(request: Request) -> None:
+    """They take the place of lasting ones of the same name."""
+    jar, bare = _new_jar(), Request(request.url)
+    for values in request.meta[meta.COOKIES]:
+        jar.set_cookie(_cookie(values))
+    jar.add_cookie_header(bare)
+    lines = (each.headers.get("Cookie") or b"" for each in (request, bare))
+    pairs = {pair.partition(b"=")[0]: pair for line in lines for pair in line.split(b"; ") if pair}
+    if pairs:
+        request.headers["Cookie"] = b"; ".join(pairs.values())

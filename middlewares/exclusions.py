@@ -38,13 +38,8 @@ class ExclusionsMiddleware(Middleware):
 
     def process_spider_input(self, response: Response) -> None:
         visit = current_visit()
-        if visit is None or not self._is_a_dead_end(visit):
-            return
-        self._tell(response.url)
-        if visit.download.page is not None:
-            # A walk offers each URL only once, so merely to drop its request would also close
-            # the way to it from other pages and from sitemaps.
-            visit.download.page.links = []
+        if visit is not None and self._is_a_dead_end(visit):
+            self._tell(response.url)
 
     async def process_spider_output(
         self, response: Response, result: AsyncIterator[Any]
@@ -54,9 +49,10 @@ class ExclusionsMiddleware(Middleware):
             if visit is None or (isinstance(output, Request) and is_sitemap(output)):
                 yield output
             elif isinstance(output, Request):
-                if not self._is_a_dead_end(visit):
-                    followed = visit.download.withheld and meta.SKIP not in output.meta
-                    links += [redact_url(output.url)] if followed else []
+                if meta.SKIP in output.meta:
+                    yield output
+                elif not self._is_a_dead_end(visit):
+                    links += [redact_url(output.url)] if visit.download.withheld else []
                     yield output
             elif reason := visit.download.withheld or self._wall(visit, output):
                 visit.result.skip(reason)

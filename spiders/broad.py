@@ -114,8 +114,7 @@ class BroadSpider(SiteSpider):
         else:
             return
         document = next((item for item in items if isinstance(item, Document)), None)
-        closed = "nofollow" in visit.download.directives and config_of(self.crawler).obeys_nofollow
-        links = links if self._given.follow and not closed else []
+        links = links if self._given.follow and not self.is_a_dead_end() else []
         visit.result.content = read_content(
             document.text if document and not visit.download.withheld else "",
             [url for url in map(without_session_ids, links) if self._may_be_picked(url)],

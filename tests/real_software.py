@@ -114,6 +114,8 @@ def mediawiki(folder, *, short_urls):
         (sources / f"{title}.txt").write_text(text)
     maintain("importTextFiles.php", "--overwrite", "--rc", *sources.iterdir())
     maintain("runJobs.php")
+    # A page that was parsed before its neighbour was imported links to it as to a missing one.
+    maintain("purgeParserCache.php", "--age", "0")
     with _php(MEDIAWIKI, folder, port, env):
         query = f"{url}/api.php?format=json&action=query&list=allpages&aplimit=500"
         query += "&apfilterredir=nonredirects&apnamespace="
@@ -145,6 +147,9 @@ def dokuwiki(folder):
         file = data / "pages" / f"{name.replace(':', '/')}.txt"
         file.parent.mkdir(exist_ok=True)
         file.write_text(text)
+    # For its first five days, a page says noindex and nofollow.
+    for file in data.glob("pages/**/*.txt"):
+        os.utime(file, (1e9, 1e9))
     files = (file.relative_to(data / "pages") for file in data.glob("pages/**/*.txt"))
     pages = {":".join(file.with_suffix("").parts) for file in files}
     with _php(root, folder, port := _free_port()):

@@ -96,8 +96,11 @@ def most_at_once(hits):
 
 def page_hits(server):
     """The log without robots.txt and sitemaps."""
-    files = ("/robots.txt", "/sitemap.xml", "/.well-known/")
-    return [hit for hit in server.log if not hit.path.startswith(files)]
+    files = ("/robots.txt", "/.well-known/")
+    guesses = ("/sitemap.xml", "/sitemap_index.xml")
+    return [
+        hit for hit in server.log if not (hit.path.startswith(files) or hit.path.endswith(guesses))
+    ]
 
 
 def _reply(value):

@@ -34,6 +34,7 @@ class Skip(StrEnum):
     SIZE = "size"
     TRAP = "trap"
     ACTION = "action"
+    NOFOLLOW = "nofollow"
     VIEW = "view"
     STAND_IN = "stand-in"
     USAGE = "usage"
@@ -52,6 +53,10 @@ class Skip(StrEnum):
 
     def because(self, detail: object) -> "Reason":
         return Reason(f"{self}: {detail}")
+
+
+BY_ONE_LINK = frozenset({Skip.ACTION, Skip.NOFOLLOW})
+"""These speak of the way in which a page linked to a URL, so an ordinary link overrules them."""
 
 
 class Cause(StrEnum):

@@ -16,7 +16,6 @@ from crawler.extract.documents import Document
 from crawler.frontier.visit import this_visit
 from crawler.redaction.redact import redact_url
 from crawler.rules.challenges.detection import PageKind
-from crawler.rules.scope import looks_binary
 
 
 class Article(Document):
@@ -62,7 +61,7 @@ class ArticleSpider(ListingSpider, SitemapReading):
         return Article(**{**dict(document), "published": byline.published, **values})
 
     def wants_listed(self, url: str, scope: str) -> bool:
-        return not looks_binary(url)
+        return True
 
     def listed_request(self, url: str, scope: str) -> Request | None:
         return self.detail_request(url)

@@ -13,7 +13,7 @@ from crawler.base import meta
 from crawler.base_spiders.declared import DeclaredSpider
 from crawler.base_spiders.sitemap_reading import SitemapReading
 from crawler.frontier.visit import fail_source, this_visit
-from crawler.rules.scope import folder_of, looks_binary
+from crawler.rules.scope import folder_of
 from crawler.store.values.permission import Verdict
 from crawler.urls.normalization import host_of
 from crawler.urls.public_suffixes import source_of
@@ -49,8 +49,7 @@ class SitemapSpider(DeclaredSpider, SitemapReading):
     def wants_listed(self, url: str, scope: str) -> bool:
         # Sitemaps on a CDN, and feeds on a feed service, rightly list another site's pages.
         sites = {source_of(host_of(scope)), this_visit().host.id.source}
-        own = self.detail_urls is not None or source_of(host_of(url)) in sites
-        return own and not looks_binary(url)
+        return self.detail_urls is not None or source_of(host_of(url)) in sites
 
     def listed_request(self, url: str, scope: str) -> Request | None:
         return self.detail_request(url)

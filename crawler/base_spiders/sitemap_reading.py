@@ -13,8 +13,8 @@ from twisted.python.failure import Failure
 from crawler.base import meta
 from crawler.base.outcomes import Skip
 from crawler.frontier.visit import this_visit
-from crawler.rules.links.samples import Kind
-from crawler.rules.scope import file_name
+from crawler.rules.links.samples import Kind, file_kind
+from crawler.rules.scope import file_name, looks_binary
 from crawler.rules.sitemaps.parser import Sitemap, SitemapEntry
 from crawler.store.values.entries import Listing
 from crawler.urls.normalization import absolute, host_of, origin_of, request_key
@@ -104,7 +104,11 @@ class SitemapReading(Spider):
             visit.result.listings.append(listing)
         if not (entry.is_sitemap or _XML_FILE.search(name)) or nesting >= _DEEPEST_INDEX:
             wanted = not entry.is_sitemap and self.wants_listed(url, scope)
-            return self.listed_request(url, scope) if wanted else None
+            request = self.listed_request(url, scope) if wanted else None
+            # The site's word that it is a page outweighs any spelling but that of a picture.
+            if request and looks_binary(url) and (kind := file_kind(url, beside_pages=True)):
+                request.meta[meta.SAMPLE] = list(kind)
+            return request
         flags: dict[str, Any] = {meta.NESTING: nesting + 1}
         if not (
             "sitemap" in url.split("/", 3)[3].lower()

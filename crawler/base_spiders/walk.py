@@ -28,10 +28,10 @@ from crawler.inputs.url_lists import BadLine
 from crawler.rules.links.roles import PageLinks, Role, carries, has_switched, is_view
 from crawler.rules.links.samples import Kind, file_kind
 from crawler.rules.redirect_pages import onward_links
-from crawler.rules.scope import ENTRIES, directory, looks_binary, looks_like_a_file, scope_of
+from crawler.rules.scope import ENTRIES, directory, looks_like_a_file, scope_of
 from crawler.rules.sitemaps.parser import Sitemap
 from crawler.rules.sitemaps.script_menus import links_in_menu, menu_scripts
-from crawler.rules.text_types import may_be_prose
+from crawler.rules.text_types import looks_like_text, may_be_prose
 from crawler.run.lifecycle import lifecycle_of
 from crawler.store.runs.jobs import Mode
 from crawler.store.values.entries import WalkReach
@@ -147,6 +147,8 @@ class Walk(SitemapReading):
                 return {meta.SKIP: Skip.ACTION.because(f"it switches to {found.sign}")}
             return {meta.SWITCH: found.sign, "dont_merge_cookies": True}
         if looks_like_a_file(url) and not self.wants_file(url):
+            if looks_like_text(url) or url.endswith("/robots.txt"):
+                return {meta.SKIP: Skip.TYPE.because("a text file")}
             kind = file_kind(url, beside_pages=links.has_pages_beside(url))
         else:
             kind = (
@@ -213,6 +215,11 @@ class Walk(SitemapReading):
         routes = page.routes if visit.renders else []
         return [*page.links, *onward_links(page, runs_scripts=False), *routes], links
 
+    def is_a_dead_end(self) -> bool:
+        """Whether the current page says that its links are not to be followed, and is obeyed."""
+        said = "nofollow" in this_visit().download.directives
+        return said and config_of(self.crawler).obeys_nofollow
+
     def is_a_sitemap(self, response: Response) -> bool:
         """Whether a listed URL, or an entry that could have been a page, is a sitemap or a feed."""
         if meta.NESTING not in response.meta:
@@ -243,11 +250,7 @@ class Walk(SitemapReading):
         return inside and not self._given.narrows_out(url)
 
     def listed_request(self, url: str, scope: str) -> Request | None:
-        """The site says that it is a page, which outweighs any spelling but that of a picture."""
-        if url in self._recent:
-            return None
-        kind = file_kind(url, beside_pages=True) if looks_binary(url) else None
-        return self._link(url, scope, {meta.SAMPLE: list(kind)} if kind else {})
+        return None if url in self._recent else self._link(url, scope, {})
 
     def page_or_sitemap_request(self, url: str, scope: str) -> Request | None:
         return self._link(url, scope, {}) if self.wants_listed(url, scope) else None
@@ -349,7 +352,7 @@ class Walk(SitemapReading):
 
     def _follow(self, urls: Iterable[str], scope: str, links: PageLinks) -> Iterator[Request]:
         # A translation's links lead to more of it.
-        switch = this_visit().request.meta.get(meta.SWITCH)
+        switch, closed = this_visit().request.meta.get(meta.SWITCH), self.is_a_dead_end()
         for url in urls:
             if url in self._recent or self._given.narrows_out(url):
                 continue
@@ -359,6 +362,8 @@ class Walk(SitemapReading):
             doubts = self.doubts_about(url, links)
             if switch and carries(url, switch):
                 doubts |= {meta.SWITCH: switch, "dont_merge_cookies": True}
+            if closed and meta.SKIP not in doubts:
+                doubts = {meta.SKIP: Skip.NOFOLLOW.value}
             if request := self._link(url, scope, doubts):
                 yield request
 

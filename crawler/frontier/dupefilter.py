@@ -7,7 +7,7 @@ from functools import lru_cache
 from scrapy import Request
 
 from crawler.base import meta
-from crawler.base.outcomes import Reason, Skip
+from crawler.base.outcomes import BY_ONE_LINK, Reason, Skip
 from crawler.frontier.queue_entry import Hop
 from crawler.frontier.recent_set import RecentSet
 from crawler.frontier.render_requests import request_renders
@@ -98,9 +98,9 @@ class Discovery:
             # What answers in a sitemap's place may be a page, which has yet to be read as one.
             candidate.key = salted(url_key, "sitemap")
         if skipped is not None:
-            # It must not stand in the way of the same URL coming in by another door. An action
-            # is replaced by an ordinary link, so that its URL still has one outcome.
-            if Reason(skipped).kind is not Skip.ACTION:
+            # It must not stand in the way of the same URL coming in by another door. The store
+            # replaces one that a mere link has decided, so that its URL still has one outcome.
+            if Reason(skipped).kind not in BY_ONE_LINK:
                 candidate.key = salted(url_key, "skipped")
         elif not self._key_in_chain(candidate, request, chain) and request.dont_filter:
             self._key_unfiltered(candidate, parent)

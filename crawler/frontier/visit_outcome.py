@@ -47,6 +47,9 @@ def entry_for(visit: Visit, *, has_baseline: bool) -> CommitEntry:
     entry.status = answer.status if answer else None
     entry.size = visit.download.body.length if visit.download.body else None
     entry.reason = Reason(redact_reason(reason)) if reason else None
+    if entry.exchange and entry.reason_kind is Skip.ACTION:
+        # Its cookie gave it away, and the archive keeps none.
+        entry.exchange = replace(entry.exchange, ended=(entry.outcome, str(entry.reason)))
     entry.objection = visit.result.objection and redact_reason(visit.result.objection)
     if visit.replayed:
         return entry

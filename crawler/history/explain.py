@@ -37,7 +37,7 @@ from crawler.store.queries.url_search import (
 )
 from crawler.store.runs.bans import bans
 from crawler.store.values.permission import Verdict
-from crawler.urls.normalization import absolute, host_of, normalise
+from crawler.urls.normalization import absolute, host_of, normalise, route_of
 from crawler.urls.public_suffixes import source_of
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ class UrlExplanation:
 def checked_url(text: str) -> str:
     if (url := absolute(text)) is None:
         raise UserError(f"{redact_text(text)!r} is not an http(s) URL")
-    return url
+    return url + route_of(text)
 
 
 def explain(

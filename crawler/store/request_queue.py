@@ -16,7 +16,7 @@ from sqlalchemy import (
     update,
 )
 
-from crawler.base.outcomes import Outcome, Reason, Skip
+from crawler.base.outcomes import BY_ONE_LINK, Outcome, Reason, Skip
 from crawler.rules.cache.requesters import Requester
 from crawler.store.archive.segments import reaches
 from crawler.store.db.bulk import insert_rows, matching, update_rows, upsert
@@ -94,7 +94,7 @@ class _Holder:
     redirect: str | None = None
     """Its reason, if it ended as a redirect."""
     bounces: bool = False
-    is_action: bool = False
+    by_one_link: bool = False
     """It was passed over for the way in which one page linked to it."""
 
 
@@ -281,13 +281,13 @@ class Queue:
         contested = []
         for candidate in discovered:
             holder = holders.get(candidate.key)
-            if holder is not None and holder.is_action and candidate.skipped is None:
-                self._drop_action(candidate, new)
+            if holder is not None and holder.by_one_link and candidate.skipped is None:
+                self._drop_skipped(candidate, new)
                 holder = None
             if holder is None:
-                is_action = Reason(candidate.skipped).kind is Skip.ACTION
+                by_one_link = Reason(candidate.skipped).kind in BY_ONE_LINK
                 holders[candidate.key] = _Holder(
-                    candidate.handler, candidate.forced, is_action=is_action
+                    candidate.handler, candidate.forced, by_one_link=by_one_link
                 )
                 new.append(candidate)
             elif _leads_back(holder, candidate):
@@ -305,7 +305,7 @@ class Queue:
         if contested:
             self._sort_out(contested, new, known, first_try=False)
 
-    def _drop_action(self, link: DiscoveredRequest, new: list[DiscoveredRequest]) -> None:
+    def _drop_skipped(self, link: DiscoveredRequest, new: list[DiscoveredRequest]) -> None:
         new[:] = [candidate for candidate in new if candidate.key != link.key]
         its = (pages.c.source == link.host.source) & (pages.c.key == link.key)
         self._db.execute(delete(pages).where(pages.c.run == self._run, its))
@@ -333,9 +333,9 @@ class Queue:
                 bool(forced),
                 reason if outcome == Outcome.REDIRECT else None,
                 bounces,
-                is_action=outcome == Outcome.SKIPPED
+                by_one_link=outcome == Outcome.SKIPPED
                 and status is None
-                and Reason(reason).kind is Skip.ACTION,
+                and Reason(reason).kind in BY_ONE_LINK,
             )
             for key, handler, forced, outcome, reason, bounces, status in found
         }

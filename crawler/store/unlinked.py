@@ -75,6 +75,7 @@ def _missing(db: Connection, run: Run, source: str) -> Sequence[Any]:
     """The pages that gave this job items which are in the dataset, and that the run has not had."""
     now = pages.alias("now")
     had = select(now.c.url_key).where(now.c.run == run.id, now.c.source == source, now.c.counted)
+    had = had.where(~has_reason(Skip.NOFOLLOW, now))
     # A copy that was only found this way would otherwise be asked for every night, for ever.
     kept_alive = (pages.c.handler == UNLINKED) & (pages.c.outcome == Outcome.DUPLICATE)
     query = (

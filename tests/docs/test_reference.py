@@ -114,6 +114,7 @@ UNSTATED = {
     "store.graph.records:MAX_GRAPHS",
     "downloader.connection_pool:MAX_IDLE_CONNECTIONS",
     "downloader.connection_pool:MAX_IDLE_SECONDS",
+    "rules.redirect_pages:MAX_NOTICE",
     "rules.sitemaps.loose_xml:MAX_TEXT",
     "urls.normalization:MAX_LENGTH",
 }

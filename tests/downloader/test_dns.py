@@ -11,6 +11,7 @@ from scrapy.utils.defer import deferred_f_from_coro_f
 
 from crawler.downloader.dns import Resolver
 from crawler.downloader.errors import ErrorKind, download_error_of
+from tests.downloader.servers import page
 
 HERE = ("127.0.0.1",)
 
@@ -104,3 +105,12 @@ async def test_hanging_threads_are_bounded_and_a_name_has_only_one(names, hang):
     resolver = Resolver(0.02, 10, capacity=1)
     outcomes = [await outcome(resolver, name) for name in "aabcd"]
     assert outcomes == [ErrorKind.DNS_TEMPORARY] * 4 + [ErrorKind.LOCAL]
+
+
+@deferred_f_from_coro_f
+async def test_a_host_that_cannot_be_reached_is_looked_up_again(net, names):
+    server = await net.serve(page(), host="127.0.0.3")
+    names["moving.test"] = Mock(side_effect=[("127.0.0.2",), ("127.0.0.3",)])
+    url = f"http://moving.test:{server.port}/"
+    assert (await net.download_error(url)).fault is ErrorKind.NO_CONNECTION
+    assert (await net.get(url)).body == b"hello"

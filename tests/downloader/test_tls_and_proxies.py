@@ -4,12 +4,15 @@ import asyncio
 import ssl
 from datetime import UTC, datetime
 
+import certifi
 import pytest
 import trustme
+from cryptography import x509
 from scrapy.core.downloader.handlers.http11 import TunnelError
 from scrapy.utils.defer import deferred_f_from_coro_f
 
 from crawler.downloader.errors import ErrorKind
+from crawler.downloader.handler import add_intermediates
 from crawler.downloader.wire import Wire
 from tests.downloader.servers import OK, closed_port, page, then_close, tunnel_to, until
 
@@ -44,6 +47,34 @@ async def test_a_trusted_certificate_is_accepted_and_its_connection_reused(net, 
         assert len(response.body) == 500_000
         assert response.certificate.dumpPEM()
     assert asked == [indicated]
+
+
+@deferred_f_from_coro_f
+async def test_an_authority_of_the_users_is_trusted_beside_the_public_ones(net):
+    server = await net.serve(page(), tls=tls("127.0.0.1"))
+    assert (await net.get(server.url)).body == b"hello"
+    public = x509.load_pem_x509_certificates(certifi.contents().encode())
+    assert all(add_intermediates(net.crawler, [root]) for root in public[:5] if is_valid(root))
+    stranger = x509.load_pem_x509_certificate(trustme.CA().cert_pem.bytes())
+    assert not add_intermediates(net.crawler, [stranger])
+
+
+def is_valid(certificate):
+    return certificate.not_valid_after_utc > datetime.now(UTC)
+
+
+@pytest.mark.parametrize(
+    ("name", "fits"),
+    [("*.site.test", True), ("A.Site.test", True), ("*.test", False), ("*.a.site.test", False)],
+)
+@deferred_f_from_coro_f
+async def test_a_wildcard_stands_for_one_label(net, name, fits):
+    server = await net.serve(page(), tls=tls(name))
+    url, wire = f"https://a.site.test:{server.port}/", Wire(("127.0.0.1",))
+    if fits:
+        assert (await net.get(url, wire)).body == b"hello"
+    else:
+        assert "another host" in (await net.download_error(url, wire)).reason
 
 
 BAD = {

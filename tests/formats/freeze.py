@@ -25,7 +25,7 @@ from tests.sites import chain, hub, numbered, page
 SPIDERS = f'''\
 from decimal import Decimal
 
-from scrapy import Request
+from scrapy import Request, Spider
 
 from crawler import ApiSpider, Key, ListingSpider, Money, Record, by_number, css, json_path
 
@@ -40,6 +40,15 @@ class Shop(ListingSpider):
     start_urls = ["{url("shop")}"]
     rows = "li.ware"
     record = Ware
+
+
+class Notes(Spider):
+    name = "notes"
+    start_urls = ["{url("notes")}"]
+
+    def parse(self, response):
+        yield {{"heading": response.css("h1::text").get()}}
+        yield from response.follow_all(css="a")
 
 
 class Part(Record):
@@ -67,13 +76,15 @@ class Api(ApiSpider):
         yield self.read(response, response.json(), price=price, first_price=first)
 '''
 STALLED = {url("wiki", "/p4"), url("far", "/p1"), url("api", "/part/3")}
+# Format 2 gives these other keys.
+REKEYED = ["/guide/", "/map?utm_zone=32&utm_source=mail", "/list/?page=2"]
 _KEPT = ("data", "spiders", "fixtures", "state.sql", "frozen.json")
 _UNTIL_COMMITTED = 6
 
 
 def web_on(night):
     """By the second night `docs` has a new, a changed and a removed page, and `shop` is broken."""
-    paths = [*numbered(8), "/private", "/old" if night == 1 else "/new"]
+    paths = [*numbered(8), *REKEYED, "/private", "/old" if night == 1 else "/new"]
     wares = "".join(
         f'<li class="ware"><b class="sku">W{n}</b> <i class="price">{n + night}.50 €</i></li>'
         for n in range(40 if night == 1 else 5)
@@ -82,9 +93,10 @@ def web_on(night):
         "docs": hub("Docs", paths) | {"/p1": page(f"Docs, edition {night}")},
         "banned": hub("Banned", numbered(2)),
         "shop": {"/": page("Shop", extra=f"<ul>{wares}</ul>")},
-        "wiki": chain("Wiki", numbered(7)),
+        "notes": hub("Notes", REKEYED),
+        "wiki": chain("Wiki", [*REKEYED, *numbered(7), "/last/"]),
         "hub": {"/": page("Hub", links=[url("near"), url("far"), url("banned")])},
-        "near": hub("Near", numbered(2)),
+        "near": hub("Near", [*numbered(2), *REKEYED]),
         "far": chain("Far", numbered(3)),
     }
     pages = {
@@ -118,7 +130,7 @@ def _api():
 def write_history(user):
     """Returns the names of a second night's run that passed, and of the held run."""
     user.web.pages = web_on(1)
-    for job in ("docs", "banned", "shop"):
+    for job in ("docs", "banned", "shop", "notes"):
         user.do("crawl", *JOBS[job])
     user.web.pages = web_on(2)
     user.do("forget", "banned.test", "--yes")
@@ -142,7 +154,7 @@ def write_killed_runs(user):
 
 
 def questions(passed, held):
-    explained = [url("docs", path) for path in ("/p1", "/p8", "/old", "/private")]
+    explained = [url("docs", path) for path in ("/p1", "/p8", "/old", "/private", "/guide/")]
     return [
         *(("export", spider) for spider in ("site", "shop", "broad")),
         ("export", "site", "--history"),

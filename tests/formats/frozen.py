@@ -28,6 +28,7 @@ JOBS = {
     "docs": ("site", "-a", f"url={url('docs')}"),
     "banned": ("site", "-a", f"url={url('banned')}"),
     "shop": ("shop",),
+    "notes": ("notes",),
     "wiki": ("site", "-a", f"url={url('wiki')}"),
     "broad": ("broad", "-a", f"url={url('hub')}"),
     "api": ("api",),

@@ -78,14 +78,18 @@ def test_a_killed_run_resumes_to_the_whole_result(user, job):
 
 
 @pytest.mark.slow
-def test_the_next_night_is_unchanged_and_keeps_the_ban(user):
-    before = fields(user.ask("export", "site", "--source", "docs.test"))
-    night = user.do("crawl", *JOBS["docs"])
+@pytest.mark.parametrize("job", ["docs", "notes"])
+def test_the_next_night_is_unchanged_and_keeps_the_ban(user, job):
+    export = ("export", JOBS[job][0], "--source", f"{job}.test")
+    before = fields(user.ask(*export))
+    night = user.do("crawl", *JOBS[job])
     assert set(user.web.asked.values()) == {304}
     assert url("docs", "/private") not in user.web.asked
-    assert fields(user.ask("export", "site", "--source", "docs.test")) == before
+    assert fields(user.ask(*export)) == before
     counts = user.ask("diff", night.run_id)["counts"]
     assert [counts[change] for change in ("added", "changed", "removed")] == [0, 0, 0]
+    history = user.ask(*export, "--history")
+    assert len(history) == len(before) + 2 * (job == "docs")
 
 
 @pytest.mark.slow

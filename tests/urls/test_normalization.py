@@ -12,6 +12,7 @@ from crawler.urls.normalization import (
     normalise,
     origin_of,
     request_key,
+    twin_key,
 )
 from crawler.urls.public_suffixes import is_public_suffix, source_of
 
@@ -84,7 +85,6 @@ def test_a_relative_link_needs_a_valid_base(base):
         ("http://a.test/100%", "http://a.test/100%25"),
         ("http://a.test/?b=2&a=9&&b=1&a=3", "http://a.test/?a=9&a=3&b=2&b=1"),
         ("http://a.test/p/?UTM_Source=x&gclid=1&fbclid=2&PHPSESSID=3", "http://a.test/p"),
-        (f"http://a.test/?sid={TOKEN}&t=5", "http://a.test/?t=5"),
         ("http://a.test/p;jsessionid=A1.node2?id=1", "http://a.test/p?id=1"),
         ("http://a.test/a/b/..;jsessionid=1", "http://a.test/a"),
         (f"http://a.test/(S({TOKEN[:24]}))/p.aspx", "http://a.test/p.aspx"),
@@ -99,6 +99,8 @@ def test_spellings_of_one_page_normalise_to_one(url, expected):
     "url",
     [
         "http://a.test/?id=1&page=2&ref=main&source=rss",
+        f"http://a.test/?sid={TOKEN}&t=5",
+        "http://a.test/?hsa_eligible=1&utm_zone=32",
         "http://a.test/?session=2023-2024&sid=12345",
         "http://a.test/?session=opening-keynote-2024-part-1",
         "http://a.test/?session_id=123e4567-e89b-12d3-a456-426614174000",
@@ -130,7 +132,8 @@ def test_scrapys_own_escaping_does_not_change_identity():
 
 def test_requests_are_equal_by_method_normalised_url_and_body():
     key = request_key("POST", "http://a.test/p", b"x")
-    assert key == request_key("post", "http://A.test/p/?utm_medium=m", b"x")
+    assert key == request_key("post", "http://A.test/p?utm_medium=m", b"x")
+    assert twin_key(key) == request_key("POST", "http://a.test/p/", b"x") != key
     assert key != request_key("PUT", "http://a.test/p", b"x")
     assert key != request_key("POST", "http://a.test/p", b"y")
     assert key != request_key("POST", "http://a.test/px")

@@ -17,7 +17,7 @@ from urllib.parse import unquote, unquote_plus
 from resiliparse.parse.html.node import ElementNode
 
 from crawler.extract.page import Page
-from crawler.extract.values.currencies import currency_code
+from crawler.extract.values.currencies import currency_code, is_also_a_word
 from crawler.rules.links import words
 from crawler.rules.scope import looks_like_a_file
 from crawler.urls.normalization import normalise
@@ -81,24 +81,19 @@ class PageLinks:
             return "a wiki's special page"
         if (element := self._nofollow.get(link)) is None:
             return None
-        segments = _segments(link)
-        acts = any(map(words.ACTING_SEGMENTS.fullmatch, segments[self._shared(segments) :]))
-        if view or acts or (segments and segments[-1] in words.VIEW_SEGMENTS):
+        named = [segment for segment in _segments(link) if not segment.isdecimal()] or [""]
+        acts = words.ACTING_SEGMENTS.fullmatch(named[-1]) or not words.CHANGES.isdisjoint(named)
+        if view or acts or named[-1] in words.VIEW_SEGMENTS:
             return "nofollow"
-        if all(map(words.NAMES_A_PAGE.fullmatch, query)) or _is_paging(element, query):
-            return None
-        return "nofollow"
-
-    def _shared(self, segments: list[str]) -> int:
-        """How many of a path's first segments are this page's too."""
-        pairs = zip(segments, _segments(self._url), strict=False)
-        return next((n for n, (its, own) in enumerate(pairs) if its != own), 0)
+        names = (name for name, value in query.items() if value not in ("view", "show"))
+        is_a_page = all(map(words.NAMES_A_PAGE.fullmatch, names)) or _is_paging(element, query)
+        return None if is_a_page else "nofollow"
 
     def _is_about_this_page(self, link: str) -> bool:
         """Whether a parameter of the link names this page, or the link is this page's own URL."""
-        own = {unquote(_path(self._url)).rpartition("/")[2], *map(_value, self._own)}
         if self._special:
             return True
+        own = {unquote(_path(self._url)).rpartition("/")[2], *map(_value, self._own)}
         if any(value in own for pair in parameters_of(link) if (value := _value(pair))):
             return True
         name = _path(self._url).rpartition("/")[2]
@@ -225,7 +220,8 @@ def _is_a_choice(pair: str, *, in_path: bool = False) -> bool:
     if words.LOCALE.fullmatch(value):
         return not words.NAMES_A_PAGE.fullmatch(_bare(name))
     try:
-        return len(value) == 3 and (in_path or value.isupper()) and bool(currency_code(value))
+        is_a_code = len(value) == 3 and (in_path or value.isupper()) and not is_also_a_word(value)
+        return is_a_code and bool(currency_code(value))
     except ValueError:
         return False
 

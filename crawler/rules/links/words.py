@@ -34,6 +34,7 @@ ACTING_SEGMENTS = re.compile(
     |warenkorb|merkzettel|panier|carrito|carrinho|carrello|winkelwagen|koszyk|korzina""",
     re.VERBOSE,
 )
+CHANGES = _words("add buy delete remove")
 PUTS_IN_A_CART = re.compile(
     r"/(?:(?:cart|basket|wishlist|compare)/(?:add|remove|change)|add-?to-?(?:cart|basket))"
     r"(?:\.\w+)?(?:/?\?.|/(?:[\w=,-]+/)*\d)"
@@ -42,7 +43,7 @@ ENDS_A_SESSION = re.compile(r"(?:log|sign)[-_]?(?:out|off)\b")
 
 NAMES_A_PAGE = re.compile(
     r"\w*id|[ptfc]|n[or]|title|name|slug|sku|article|story|topic|thread|post|item|product|doc"
-    r"|cat|category|tag|section|path|file"
+    r"|cat|category|tag|section|path|file|msg"
 )
 PAGING = re.compile(
     r"\w*(?:page|pagin|cursor|offset)\w*|p|pg|start|from|skip|after|before|next|continue"
@@ -63,4 +64,8 @@ SWITCHES = re.compile(
     |theme|skin|store|waehrung|sprache|devise|langue|moneda|idioma|valuta|lingua|hl)(?:code|switch)?""",
     re.VERBOSE,
 )
-LOCALE = re.compile(r"[a-z]{2}(?:[-_][A-Za-z]{2,4})?")
+LOCALE = re.compile(
+    r"""(?:ar|bg|ca|cs|da|de|el|en|es|et|fa|fi|fr|he|hi|hr|hu|id|it|ja|ko|lt|lv|nb|nl|no|pl|pt|ro|ru
+    |sk|sl|sr|sv|th|tr|uk|vi|zh)(?:[-_](?:[A-Za-z]{2}|[Hh]an[st]))?""",
+    re.VERBOSE,
+)

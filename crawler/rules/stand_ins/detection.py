@@ -27,7 +27,7 @@ _WORD = re.compile(r"\w{3,}")
 _CHANGING = re.compile(r"\w*\d\w*")
 _CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d)?")
 _FRONT = re.compile(r"(?:/[a-z]{2}(?:[-_][a-z]{2})?)?(?:/(?:index|home|default)(?:\.\w+)?)?/?")
-_OFFERS = re.compile(rb'"product(?:group)?"|schema\.org/(?:product|offer)|product:price')
+_OFFERS = (b'"product"', b'"productgroup"', b"schema.org/product", b"product:price")
 _CONTROLS = "button, input[type=submit i], input[type=button i], a"
 _MARKED = {
     # DokuWiki's, WordPress's and Drupal's classes.
@@ -57,7 +57,7 @@ class ShortPage:
     @classmethod
     def of(cls, page: Page) -> "ShortPage | None":
         """None for a page that is too long, has no text, or offers a product."""
-        if _OFFERS.search(page.lowered) or not 0 < len(page.main_text) <= _SHORT:
+        if any(mark in page.lowered for mark in _OFFERS) or not 0 < len(page.main_text) <= _SHORT:
             return None
         return cls(page)
 

@@ -11,7 +11,7 @@ from crawler.store.archive.keys import archive_key
 from crawler.store.db.database import storable
 from crawler.store.db.schema import exchanges, pages, run_sources, runs
 from crawler.store.runs.jobs import Mode
-from crawler.urls.normalization import host_of, request_key, salted, twin_key
+from crawler.urls.normalization import host_of, request_key, route_of, salted, twin_key
 from crawler.urls.public_suffixes import source_of
 
 RUNS_SHOWN = 3
@@ -43,8 +43,10 @@ def pages_with(db: Connection, run: int, url: str) -> list[Row[Any]]:
     in_run = select(pages).filter_by(run=run, source=source_of(host_of(url)))
     aside = pages.c.outcome.in_([Outcome.SKIPPED, Outcome.REDIRECT]) | ~pages.c.counted
     # The second finds a POST, and a URL given as we show it, with its secret taken out.
+    key = request_key("GET", url)
     for same in (
-        pages.c.url_key == (key := request_key("GET", url)),
+        *([pages.c.url_key == salted(key, route)] if (route := route_of(url)) else []),
+        pages.c.url_key == key,
         pages.c.url == storable(redact_url(url)),
         pages.c.url_key == twin_key(key),
     ):

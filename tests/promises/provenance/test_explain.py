@@ -75,11 +75,11 @@ def test_a_url_that_a_walk_left_out_says_what_kept_it_out(nights, tmp_path):
         update(runs).values(spider="site", arguments=json.dumps({"deny": "old"})),
         update(pages).where(pages.c.start).values(url=f"{nights.steady}/shop/"),
     )
-    words = ("outside the job's directory", "looks like a file", "deny=old")
+    words = ("outside the job's directory", "deny=old")
     outside, inside = (
         command(data, "explain", nights.steady + path) for path in ("/old.pdf", "/shop/new")
     )
-    assert [(word in outside, word in inside) for word in words] == [(True, False)] * 3
+    assert [(word in outside, word in inside) for word in words] == [(True, False)] * 2
 
 
 def test_a_host_that_asked_for_a_wait_is_due_when_that_ends(nights, tmp_path):

@@ -63,8 +63,8 @@ def web(serve, new_mannerly):
         "/down": error(500),
         "/added": page("Added"),
     }
-    farm |= {"/": page("Farm", links=["/a", "/copy"])}
-    closed |= {"/": error(500)}
+    farm |= {"/": page("Farm", links=["/a", "/copy"]), "/unlinked": error(404)}
+    closed |= {"/": error(500), "/a": error(500)}
     second = mannerly.crawl("site", urls=hosts.urls, RETRY_TIMES=0)
     return SimpleNamespace(
         hosts=hosts, folder=mannerly.folder, first=first, second=second, midnight=midnight

@@ -16,7 +16,7 @@ PROVENANCE = {
 }
 ROBOTS = "User-agent: *\nAllow: /\n"
 LANDED = page("Landed", head='<link rel="canonical" href="landed">').encode()
-VARIANTS = ["/a?utm_source=mail", "/a?PHPSESSID=0a1b2c3d4e5f", "/a/"]
+VARIANTS = ["/a?utm_source=mail", "/a?PHPSESSID=0a1b2c3d4e5f"]
 
 
 def canonical(to):

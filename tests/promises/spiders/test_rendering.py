@@ -382,3 +382,21 @@ def test_a_browser_that_dies_is_started_again(serve, mannerly):
     result = crawl.wait()
     assert (result.code, result.pages) == (0, {"ok": 1})
     assert not browsers(env)
+
+
+def test_the_routes_of_an_app_are_pages(serve, mannerly):
+    texts = {route: prose(route) for route in ("", "#/about", "#!/news")}
+    script = f"""
+        const links = ["#/", "#/about", "#!/news", "#top"].map(to => `<a href="${{to}}">Go</a>`);
+        const text = {json.dumps(texts)}[location.hash];
+        root.innerHTML = `<nav>${{links.join(" ")}}</nav><main><p>${{text}}</p></main>`;
+    """
+    server = serve({"/": shell(script), "/app.js": Reply("", headers=BUNDLE.headers)})
+    result = mannerly.crawl("site", url=server.url, render=1)
+    found = {row["url"].removeprefix(f"{server.url}/"): row["text"] for row in result.rows}
+    assert (result.code, found) == (0, texts)
+    assert mannerly.run("verify").code == 0
+    again = mannerly.run("reparse", "site", "-a", f"url={server.url}", "-a", "render=1")
+    assert again.run["items"] == len(texts)
+    told = mannerly.run("explain", f"{server.url}/#/about", "--json")
+    assert json.loads(told.stdout)["runs"][0]["pages"][0]["url"] == f"{server.url}/#/about"

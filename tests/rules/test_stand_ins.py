@@ -1,0 +1,63 @@
+"""Which short pages are notices, by their words and by what else the host has answered."""
+
+import pytest
+
+from crawler.extract.page import Page
+from crawler.rules.stand_ins.detection import Notice, ShortPage, by_wording, judge
+from crawler.rules.stand_ins.memory import LIFE, StandInMemory
+from tests.sites import page, prose
+
+
+def short(title, text, path="/a", extra=""):
+    html = f"<title>{title}</title><h1>{title}</h1><p>{text}</p>{extra}"
+    return ShortPage.of(Page(html, f"http://a.test{path}"))
+
+
+@pytest.mark.parametrize(
+    ("title", "text", "notice"),
+    [
+        ("Maintenance", "Briefly unavailable for scheduled maintenance.", Notice.MAINTENANCE),
+        ("Wartungsarbeiten", "Wir sind in Kürze wieder da.", Notice.MAINTENANCE),
+        ("Магазин", "На сайте ведутся технические работы.", Notice.MAINTENANCE),
+        ("メンテナンス中", "しばらくお待ちください。", Notice.MAINTENANCE),
+        ("Shop | 404", "Try the search.", Notice.MISSING),
+        ("Página no encontrada", "Vuelva al inicio.", Notice.MISSING),
+        ("Oops", "The page you asked for could not be found.", Notice.MISSING),
+        ("a.test", "Diese Domain steht zum Verkauf.", Notice.PARKED),
+        ("Bicycle maintenance", "Oil the chain every month.", None),
+        ("How to word a notice", "Say that it is down for maintenance, and back soon.", None),
+        ("Room 404", "It is on the fourth floor.", None),
+        ("Lost and found", "The umbrella was not found.", None),
+        ("Cookies", "Bake them for ten minutes.", None),
+    ],
+)
+def test_a_notice_is_known_by_its_words(title, text, notice):
+    assert by_wording(short(title, text), redirected=False) == notice
+
+
+def test_an_address_that_names_the_subject_counts_only_if_we_were_not_sent_there():
+    notice = short("Down for maintenance", "Back soon.", "/maintenance")
+    verdicts = [by_wording(notice, redirected=sent) for sent in (False, True)]
+    assert verdicts == [None, Notice.MAINTENANCE]
+
+
+def verdict(memory, new, last=None, now=0):
+    last = last and Page(page(last, links=["/x"]), new.page.url)
+    return judge(new, last, memory, now, redirected=False, listed=False)
+
+
+def test_one_text_in_the_place_of_two_is_a_notice_for_a_week():
+    memory, text = StandInMemory({}), "Samahani, tovuti inafanyiwa matengenezo. " * 9
+    assert verdict(memory, short("One", text, "/1"), "One") is None
+    assert verdict(memory, short("One", text, "/one"), "One") is None
+    assert verdict(memory, short("Two", text, "/2"), "Two") == Notice.REPLACED
+    assert verdict(memory, short("Six", text, "/6"), now=LIFE - 1) == Notice.REPLACED
+    assert verdict(memory, short("Six", text, "/6"), now=LIFE + 1) is None
+
+
+def test_copies_and_numbered_pages_are_no_notices():
+    memory = StandInMemory({})
+    copies = [short("Guide", "Short.", path) for path in ("/g", "/g/", "/print/g.html", "/g?x=1")]
+    numbered = [short(f"Photo {n}", f"Photo {n} of 9.", f"/{n}") for n in range(5)]
+    long = [short("Same", prose("same"), f"/same-{n}") for n in range(5)]
+    assert {verdict(memory, each) for each in (*copies, *numbered, *long)} == {None}
