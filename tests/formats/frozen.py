@@ -110,4 +110,4 @@ def unpack(number, backend, folder, state_url=None):
 def fields(rows):
     """Items without their provenance, in a fixed order."""
     items = ({name: value for name, value in row.items() if name != "provenance"} for row in rows)
-    return sorted(items, key=lambda item: item.get("sku") or item["url"])
+    return sorted(items, key=lambda item: item.get("sku") or item.get("url") or item["heading"])
