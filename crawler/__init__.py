@@ -7,10 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from crawler.base.errors import UserError as UserError
     from crawler.base_spiders.api import ApiSpider as ApiSpider
     from crawler.base_spiders.article import ArticleSpider as ArticleSpider
     from crawler.base_spiders.listing import ListingSpider as ListingSpider
     from crawler.base_spiders.sitemap import SitemapSpider as SitemapSpider
+    from crawler.cli.from_python import crawl as crawl
     from crawler.extract.documents import Document as Document
     from crawler.extract.fields.selectors import css as css
     from crawler.extract.fields.selectors import json_ld as json_ld
@@ -40,10 +42,12 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _EXPORTS = {
+    "base.errors": ["UserError"],
     "base_spiders.api": ["ApiSpider"],
     "base_spiders.article": ["ArticleSpider"],
     "base_spiders.listing": ["ListingSpider"],
     "base_spiders.sitemap": ["SitemapSpider"],
+    "cli.from_python": ["crawl"],
     "extract.values.amounts": ["parse_amount"],
     "extract.documents": ["Document"],
     "extract.fields.types": ["Country", "Key", "Url"],

@@ -6,12 +6,13 @@ from scrapy.http import Response, TextResponse
 
 from crawler.base import meta
 from crawler.base.errors import UserError
+from crawler.base_spiders.walk import Walk
 from crawler.conf.config import config_of
 from crawler.extract.html.css_or_xpath import check_selector, select
 from crawler.frontier.visit import Visit
 from crawler.middlewares.base import Middleware
 from crawler.middlewares.decoding import header_values
-from crawler.rules.challenges.detection import SeenResponse, judge, judge_alone
+from crawler.rules.challenges.detection import SeenResponse, is_fragment, judge, judge_alone
 
 
 class ChallengeMiddleware(Middleware):
@@ -24,6 +25,7 @@ class ChallengeMiddleware(Middleware):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._stats = crawler.stats
+        self._takes_fragments = not isinstance(crawler.spider, Walk)
         self._expect = getattr(crawler.spider, "expect", None)
         own_floor = int(getattr(crawler.spider, "body_size_floor", 0))
         self._floor = max(config_of(crawler).body_size_floor, own_floor)
@@ -34,6 +36,9 @@ class ChallengeMiddleware(Middleware):
 
     def process_response(self, request: Request, response: Response) -> Response:
         visit = self.visit_of(request)
+        # The spider has chosen to read only the start of it.
+        if "download_stopped" in response.flags:
+            return response
         if visit.download.error is not None or (
             visit.replayed and visit.download.withheld and not response.body
         ):
@@ -41,6 +46,8 @@ class ChallengeMiddleware(Middleware):
         # What a page ought to hold can be asked only of the rendered one.
         is_page = visit.queued.counted and not visit.is_to_be_rendered(response)
         expected = self._expected(visit, response) if is_page else None
+        if expected is None and self._takes_fragments and is_fragment(visit.download.page):
+            expected = True
         headers = header_values(response)
         answer = SeenResponse(
             request.url, response.status, headers, len(response.body), visit.download.page, expected

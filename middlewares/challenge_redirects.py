@@ -6,6 +6,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from crawler.base import meta
 from crawler.base.outcomes import Outcome
 from crawler.frontier.visit import Visit
 from crawler.middlewares.base import Middleware
@@ -38,6 +39,8 @@ class ChallengeRedirectMiddleware(Middleware):
             self._redirected(visit, response)
         elif visit.download.challenged or 200 <= response.status < 300:
             self._answered(visit)
+        elif response.status >= 500 and meta.DISPLACES in request.meta:
+            self._note_stand_in(visit, f"a page that answers HTTP {response.status}")
         return response
 
     def _redirected(self, visit: Visit, response: Response) -> None:
@@ -58,18 +61,27 @@ class ChallengeRedirectMiddleware(Middleware):
             # The target decides whether the page's version goes, even if it is out of scope.
             is_passing = visit.has_recent_items and response.status not in (301, 308)
             visit.download.worth_a_look = is_passing or self._redirects.is_worth_a_look(place)
+            if is_passing:
+                visit.request.meta[meta.DISPLACES] = True
 
     def _answered(self, visit: Visit) -> None:
         place = place_of(visit.request.url)
         self._redirects.answered(place, challenged=visit.download.challenged)
         if visit.download.stand_in_ends is None:
             self._stand_ins.pop(place, None)
-        elif place not in self._stand_ins and self._redirects.was_led_to(place):
-            self._stand_ins[place] = visit.download.judgement.reason
-            visit.download.judgement = replace(visit.download.judgement, template=place_mark(place))
+        elif self._redirects.was_led_to(place):
+            self._note_stand_in(visit, visit.download.judgement.reason)
         if self._redirects.leads_to_challenge(place):
             # The pages that led here were settled as redirects, and are now asked for again.
             reason = visit.download.judgement.reason
             visit.download.judgement = PageVerdict(
                 PageKind.CHALLENGE, reason, place_mark(place), retract=True
+            )
+
+    def _note_stand_in(self, visit: Visit, what: str) -> None:
+        """The pages that led here were settled as redirects, and are now asked for again."""
+        if (place := place_of(visit.request.url)) not in self._stand_ins:
+            self._stand_ins[place] = what
+            visit.download.judgement = replace(
+                visit.download.judgement, template=place_mark(place), retract=True
             )

@@ -13,11 +13,12 @@ from scrapy.http.cookies import CookieJar
 from crawler.base import meta
 from crawler.base_spiders.walk import Walk, is_listed
 from crawler.frontier.download import Retry
-from crawler.rules.links.cookies import may_last
+from crawler.frontier.visit import Visit
+from crawler.rules.links.cookies import leads_back, may_last
 from crawler.run.lifecycle import lifecycle_of
 from crawler.run.scheduler import frontier_of
 from crawler.scrapy_internals import middlewares
-from crawler.urls.normalization import host_of
+from crawler.urls.normalization import host_of, location_url, origin_of
 from crawler.urls.public_suffixes import is_public_suffix, source_of
 
 
@@ -33,14 +34,19 @@ class CookiesMiddleware(middlewares.HookedCookiesMiddleware):
 
     In a walk only the listed URLs may set what lasts, so that no link changes the currency or the
     language of the pages that come after it. What a link's redirects set goes along with them. If
-    they end at another page, that page is asked for again without it.
+    they end at another page, that page is asked for again without it. A link that only sends us
+    back may have changed the session on the server, so the listed URL is asked for a new one.
     """
+
+    _setters: dict[str, str]
+    """By source, the listed URL that began its session."""
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         self = super().from_crawler(crawler)
         self.jars.default_factory = _new_jar
         self._restore(lifecycle_of(crawler).session.keep("cookies", self._saved, self._restore))
+        self._setters = lifecycle_of(crawler).session.keep("setters", lambda: self._setters) or {}
         return self
 
     def process_request(self, request: Request) -> None:  # type: ignore[override]
@@ -53,14 +59,22 @@ class CookiesMiddleware(middlewares.HookedCookiesMiddleware):
         if meta.COOKIES in request.meta:
             _add_passing_cookies(request)
 
-    def process_response(  # type: ignore[override]
+    async def process_response(  # type: ignore[override]
         self, request: Request, response: Response
     ) -> Request | Response:
+        if self._setters and b"Cookie" in request.headers and _sends_back(request, response):
+            visit = frontier_of(self.crawler).visit_of(request)
+            if visit.online and not visit.download.keeps_cookies:
+                await self._begin_anew(visit)
+                request.meta.pop(meta.COOKIES, None)
+                return response
         if b"Set-Cookie" not in response.headers and meta.COOKIES not in request.meta:
             return response
         visit = frontier_of(self.crawler).visit_of(request)
         if visit.download.keeps_cookies or request.meta.get("dont_merge_cookies"):
             super().process_response(request, response)
+            if isinstance(self.crawler.spider, Walk) and is_listed(visit):
+                self._setters.setdefault(visit.host.id.source, visit.requested_url)
             return response
         jar, passing = self.jars[request.meta.get("cookiejar")], request.meta.get(meta.COOKIES, [])
         cookies = list(jar.make_cookies(response, request))
@@ -80,6 +94,22 @@ class CookiesMiddleware(middlewares.HookedCookiesMiddleware):
             ]
             self.store_cookies(kept, jar, request)
         return response
+
+    async def _begin_anew(self, visit: Visit) -> None:
+        """Cookies that the listed URL does not set again are put back."""
+        source, jar = visit.host.id.source, self.jars[None]
+        if (url := self._setters.get(source)) is None:
+            return
+        old = [cookie for cookie in jar if source_of(cookie.domain.lstrip(".")) == source]
+        for cookie in old:
+            jar.clear(cookie.domain, cookie.path, cookie.name)
+        login = {"Authorization": visit.request.headers.getlist("Authorization")}
+        asked = Request(url, headers=login if origin_of(url) == origin_of(visit.url) else None)
+        await frontier_of(self.crawler).fetch_for_download(visit, asked)
+        new = {(cookie.domain, cookie.path, cookie.name) for cookie in jar}
+        for cookie in old:
+            if (cookie.domain, cookie.path, cookie.name) not in new:
+                jar.set_cookie(cookie)
 
     def _saved(self) -> dict[str, list[Any]]:
         """By name, so that the cookies of several workers can be merged."""
@@ -104,6 +134,13 @@ class CookiesMiddleware(middlewares.HookedCookiesMiddleware):
                     continue
                 cookie.domain = domain if "." in domain else f"{domain}.local"
             jar.set_cookie_if_ok(cookie, request)
+
+
+def _sends_back(request: Request, response: Response) -> bool:
+    location = response.headers.get("Location") if response.status in (302, 303, 307) else None
+    referer = (request.headers.get("Referer") or b"").decode("latin-1")
+    target = location and location_url(location, request.url)
+    return bool(target and leads_back(request.url, target, referer))
 
 
 def _cookie(values: dict[str, Any]) -> Cookie:

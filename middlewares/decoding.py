@@ -81,7 +81,7 @@ class DecodingMiddleware(Middleware):
             body = b""
             if succeeded and isinstance(error, TooLarge):
                 raise RequestSkipped(Outcome.SKIPPED, Skip.SIZE.because(error)) from None
-            if succeeded:
+            if succeeded and "download_stopped" not in response.flags:
                 visit.download.error = DownloadError(
                     ErrorKind.CUT, f"the compressed body is damaged: {error}"
                 )
@@ -96,9 +96,13 @@ class DecodingMiddleware(Middleware):
         codings = [
             value.decode("latin-1") for value in response.headers.pop("Content-Encoding", [])
         ]
-        return decompress(
+        body = decompress(
             response.body, codings, request.meta.get("download_maxsize", self._largest)
         )
+        if codings:
+            self.crawler.stats.inc_value("httpcompression/response_count")
+            self.crawler.stats.inc_value("httpcompression/response_bytes", len(body))
+        return body
 
     def _decoded(self, visit: Visit, response: Response, body: bytes, succeeded: bool) -> Response:
         content_type = (response.headers.get("Content-Type") or b"").decode("latin-1") or None
@@ -116,9 +120,7 @@ class DecodingMiddleware(Middleware):
         if html or (issubclass(kind, TextResponse) and visit.queued.counted):
             decoded = decode(body, content_type)
             encoding = decoded.encoding
-            response = response.replace(
-                cls=kind, body=body, encoding=decoded.codec.removesuffix("-sig")
-            )
+            response = _with_body(response, kind, body, decoded.codec.removesuffix("-sig"))
             if html:
                 text = xhtml_as_html(decoded.text) if media == XHTML else decoded.text
                 refresh = (response.headers.get("Refresh") or b"").decode(errors="replace")
@@ -126,12 +128,23 @@ class DecodingMiddleware(Middleware):
                 if not page.too_deep or _too_big(strict, "HTML that is nested too deeply"):
                     visit.download.page = page
         elif body is not response.body:
-            same = {name: getattr(response, name) for name in Response.attributes if name != "body"}
-            response = kind(body=body, **same)
+            response = _with_body(response, kind, body, None)
         visit.download.body = Body(
             f"sha256:{hashlib.sha256(body).hexdigest()}", len(body), media, encoding
         )
         return response
+
+
+def _with_body(
+    response: Response, kind: type[Response], body: bytes, codec: str | None
+) -> Response:
+    """A response of an add-on's own class keeps that class, and whatever has been put on it."""
+    if not type(response).__module__.startswith("scrapy."):
+        return response if body is response.body else response.replace(body=body)
+    same = {name: getattr(response, name) for name in Response.attributes if name != "body"}
+    if codec:
+        same["encoding"] = codec
+    return kind(body=body, **same)
 
 
 def _is_whole(response: Response) -> bool:

@@ -46,6 +46,8 @@ class ExclusionsMiddleware(Middleware):
     ) -> AsyncIterator[Any]:
         visit, links = current_visit(), []
         async for output in result:
+            if visit is not None:
+                visit.result.yielded += 1
             if visit is None or (isinstance(output, Request) and is_sitemap(output)):
                 yield output
             elif isinstance(output, Request):

@@ -11,11 +11,11 @@ from scrapy.crawler import Crawler
 
 from crawler.base import meta
 from crawler.downloader.handler import add_intermediates
-from crawler.downloader.tls import issuer_url
+from crawler.downloader.tls import issuer_urls
 from crawler.frontier.download import Retry
 from crawler.middlewares.base import Middleware
 
-_MAX_MISSING, _MAX_BYTES, _MAX_SECONDS = 3, 2**16, 30
+_MAX_FETCHES, _MAX_BYTES, _MAX_SECONDS = 4, 2**16, 30
 _FOR_A_CERTIFICATE = {
     meta.CERTIFICATE: True,
     "dont_obey_robotstxt": True,
@@ -34,35 +34,36 @@ class IntermediatesMiddleware(Middleware):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._fetches: dict[str, asyncio.Task[float | None]] = {}
+        self._fetches: dict[tuple[str, ...], asyncio.Task[float | None]] = {}
 
     async def process_exception(self, request: Request, exception: Exception) -> Request | None:
         visit = self.visit_of(request)
-        url = visit.download.error and visit.download.error.issuer_url
-        if not url or meta.CERTIFICATE in request.meta:
+        urls = visit.download.error and visit.download.error.issuer_urls
+        if not urls or meta.CERTIFICATE in request.meta:
             return None
-        if url not in self._fetches:
-            self._fetches[url] = asyncio.create_task(self._complete(url))
-        with self.frontier.slot_lent(visit):
-            added_at = await asyncio.shield(self._fetches[url])
+        if urls not in self._fetches:
+            self._fetches[urls] = asyncio.create_task(self._complete(list(urls)))
+        async with self.frontier.slot_lent(visit):
+            added_at = await asyncio.shield(self._fetches[urls])
         if added_at is None or added_at < visit.began_at:
             return None
         return visit.again(Retry(time.time(), None, charged=False))
 
-    async def _complete(self, url: str | None) -> float | None:
+    async def _complete(self, urls: list[str]) -> float | None:
         """When the missing certificates were added, or None if they lead to no trusted root."""
         chain: list[x509.Certificate] = []
         with suppress(TimeoutError):
             async with asyncio.timeout(_MAX_SECONDS):
-                while url and len(chain) < _MAX_MISSING:
-                    visit = await self.frontier.fetch(Request(url, meta=_FOR_A_CERTIFICATE))
-                    response = visit.download.response
-                    if response is None or not (found := _certificates(response.body)):
+                for _ in range(_MAX_FETCHES):
+                    if not urls:
                         break
-                    chain += found
-                    if add_intermediates(self.crawler, chain):
-                        return time.time()
-                    url = issuer_url(chain[-1])
+                    visit = await self.frontier.fetch(Request(urls.pop(0), meta=_FOR_A_CERTIFICATE))
+                    response = visit.download.response
+                    if response is not None and (found := _certificates(response.body)):
+                        chain += found
+                        if add_intermediates(self.crawler, chain):
+                            return time.time()
+                        urls = list(issuer_urls(chain[-1]))
         return None
 
 

@@ -3,8 +3,9 @@
 from scrapy import Request
 from scrapy.downloadermiddlewares import redirect
 from scrapy.exceptions import IgnoreRequest
-from scrapy.http import Response
+from scrapy.http import HtmlResponse, Response
 from scrapy.utils.python import to_bytes
+from scrapy.utils.response import get_meta_refresh
 
 from crawler.base.outcomes import Outcome
 from crawler.base_spiders.declared import DeclaredSpider
@@ -89,6 +90,11 @@ class MetaRefreshMiddleware(redirect.MetaRefreshMiddleware):
             header = None if response.body.strip() else response.headers.get("Refresh")
             found = header and read_refresh(header.decode(errors="replace"))
             return absolute(found[1], response.url) if found else None
+        ignored = self.crawler.settings.getlist("METAREFRESH_IGNORE_TAGS")
+        if set(ignored) - {"script"} != {"noscript"} and isinstance(response, HtmlResponse):
+            delay, url = get_meta_refresh(response, ignored)
+            in_time = (delay or 0) < self.crawler.settings.getint("METAREFRESH_MAXDELAY")
+            return url if in_time else None
         if page.refresh is None:
             if not isinstance(self.crawler.spider, Walk | DeclaredSpider) or visit.shell:
                 return None

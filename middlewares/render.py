@@ -17,7 +17,7 @@ from crawler.frontier.render_requests import request_renders, spider_renders
 from crawler.frontier.visit import RequestSkipped
 from crawler.middlewares.base import Middleware
 from crawler.redaction.redact import redact_text
-from crawler.rendering.launch import check_handlers, launch_options
+from crawler.rendering.launch import launch_options
 from crawler.run.lifecycle import lifecycle_of
 from crawler.store.archive.warc import RenderedFrom
 
@@ -82,7 +82,6 @@ class RenderMiddleware(Middleware):
         self._renderer: Renderer | None = None
         self._lacking = 0
         self._note: int | None = None
-        check_handlers(crawler.settings)
         if spider_renders(crawler.spider) and config_of(crawler).replay is Replay.NEVER:
             launch_options(crawler.settings)
         crawler.signals.connect(self._close, signals.spider_closed)

@@ -69,6 +69,8 @@ class ReplayMiddleware(Middleware):
         asking = Asking(request.method, request.url, headers, request.body, jar, secrets)
         claim = self._claims[visit] = self._sessions.claim(asking, leaves=not visit.replayed)
         visit.download.requester = claim.requester
+        if (earlier := visit.earlier_answer) and self._config.replay is not Replay.ONLY:
+            return await self._again(visit, *earlier)
         if visit.replayed:
             return await self._replay(visit, claim)
         if (known := _known_to(visit, claim)) is None:
@@ -174,6 +176,17 @@ class ReplayMiddleware(Middleware):
         says_who = archived.requester.credentials or (chosen and "?" in visit.request.url)
         return bool(says_who) and not archived.requester.repeatable
 
+    async def _again(
+        self, visit: Visit, record: str, at: float, unchanged: bool
+    ) -> Request | Response:
+        """The run has had this answer to this very request, so it is the requester's own."""
+        try:
+            archived = await self._from_archive(self._run.archive.read, record)
+        except Unreadable:
+            return _ask_again_in_full(visit)
+        visit.download.unchanged = unchanged
+        return _as_it_ended(visit, replace(archived, checked_at=at))
+
     async def _replay(self, visit: Visit, claim: Claim) -> Request | Response:
         source = visit.host.id.source
         try:
@@ -182,8 +195,11 @@ class ReplayMiddleware(Middleware):
             if self._config.replay is Replay.FIRST:
                 return _ask_again_in_full(visit)
             raise RequestSkipped(Outcome.FAILED, f"the archive is damaged: {error}") from None
-        if self._config.replay is Replay.FIRST and not self._will_do(archived):
-            return _ask_again_in_full(visit)
+        if self._config.replay is Replay.FIRST:
+            will_do = self._will_do(archived)
+            self.crawler.stats.inc_value("httpcache/hit" if will_do else "httpcache/miss")
+            if not will_do:
+                return _ask_again_in_full(visit)
         # The redirects and sitemaps of other sources may lead to one that was asked for.
         chosen = self._config.reparse_sources
         leads_on = not visit.queued.counted or (archived and 300 <= archived.received.status < 400)
@@ -191,15 +207,7 @@ class ReplayMiddleware(Middleware):
             raise RequestSkipped(Outcome.SKIPPED, Skip.SCOPE.because("outside --source"))
         if archived is None:
             raise RequestSkipped(Outcome.SKIPPED, Skip.NOT_ARCHIVED)
-        visit.permission = permission = archived.permission
-        if archived.ended is not None and not permission.links:
-            raise RequestSkipped(*archived.ended)
-        if permission.withheld:
-            # Only its status and its links are left.
-            headers = [(b"Content-Type", b"text/html")]
-            left = replace(archived.received, headers=headers, body=b"")
-            archived = replace(archived, received=left)
-        return _response(visit, archived)
+        return _as_it_ended(visit, archived)
 
     def _will_do(self, archived: Archived | None) -> bool:
         """By the rules of Scrapy's HTTP cache, except that a refusal is never replayed."""
@@ -219,6 +227,17 @@ def _known_to(visit: Visit, claim: Claim) -> LastResponse | None:
     if page.known_for is None:
         return None if claim.requester.private else visit.known
     return visit.known if page.known_for.repeatable and claim.matches(page.known_for) else None
+
+
+def _as_it_ended(visit: Visit, archived: Archived) -> Response:
+    visit.permission = permission = archived.permission
+    if archived.ended is not None and not permission.links:
+        raise RequestSkipped(*archived.ended)
+    if permission.withheld:
+        # Only its status and its links are left.
+        headers = [(b"Content-Type", b"text/html")]
+        archived = replace(archived, received=replace(archived.received, headers=headers, body=b""))
+    return _response(visit, archived)
 
 
 def _is_whole(archived: Archived) -> bool:

@@ -7,10 +7,12 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.utils.misc import load_object
+from scrapy.utils.response import response_status_message
 
 from crawler.base import meta
 from crawler.base.outcomes import Cause, Outcome, Skip
 from crawler.conf.config import config_of
+from crawler.conf.scrapy_components import RETRY, Choice, choice_of
 from crawler.downloader.errors import ErrorKind
 from crawler.frontier.download import Retry
 from crawler.frontier.visit import RequestSkipped, Visit
@@ -40,6 +42,7 @@ class RetryMiddleware(Middleware):
         config = config_of(crawler)
         self._rules, self._statuses = config.retry, config.retry_http_codes
         self._stats = crawler.stats
+        self._is_replaced = choice_of(crawler.settings, RETRY) is not Choice.AS_USUAL
         listed = crawler.settings.getlist("RETRY_EXCEPTIONS")
         self._exceptions = tuple(load_object(kind) for kind in listed)
 
@@ -105,6 +108,7 @@ class RetryMiddleware(Middleware):
             self._stats.inc_value("retry/max_reached")
             return None
         self._stats.inc_value("retry/count")
+        self._stats.inc_value(f"retry/reason_count/{_as_scrapy_counts(visit, reason)}")
         # A challenge may be the answer to a stale body that a 304 brought back.
         queued.trusts_archive &= not visit.download.unchanged
         return visit.again(Retry(now + wait, reason))
@@ -112,6 +116,9 @@ class RetryMiddleware(Middleware):
     def _limit(self, visit: Visit) -> int:
         own = visit.request.meta.get("max_retry_times")
         limit = self._rules.times if own is None else int(own)
+        # The project's own middleware has seen the response first, and has given up.
+        if self._is_replaced and not visit.for_robots:
+            return 0
         unpromising = visit.is_doubted or visit.download.stand_in_ends is Outcome.SKIPPED
         if unpromising or visit.request.meta.get(meta.GUESSED):
             limit = min(limit, 1)
@@ -120,6 +127,13 @@ class RetryMiddleware(Middleware):
             if visit.download.error
             else limit
         )
+
+
+def _as_scrapy_counts(visit: Visit, reason: str) -> str:
+    if visit.download.error is not None:
+        return str(visit.download.error.fault)
+    status = reason.removeprefix("HTTP ")
+    return response_status_message(status) if status.isdecimal() else reason.partition(":")[0]
 
 
 def _may_repeat(visit: Visit) -> bool:

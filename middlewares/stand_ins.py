@@ -19,6 +19,7 @@ from crawler.middlewares.base import Middleware
 from crawler.rules.challenges.detection import PageKind, PageVerdict
 from crawler.rules.decompression import Damaged, TooLarge
 from crawler.rules.redirect_pages import only_leads_on
+from crawler.rules.scope import is_front_page, looks_like_a_file
 from crawler.rules.stand_ins import detection
 from crawler.rules.stand_ins.detection import Notice, ShortPage
 from crawler.run.lifecycle import lifecycle_of
@@ -52,7 +53,9 @@ class StandInMiddleware(Middleware):
         download, page = visit.download, visit.download.page
         if not self._is_on or page is None or download.judgement.kind is not PageKind.PAGE:
             return response
-        guessed = meta.GUESSED in request.meta and not visit.queued.chain
+        # What a page or a sitemap names may well exist.
+        guessed = meta.GUESSED in request.meta and looks_like_a_file(request.url)
+        guessed &= not (visit.queued.chain or meta.NESTING in request.meta)
         if response.status in (404, 410) or (response.status == 200 and guessed):
             self._learn_not_found(visit, page)
         elif response.status == 200 and self._is_to_be_judged(visit, response, page):
@@ -72,16 +75,27 @@ class StandInMiddleware(Middleware):
         if not self._compares or memory.errors_read >= _MAX_ERRORS_READ:
             return
         memory.errors_read += meta.GUESSED not in visit.request.meta
+        detection.learn_long_not_found(page, memory, time.time())
         if (short := ShortPage.of(page)) and detection.learn_not_found(short, memory, time.time()):
             mark = PROVISIONAL_STAND_IN + short.mark
             visit.download.judgement = PageVerdict(PageKind.PAGE, template=mark, retract=True)
 
     async def _judge(self, visit: Visit, page: Page) -> None:
-        if (short := ShortPage.of(page)) is None or only_leads_on(page):
-            return
         redirected, has_version = bool(visit.queued.chain), visit.has_recent_items
+        # A notice may be nothing but a picture.
+        is_emptied = self._compares and has_version and not page.main_text
+        if (short := ShortPage(page) if is_emptied else ShortPage.of(page)) is None:
+            is_front = is_listed(visit) or is_front_page(page.url)
+            memory = visit.host.stand_ins
+            if not is_front and detection.is_long_not_found(page, memory, time.time()):
+                self._note(visit, Notice.MISSING, None, has_version=has_version)
+            return
+        if only_leads_on(page):
+            return
         if self._compares:
             last = await self._last_version(visit) if has_version else None
+            if is_emptied and not (last and last.main_text):
+                return
             has_version &= not (last and last.main_text == page.main_text)
             notice = detection.judge(
                 short,
@@ -90,6 +104,7 @@ class StandInMiddleware(Middleware):
                 time.time(),
                 redirected=redirected,
                 listed=is_listed(visit),
+                displaces=meta.DISPLACES in visit.request.meta and not visit.has_recent_items,
             )
         else:
             notice = detection.by_wording(short, redirected=redirected)
@@ -97,7 +112,10 @@ class StandInMiddleware(Middleware):
         if notice is None:
             if visit.download.judgement.template is None:
                 visit.download.judgement = PageVerdict(PageKind.PAGE, template=mark)
-            return
+        else:
+            self._note(visit, notice, mark, has_version=has_version)
+
+    def _note(self, visit: Visit, notice: Notice, mark: str | None, *, has_version: bool) -> None:
         # A page that has also lost its last link is gone by two signs.
         keeps = has_version and not (
             notice is Notice.MISSING and meta.UNLINKED in visit.request.meta

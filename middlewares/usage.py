@@ -31,7 +31,7 @@ class UsageMiddleware(Middleware):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         config = config_of(crawler)
-        self._token, self._purpose = config.bot_name, config.purpose
+        self._token, self._purpose = config.robots_token, config.purpose
 
     def process_request(self, request: Request) -> None:
         """A body that is cut or too large never comes back here, and may hold a refusal."""

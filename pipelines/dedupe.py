@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import re
+from collections import Counter
 from typing import Self
 
 from scrapy.crawler import Crawler
@@ -14,10 +16,16 @@ from crawler.pipelines.draft import Draft
 from crawler.redaction.named_values import REDACTED
 from crawler.run.lifecycle import lifecycle_of
 from crawler.store.db.database import storable
-from crawler.store.values.entries import Sketch
-from crawler.urls.normalization import normalise, route_of
+from crawler.store.values.entries import Sketch, keyless_identity
+from crawler.urls.normalization import normalise, route_of, salted
 
 _NOT_CANONICAL = 1_000_000
+# In JSON: a text with a time of day or a date, a count of seconds or their parts since 1970, a
+# UUID.
+_A_TIME = re.compile(
+    r'"[^"]{0,30}(?:\d\d:\d\d|\d{4}-\d\d-\d\d)[^"]{0,30}"|\b[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?\b'
+    r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+)
 
 
 class DedupePipeline:
@@ -27,15 +35,17 @@ class DedupePipeline:
     the duplicates. It needs the fields as they will be published, so it follows the masking.
     """
 
-    def __init__(self, corpus: str) -> None:
-        self._corpus = corpus
+    def __init__(self, corpus: str, run: str = "") -> None:
+        self._corpus, self._run = corpus, run
+        self._from_start: Counter[bytes] = Counter()
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         # Texts from an old part of the archive must not take the place of today's.
         historic = config_of(crawler).historic
         name = getattr(crawler.spider or crawler.spidercls, "name", "")
-        return cls(lifecycle_of(crawler).name if historic else storable(str(name)))
+        run = lifecycle_of(crawler).name
+        return cls(run if historic else storable(str(name)), run)
 
     def process_item(self, draft: Draft) -> Draft:
         draft.fields_hash = _hash("fields", json.dumps(draft.fields, sort_keys=True))
@@ -46,8 +56,21 @@ class DedupePipeline:
             draft.identity = _hash(f"key of {draft.provenance['source']}", key)
             draft.rank = len(draft.provenance["final_url"] or "")
         else:
-            draft.identity = _hash(draft.url_key.hex(), draft.fields_hash.hex())
+            draft.identity = keyless_identity(draft.url_key, draft.fields_hash)
+            draft.keyless = bool(draft.url_key)
+            if not draft.url_key:
+                self._identify_start_item(draft)
         return draft
+
+    def _identify_start_item(self, draft: Draft) -> None:
+        """A resume runs start() again. Its items then join the groups that they made before."""
+        timeless = _hash(self._run, _A_TIME.sub("", json.dumps(draft.fields, sort_keys=True)))
+        draft.identity = keyless_identity(b"", draft.fields_hash, self._count(draft.fields_hash))
+        draft.group = salted(timeless, self._count(timeless))
+
+    def _count(self, key: bytes) -> int:
+        self._from_start[key] += 1
+        return self._from_start[key] - 1
 
     def _identify_document(self, draft: Draft) -> None:
         url = normalise(draft.fields["url"])

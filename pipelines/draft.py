@@ -26,3 +26,5 @@ class Draft:
     identity: bytes = b""
     sketch: Sketch | None = None
     rank: int = 0
+    keyless: bool = False
+    group: bytes | None = None

@@ -10,6 +10,7 @@ from crawler.base.times import iso
 from crawler.conf.config import config_of
 from crawler.extract.fingerprint import describe_code, fingerprint
 from crawler.frontier.dupefilter import NOWHERE
+from crawler.frontier.engine_hooks import KeptByPipeline
 from crawler.frontier.visit import Visit, current_visit
 from crawler.pipelines.draft import Draft
 from crawler.redaction.redact import redact_url
@@ -66,6 +67,8 @@ class ProvenancePipeline:
         return cls(crawler)
 
     def process_item(self, item: Any) -> Draft:
+        if item is None:
+            raise KeptByPipeline
         extractor, visit = self._extractor(type(item)), current_visit()
         schema = f"{extractor.model}/{extractor.version}"
         ours = {"run": self._run, "schema": schema, "extractor": extractor.fingerprint}

@@ -6,7 +6,6 @@ from typing import Any
 from crawler.extract.documents import Document
 from crawler.frontier.visit import Visit, current_visit
 from crawler.pipelines.draft import Draft
-from crawler.pipelines.mask import keep_apart
 from crawler.redaction.credentials import is_credential_name
 from crawler.redaction.known_secrets import KNOWN
 from crawler.redaction.named_values import REDACTED, fields_of_url
@@ -28,11 +27,8 @@ class RedactPipeline:
         draft.fields = _redacted(given)
         if draft.invalid is not None:
             draft.invalid = redact_data(draft.invalid)
-        elif draft.key is not None:
-            if REDACTED in draft.key and visit is not None:
-                draft.key = _telling_pages_apart(draft.key, visit)
-        elif KNOWN and given != draft.fields and not isinstance(draft.item, Document):
-            keep_apart(draft, given)
+        elif draft.key is not None and REDACTED in draft.key and visit is not None:
+            draft.key = _telling_pages_apart(draft.key, visit)
         return draft
 
 

@@ -4,9 +4,9 @@ import json
 from typing import Any, Self
 
 from scrapy.crawler import Crawler
-from scrapy.exceptions import DropItem
 
 from crawler.extract.values.json_values import whole_characters
+from crawler.frontier.engine_hooks import InvalidItem
 from crawler.frontier.visit import current_visit
 from crawler.pipelines.draft import Draft
 from crawler.run.scheduler import frontier_of
@@ -49,10 +49,12 @@ class WritePipeline:
                 fields_hash=draft.fields_hash,
                 digest=line_digest(line),
                 data=pack(line),
+                keyless=draft.keyless,
+                group=draft.group,
             )
         )
         if draft.invalid is None:
             return draft.item
         if (visit := current_visit()) is not None:
             visit.result.invalidate(draft.invalid)
-        raise DropItem(f"invalid: {draft.invalid}", log_level="DEBUG")
+        raise InvalidItem(f"invalid: {draft.invalid}", log_level="DEBUG")

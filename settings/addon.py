@@ -2,6 +2,7 @@
 
 from scrapy.settings import BaseSettings
 
+from crawler.conf.scrapy_components import adopt_choices
 from crawler.monitoring.logs import guard_logs
 from crawler.proxies.zyte import take_out_of_chain
 from crawler.settings import components, defaults
@@ -32,6 +33,7 @@ class Mannerly:
 
     def update_settings(self, settings: BaseSettings) -> None:
         take_out_of_chain(settings)
+        adopt_choices(settings)
         for switch, console in components.consoles.items():
             if settings.getbool(switch):
                 settings["EXTENSIONS_BASE"][console] = 0

@@ -47,6 +47,7 @@ DOWNLOADER_MIDDLEWARES = {
 
 SPIDER_MIDDLEWARES = {
     "crawler.middlewares.start.StartMiddleware": -10,
+    "crawler.middlewares.intent.IntentMiddleware": -7,
     "crawler.middlewares.errors.ErrorsMiddleware": -5,
     "crawler.middlewares.exclusions.ExclusionsMiddleware": 100_000,
     "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware": None,

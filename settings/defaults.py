@@ -113,7 +113,8 @@ LOGSTATS_INTERVAL = 15.0
 CONCURRENT_ITEMS = 1
 WARN_ON_GENERATOR_RETURN_VALUE = False
 
-# Set by the commands
+# Set by the commands and the add-on
+REPLACED_COMPONENTS: dict[str, str] = {}
 RUN_MODE = "crawl"
 RUN_RESUME = "auto"
 RUN_JOIN = False

@@ -1,8 +1,13 @@
 """The `-a` arguments that several kinds of spider take."""
 
+import json
 import re
+from collections.abc import Mapping, Set
 
 from crawler.base.errors import UserError
+
+_MAX_DEPTH = 10
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 
 YES, NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 
@@ -17,3 +22,22 @@ def switch(name: str, text: str) -> bool:
     if text.lower() not in YES + NO:
         raise UserError(f"-a {name}={text!r} should be 1 or 0")
     return text.lower() in YES
+
+
+def as_text(arguments: Mapping[str, object]) -> dict[str, str]:
+    """Arguments from Python as a job has them: the same text for the same value in any process."""
+    return {
+        name: value if isinstance(value, str) else json.dumps(_lasting(value))
+        for name, value in arguments.items()
+    }
+
+
+def _lasting(value: object, depth: int = 0) -> object:
+    if isinstance(value, str | int | float | None):
+        return value
+    if depth < _MAX_DEPTH and isinstance(value, Mapping):
+        return dict(sorted((str(key), _lasting(each, depth + 1)) for key, each in value.items()))
+    if depth < _MAX_DEPTH and isinstance(value, list | tuple | Set):
+        members = [_lasting(each, depth + 1) for each in value]
+        return sorted(members, key=json.dumps) if isinstance(value, Set) else members
+    return _ADDRESS.sub("", str(value))

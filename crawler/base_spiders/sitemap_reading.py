@@ -14,7 +14,7 @@ from crawler.base import meta
 from crawler.base.outcomes import Skip
 from crawler.frontier.visit import this_visit
 from crawler.rules.links.samples import Kind, file_kind
-from crawler.rules.scope import file_name, looks_binary
+from crawler.rules.scope import file_name, looks_binary, looks_like_a_file
 from crawler.rules.sitemaps.parser import Sitemap, SitemapEntry
 from crawler.store.values.entries import Listing
 from crawler.urls.normalization import absolute, host_of, origin_of, request_key
@@ -127,8 +127,9 @@ class SitemapReading(Spider):
         """Many sites answer any unknown path with a page, so a guess may well get one."""
         visit, given = this_visit(), response.meta
         is_entry = meta.NESTING in given
-        # What a guess was redirected to, or an index lists, is a page in its own right.
-        is_a_page = visit.download.page is not None and (is_entry or bool(visit.queued.chain))
+        # What a guess was redirected to, or the site itself names, is a page in its own right.
+        is_named = is_entry or bool(visit.queued.chain) or not looks_like_a_file(response.url)
+        is_a_page = visit.download.page is not None and is_named
         if is_a_page and self.takes_page_for_sitemap(response.url, scope, is_entry=is_entry):
             yield from filter(None, [self.listed_request(response.url, scope)])
         if given.get(meta.GUESSED) or (is_a_page and "sitemap" not in visit.requested_url):

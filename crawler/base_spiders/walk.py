@@ -102,7 +102,9 @@ class Walk(SitemapReading):
         if _is_spelt_like_a_file(request):
             return is_html(media_type)
         may_be_a_sitemap = meta.SCOPE not in request.meta or meta.NESTING in request.meta
-        lists = may_be_a_sitemap and ("xml" in media_type or "sitemap" in request.url)
+        lists = may_be_a_sitemap and (
+            media_type.endswith(("xml", "feed+json")) or "sitemap" in request.url
+        )
         return lists or may_be_xhtml(media_type) or self.wants_type(media_type)
 
     @property
@@ -149,7 +151,11 @@ class Walk(SitemapReading):
         if looks_like_a_file(url) and not self.wants_file(url):
             if looks_like_text(url) or url.endswith("/robots.txt"):
                 return {meta.SKIP: Skip.TYPE.because("a text file")}
-            kind = file_kind(url, beside_pages=links.has_pages_beside(url))
+            kind = file_kind(
+                url,
+                beside_pages=links.has_pages_beside(url),
+                common_name=links.has_common_name(url),
+            )
         else:
             kind = (
                 Kind(Skip.VIEW.value, found.sign, found.sign, _TRIES_OF_A_VIEW) if found else None

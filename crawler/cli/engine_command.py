@@ -13,6 +13,7 @@ from sqlalchemy.exc import DBAPIError
 
 from crawler.base.errors import UserError, leave
 from crawler.base.outcomes import Status
+from crawler.base.spider_arguments import as_text
 from crawler.cli.base_command import Checked, Reporting, plain_errors
 from crawler.gates.run_result import RunResult
 from crawler.run.lifecycle import lifecycle_of
@@ -31,7 +32,7 @@ class Running(Reporting, BaseRunSpiderCommand):
     def run_job(self, spider: type[Spider], opts: argparse.Namespace) -> None:
         process = self.runner
         crawler = process.create_crawler(spider)
-        crawler.settings.set("JOB_ARGUMENTS", opts.spargs, "cmdline")
+        crawler.settings.set("JOB_ARGUMENTS", as_text(opts.spargs), "cmdline")
         crawling = process.crawl(crawler, **opts.spargs)
         # All that is loaded by now lives as long as the process, so the collector can pass it by.
         gc.freeze()

@@ -6,6 +6,7 @@ import sys
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from crawler.base.errors import UserError, leave
 from crawler.base.outcomes import Status
@@ -18,6 +19,9 @@ from crawler.base.user_folder import (
     use_as_project,
 )
 from crawler.cli import usage
+
+if TYPE_CHECKING:
+    from scrapy.settings import Settings
 
 _COMMANDS = "crawler.commands"
 _RUN_SPIDERS = ("check", "crawl", "fixture", "parse", "reparse")
@@ -45,21 +49,15 @@ def _run(argv: list[str]) -> None:
         return
     if name in _RUN_SPIDERS:
         refuse_other_project(Path(), name)
-    os.environ["SCRAPY_SETTINGS_MODULE"] = PROJECT_SETTINGS
     # Nothing that the imports build is garbage.
     gc.disable()
     # Imported here, so that Ctrl-C during the slow imports gives no traceback.
     # The first inspects the stack and every loaded module, so it is quickest done now.
     import scrapy.core.downloader.contextfactory  # noqa: F401
-    from scrapy.utils.project import get_project_settings
 
-    from crawler.conf.config import FILE_PRIORITY
     from crawler.scrapy_internals import commands
 
-    settings = get_project_settings()
-    use_as_project(Path.cwd())
-    settings.set("USER_SPIDERS_DIR", SPIDERS, "project")
-    settings.setdict(own_settings(Path(), settings["ADDONS"]), FILE_PRIORITY)
+    settings = folder_settings()
     if settings["COMMANDS_MODULE"] == _COMMANDS and _is_ours(name):
         # Scrapy would import every command that is installed, in order to run one.
         command = import_module(f"{_COMMANDS}.{name}").Command()
@@ -69,6 +67,20 @@ def _run(argv: list[str]) -> None:
     gc.freeze()
     gc.enable()
     commands.execute(name, command, argv, settings)
+
+
+def folder_settings() -> "Settings":
+    """Mannerly's, with the current folder's spiders and settings file."""
+    from scrapy.utils.project import get_project_settings
+
+    from crawler.conf.config import FILE_PRIORITY
+
+    os.environ["SCRAPY_SETTINGS_MODULE"] = PROJECT_SETTINGS
+    settings = get_project_settings()
+    use_as_project(Path.cwd())
+    settings.set("USER_SPIDERS_DIR", SPIDERS, "project")
+    settings.setdict(own_settings(Path(), settings["ADDONS"]), FILE_PRIORITY)
+    return settings
 
 
 def _is_ours(name: str) -> bool:

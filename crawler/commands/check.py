@@ -1,12 +1,14 @@
-"""`check`: replays fixtures offline, and shows each difference field by field."""
+"""`check`: replays fixtures offline, with each difference by field, and runs Scrapy's contracts."""
 
 import argparse
+from itertools import chain
 from pathlib import Path
 
 from crawler.base.errors import UserError
 from crawler.base.outcomes import Status
 from crawler.base.terminal import count
 from crawler.cli.engine_command import ProbingInTurn
+from crawler.fixtures.contracts import Contracts
 from crawler.fixtures.difference import differences
 from crawler.fixtures.fixture import Fixture, folders, load_expected, save_expected
 from crawler.fixtures.replay import replay
@@ -21,24 +23,41 @@ class Command(ProbingInTurn):
         return "[options] [spider ...]"
 
     def short_desc(self) -> str:
-        return "Replay fixtures offline, and show what differs"
+        return "Replay fixtures offline, and run Scrapy's contracts"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         parser.add_argument(
             "--update", action="store_true", help="expect today's results from now on"
         )
+        parser.add_argument("-l", "--list", action="store_true", help="only list the contracts")
+        parser.add_argument("-v", "--verbose", action="store_true", help="list every spider")
+        parser.add_argument(
+            "-a",
+            dest="spargs",
+            action="append",
+            default=[],
+            metavar="NAME=VALUE",
+            help="a spider's argument, for its contracts",
+        )
 
     async def probe(self, args: list[str], opts: argparse.Namespace) -> None:
-        root = self.config.fixtures_dir
+        root, contracts = self.config.fixtures_dir, Contracts(self.runner)
+        spiders = [self.spider_named(name) for name in args or self.runner.spider_loader.list()]
+        tested = [spider for spider in spiders if contracts.methods(spider)]
+        if opts.list:
+            listed = {s.name: contracts.methods(s) for s in (spiders if opts.verbose else tested)}
+            told = ([name, *(f"  * {m}" for m in listed[name])] for name in sorted(listed))
+            self.show(opts, listed, list(chain.from_iterable(told)))
+            return
         chosen = []
-        for spider in [self.spider_named(name).name for name in args] or [""]:
-            if not (found := folders(root, spider)):
-                whose = f" of {spider!r}" if spider else ""
+        for name in args or [""]:
+            chosen += (found := folders(root, name))
+            if not (found or any(name in ("", spider.name) for spider in tested)):
+                whose = f" of {name!r}" if name else ""
                 raise UserError(
                     f"there is no fixture{whose} in {root}: save one with `fixture SPIDER URL`"
                 )
-            chosen += found
         results, lines = [], []
         for folder in chosen:
             name = folder.relative_to(root).as_posix()
@@ -50,9 +69,20 @@ class Command(ProbingInTurn):
             if len(found_differences) > _MAX_SHOWN:
                 lines.append(f"    ... and {len(found_differences) - _MAX_SHOWN} more")
         failed = sum(not result["passed"] for result in results)
-        lines.append(f"{count(len(results), 'fixture')}, {failed} failed.")
-        self.show(opts, {"fixtures": results, "failed": failed}, lines)
-        self.exitcode = Status.FAILED.exit_code if failed else 0
+        if results:
+            lines.append(f"{count(len(results), 'fixture')}, {failed} failed.")
+        ran, faults = 0, list[str]()
+        for spider in tested:
+            number, its = await contracts.check(
+                spider, dict(a.partition("=")[::2] for a in opts.spargs)
+            )
+            ran, faults = ran + number, faults + its
+        if tested:
+            lines += [f"FAILED  {fault}" for fault in faults]
+            lines.append(f"{count(ran, 'contract')}, {len(faults)} failed.")
+        told_of_contracts = {"contracts": {"ran": ran, "faults": faults}} if tested else {}
+        self.show(opts, {"fixtures": results, "failed": failed} | told_of_contracts, lines)
+        self.exitcode = Status.FAILED.exit_code if failed or faults else 0
 
     async def _check(self, folder: Path, *, update: bool) -> tuple[list[str], bool]:
         """The differences, and whether they are expected from now on."""

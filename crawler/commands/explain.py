@@ -28,7 +28,7 @@ class Command(Reporting):
         # The complaint about too many arguments repeats them.
         self.one([redact_given_url(argument) for argument in args], "URL")
         url = checked_url(args[0])
-        token, pace = self.config.bot_name, self.config.pace(host_of(url))
+        token, pace = self.config.robots_token, self.config.pace(host_of(url))
         database, folder = self.existing_store()
         with database.read() as db:
             if not is_archived_as_it_is(db, url):

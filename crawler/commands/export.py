@@ -17,7 +17,7 @@ from crawler.feeds.data_card import warnings
 from crawler.feeds.data_card_facts import Order
 from crawler.feeds.delivery import ReaderGone, deliver
 from crawler.feeds.export_options import Options, add_options
-from crawler.feeds.feed_options import Feed, feeds_in
+from crawler.feeds.feed_options import Feed, feeds_in, local_only
 from crawler.feeds.filters import Filters
 from crawler.store.dataset.export_filter import DAMAGED, FilteredLines, filtered
 from crawler.store.dataset.stored_items import ItemFilter
@@ -87,7 +87,7 @@ class Command(Reporting):
         named |= {name: {"format": kind, "overwrite": True} for name, (kind, _) in folders.items()}
         self.settings.set("FEEDS", named, "cmdline")
         shardings = {name: sharding for name, (_, sharding) in folders.items()}
-        feeds = feeds_in(self.settings, {"name": spider}, now, shardings)
+        feeds = local_only(feeds_in(self.settings, {"name": spider}, now, shardings))
         for feed in feeds:
             if feed.sharding:
                 check_replaceable(feed)

@@ -15,7 +15,7 @@ from crawler.base.terminal import count
 from crawler.base.times import iso
 from crawler.cli.base_command import Reporting
 from crawler.feeds.delivery import deliver
-from crawler.feeds.feed_options import feeds_in
+from crawler.feeds.feed_options import feeds_in, local_only
 from crawler.redaction.redact import redact_text
 from crawler.store.queries.past_runs import find_run
 
@@ -55,7 +55,7 @@ class Command(Reporting):
         )
         self.settings.set("FEEDS", named, "cmdline")
         now = time.time()
-        [feed] = feeds_in(self.settings, {"name": table}, now)
+        [feed] = local_only(feeds_in(self.settings, {"name": table}, now))
         database, folder = self.existing_store()
         with database.read() as db:
             graph = inspection.graph_of(db, opts.run and find_run(db, opts.run).job)

@@ -84,6 +84,7 @@ class Config(BaseModel):
     log_level: LogLevel
 
     robotstxt_obey: bool
+    robotstxt_user_agent: Annotated[str | None, Blank]
     nofollow_obey: bool
     download_delay: Amount
     download_delay_jitter: Amount
@@ -234,6 +235,13 @@ class Config(BaseModel):
         from crawler.extract.text.masking import Mask
 
         return Mask(self.mask)
+
+    @cached_property
+    def robots_token(self) -> str:
+        """The name that is looked for in robots.txt and in robots tags (RFC 9309 section 2.2.1)."""
+        agent = self.robotstxt_user_agent or ""
+        named = re.search(r"compatible; *([\w-]+)", agent) or re.match(r"\s*([\w-]+)", agent)
+        return named[1] if named else self.bot_name
 
     @property
     def obeys_nofollow(self) -> bool:

@@ -39,7 +39,7 @@ def check_setup(
 def diagnose(config: Config, ours: Sequence[Finding], seen: SiteEvidence | None) -> Diagnosis:
     if seen is None:
         return Diagnosis(None, 0, [], ours, questions(None))
-    token = config.bot_name
+    token = config.robots_token
     answer = seen.page if seen.page and seen.page.arrived else None
     site = [
         *access.check_robots(seen, token, config.retry_max_elapsed),

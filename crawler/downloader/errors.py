@@ -66,7 +66,7 @@ class DownloadError:
     reason: str
     """A short plain phrase for a user, with no URL or secret in it."""
     of_proxy: ProxyError | None = None
-    issuer_url: str | None = None
+    issuer_urls: tuple[str, ...] = ()
     """Where to get the certificate that is missing from the server's chain."""
 
     @classmethod

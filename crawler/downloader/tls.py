@@ -137,21 +137,23 @@ class _TlsSession:
         if not ok:
             self.flaw = DownloadError(ErrorKind.CERTIFICATE, _FLAWS.get(code, _UNTRUSTED))
             if code == _CODES.ERR_UNABLE_TO_GET_ISSUER_CERT_LOCALLY:
-                self.flaw = replace(self.flaw, issuer_url=issuer_url(certificate.to_cryptography()))
+                self.flaw = replace(
+                    self.flaw, issuer_urls=issuer_urls(certificate.to_cryptography())
+                )
         return bool(ok)
 
 
-def issuer_url(certificate: x509.Certificate) -> str | None:
+def issuer_urls(certificate: x509.Certificate) -> tuple[str, ...]:
     """Where the certificate says that its issuer's is to be had (RFC 5280 section 4.2.2.1)."""
     try:
         places = certificate.extensions.get_extension_for_class(x509.AuthorityInformationAccess)
     except Exception:  # It is absent, or one of the extensions is malformed.
-        return None
+        return ()
     issuers = AuthorityInformationAccessOID.CA_ISSUERS
     values = (
         place.access_location.value for place in places.value if place.access_method == issuers
     )
-    return next((url for value in values if (url := absolute(str(value)))), None)
+    return tuple(url for value in values if (url := absolute(str(value))))
 
 
 def _names_host(names: x509.SubjectAlternativeName, host: str) -> bool:

@@ -6,12 +6,15 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import IO
 
 from crawler.base.streams import STDOUT, has_no_reader
-from crawler.feeds import formats
+from crawler.feeds import formats, scrapy_parts
 from crawler.feeds.feed_options import Feed
 from crawler.store.dataset import stored_items
 from crawler.store.db.database import Database
@@ -42,6 +45,8 @@ def deliver(
         if feed.path is not None and feed.is_file:
             scratch_beside(feed.path, tag).unlink(missing_ok=True)
         return 0
+    if feed.remote:
+        return scrapy_parts.store(feed, partial(formats.write, feed, lines))
     if feed.path is None or not feed.is_file:
         return _stream(feed, lines)
     make_folder(feed.path.parent)
@@ -93,31 +98,62 @@ class _FileLines:
         return iter(self.file.readline, b"")
 
 
-def deliver_published(database: Database, folder: Folder, run: Run, feed: Feed) -> int:
-    if not (feed.append and feed.is_file):
-        every = stored_items.ItemLines(database, folder, stored_items.published(run.id))
-        if feed.is_file or not (folder.state_url or folder.bucket):
-            return deliver(feed, every, run.name)
-        # What has gone down a pipe cannot be taken back, if an outage makes us begin again.
-        with tempfile.TemporaryFile() as file:
-            file.writelines(every)
-            return deliver(feed, _FileLines(file), run.name)
-    path = Path(str(feed.path))
-    with database.write() as db:
-        done, newest = feed_progress(db, run.id, path)
+@contextmanager
+def _spooled(lines: Iterable[bytes]) -> Iterator[_FileLines]:
+    with tempfile.TemporaryFile() as file:
+        file.writelines(lines)
+        yield _FileLines(file)
 
-    def staged(scratch: Path) -> None:
+
+def deliver_published(
+    database: Database, folder: Folder, run: Run, feed: Feed, *, even_if_empty: bool = False
+) -> dict[str, int]:
+    """The number of items in each file that is written: the feed's own, or its batches."""
+    written: dict[str, int] = {}
+
+    def published(after: int = 0) -> Iterable[bytes]:
+        lines = stored_items.ItemLines(database, folder, stored_items.published(run.id, after))
+        return scrapy_parts.accepted(feed, lines)
+
+    def note(path: Path, newest: int, scratch: Path) -> None:
         with database.write() as db:
             note_staged(db, run.id, path, newest, scratch)
 
-    lines = stored_items.ItemLines(database, folder, stored_items.published(run.id, done))
-    return deliver(feed, lines, run.name, staged)
+    def send(part: Feed, lines: Callable[[int], Iterable[bytes]]) -> None:
+        done, staged = 0, None
+        if part.append and part.is_file and part.path:
+            with database.write() as db:
+                done, newest = feed_progress(db, run.id, part.path)
+            staged = partial(note, part.path, newest)
+        # Nothing is added to a file that is there.
+        empty_too = even_if_empty and not (staged and part.path and part.path.exists())
+        number = deliver(part, lines(done), run.name, staged, even_if_empty=empty_too)
+        if number or empty_too:
+            written[part.name] = number
+        if number or even_if_empty:
+            scrapy_parts.announce(part, number)
+
+    if feed.batch is not None:
+        rest = iter(published())
+        for number in count(1):
+            first = list(islice(rest, 1))
+            if not first and number > 1:
+                break
+            more = islice(rest, feed.options["batch_item_count"] - 1)
+            with _spooled(chain(first, more)) as batch:
+                send(feed.batch(number), lambda done: () if done else batch)
+    elif feed.is_file or not (feed.remote or folder.state_url or folder.bucket):
+        send(feed, published)
+    else:
+        # What has been sent cannot be taken back, if an outage makes us begin again.
+        with _spooled(published()) as every:
+            send(feed, lambda _: every)
+    return written
 
 
 def deliver_held(database: Database, folder: Folder, run: Run, held: Feed) -> int:
-    number = deliver(
-        held, stored_items.ItemLines(database, folder, stored_items.held(run.id)), run.name
-    )
+    lines = stored_items.ItemLines(database, folder, stored_items.held(run.id))
+    number = deliver(held, scrapy_parts.accepted(held, lines), run.name)
     if not number and held.path is not None:
         # One from an earlier process would now mislead. Its items are still in the store.
         held.path.unlink(missing_ok=True)

@@ -1,7 +1,8 @@
 """The feeds that -O, -o and FEEDS ask for, checked before the crawl begins."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,8 +10,11 @@ from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from scrapy.crawler import Crawler
+from scrapy.extensions.feedexport import apply_uri_params
 from scrapy.settings import BaseSettings, default_settings
 from scrapy.utils.conf import feed_complete_default_values_from_settings
+from scrapy.utils.misc import load_object
 
 from crawler.base.errors import UserError
 from crawler.base.extras import require
@@ -18,8 +22,8 @@ from crawler.redaction.redact import redact_text
 
 STDOUT = "stdout:"
 _JSON_LINES = ("jsonl", "jsonlines", "jl")
-_APPENDABLE = ("jsonl", "json", "csv")
-_NOT_SUPPORTED = ("batch_item_count", "item_classes", "item_filter", "postprocessing", "uri_params")
+_NOT_APPENDABLE = ("parquet", default_settings.FEED_EXPORTERS_BASE["xml"])
+_BATCH = re.compile(r"%\(batch_(?:id|time)\)")
 
 
 @dataclass(frozen=True)
@@ -33,18 +37,27 @@ class Sharding:
 @dataclass(frozen=True)
 class Feed:
     name: str
-    """As the user gave it."""
+    """As the user gave it, without a password."""
     path: Path | None
-    """None for standard output."""
-    format: str
-    """One of ours, or the import path of a Scrapy exporter."""
+    """None for standard output, and for a feed that goes to one of FEED_STORAGES."""
+    format: Any
+    """The name of one of ours, or a Scrapy exporter or its import path."""
     append: bool = False
     encoding: str = "utf-8"
     fields: Mapping[str, str] | None = None
     """The fields to write, each with the name that it is written under."""
     options: Mapping[str, Any] = field(default_factory=dict)
+    """Its entry in FEEDS, with the defaults from the settings."""
     sharding: Sharding | None = None
     """Set where the path is a folder of shards, which only `export` writes."""
+    uri: str = field(default="", repr=False)
+    template: str = field(default="", repr=False)
+    remote: bool = False
+    """It goes to one of FEED_STORAGES."""
+    batch_id: int = 1
+    batch: Callable[[int], "Feed"] | None = None
+    """Gives the feed of a batch, if there are to be batches."""
+    crawler: Crawler | None = None
 
     @property
     def is_file(self) -> bool:
@@ -57,7 +70,7 @@ class Feed:
         if self.path is None or not self.is_file:
             return None
         name = str(_with_held(Path(self.name)))
-        return replace(self, name=name, path=_with_held(self.path), append=False)
+        return replace(self, name=name, path=_with_held(self.path), append=False, batch=None)
 
 
 def feeds_in(
@@ -65,41 +78,65 @@ def feeds_in(
     parameters: Mapping[str, Any],
     now: float,
     folders: Mapping[str, Sharding] | None = None,
+    crawler: Crawler | None = None,
 ) -> list[Feed]:
-    """`parameters` fill in a name such as `%(name)s.jsonl`. `folders` are keys of FEEDS."""
+    """`parameters` fill in a name such as `%(name)s.jsonl`. `folders` are keys of FEEDS.
+
+    FEED_URI, batches and `uri_params` apply to a crawl, not to a command that names its own file.
+    """
     stamp = datetime.fromtimestamp(now, UTC).replace(microsecond=0).isoformat().replace(":", "-")
-    values = {**parameters, "time": stamp, "batch_time": stamp, "batch_id": 1}
-    return [
-        _feed(_filled(str(uri), values), options, settings, (folders or {}).get(uri))
-        for uri, options in settings.getdict("FEEDS").items()
-    ]
+    wanted = settings.getdict("FEEDS")
+    if crawler and settings["FEED_URI"]:
+        wanted = {settings["FEED_URI"]: {"format": settings["FEED_FORMAT"]}} | wanted
+
+    def feed(template: str, given: dict[str, Any], batch_id: int = 1) -> Feed:
+        options = feed_complete_default_values_from_settings(given, settings, template)
+        batch_time = datetime.now(UTC).isoformat().replace(":", "-")
+        values = {**parameters, "time": stamp, "batch_time": batch_time, "batch_id": batch_id}
+        if crawler and options["uri_params"]:
+            values = load_object(options["uri_params"])(values, crawler.spider) or values
+        made = _feed(_filled(template, values), options, settings, (folders or {}).get(template))
+        made = replace(made, template=template, batch_id=batch_id, crawler=crawler)
+        if not (crawler and options["batch_item_count"]):
+            return made
+        if not _BATCH.search(template):
+            raise UserError(f"feed {made.name!r}: batches need %(batch_id)d or %(batch_time)s")
+        return replace(made, batch=lambda number: feed(template, given, number))
+
+    return [feed(str(uri), given) for uri, given in wanted.items()]
 
 
-def _filled(uri: str, values: Mapping[str, Any]) -> str:
+def local_only(feeds: list[Feed]) -> list[Feed]:
+    if remote := next((feed for feed in feeds if feed.remote), None):
+        raise UserError(f"feed {remote.name!r}: this command writes only local files and -")
+    return feeds
+
+
+def _filled(uri: str, values: dict[str, Any]) -> str:
     try:
-        return uri % values if "%(" in uri else uri
+        return apply_uri_params(uri, values)
     except (KeyError, TypeError, ValueError) as error:
-        raise UserError(f"feed {uri!r}: cannot fill in {error}") from None
+        raise UserError(f"feed {redact_text(uri)!r}: cannot fill in {error}") from None
 
 
 def _feed(
-    name: str, given: dict[str, Any], settings: BaseSettings, sharding: Sharding | None
+    uri: str, options: dict[str, Any], settings: BaseSettings, sharding: Sharding | None
 ) -> Feed:
-    options = feed_complete_default_values_from_settings(given, settings, name)
-    if unsupported := next((key for key in _NOT_SUPPORTED if options.get(key)), None):
-        raise UserError(f"feed {name!r}: the option {unsupported} is not supported")
-    fields = options["fields"]
+    name = redact_text(uri) if "://" in uri else uri
+    fields, remote = options["fields"], _is_remote(uri, name, settings)
     feed = Feed(
         name,
-        _path(name),
+        None if remote else _path(uri),
         _format(name, options["format"], settings),
-        append=not options.get("overwrite"),
+        append=not (remote or options.get("overwrite")),
         encoding=options["encoding"] or "utf-8",
         fields=fields
         if isinstance(fields, Mapping | None)
         else dict(zip(fields, fields, strict=True)),
-        options=options["item_export_kwargs"],
+        options=options,
         sharding=sharding,
+        uri=STDOUT if uri == "-" else uri,
+        remote=remote,
     )
     try:
         "".encode(feed.encoding)
@@ -113,20 +150,33 @@ def _feed(
     return feed
 
 
+def scheme_of(uri: str, settings: BaseSettings) -> str:
+    """Its key in FEED_STORAGES. The name of a file may have a colon in it."""
+    scheme = uri.partition(":")[0].lower() if ":" in uri else ""
+    return scheme if "://" in uri or scheme in settings.getwithbase("FEED_STORAGES") else ""
+
+
+def _is_remote(uri: str, name: str, settings: BaseSettings) -> bool:
+    scheme = scheme_of(uri, settings)
+    storage = settings.getwithbase("FEED_STORAGES").get(scheme)
+    if storage is None:
+        raise UserError(f"feed {name!r}: FEED_STORAGES has nothing for {scheme or 'files'}")
+    usual = default_settings.FEED_STORAGES_BASE.get(scheme)
+    return scheme not in ("", "file", "stdout") or storage != usual
+
+
 def _path(name: str) -> Path | None:
     if name in (STDOUT, "-", "/dev/stdout"):
         return None
     if name.startswith("file:"):
         name = url2pathname(urlsplit(name).path)
-    elif "://" in name:
-        raise UserError(f"feed {redact_text(name)!r}: only local files and - are supported")
     try:
         return Path(name).expanduser().resolve()
     except (OSError, RuntimeError) as error:
         raise UserError(f"feed {name!r}: {error}") from None
 
 
-def _format(name: str, kind: str, settings: BaseSettings) -> str:
+def _format(name: str, kind: str, settings: BaseSettings) -> Any:
     exporter = settings.getwithbase("FEED_EXPORTERS").get(kind)
     if kind == "parquet" and exporter in (None, "parquet"):
         require("parquet", f"feed {name!r}")
@@ -139,7 +189,7 @@ def _format(name: str, kind: str, settings: BaseSettings) -> str:
         "csv",
     ):
         return "jsonl" if kind in _JSON_LINES else kind
-    return exporter if isinstance(exporter, str) else f"{exporter.__module__}.{exporter.__name__}"
+    return exporter
 
 
 def _check_writable(feed: Feed, path: Path) -> None:
@@ -150,7 +200,7 @@ def _check_writable(feed: Feed, path: Path) -> None:
     folder = next((parent for parent in path.parents if parent.exists()), path)
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise UserError(f"feed {feed.name!r}: cannot write in {folder}")
-    if feed.append and feed.format not in _APPENDABLE and path.exists() and path.stat().st_size:
+    if feed.append and feed.format in _NOT_APPENDABLE and path.exists() and path.stat().st_size:
         raise UserError(f"feed {feed.name!r}: -o cannot add to this format; use -O, or JSONL")
 
 

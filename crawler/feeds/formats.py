@@ -1,4 +1,4 @@
-"""Writes lines of JSON in a feed's format."""
+"""Writes lines of JSON in a feed's format, through Scrapy's exporters and post-processing."""
 
 import codecs
 import csv
@@ -7,10 +7,13 @@ import json
 import re
 import shutil
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
-from scrapy.utils.misc import load_object
+from scrapy.exporters import CsvItemExporter, JsonItemExporter, JsonLinesItemExporter
+from scrapy.extensions.postprocessing import PostProcessingManager
+from scrapy.utils.misc import build_from_crawler, load_object
 
 from crawler.base.errors import UserError
 from crawler.feeds.feed_options import Feed
@@ -22,27 +25,25 @@ Row = dict[str, Any]
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)*")
 _MAX_CELL = 2**31 - 1
+_DIALECT = {name for name in dir(csv.excel) if not name.startswith("_")} | {"dialect"}
 
 
 def write(feed: Feed, lines: Iterable[bytes], out: BinaryIO, old: Path | None = None) -> int:
     """Writes what `old` holds and then the lines, which may be read twice. Counts the lines."""
-    rows = _Rows(lines, feed)
-    if feed.format == "jsonl":
-        _json_lines(feed, rows, out, old)
-    elif feed.format == "json":
-        _json(feed, rows, out, old)
-    elif feed.format == "csv":
-        _csv(feed, rows, out, old)
-    elif feed.format == "parquet":
-        from crawler.feeds.parquet import write_parquet
-
-        write_parquet(rows, out, chosen(BLANK, feed))
+    rows, plugins = _Rows(lines, feed), feed.options.get("postprocessing")
+    has_headings = feed.format == "csv" and _kwargs(feed).get("include_headers_line", True)
+    if old is not None and (plugins or not (feed.format == "json" or has_headings)):
+        with old.open("rb") as file:
+            shutil.copyfileobj(file, out)
+            file.seek(-1, io.SEEK_END)
+            if feed.format == "jsonl" and not plugins and file.read() != b"\n":
+                out.write(b"\n")
+        old = None
+    if plugins:
+        with closing(PostProcessingManager(list(plugins), out, dict(feed.options))) as processed:
+            _write(feed, rows, cast("BinaryIO", processed), None)
     else:
-        exporter = load_object(feed.format)(out, encoding=feed.encoding, **feed.options)
-        exporter.start_exporting()
-        for row in rows:
-            exporter.export_item(row)
-        exporter.finish_exporting()
+        _write(feed, rows, out, old)
     return rows.count
 
 
@@ -52,16 +53,14 @@ class _Rows:
         self.count = 0
 
     def __iter__(self) -> Iterator[Row]:
-        return (chosen(json.loads(line), self._feed) for line in self._counted())
+        return (chosen(row, self._feed) for row in self.whole())
 
-    def as_json(self) -> Iterator[bytes]:
-        """JSON is UTF-8. For any other encoding it is escaped to ASCII, which all can read."""
-        utf8 = codecs.lookup(self._feed.encoding).name.startswith("utf-8")
-        if utf8 and self._feed.fields is None:
-            return self._counted()
-        return (json.dumps(row, ensure_ascii=not utf8).encode() + b"\n" for row in self)
+    def whole(self) -> Iterator[Row]:
+        """With what `fields` may name, such as `price.amount`, and the rest."""
+        for row in map(json.loads, self.lines()):
+            yield row if self._feed.fields is None else _flattened(row) | row
 
-    def _counted(self) -> Iterator[bytes]:
+    def lines(self) -> Iterator[bytes]:
         self.count = 0
         for line in self._lines:
             self.count += 1
@@ -76,43 +75,86 @@ def chosen(row: Row, feed: Feed) -> Row:
     return {shown: flat.get(name) for name, shown in feed.fields.items()}
 
 
-def _json_lines(feed: Feed, rows: _Rows, out: BinaryIO, old: Path | None) -> None:
-    if old is not None:
-        with old.open("rb") as file:
-            shutil.copyfileobj(file, out)
-            file.seek(-1, io.SEEK_END)
-            out.write(b"" if file.read() == b"\n" else b"\n")
-    out.writelines(rows.as_json())
+def _write(feed: Feed, rows: _Rows, out: BinaryIO, old: Path | None) -> None:
+    is_utf8 = codecs.lookup(feed.encoding).name.startswith("utf-8")
+    if feed.format == "jsonl" and is_utf8 and feed.fields is None and not _kwargs(feed):
+        out.writelines(rows.lines())
+    elif feed.format in ("jsonl", "json"):
+        kind = JsonItemExporter if feed.format == "json" else JsonLinesItemExporter
+        # JSON is UTF-8. For any other encoding it is escaped to ASCII, which all can read.
+        exporter = _exporter(kind, feed, out, encoding="utf-8" if is_utf8 else None)
+        if old is not None:
+            start = _open_list(feed, old)
+            out.write(start)
+            exporter.first_item = start.endswith(b"[")
+        _export(exporter, rows.whole(), started=old is not None)
+    elif feed.format == "csv":
+        _csv(feed, rows, out, old)
+    elif feed.format == "parquet":
+        from crawler.feeds.parquet import write_parquet
+
+        write_parquet(rows, out, chosen(BLANK, feed))
+    else:
+        _export(_exporter(load_object(feed.format), feed, out), rows.whole())
 
 
-def _json(feed: Feed, rows: _Rows, out: BinaryIO, old: Path | None) -> None:
-    start = old.read_bytes().rstrip() if old is not None else b"[]"
+def _kwargs(feed: Feed) -> dict[str, Any]:
+    return dict(feed.options.get("item_export_kwargs", {}))
+
+
+def _exporter(kind: Any, feed: Feed, out: BinaryIO, **ours: Any) -> Any:
+    usual = {
+        "fields_to_export": feed.options.get("fields", feed.fields),
+        "encoding": feed.encoding,
+        "indent": feed.options.get("indent", 0),
+    }
+    kwargs = usual | ours | _kwargs(feed)
+    if feed.crawler is None:
+        return kind(out, **kwargs)
+    return build_from_crawler(kind, feed.crawler, out, **kwargs)
+
+
+def _export(exporter: Any, rows: Iterable[Row], *, started: bool = False) -> None:
+    if not started:
+        exporter.start_exporting()
+    for row in rows:
+        exporter.export_item(row)
+    exporter.finish_exporting()
+
+
+def _open_list(feed: Feed, old: Path) -> bytes:
+    start = old.read_bytes().rstrip()
     if not (start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"[") and start.endswith(b"]")):
         raise UserError(f"feed {feed.name!r} does not hold a JSON list, so nothing can be added")
-    start = start[:-1].rstrip()
-    out.write(start)
-    separator = b"\n" if start.endswith(b"[") else b",\n"
-    for line in rows.as_json():
-        out.write(separator + line.rstrip(b"\n"))
-        separator = b",\n"
-    out.write(b"\n]\n")
+    return start[:-1].rstrip()
 
 
 def _csv(feed: Feed, rows: _Rows, out: BinaryIO, old: Path | None) -> None:
-    dialect = {"delimiter": feed.options.get("delimiter", ",")}
-    columns = _columns(rows, feed)
-    text = io.TextIOWrapper(out, feed.encoding, errors="backslashreplace", newline="")
-    writer = csv.writer(text, **dialect)
+    """Scrapy's exporter is told every column beforehand, where it would take the first row's."""
+    kwargs, columns = _kwargs(feed), _columns(rows, feed)
+    dialect = {name: value for name, value in kwargs.items() if name in _DIALECT}
     earlier = _earlier_rows(feed, old, dialect) if old is not None else iter(())
     header: list[str] = next(earlier, [])
     header += [shown for shown in columns if shown not in header]
-    writer.writerow(header)
-    writer.writerows(cells + [""] * (len(header) - len(cells)) for cells in earlier if cells)
-    for row in rows:
-        flat = _flattened(row)
-        writer.writerow(_cell(flat.get(columns[h])) if h in columns else "" for h in header)
-    text.flush()
-    text.detach()
+    joint = kwargs.get("join_multivalued")
+    places = [str(place) for place in range(len(header))]
+    exporter = _exporter(
+        CsvItemExporter,
+        feed,
+        out,
+        fields_to_export=dict(zip(places, header, strict=True)),
+        errors="backslashreplace",
+    )
+    new = (
+        [_cell(flat.get(columns[h]), joint) if h in columns else "" for h in header]
+        for flat in map(_flattened, rows)
+    )
+    if header and kwargs.get("include_headers_line", True):
+        exporter.include_headers_line = False
+        exporter.csv_writer.writerow(header)
+    # A row of the old file may be longer than its heading.
+    exporter.csv_writer.writerows(row + [""] * (len(header) - len(row)) for row in earlier if row)
+    _export(exporter, (dict(zip(places, cells, strict=True)) for cells in new))
 
 
 def _columns(rows: Iterable[Row], feed: Feed) -> dict[str, str]:
@@ -158,9 +200,11 @@ def _flattened(row: Row, prefix: str = "") -> Row:
     return flat
 
 
-def _cell(value: Any) -> str:
-    if value is None:
-        return ""
+def _cell(value: Any, joint: str | None = None) -> Any:
+    if value is None or type(value) in (int, float):
+        return "" if value is None else value
+    if joint is not None and isinstance(value, list) and all(isinstance(v, str) for v in value):
+        value = joint.join(value)
     if not isinstance(value, str):
         return json.dumps(value, ensure_ascii=False)
     return f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value

@@ -104,7 +104,7 @@ class _JsonLinesFile:
 
 
 def suffix(feed: Feed) -> str:
-    return feed.format + (".gz" if feed.sharding and feed.sharding.gzip else "")
+    return str(feed.format) + (".gz" if feed.sharding and feed.sharding.gzip else "")
 
 
 def write_shards(

@@ -1,10 +1,13 @@
 """Hands out a request only when its host is due, so that no request waits in a download slot."""
 
+import asyncio
 import heapq
 import itertools
 import random
+import time
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 
 from crawler.conf.config import Config
 from crawler.frontier import sample_watch
@@ -20,6 +23,7 @@ from crawler.rules.throttling.ip_backoff import IpBackoffs
 from crawler.rules.throttling.network_outage import OutageDetector
 from crawler.store.values.tagged_json import Unstorable
 
+_POLL = 0.01
 # Hosts whose last request got no answer may hold this share of the download slots.
 _SHARE_OF_THE_SILENT = 0.5
 # Pages in the browser at once. They wait for their host's turns, so one host may not have them all.
@@ -100,7 +104,7 @@ class Dispatcher:
             self._stalled[host] = None
             out_of_band_only = True
         # What a sitemap says may save the requests that are next in line.
-        out_of_band_only |= bool(host.open_sitemaps or host.stale or host.reloading)
+        out_of_band_only |= bool(host.open_sitemaps or host.stale or host.reloading or host.lent)
         if host.breaker.ran_out:
             host.queue.stop_waiting()
         while (queued := host.queue.take(now, out_of_band_only=out_of_band_only)) is not None:
@@ -118,9 +122,38 @@ class Dispatcher:
             self._sleep(host, at, now)
         return None
 
+    @asynccontextmanager
+    async def slot_lent(self, visit: Visit) -> AsyncIterator[None]:
+        """While a download waits for an out-of-band request, which may need the same host.
+
+        If it has yet to be sent, it then waits for the host's pace once more.
+        """
+        host, visit.lends_slot = visit.host, visit.lends_slot + 1
+        if visit.lends_slot == 1 and visit.online:
+            host.downloading, host.lent = host.downloading - 1, host.lent + 1
+            self.wake(host)
+        try:
+            yield
+            if visit.lends_slot == 1 and visit.online and visit.download.wire is None:
+                await self._turn_of(host)
+        finally:
+            visit.lends_slot -= 1
+            if visit.lends_slot == 0 and visit.online:
+                host.downloading, host.lent = host.downloading + 1, host.lent - 1
+                self.wake(host)
+
+    async def _turn_of(self, host: Host) -> None:
+        pace = host.record.pace
+        while (
+            wait := pace.due(host.rules) - time.time()
+        ) > 0 or host.downloading >= host.base_rules.concurrency:
+            await asyncio.sleep(max(wait, _POLL))
+        pace.sent(time.time())
+
     def landed(self, visit: Visit) -> None:
         """The visit has left the downloader."""
         host = visit.host
+        visit.has_landed = True
         host.downloading -= visit.online
         self.wake(host)
         if visit in self._silent:

@@ -2,17 +2,19 @@
 
 import os
 from collections import OrderedDict
-from functools import lru_cache
+from collections.abc import Iterable
+from functools import lru_cache, partial
 
-from scrapy import Request
+from scrapy import Request, Spider
 
 from crawler.base import meta
 from crawler.base.outcomes import BY_ONE_LINK, Reason, Skip
 from crawler.frontier.queue_entry import Hop
 from crawler.frontier.recent_set import RecentSet
-from crawler.frontier.render_requests import request_renders
+from crawler.frontier.render_requests import request_renders, spider_renders
 from crawler.frontier.request_serializer import RequestSerializer, is_sitemap
 from crawler.frontier.supplied_secrets import SUPPLIED
+from crawler.frontier.users_filter import UsersFilter
 from crawler.frontier.visit import Visit
 from crawler.redaction.known_secrets import KNOWN
 from crawler.redaction.redact import redact_url
@@ -48,14 +50,23 @@ def with_login_as_header(request: Request) -> Request:
     return request
 
 
+def serialize(discovered: Iterable[DiscoveredRequest]) -> None:
+    """Fixes the requests as they now are, once whatever yielded them has finished."""
+    for candidate in discovered:
+        if candidate.serialize is not None:
+            candidate.request, candidate.volatile = candidate.serialize()
+            candidate.serialize = None
+
+
 class Discovery:
     """Makes a `DiscoveredRequest` of a Scrapy request, with the key by which it is deduplicated.
 
     It stands in for Scrapy's dupefilter. The store has the last word on whether a key is new.
     """
 
-    def __init__(self, serializer: RequestSerializer, bans: Bans, *, renders: bool = False) -> None:
-        self._serializer, self._bans, self._renders = serializer, bans, renders
+    def __init__(self, serializer: RequestSerializer, bans: Bans, spider: Spider) -> None:
+        self._serializer, self._bans, self._renders = serializer, bans, spider_renders(spider)
+        self._users, self._stats = UsersFilter(spider), spider.crawler.stats
         self._recent: RecentSet[tuple[bytes, str]] = RecentSet()
         self._starts: OrderedDict[bytes, int] = OrderedDict()
 
@@ -67,18 +78,30 @@ class Discovery:
         request = with_login_as_header(request)
         if not request.meta.pop(meta.ARCHIVED, False):
             SUPPLIED.learn(request, parent, is_users=listed)
-        host = host_id(request.url)
+        host, refusal = host_id(request.url), None
         if host is NOWHERE:
-            skipped = Skip.SCOPE.because("not an http(s) URL")
+            refusal = Skip.SCOPE.because("not an http(s) URL")
         elif self._is_banned(host, request.url):
-            skipped = Skip.FORGOTTEN
+            refusal = Reason(Skip.FORGOTTEN)
+        # Scrapy would have sent it, so its errback is to hear why it was not.
+        owes_errback = (
+            refusal and not skipped and request.errback and meta.SCOPE not in request.meta
+        )
+        if owes_errback:
+            request.meta[meta.SKIP] = str(refusal)
+        else:
+            skipped = refusal or skipped
+        if skipped is None and self._users.has_seen(request):
+            return None
         url_key = request_key(request.method, request.url, request.body)
         if (route := route_of(request.url)) and request_renders(request, self._renders):
             url_key = salted(url_key, route)
+        if request.meta.get("verbatim_url"):
+            url_key = salted(url_key, request.url)
         depth = request.meta.get("depth")
         candidate = DiscoveredRequest(
             host,
-            key=url_key,
+            key=self._users.key(request, url_key),
             url_key=url_key,
             url=request.url,
             request=None,
@@ -102,21 +125,29 @@ class Discovery:
             # replaces one that a mere link has decided, so that its URL still has one outcome.
             if Reason(skipped).kind not in BY_ONE_LINK:
                 candidate.key = salted(url_key, "skipped")
-        elif not self._key_in_chain(candidate, request, chain) and request.dont_filter:
+        elif not self._key_in_chain(candidate, request, chain) and (
+            request.dont_filter or self._users.decides
+        ):
             self._key_unfiltered(candidate, parent)
         fresh = self._recent.add((candidate.key, "" if skipped else candidate.handler))
         if not (fresh or candidate.start or candidate.again or candidate.came_by):
+            self._stats.inc_value("dupefilter/filtered", skipped is None)
             return None
         # A forgotten URL is kept only as its hash.
         candidate.url = (
             f"{origin_of(candidate.url)}/…"
-            if skipped == Skip.FORGOTTEN
+            if refusal and refusal.kind == Skip.FORGOTTEN
             else redact_url(candidate.url)
         )
         if skipped is None:
             if session_ids := noted_session_ids(request.url):
                 request.meta[meta.SESSION_IDS] = session_ids
-            candidate.request, candidate.volatile = self._serializer.freeze(request, chain)
+            candidate.serialize = partial(
+                self._serializer.freeze, request, chain, in_memory=bool(owes_errback)
+            )
+            # No walk changes a request, and a sitemap gives too many to hold.
+            if meta.SCOPE in request.meta:
+                serialize([candidate])
         return candidate
 
     def _is_banned(self, host: HostId, url: str) -> bool:

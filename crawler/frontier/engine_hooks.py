@@ -7,18 +7,19 @@ current for both. `crawler.scrapy_internals.engine` has the private names that t
 import asyncio
 import contextvars
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 
 from scrapy import Request
 from scrapy.core.engine import ExecutionEngine
+from scrapy.exceptions import DropItem
 from scrapy.http import Response
 from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.defer import aiter_errback
 from twisted.internet.defer import Deferred, succeed
 from twisted.python.failure import Failure
 
-from crawler.frontier.visit import CURRENT, Visit, current_visit
+from crawler.frontier.visit import CURRENT, DOWNLOADING, Visit, current_visit
 from crawler.scrapy_internals.engine import Engine
 
 # What must pass through any guard: the interpreter's own ways of stopping.
@@ -30,12 +31,21 @@ class Panic(Exception):
     """A BaseException, such as a Rust parser's panic, which would hang Scrapy if it escaped."""
 
 
+class InvalidItem(DropItem):
+    """Tells our own drop from those of the user's pipelines."""
+
+
+class KeptByPipeline(Exception):
+    """A pipeline of the user's has stored an item and returned nothing, so ours get none."""
+
+
 class Watcher(Protocol):
     def visit_of(self, request: Request) -> Visit: ...
     def landed(self, visit: Visit, result: Request | Response | BaseException) -> bool: ...
     async def take_parse_slot(self, visit: Visit) -> None: ...
     def finished(self, visit: Visit) -> None: ...
     async def fetch(self, request: Request) -> Visit: ...
+    async def fetch_for_download(self, waiting: Visit, request: Request) -> Visit: ...
 
 
 class EngineHooks:
@@ -91,7 +101,10 @@ class EngineHooks:
         parent = current_visit()
         if parent is not None:
             parent.awaits_downloads = True
-        visit = await self._watcher.fetch(request)
+        if (waiting := DOWNLOADING.get()) is not None and not waiting.has_landed:
+            visit = await self._watcher.fetch_for_download(waiting, request)
+        else:
+            visit = await self._watcher.fetch(request)
         if visit.abandoned and parent is not None:
             parent.abandoned = True
         if visit.download.response is None:
@@ -110,12 +123,14 @@ class EngineHooks:
         self, result: Response | Failure, request: Request
     ) -> AsyncIterator[Any]:
         await self._watcher.take_parse_slot(visit := self._watcher.visit_of(request))
+        visit.task = asyncio.current_task()
         with _no_panic():
             return self._guarded_output(await self.engine.scrapys_callback(result, request), visit)
 
     async def _guarded_output(
         self, output: Iterable[Any] | AsyncIterator[Any], visit: Visit
     ) -> AsyncIterator[Any]:
+        visit.task = asyncio.current_task()
         with _no_panic():
             async for value in as_async_generator(output):
                 yield value
@@ -135,8 +150,14 @@ class EngineHooks:
             handled += 1
 
     async def _guarded_pipelines(self, item: Any) -> Any:
-        with _no_panic():
+        if (visit := current_visit()) is not None:
+            visit.task = asyncio.current_task()
+        with _no_panic(), suppress(KeptByPipeline):
             return await self.engine.scrapys_pipelines(item)
+        if visit is not None:
+            visit.result.dropped += 1
+            visit.result.passed_over += 1
+        return None
 
 
 @contextmanager
@@ -149,5 +170,7 @@ def _no_panic() -> Iterator[None]:
         # A callback that awaits a cancelled task gets this too, though nobody cancelled its own.
         task = asyncio.current_task() if isinstance(error, asyncio.CancelledError) else None
         if task is not None and task.cancelling():
-            raise
+            if (visit := current_visit()) is None or not visit.abandoned:
+                raise
+            task.uncancel()
         raise Panic(f"{type(error).__name__}: {error}") from error

@@ -2,8 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from scrapy import Request, Spider
 from scrapy.exceptions import IgnoreRequest
@@ -17,7 +16,7 @@ from crawler.frontier.active_hosts import ActiveHosts
 from crawler.frontier.commit_buffer import CommitBuffer
 from crawler.frontier.dispatcher import Dispatcher
 from crawler.frontier.download import Retry
-from crawler.frontier.dupefilter import NOWHERE, Discovery
+from crawler.frontier.dupefilter import NOWHERE, Discovery, serialize
 from crawler.frontier.host import Host
 from crawler.frontier.out_of_band import OutOfBandRequests
 from crawler.frontier.parse_slots import ParseSlots
@@ -78,10 +77,10 @@ class Frontier:
         self.parse_slots = ParseSlots()
         self._serializer = RequestSerializer(spider, in_memory=self._mode is Mode.PROBE)
         self.shared = self._serializer.shared
-        self._discovery = Discovery(self._serializer, bans, renders=spider_renders(spider))
+        self._discovery = Discovery(self._serializer, bans, spider)
         self.out_of_band = OutOfBandRequests(self._queue_out_of_band)
         self._robots = RobotsCache(
-            config.bot_name, config.download_timeout, self.fetch, self._keep, self._wake
+            config.robots_token, config.download_timeout, self.fetch, self._keep, self._wake
         )
         self.active = ActiveHosts(
             config.pace, self._robots.adopt, self._wake, config.lease_seconds, config.retry
@@ -104,6 +103,9 @@ class Frontier:
             self._traps,
             self._unfit,
         )
+        self.slot_lent = self._dispatcher.slot_lent
+        self.progress = 0
+        """It grows whenever a download or a callback gets on."""
         self.open: dict[Request, Visit] = {}
         self._left_mid_page = False
         self._counting: set[Visit] = set()
@@ -121,6 +123,7 @@ class Frontier:
         return self._dispatcher.next_time
 
     def ask(self, batch: Batch, now: float, *, closing: bool) -> RefillRequest:
+        serialize(batch.discovered)
         return self.active.ask(batch, now, self._dispatcher.backlog, closing=closing)
 
     @property
@@ -156,15 +159,13 @@ class Frontier:
     async def fetch(self, request: Request) -> Visit:
         return await self.out_of_band.fetch(request)
 
-    @contextmanager
-    def slot_lent(self, visit: Visit) -> Iterator[None]:
-        """While a failed download waits for an out-of-band request, which may need its host."""
-        visit.host.downloading -= 1
-        self._wake(visit.host)
-        try:
-            yield
-        finally:
-            visit.host.downloading += 1
+    async def fetch_for_download(self, waiting: Visit, request: Request) -> Visit:
+        """For a downloader middleware, whose own request holds a slot that this one may need."""
+        # It cannot wait for a robots.txt that waits for it.
+        if waiting.for_robots:
+            request.meta["dont_obey_robotstxt"] = True
+        async with self.slot_lent(waiting):
+            return await self.fetch(request)
 
     def ration(self, requests: int, seconds: float) -> None:
         """Hands out no more than these for this long, to leave the processor to other work."""
@@ -233,6 +234,7 @@ class Frontier:
 
     async def take_parse_slot(self, visit: Visit, size: int = 0) -> None:
         """`size`, of its body, is needed only the first time."""
+        self.progress += 1
         if visit.parse_slot is None:
             visit.parse_slot = self.parse_slots.new(size, pressing=is_slow(visit.host))
         await self.parse_slots.take(visit.parse_slot)
@@ -240,6 +242,7 @@ class Frontier:
     def landed(self, visit: Visit, result: Request | Response | BaseException) -> bool:
         """Takes what the downloader gave. Says whether the engine is to go on with it."""
         host, queued = visit.host, visit.queued
+        self.progress += 1
         self._dispatcher.landed(visit)
         if visit.download.wire is not None and visit.download.wire.sent_at is not None:
             host.record.pace.sent(visit.download.wire.sent_at)
@@ -310,7 +313,7 @@ class Frontier:
         same = (request.method, request.url, request.body) == (old.method, old.url, old.body)
         if same and request.meta.get("redirect_times") == old.meta.get("redirect_times"):
             # The retry of a middleware that is not ours, which keeps its own count.
-            visit.queued.request = request
+            visit.queued.request, visit.download.final = request, False
             visit.download.retry = Retry(
                 time.time(), "a middleware asked for it again", charged=False
             )
@@ -335,6 +338,7 @@ class Frontier:
             queued.attempts += retry.charged
             queued.not_before, queued.reason = retry.not_before, retry.reason or queued.reason
             host.queue.put(queued)
+        serialize(visit.result.discovered)
         entry = entry_for(visit, has_baseline=not self._historic and self._mode is not Mode.PROBE)
         entry.fetched = visit in self._counting and queued.fetched
         self._counting.discard(visit)

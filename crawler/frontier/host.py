@@ -159,6 +159,8 @@ class Host:
     open_samples: int = 0
 
     downloading: int = 0
+    lent: int = 0
+    """Downloads that wait for out-of-band requests, which alone may have their slots."""
     open: int = 0
     idle_since: float | None = None
     wake_at: float | None = None

@@ -56,10 +56,12 @@ class RequestSerializer:
         self._told = False
         self.shared = SharedObjects()
 
-    def freeze(self, request: Request, chain: tuple[Hop, ...]) -> tuple[str, bool]:
+    def freeze(
+        self, request: Request, chain: tuple[Hop, ...], *, in_memory: bool = False
+    ) -> tuple[str, bool]:
         """The text to store, and whether the request itself stays in memory."""
         stored: dict[str, Any] = {"chain": [list(hop) for hop in chain]} if chain else {}
-        if not self._in_memory:
+        if not (in_memory or self._in_memory):
             try:
                 text = tagged_json.dumps(stored | self._fields(request))
                 if references := self.shared.note(request):
@@ -79,7 +81,7 @@ class RequestSerializer:
         if UNLINKED in fields:
             return self._spider.unlinked_request(*fields[UNLINKED]), chain  # type: ignore[attr-defined]
         # Another process may have learned these.
-        note_session_ids(fields.get("meta", {}).get(meta.SESSION_IDS, ()))
+        note_session_ids(fields.get("meta", {}).get(meta.SESSION_IDS, ()), fields.get("url", ""))
         if "memory" in fields:
             if fields["memory"] not in self._kept:
                 raise Unstorable("it lives only in the memory of another process")

@@ -30,8 +30,14 @@ class Result:
     """What all the page's items share, once the first has had it worked out."""
     repeats: Counter[bytes] = field(default_factory=Counter)
     """How often this page has given each dont_filter request."""
-    masked_alike: dict[bytes, dict[bytes, int]] = field(default_factory=dict)
-    """By the digest of a masked item, the place of each item that came to that."""
+    status_is_meant: bool = False
+    """Its status is no success, and the spider has asked to be given that one."""
+    yielded: int = 0
+    """How many items and requests the callback gave, before any middleware."""
+    dropped: int = 0
+    """How many of its items the user's pipelines have dropped or kept to themselves."""
+    passed_over: int = 0
+    """Those of them that were sound, and the requests that the user's components have dropped."""
 
     def skip(self, reason: str) -> None:
         """The page counts as skipped, unless it gives an item."""

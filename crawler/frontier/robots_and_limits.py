@@ -62,7 +62,11 @@ class Admission:
         visit.renders = queued.counted and request_renders(request, self._renders)
         if visit.skip_error is not None:
             return visit
-        if self._config.replay is Replay.ONLY or self._tries_archive_first(queued, request):
+        if (
+            visit.earlier_answer
+            or self._config.replay is Replay.ONLY
+            or self._tries_archive_first(queued, request)
+        ):
             visit.on_record = visit.replayed = True
             if self._config.purpose and visit.is_content:
                 visit.skip_error = self._stored_refusal(visit)
@@ -72,7 +76,7 @@ class Admission:
         if self._config.robotstxt_obey and not exempt:
             if (cached := self._robots.of(host, request, now)) is None:
                 return None
-            visit.permission = cached.ask(request.url, self._config.bot_name)
+            visit.permission = cached.ask(request.url, self._config.robots_token)
             visit.skip_error = (
                 RequestSkipped(*cached.closed) if cached.closed else self._forbidden(visit)
             )
@@ -123,7 +127,9 @@ class Admission:
 
     def _stored_refusal(self, visit: Visit) -> RequestSkipped | None:
         """By the copies that we have, however old: a replay asks for nothing."""
-        visit.permission = stored_permission(visit.host, visit.request.url, self._config.bot_name)
+        visit.permission = stored_permission(
+            visit.host, visit.request.url, self._config.robots_token
+        )
         return self._refusal("robots.txt", visit.permission.usage) or self._refusal(
             "tdmrep.json", reservation(visit.permission.reserved)
         )

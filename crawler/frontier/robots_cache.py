@@ -20,7 +20,7 @@ from crawler.rules.robots.robots_txt import Access, Robots
 from crawler.rules.robots.tdmrep import Reservations
 from crawler.store.values.entries import RobotsCopy
 from crawler.store.values.permission import Permission, Verdict
-from crawler.urls.normalization import absolute, origin_of
+from crawler.urls.normalization import location_url, origin_of
 
 logger = logging.getLogger(__name__)
 
@@ -165,7 +165,7 @@ class RobotsCache:
             if response is None or response.status not in (301, 302, 303, 307, 308):
                 break
             location = response.headers.get("Location")
-            if not location or not (target := absolute(location.decode(errors="replace"), url)):
+            if not location or not (target := location_url(location, url)):
                 break
             url = target
         return visit

@@ -8,9 +8,10 @@ one entry that is committed.
 from __future__ import annotations
 
 import asyncio
+import json
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
@@ -77,6 +78,11 @@ class Visit:
 
     parse_slot: ParseSlot | None = None
     awaits_downloads: bool = False
+    lends_slot: int = 0
+    """How many out-of-band requests a downloader middleware awaits for it."""
+    has_landed: bool = False
+    task: asyncio.Task[Any] | None = None
+    """The one in which its callback or a pipeline last ran."""
     abandoned: bool = False
     done: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -137,6 +143,15 @@ class Visit:
         return meta.SAMPLE in given or "=" in given.get(meta.SWITCH, "")
 
     @property
+    def earlier_answer(self) -> tuple[str, float, bool] | None:
+        """In a run that has begun again: the record, its time, and whether a 304 brought it."""
+        page = self.queued.page
+        if page is None or page.replay is None or not self.queued.trusts_archive:
+            return None
+        found = json.loads(page.replay).get(self.archive_key.hex())
+        return tuple(found) if found else None
+
+    @property
     def has_recent_items(self) -> bool:
         """Whether the dataset has a version of the page that a stand-in is not to replace."""
         confirmed_at = self.queued.page and self.queued.page.confirmed_at
@@ -187,6 +202,8 @@ class Visit:
 
 # Scrapy gives a pipeline nothing but the item, so the visit goes with the task's context.
 CURRENT: ContextVar[Visit | None] = ContextVar("visit", default=None)
+DOWNLOADING: ContextVar[Visit | None] = ContextVar("download", default=None)
+"""The visit that the downloader middlewares are at work on."""
 
 
 def this_visit() -> Visit:

@@ -35,10 +35,12 @@ def entry_for(visit: Visit, *, has_baseline: bool) -> CommitEntry:
     entry.attempts, entry.not_before = queued.attempts, queued.not_before
     unlinked = meta.UNLINKED in visit.request.meta
     entry.outcome, reason = _outcome(
-        visit, owes_record=page.had_record and has_baseline and not unlinked
+        visit,
+        owes_record=page.had_record and has_baseline and not (unlinked or visit.result.dropped),
     )
     if unlinked and entry.outcome is Outcome.REFUSED:
         entry.outcome, reason = Outcome.GONE, f"no link leads to it, and it answers {reason}"
+    entry.passed_over = visit.result.passed_over + (Reason(reason).kind is Skip.IGNORED)
     entry.scope = visit.result.scope and redact_url(visit.result.scope)
     # A redirect, or a challenge that we gave up on, never reaches the spider as a response.
     answer = visit.download.response or (
@@ -86,12 +88,13 @@ def _outcome(visit: Visit, *, owes_record: bool) -> tuple[Outcome, str | None]:
         return Outcome.REDIRECT, Cause.REDIRECT.because(redact_url(visit.download.follow_up.url))
     if (response := visit.download.response) is None:
         return _outcome_of_error(visit)
-    if 300 <= response.status < 400 and "Location" in response.headers:
+    is_meant = visit.result.status_is_meant and (bool(visit.result.items) or not owes_record)
+    if 300 <= response.status < 400 and "Location" in response.headers and not is_meant:
         return Outcome.REDIRECT, "not followed"
     sent = visit.request.headers
     if response.status == 304 and not ("If-None-Match" in sent or "If-Modified-Since" in sent):
         return Outcome.FAILED, "HTTP 304 to a request that was not conditional"
-    outcome = outcome_of_status(response.status)
+    outcome = Outcome.OK if is_meant else outcome_of_status(response.status)
     # Only the refusal of a guess that never worked says nothing about the pages of a sitemap.
     idle_guess = visit.request.meta.get(meta.GUESSED) and not visit.known
     if outcome is Outcome.REFUSED and visit.for_sitemap and not idle_guess:
@@ -191,6 +194,9 @@ def _known(visit: Visit) -> LastResponse | None:
     if visit.request.method != "GET" or (
         visit.download.capture and visit.download.capture.truncated
     ):
+        return None
+    # Another handler's response may have attributes that the archive could not give back.
+    if type(response).__module__.partition(".")[0] != "scrapy":
         return None
     # A 304 would be of no use, as the archive cannot give this body back.
     if visit.download.archived_body is not None and LOST in visit.download.archived_body:

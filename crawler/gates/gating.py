@@ -1,6 +1,7 @@
 """Puts finished sources through their gates, and publishes those that pass."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -25,10 +26,11 @@ class Gating:
 
     worker: Worker
     standards: Standards
+    waits_for_the_end: Callable[[], bool] = bool
 
     def ripe_sources(self) -> bool:
         """Judges some of those that have no more to fetch. Says whether there may be more."""
-        return self._judge(None) is not None
+        return not self.waits_for_the_end() and self._judge(None) is not None
 
     def all_sources(self, *, finished: bool) -> None:
         with self.worker.database.read() as db:
@@ -68,7 +70,12 @@ class Gating:
                 settled = each.tally.pages.total() > each.tally.pages[Outcome.PENDING]
                 if each.passed and (each.tally.items or settled):
                     publish(
-                        db, run, each.source, complete=each.complete, historic=standards.historic
+                        db,
+                        run,
+                        each.source,
+                        complete=each.complete,
+                        historic=standards.historic,
+                        incremental=each.incremental,
                     )
             save_verdicts(db, [row for row in verdicts if row["source"] in ours])
         worker.write_files()
@@ -85,5 +92,6 @@ class Gating:
             "profile": judgement.profile and judgement.profile.to_json(),
             "whole": judgement.whole,
             "complete": judgement.complete,
+            "incremental": judgement.incremental,
             "historic": self.standards.historic,
         }

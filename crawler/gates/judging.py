@@ -24,6 +24,8 @@ from crawler.store.runs.jobs import Run
 
 _HISTORY = 30
 _ENOUGH_FOR_A_SLIDE = 20
+# Of the baseline's items. A filter that drops a few more than last night is no incremental crawl.
+_INCREMENTAL = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ class SourceVerdict:
     """None for a source that gave nothing, where nothing was expected."""
     whole: bool
     complete: bool
+    incremental: bool = False
+    """It gave far fewer items than before because the user's components passed them over."""
 
     @property
     def passed(self) -> bool:
@@ -127,9 +131,14 @@ class Judge:
         asked_for = not standards.only_sources or source in standards.only_sources
         whole = self.finished and asked_for and tally.ran_its_course
         had_items = bool(history and history[0].items)
+        fell = had_items and tally.items < _INCREMENTAL * history[0].items
+        incremental = fell and tally.passed_over > 0
+        whole &= not incremental
         # A source that shares links may be there only to lead to others.
         expected = run_is_empty or (standards.needs_items and not row.entangled)
-        owes_items = (had_items and whole) or (expected and self.finished)
+        owes_items = not tally.passed_over and (
+            (had_items and whole) or (expected and self.finished)
+        )
         gates = gates_for(
             source,
             tally,
@@ -161,7 +170,9 @@ class Judge:
         of_note = tally.gave_a_page or tally.bad or not all(gate.passed for gate in gates)
         # Links from another source may be missing if that one had a bad night.
         complete = self.finished and tally.complete and (self.run_is_complete or not row.entangled)
-        return SourceVerdict(source, tally, gates, profile if of_note else None, whole, complete)
+        complete &= not incremental
+        kept = profile if of_note else None
+        return SourceVerdict(source, tally, gates, kept, whole, complete, incremental)
 
 
 def _history(stored: Mapping[str, list[str]], source: str) -> list[Profile]:

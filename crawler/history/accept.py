@@ -88,7 +88,14 @@ def _publish(db: Connection, run: Run, rows: Sequence[Row[Any]], result: Accepta
         if row.source in later and not row.historic:
             result.superseded[row.source] = later[row.source]
             continue
-        publish(db, run, row.source, complete=row.complete, historic=row.historic)
+        publish(
+            db,
+            run,
+            row.source,
+            complete=row.complete,
+            historic=row.historic,
+            incremental=row.incremental,
+        )
         baseline = bool(row.full) and run.ending == FINISHED
         save_verdicts(
             db, [{"run": run.id, "source": row.source, "accepted": True, "baseline": baseline}]

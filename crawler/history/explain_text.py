@@ -24,7 +24,7 @@ _VERDICTS = {
 
 def lines(explanation: UrlExplanation) -> Iterator[str]:
     yield explanation.url
-    if explanation.normalised != explanation.url:
+    if explanation.normalised not in (explanation.url, explanation.url.rstrip("/")):
         yield f"Known as {explanation.normalised}"
     if not explanation.runs:
         yield "No run has had this URL."

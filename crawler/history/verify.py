@@ -87,7 +87,7 @@ def _verify_partition(partition: Partition) -> Verification:
 
 class _Verifier:
     def __init__(self, database: Database, folder: Folder) -> None:
-        self._archive = Archive(database, folder)
+        self._archive = Archive(database, folder, strict=True)
         self.result = Verification()
         with database.read() as db:
             self._erased = erased_robots_records(db)

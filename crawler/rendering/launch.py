@@ -27,15 +27,6 @@ _FLAGS = (
 )
 
 
-def check_handlers(settings: BaseSettings) -> None:
-    handlers = settings.getdict("DOWNLOAD_HANDLERS").values()
-    if any("scrapy_playwright" in str(handler) for handler in handlers):
-        raise UserError(
-            "remove scrapy-playwright from DOWNLOAD_HANDLERS: Mannerly calls it itself, "
-            "so that the browser obeys robots.txt"
-        )
-
-
 def launch_options(settings: BaseSettings) -> dict[str, Any]:
     """Raises UserError if something is missing. Imports nothing, and downloads nothing."""
     require("render", "rendering")

@@ -4,6 +4,7 @@ A walk's scope is a folder, written as a URL that ends in a slash. The scope of 
 that the user listed is no folder: it is the entries of that file.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
@@ -16,6 +17,7 @@ ENTRIES = "#entries"
 _FRONT_PAGES = frozenset(
     {"default", "home", "homepage", "index", "main", "main_page", "start", "welcome"}
 )
+_FRONT = re.compile(r"(?:[a-z]{2}(?:[-_][a-z]{2})?(?:/|$))?(?:(?:index|home|default)(?:\.\w+)?/?)?")
 _PAGE_EXTENSIONS = frozenset(
     {
         "action",
@@ -94,6 +96,10 @@ def scope_of(hops: Sequence[str], links: Iterable[str] = ()) -> str:
         names_a_folder = url.partition("?")[0].endswith("/") or not _is_same_path(folder, final)
         if folder and names_a_folder and final in directory(folder):
             return folder
+    # /docs/ has become /en/docs/intro/.
+    before, meant, _ = _place(final).partition("/" + folder_of(hops[0]).split("/", 3)[3])
+    if earlier and len(meant) > 1 and before.startswith(origin_of(final)):
+        return before + meant
     own, parent = folder_of(final), _parent(final)
     if own == parent or file_name(final) in _FRONT_PAGES:
         return parent
@@ -108,6 +114,11 @@ def folder_of(url: str) -> str:
     name = file_name(url)
     is_page = "." in name and (name.rpartition(".")[2] in _PAGE_EXTENSIONS or file_extension(url))
     return _parent(url) if is_page or not name else f"{_place(url)}/"
+
+
+def is_front_page(url: str) -> bool:
+    """Whether it is spelt like that of a site, or of one of its translations."""
+    return _FRONT.fullmatch(url.split("/", 3)[-1].lower()) is not None
 
 
 def file_extension(url: str) -> str:

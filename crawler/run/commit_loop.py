@@ -17,6 +17,7 @@ from crawler.monitoring.monitor import Monitor
 from crawler.run.close_limits import LEVELS, CloseLimits
 from crawler.run.policy_passes import PolicyPublisher
 from crawler.run.session import Session
+from crawler.run.stalls import StallWatch
 from crawler.run.stopping import Stopper
 from crawler.run.store_thread import StoreThread
 from crawler.scrapy_internals.engine import Engine
@@ -119,9 +120,14 @@ class CommitLoop:
 
     async def _run(self) -> None:
         frontier, buffer = self._frontier, self._frontier.buffer
+        stalls = StallWatch(
+            frontier, self._config.retry_max_elapsed + self._config.download_timeout
+        )
         while not self._closed and not self._stopper.crashed:
             began = time.time()
             await self._round()
+            if stall := stalls.look():
+                self._stopper.crash(stall)
             self._stop_if_only_waiting()
             # A commit has a fixed cost, so a busy crawl spends at most half its time on them.
             gap = min(max(_MIN_GAP, time.time() - began), INTERVAL / 2)

@@ -12,10 +12,11 @@ class UnpacedDownloader(QueuelessDownloader):
     def needs_backout(self) -> bool:
         if not super().needs_backout():
             return False
-        # A page in the browser holds no slot, or its own requests might never get one.
+        # A page that waits for requests of its own holds no slot, or those might never get one.
         visits = frontier_of(self.crawler).open
-        rendered = sum(request in visits and visits[request].in_browser for request in self.active)
-        return len(self.active) - rendered >= self.total_concurrency
+        under_way = (visits[request] for request in self.active if request in visits)
+        waiting = sum(visit.in_browser or visit.lends_slot > 0 for visit in under_way)
+        return len(self.active) - waiting >= self.total_concurrency
 
     def as_sent(self, request: Request) -> Request:
         visit = frontier_of(self.crawler).open.get(request)

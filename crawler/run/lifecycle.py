@@ -27,6 +27,7 @@ from crawler.run import startup
 from crawler.run.close_limits import CloseLimits
 from crawler.run.commit_loop import CommitLoop
 from crawler.run.policy_passes import PolicyPublisher
+from crawler.run.resuming import PART, Resuming
 from crawler.run.session import Session
 from crawler.run.shutdown import conclude
 from crawler.run.startup import OpenRun
@@ -61,7 +62,9 @@ class RunLifecycle:
         feeds: list[Feed],
         standards: Standards,
         processes: WorkerProcesses | None,
+        resuming: Resuming,
     ) -> None:
+        self._resuming = resuming
         self._crawler, self._feeds, self._processes = crawler, feeds, processes
         self._config = config = config_of(crawler)
         self._job, self._worker, self._eraser = opened.job, opened.worker, opened.eraser
@@ -84,7 +87,7 @@ class RunLifecycle:
             self._limits,
             self._monitor,
             self.stopper,
-            Gating(worker, standards),
+            Gating(worker, standards, lambda: resuming.would_rewind),
         )
 
     @classmethod
@@ -93,11 +96,12 @@ class RunLifecycle:
         # By now the spider's own settings are among them.
         hide_secrets(crawler.settings)
         # Whatever is wrong with the settings is refused before a run is opened.
-        startup.check_scheduler(crawler)
+        startup.check_settings(crawler)
         feeds, standards = startup.feeds_of(crawler, job), Standards.of(crawler)
-        opened = startup.open_run(config, job)
+        resuming = Resuming(crawler)
+        opened = startup.open_run(config, job, resuming.must_rewind)
         processes = None if config.run_mate else WorkerProcesses(config, opened.worker.group)
-        self = cls(crawler, opened, feeds, standards, processes)
+        self = cls(crawler, opened, feeds, standards, processes, resuming)
         if config.run_mate:
             follow_the_first(lambda: self.stopper.stop(SHUTDOWN))
         startup.tune_interpreter()
@@ -112,6 +116,8 @@ class RunLifecycle:
             # Other workers' changes are merged into it in place.
             saved = self.session.keep("spider.state", lambda: vars(spider)["state"], lambda _: None)
             state.update(saved or {})
+        self._resuming.begin(spider)
+        self.session.keep(PART, self._resuming.saved)
         if hasattr(spider, "policy_rules"):
             self._start_policy(cast("PolicySpider", spider))
 

@@ -11,7 +11,12 @@ from crawler.store.runs.jobs import Mode
 ARCHIVED = {"RUN_MODE": Mode.PROBE, "HTTPCACHE_ENABLED": True, "HTTPCACHE_IGNORE_MISSING": True}
 
 # Users' pipelines may write to their databases, so like Scrapy's own `check`, we leave them out.
-_WITHOUT_EFFECTS: dict[str, Any] = {"RUN_MODE": Mode.PROBE, "ITEM_PIPELINES": {}, "FEEDS": {}}
+_WITHOUT_EFFECTS: dict[str, Any] = {
+    "RUN_MODE": Mode.PROBE,
+    "ITEM_PIPELINES": {},
+    "FEEDS": {},
+    "FEED_URI": None,
+}
 # At equal priority, the runner would put the command line's own settings back.
 _ABOVE_ALL = SETTINGS_PRIORITIES["cmdline"] + 1
 

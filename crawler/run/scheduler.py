@@ -75,10 +75,12 @@ class PacingScheduler(BaseScheduler):
     def enqueue_request(self, request: Request) -> bool:
         # Scrapy would log an exception from here and go on, with the request lost.
         try:
-            return self.frontier.enqueue(request)
+            queued = self.frontier.enqueue(request)
         except Exception as error:
             self._stopper.crash(error)
             return False
+        self._crawler.stats.inc_value("scheduler/enqueued", queued)
+        return queued
 
     def next_request(self) -> Request | None:
         try:
@@ -89,6 +91,8 @@ class PacingScheduler(BaseScheduler):
             return None
         if request is None:
             self._set_timer()
+        elif self.frontier.open[request].queued.page is not None:
+            self._crawler.stats.inc_value("scheduler/dequeued")
         return request
 
     def _nudge(self) -> None:

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from sqlalchemy.exc import DBAPIError
 
+from crawler.base.errors import UserError
 from crawler.base.outcomes import Status
 from crawler.feeds.delivery import ReaderGone, deliver_held, deliver_published
 from crawler.feeds.feed_options import Feed
+from crawler.feeds.scrapy_parts import announce_end
 from crawler.gates.gating import Gating
 from crawler.gates.run_result import RunResult
 from crawler.gates.run_status import CRASHED, FINISHED, is_resumable
@@ -33,6 +35,7 @@ from crawler.store.runs.jobs import (
     has_ended,
     load_run,
 )
+from crawler.store.runs.rewinding import drop_unasked
 from crawler.store.worker import Worker
 
 logger = logging.getLogger(__name__)
@@ -113,6 +116,7 @@ def _publish(
     elif not is_resumable(ending):
         with worker.database.write() as db:
             begin_ending(db, worker.run.id, ending)
+            drop_unasked(db, worker.run.id)
         gating.all_sources(finished=ending == FINISHED)
     elif started:
         while gating.ripe_sources():
@@ -150,25 +154,37 @@ def _close(
 def write_feeds(
     database: Database, folder: Folder, run: Run, feeds: Sequence[Feed], run_result: RunResult
 ) -> None:
-    store = (database, folder, run)
+    """A feed that cannot be stored does not keep the others from it. Raises its UserError."""
+    store, failures = (database, folder, run), []
+    # An empty feed is a result only if the run has one.
+    has_result = run_result.status is Status.PASSED or bool(run_result.items)
     for feed in feeds:
         if not feed.is_file and feed.name in run_result.feeds:
             # It was sent before an outage.
             continue
+        if (feed.remote or feed.batch) and run_result.status.resumable:
+            run_result.notes.append(f"{feed.name} will be written when the run ends.")
+            continue
+        empty_too = has_result and feed.options.get("store_empty", True)
         try:
-            number = deliver_published(*store, feed)
+            written = deliver_published(*store, feed, even_if_empty=empty_too)
         except ReaderGone:
             run_result.notes.append(
                 f"The reader of {feed.name} closed it early. Nothing is lost: "
                 f"`export {run.spider} --run {run.name}` gives the items."
             )
             continue
-        if number:
-            run_result.feeds[feed.name] = number
-        elif feed.is_file and not run_result.items:
+        except UserError as error:
+            failures.append(error)
+            continue
+        run_result.feeds |= written
+        if not written and feed.is_file and not run_result.items:
             run_result.notes.append(f"{feed.name} is left as it was, as nothing was published.")
         if (held := feed.held) and (number := deliver_held(*store, held)):
             run_result.held_feeds[held.name] = number
+    announce_end(feeds)
+    if failures:
+        raise failures[0]
 
 
 def _write_report(worker: Worker, run_result: RunResult) -> None:

@@ -3,25 +3,35 @@
 import logging
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from scrapy.crawler import Crawler
 
 from crawler.base.errors import UserError
+from crawler.base.spider_arguments import as_text
 from crawler.base.terminal import count
 from crawler.conf.config import Config, config_of
+from crawler.conf.scrapy_components import (
+    FEED_EXPORTER,
+    Choice,
+    choice_of,
+    refuse_what_cannot_be_honoured,
+    superseded,
+)
 from crawler.erasure.eraser import Eraser
 from crawler.feeds.feed_options import Feed, feeds_in
+from crawler.feeds.scrapy_parts import check_parts
+from crawler.scrapy_internals.engine import arguments_of_crawl
 from crawler.store.allocator import tune_memory
 from crawler.store.cluster.worker_group import JoinRequest, new_group
 from crawler.store.files.data_folder import check_writable
 from crawler.store.runs.bans import Bans, bans
-from crawler.store.runs.jobs import Job, Mode
+from crawler.store.runs.jobs import Job, Mode, Run
 from crawler.store.worker import StoreLimits, Worker
 
 logger = logging.getLogger(__name__)
 
-_SCHEDULER = "crawler.run.scheduler.PacingScheduler"
 # The store's thread lets go of the interpreter at every row, and waits this long to get it back.
 _SWITCH_INTERVAL = 0.0005
 
@@ -37,24 +47,32 @@ class OpenRun:
     notes: list[str]
 
 
-def check_scheduler(crawler: Crawler) -> None:
-    if crawler.settings["SCHEDULER"] != _SCHEDULER:
-        raise UserError("Mannerly paces and resumes through its own scheduler: remove SCHEDULER")
-    if crawler.settings["JOBDIR"] and not config_of(crawler).run_mate:
-        logger.warning("JOBDIR is ignored: a run resumes from DATA_DIR by itself.")
+def check_settings(crawler: Crawler) -> None:
+    """Refuses those of Scrapy's that cannot be honoured."""
+    refuse_what_cannot_be_honoured(crawler.settings)
+    for notice in () if config_of(crawler).run_mate else superseded(crawler.settings):
+        logger.warning("%s", notice)
 
 
 def feeds_of(crawler: Crawler, job: Job) -> list[Feed]:
     """A feed's name may hold the spider's attributes and arguments, as in `%(name)s`."""
-    own = vars(crawler.spider) if crawler.spider else {}
-    arguments = config_of(crawler).job_arguments or {}
-    parameters = {**vars(crawler.spidercls), **arguments, **own, "name": job.spider}
-    return feeds_in(crawler.settings, parameters, time.time())
+    settings, spider = crawler.settings, crawler.spider
+    is_ours = choice_of(settings, FEED_EXPORTER) is Choice.AS_USUAL
+    if not (is_ours and (settings["FEEDS"] or settings["FEED_URI"])):
+        return []
+    own = {name: getattr(spider, name, None) for name in dir(spider)}
+    parameters = {**(config_of(crawler).job_arguments or {}), **own, "name": job.spider}
+    feeds = feeds_in(settings, parameters, time.time(), crawler=crawler)
+    for feed in feeds:
+        check_parts(feed, crawler)
+    return feeds
 
 
-def open_run(config: Config, job: Job) -> OpenRun:
+def open_run(
+    config: Config, job: Job, must_rewind: Callable[[Run], bool] = lambda _: False
+) -> OpenRun:
     """Opens the state, recovers what dead workers left, and erases what is due."""
-    worker = new_worker(config, job)
+    worker = new_worker(config, job, must_rewind)
     eraser = Eraser(worker.database, worker.folder, config.max_failed_sources, worker.name)
     notes: list[str] = []
     in_force = worker.patiently(lambda: _erase_what_is_due(config, worker, eraser, notes))
@@ -70,14 +88,18 @@ def job_of(crawler: Crawler) -> Job:
     name = getattr(crawler.spider or crawler.spidercls, "name", "default")
     arguments = config_of(crawler).job_arguments
     if arguments is None:
-        # Started from a script: the arguments are known only by what they left on the spider.
+        # Started from a script. Texts are known by what they left on the spider.
         attributes = vars(crawler.spider) if crawler.spider else {}
         given = getattr(crawler.spider, "arguments", attributes)
         arguments = {key: value for key, value in given.items() if isinstance(value, str)}
+        others = {k: v for k, v in arguments_of_crawl(crawler).items() if not isinstance(v, str)}
+        arguments = as_text(others) | arguments
     return Job.of(name, arguments)
 
 
-def new_worker(config: Config, job: Job) -> Worker:
+def new_worker(
+    config: Config, job: Job, must_rewind: Callable[[Run], bool] = lambda _: False
+) -> Worker:
     if config.processes and config.job_arguments is None:
         raise UserError("WORKERS needs the `crawl`, `runspider` or `reparse` command")
     limits = StoreLimits(
@@ -90,7 +112,9 @@ def new_worker(config: Config, job: Job) -> Worker:
     )
     check_writable(config.folder)
     join_request = JoinRequest(config.run_crew or new_group(), config.group_size, config.run_join)
-    return Worker(config.folder, job, config.run_mode, config.run_resume, limits, join_request)
+    return Worker(
+        config.folder, job, config.run_mode, config.run_resume, limits, join_request, must_rewind
+    )
 
 
 def _erase_what_is_due(config: Config, worker: Worker, eraser: Eraser, notes: list[str]) -> Bans:

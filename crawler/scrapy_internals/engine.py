@@ -4,6 +4,7 @@ No signal says that a response's callback and all its items are done, and no pub
 engine. Scrapy has no setting for a subclass of either, so methods are replaced on the instances.
 """
 
+import inspect
 from collections.abc import Callable
 from time import monotonic
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 from scrapy import Request, signals
 from scrapy.core.downloader import Downloader
 from scrapy.core.engine import ExecutionEngine
+from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 
@@ -61,6 +63,24 @@ class Engine:
         while self._engine._slot and not self._engine.downloader.needs_backout():
             if not self._engine._start_scheduled_request():
                 return
+
+
+def arguments_of_crawl(crawler: Crawler) -> dict[str, Any]:
+    """What `Crawler.crawl` was given, which it keeps nowhere but in its own frame.
+
+    It builds the extensions, so it is among the callers of one that asks. Positional arguments are
+    named by their places.
+    """
+    frame = inspect.currentframe()
+    while frame is not None:
+        if (
+            frame.f_code.co_name in ("crawl", "crawl_async")
+            and frame.f_locals.get("self") is crawler
+        ):
+            by_place = {str(n): each for n, each in enumerate(frame.f_locals.get("args", ()))}
+            return {**by_place, **frame.f_locals.get("kwargs", {})}
+        frame = frame.f_back
+    return {}
 
 
 class QueuelessDownloader(Downloader):

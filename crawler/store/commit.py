@@ -15,6 +15,7 @@ from crawler.base.outcomes import Outcome
 from crawler.store.archive.spool import Spool, SpoolPlace
 from crawler.store.cluster.ownership import Ownership
 from crawler.store.dataset.duplicate_groups import Membership, join_groups
+from crawler.store.dataset.equal_items import numbered
 from crawler.store.db import schema
 from crawler.store.db.bulk import insert_rows, update_rows, upsert
 from crawler.store.db.database import storable
@@ -112,7 +113,7 @@ class Commit:
 
     def _add_items(self, db: Connection) -> None:
         entries = [entry for entry in self._batch.entries if entry.items]
-        batch = [(entry, item) for entry in entries for item in entry.items]
+        batch = numbered(db, self._run.id, [(e, item) for e in entries for item in e.items])
         members = join_groups(db, self._run, batch, recrawls=self._batch.recrawls)
         rows = zip(batch, members, self._places, strict=True)
         insert_rows(db, items, [self._item_row(*pair, member, at) for pair, member, at in rows])
@@ -174,6 +175,7 @@ class Commit:
                 "size": entry.size,
                 "objection": entry.objection and storable(entry.objection, 500),
                 "doubt": entry.provisional,
+                "passed_over": entry.passed_over,
                 "scope": entry.scope and storable(entry.scope),
             }
             for entry in {entry.page: entry for entry in entries}.values()

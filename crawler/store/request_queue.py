@@ -111,6 +111,8 @@ class Queue:
     def __init__(self, db: Connection, run: int) -> None:
         self._db = db
         self._run = run
+        self._unasked: dict[bytes, int] = {}
+        """By key, the rows that wait to be requested again. They keep their crashes and answers."""
 
     def add(self, discovered: Sequence[DiscoveredRequest]) -> list[DiscoveredRequest]:
         """Stores the discovered requests that are new to the run, and returns the others."""
@@ -123,18 +125,18 @@ class Queue:
             known,
             first_try=True,
         )
-        insert_rows(self._db, pages, [self._row(candidate) for candidate in new])
+        rows = [self._row(candidate) for candidate in new]
+        insert_rows(self._db, pages, [row for row in rows if row["key"] not in self._unasked])
+        again = [
+            {**row, "attempts": 0, "id": self._unasked.pop(row["key"])}
+            for row in rows
+            if row["key"] in self._unasked
+        ]
+        update_rows(self._db, pages, again)
         back = [
             candidate for candidate in discovered if candidate.reopens and self._reopen(candidate)
         ]
-        struck = (pages.c.strikes > 0) & pages.c.request.is_(None)
-        revived = [
-            candidate
-            for candidate in known
-            if candidate.volatile and self._reopen(candidate, struck)
-        ]
-        known = [candidate for candidate in known if candidate not in revived]
-        waiting = [candidate for candidate in (*new, *back, *revived) if candidate.skipped is None]
+        waiting = [candidate for candidate in (*new, *back) if candidate.skipped is None]
         self._count(len(waiting))
         self._wake({candidate.host for candidate in waiting})
         self._mark({candidate.host.source for candidate in new if candidate.skipped is not None})
@@ -261,10 +263,10 @@ class Queue:
         ]
         update_rows(self._db, pages, done)
 
-    def _reopen(self, candidate: DiscoveredRequest, *conditions: ColumnElement[bool]) -> bool:
+    def _reopen(self, candidate: DiscoveredRequest) -> bool:
         page = (pages.c.source == candidate.host.source) & (pages.c.key == candidate.key)
         pending = {"outcome": Outcome.PENDING, "reason": None, "attempts": 0}
-        statement = update(pages).where(pages.c.run == self._run, page, *conditions)
+        statement = update(pages).where(pages.c.run == self._run, page)
         return bool(
             self._db.execute(statement.values(request=candidate.request, **pending)).rowcount
         )
@@ -315,30 +317,18 @@ class Queue:
             {"run": self._run, "source": candidate.host.source, "key": candidate.key}
             for candidate in discovered
         ]
-        found = matching(
-            self._db,
-            pages,
-            wanted,
-            "key",
-            "handler",
-            "forced",
-            "outcome",
-            "reason",
-            "bounces",
-            "status",
-        )
-        return {
-            key: _Holder(
-                handler,
-                bool(forced),
-                reason if outcome == Outcome.REDIRECT else None,
-                bounces,
-                by_one_link=outcome == Outcome.SKIPPED
-                and status is None
-                and Reason(reason).kind in BY_ONE_LINK,
-            )
-            for key, handler, forced, outcome, reason, bounces, status in found
-        }
+        columns = ("id", "key", "handler", "forced", "outcome", "reason", "bounces", "status")
+        holders = {}
+        for id, key, handler, forced, outcome, reason, bounces, status in matching(
+            self._db, pages, wanted, *columns
+        ):
+            if reason == Skip.NOT_REPEATED:
+                self._unasked[key] = id
+                continue
+            redirect = reason if outcome == Outcome.REDIRECT else None
+            by_one_link = Reason(reason).kind in BY_ONE_LINK and status is None
+            holders[key] = _Holder(handler, forced, redirect, bounces, by_one_link)
+        return holders
 
     def _row(self, candidate: DiscoveredRequest) -> dict[str, Any]:
         return {

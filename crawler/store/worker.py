@@ -35,7 +35,8 @@ from crawler.store.files.outages import Waiting
 from crawler.store.opening import connect
 from crawler.store.refill import Refill, Refiller, RefillRequest
 from crawler.store.request_queue import Queue
-from crawler.store.runs.jobs import Job, Mode, Resume
+from crawler.store.runs.jobs import Job, Mode, Resume, Run, load_run
+from crawler.store.runs.rewinding import rewind
 from crawler.store.runs.sessions import stored_session
 from crawler.store.values.entries import Batch, DiscoveredRequest
 
@@ -77,7 +78,9 @@ class Worker:
         resume: Resume,
         limits: StoreLimits,
         join_request: JoinRequest | None = None,
+        must_rewind: Callable[[Run], bool] = lambda _: False,
     ) -> None:
+        """`must_rewind` says whether a resumed run has to begin again, from its archived answers."""
         self.folder, self._limits, self._join_request = (
             folder,
             limits,
@@ -106,7 +109,11 @@ class Worker:
             with self._heartbeat.beating():
                 crash_recovery.recover(database, folder, heir=(self.run.id, self.name))
                 if self.resumed and not self.joined and self.run.ending is None:
+                    rewinds = must_rewind(self.run)
                     with database.write() as db:
+                        if rewinds:
+                            rewind(db, self.run)
+                            self.run = load_run(db, self.run.id)
                         crash_recovery.redo_parents_of_lost_requests(db, self.run.id)
                         clock.wake_hosts(db, self.run.id, time.time())
         self._released_at = self._looked_at = self._awake_since = time.time()

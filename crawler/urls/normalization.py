@@ -140,7 +140,7 @@ def normalise(url: str) -> str:
     normal = f"{parts.scheme}://{parts.authority}{parts.path.rstrip('/') or '/'}"
     if not parts.query:
         return normal
-    kept = [pair for pair in parts.query.split("&") if pair and not is_tracking(pair)]
+    kept = [pair for pair in parts.query.split("&") if pair and not is_tracking(pair, url)]
     # By name alone: the order of one name's values can matter, as in sort=price&sort=date.
     kept.sort(key=lambda pair: pair.partition("=")[0])
     return f"{normal}?{'&'.join(kept)}" if kept else normal

@@ -33,8 +33,9 @@ _MAY_BE_SESSION = frozenset(
 )
 _RANDOM = re.compile(r"(?=[A-Za-z-]*[0-9])(?=[0-9-]*[A-Za-z])[A-Za-z0-9-]{16,}")
 _MAX_SESSION_IDS = 50_000
-_shown_ids: dict[str, None] = {}
-"""What sites have shown to be session ids, lately: as `name=value`, or as a cookie's value."""
+_shown_ids: dict[str, set[str]] = {}
+"""Recent session ids, as `name=value` or as a cookie's value, with the hosts that showed them."""
+_HOST = re.compile(r"https?://(?:[^/?#@]*@)?(?:www\.)?(\[[^]]*]|[^/?#:]*)", re.IGNORECASE)
 
 _PATH_PARAMETER = re.compile(r";(?:jsessionid|phpsessid)=[^/;]*", re.IGNORECASE)
 # ASP.NET's cookieless sessions: /(S(24 characters))/page.aspx
@@ -42,16 +43,19 @@ _PATH_SEGMENT = re.compile(r"/\(S\([a-z0-9]{24}\)\)(?=/)", re.IGNORECASE)
 _MAY_HAVE_SESSION = re.compile(r"sess|sid=|cfid=|cftoken=|zenid=|/\(S\(", re.IGNORECASE)
 
 
-def is_tracking(parameter: str) -> bool:
+def is_tracking(parameter: str, url: str = "") -> bool:
     """Whether a query's `name=value` says who is visiting, and nothing about what."""
     name = parameter.partition("=")[0].lower()
-    return name in _TRACKING or is_session(parameter)
+    return name in _TRACKING or is_session(parameter, url)
 
 
-def is_session(parameter: str) -> bool:
-    """Whether a query's `name=value` is a session id, by its name or by what its site has shown."""
+def is_session(parameter: str, url: str = "") -> bool:
+    """Whether a query's `name=value` is a session id, by its name or by what its site has shown.
+
+    Without an absolute `url`, any site's word will do.
+    """
     name = parameter.partition("=")[0].lower()
-    return name in _SESSION or name.startswith("aspsessionid") or _was_shown(parameter)
+    return name in _SESSION or name.startswith("aspsessionid") or _was_shown(parameter, url)
 
 
 def may_be_session(parameter: str) -> bool:
@@ -64,11 +68,10 @@ def is_random(value: str) -> bool:
     return _RANDOM.fullmatch(value) is not None
 
 
-def note_session_ids(ids: Iterable[str]) -> None:
-    """From now on these are no part of a URL's identity, and are not written down."""
+def note_session_ids(ids: Iterable[str], url: str) -> None:
+    """From now on these are no part of an identity on `url`'s host, and are not written down."""
     for each in ids:
-        _shown_ids.pop(each, None)
-        _shown_ids[each] = None
+        _shown_ids[each] = _shown_ids.pop(each, set()) | {_host(url)}
         if len(_shown_ids) > _MAX_SESSION_IDS:
             for old in list(_shown_ids)[: _MAX_SESSION_IDS // 2]:
                 del _shown_ids[old]
@@ -76,7 +79,7 @@ def note_session_ids(ids: Iterable[str]) -> None:
 
 def noted_session_ids(url: str) -> list[str]:
     """The parameters of `url` that are session ids only by what its site has shown."""
-    return list(filter(_was_shown, parameters_of(url))) if _shown_ids else []
+    return [pair for pair in parameters_of(url) if _was_shown(pair, url)] if _shown_ids else []
 
 
 def parameters_of(url: str) -> list[str]:
@@ -92,9 +95,16 @@ def without_parameters(url: str, unwanted: Iterable[str]) -> str:
     return f"{place}?{query}" if query else place
 
 
-def _was_shown(parameter: str) -> bool:
+def _was_shown(parameter: str, url: str) -> bool:
     name, _, value = parameter.partition("=")
-    return parameter in _shown_ids or (value in _shown_ids and name.lower() in _MAY_BE_SESSION)
+    hosts = _shown_ids.get(parameter, set())
+    if value in _shown_ids and name.lower() in _MAY_BE_SESSION:
+        hosts = hosts | _shown_ids[value]
+    return bool(hosts) and _host(url) in {"", *hosts}
+
+
+def _host(url: str) -> str:
+    return found[1].lower() if (found := _HOST.match(url)) else ""
 
 
 def without_session(path: str) -> str:
@@ -111,7 +121,7 @@ def without_session_ids(url: str) -> str:
     rest, mark, fragment = url.partition("#")
     path, _, query = rest.partition("?")
     pairs = query.split("&")
-    kept = [pair for pair in pairs if not is_session(pair)]
+    kept = [pair for pair in pairs if not is_session(pair, url)]
     query = rest[len(path) :] if kept == pairs else f"?{'&'.join(kept)}".removesuffix("?")
     return without_session(path) + query + mark + fragment
 

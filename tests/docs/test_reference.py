@@ -52,6 +52,10 @@ LIMITS = {
     "Interim (1xx) responses": ["downloader.http_parser:MAX_INTERIM_RESPONSES"],
     "A body's speed": ["downloader.timeouts:DRIP_BYTES"],
     "Compression": ["rules.decompression:MAX_CODINGS"],
+    "Missing intermediate certificates": [
+        "middlewares.intermediates:_MAX_FETCHES",
+        "middlewares.intermediates:_MAX_BYTES",
+    ],
     "Redirects": ["REDIRECT_MAX_TIMES", "middlewares.redirect:_MAX_VISITS"],
     "A link's URL": ["URLLENGTH_LIMIT"],
     "Links that `broad` notes from a page": ["policy.page_content:MAX_LINKS"],

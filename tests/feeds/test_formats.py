@@ -75,7 +75,12 @@ def test_listed_fields_keep_their_order_and_their_headings():
 
 
 def test_csv_takes_a_delimiter_and_spells_out_what_its_encoding_lacks():
-    data = written("csv", [{"a": "é", "b": "日"}], encoding="latin-1", options={"delimiter": ";"})
+    data = written(
+        "csv",
+        [{"a": "é", "b": "日"}],
+        encoding="latin-1",
+        options={"item_export_kwargs": {"delimiter": ";"}},
+    )
     assert data == b"a;b\r\n\xe9;\\u65e5\r\n"
 
 

@@ -77,7 +77,7 @@ def test_a_page_among_files_earns_its_folder_more_tries():
 @pytest.mark.parametrize(
     ("page", "is_one"),
     [
-        (linking("/", f"/a?sid={ONE}", f"/b?t=1&sid={ONE}"), True),
+        (linking("/", f"/a?sid={ONE}", f"/b?t=1&sid={ONE}"), False),
         (linking("/a", f"/?sid={ONE}", f"/b?sid={ONE}", "/c", "/d"), True),
         (linking("/", f"/story?sid={ONE}", f"/story?sid={TWO}"), False),
         (linking("/", f"/story?sid={ONE}"), False),
@@ -86,8 +86,16 @@ def test_a_page_among_files_earns_its_folder_more_tries():
         (linking(f"/story?sid={ONE}", f"/print?sid={ONE}", f"/talk?sid={ONE}"), False),
     ],
 )
-def test_an_id_in_a_pages_links_is_a_session_only_if_it_goes_everywhere(page, is_one):
+def test_an_id_in_a_pages_links_is_a_session_if_a_page_that_needs_none_has_it(page, is_one):
     assert HostParameters().session_ids(page) == [f"sid={ONE}"] * is_one
+
+
+@pytest.mark.parametrize(("issued", "is_one"), [([TWO], True), ([ONE], False), ([], False)])
+def test_an_id_in_most_links_is_a_session_if_a_visitor_without_it_gets_another(issued, is_one):
+    host, front = HostParameters(), linking("/", f"/a?sid={ONE}", f"/b?sid={ONE}")
+    assert (host.session_ids(front), host.suspect) == ([], (f"sid={ONE}", f"{SITE}/a"))
+    host.answered(f"sid={ONE}", [f"{SITE}/b?sid={id}" for id in issued])
+    assert host.session_ids(front) == [f"sid={ONE}"] * is_one
 
 
 def test_a_parameter_is_ignored_until_it_chooses_a_page():
@@ -128,6 +136,7 @@ def test_a_links_cookie_lasts_only_if_it_changes_no_choice(name, value, url, nee
         (["/docs/index.html", "/docs/a/b.html"], [], "/docs/"),
         (["/old/", "/new/", "/new/start/"], [], "/new/"),
         (["/old", "/new/"], [], "/new/"),
+        (["/docs/", "/en/docs/intro/"], [], "/en/docs/"),
         (["/en/docs"], ["/en/docs/a", "/en/blog"], "/en/docs/"),
         (["/docs/3.11"], ["/docs/3.11/a"], "/docs/3.11/"),
         (["/blog/post"], ["/blog/other"], "/blog/"),

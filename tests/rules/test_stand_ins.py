@@ -35,6 +35,19 @@ def test_a_notice_is_known_by_its_words(title, text, notice):
     assert by_wording(short(title, text), redirected=False) == notice
 
 
+@pytest.mark.parametrize(
+    ("title", "text", "notice"),
+    [
+        ("Lift out of service", "The lift is temporarily unavailable.", None),
+        ("Site down for maintenance", "Our site will be back soon.", Notice.MAINTENANCE),
+        ("Wir sind in Wartung", "Wir sind in Kürze wieder da.", Notice.MAINTENANCE),
+        ("Sorry, page not found", "Sorry, that page could not be found.", Notice.MISSING),
+    ],
+)
+def test_in_the_sites_template_a_page_with_a_subject_of_its_own_is_no_notice(title, text, notice):
+    assert by_wording(short(title, text, extra='<a href="/"></a>'), redirected=False) == notice
+
+
 def test_an_address_that_names_the_subject_counts_only_if_we_were_not_sent_there():
     notice = short("Down for maintenance", "Back soon.", "/maintenance")
     verdicts = [by_wording(notice, redirected=sent) for sent in (False, True)]

@@ -87,6 +87,10 @@ def _scalar(value: Any, where: str) -> Any:
             return value.decode()
         except UnicodeDecodeError:
             return {"base64": base64.b64encode(value).decode()}
+    # Such as MongoDB's ObjectId. A selector or a response is a spider's mistake.
+    is_a_mistake = type(value).__module__.startswith(("builtins", "numpy", "parsel", "scrapy."))
+    if any("__str__" in vars(kind) for kind in type(value).__mro__[:-1]) and not is_a_mistake:
+        return whole_characters(str(value))
     raise NotAValue(f"{where or 'the item'}: a {type(value).__name__} cannot be stored")
 
 

@@ -1,11 +1,12 @@
 """Judges whether an answer is the page that was asked for, or a challenge in its place."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from crawler.extract.page import MAX_HTML_BYTES, Page
-from crawler.rules.challenges import generic_signs, vendor_marks
+from crawler.rules.challenges import generic_signs, refusal_phrases, vendor_marks
 from crawler.rules.challenges.page_features import Features
 from crawler.rules.challenges.site_memory import SiteMemory
 
@@ -13,6 +14,8 @@ DEFAULT_FLOOR = 256
 
 # The learned floor is this many times under the size of the site's usual pages.
 _FAR_SMALLER = 8
+_FRAGMENT_READ = 2000
+_WHOLE_PAGE = re.compile(rb"<(?:!doctype|html|head|body|title|meta|script|iframe|form)\b")
 _BODILESS = frozenset({204, 205, 304})
 
 
@@ -71,6 +74,19 @@ def judge(answer: SeenResponse, memory: SiteMemory, floor: int = DEFAULT_FLOOR) 
     if judgement == _PAGE:
         memory.note_page(answer.url, answer.size)
     return judgement
+
+
+def is_fragment(page: Page | None) -> bool:
+    """Whether it is a piece of text or markup such as a script asks for, and refuses nothing."""
+    if page is None or not page.html.strip() or _WHOLE_PAGE.search(page.lowered):
+        return False
+    said = refusal_phrases.plain(page.html[:_FRAGMENT_READ])
+    kinds = (refusal_phrases.WAIT, refusal_phrases.DENIED, refusal_phrases.CHECKPOINT)
+    clauses = refusal_phrases.clauses(re.sub(r"<[^<>]*>", "|", said))
+    refuses = any(kind.fullmatch(clause) for kind in kinds for clause in clauses)
+    return not (
+        refuses or refusal_phrases.HUMAN_CHECK.search(said) or refusal_phrases.BLOCKED.search(said)
+    )
 
 
 def judge_alone(answer: SeenResponse) -> PageVerdict:

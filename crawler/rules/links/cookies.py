@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 
 from crawler.rules.cache.tracking_cookies import is_known_tracker, without_random_parts
+from crawler.rules.scope import is_front_page
+from crawler.urls.normalization import normalise
 
 
 def may_last(name: str, value: str, held: Mapping[str, str], url: str, *, needed: bool) -> bool:
@@ -16,3 +18,9 @@ def may_last(name: str, value: str, held: Mapping[str, str], url: str, *, needed
     renews = name in held and without_random_parts(held[name]) == without_random_parts(value)
     # A signed cookie looks the same whatever it holds, so a query may have changed it.
     return renews and (needed or "?" not in url)
+
+
+def leads_back(url: str, target: str, referer: str) -> bool:
+    """Whether a link's redirect goes where a switch's does: to no page that the link could mean."""
+    to = normalise(target)
+    return to != normalise(url) and (to == normalise(referer) or is_front_page(to))

@@ -1,7 +1,8 @@
 """Learns from one host's answers which query parameters choose no page.
 
-A *session id* is no part of a URL's identity. It shows itself by being written into every link of a
-page, by a redirect that only adds it, or by two of its values giving one page.
+A *session id* is no part of a URL's identity. It shows itself by being written into the link to the
+front page, by being issued anew to a visitor who has none, by a redirect that only adds it, or by
+two of its values giving one page.
 
 Any other parameter stays in the URL. Once many of its values have given the same bytes, a URL that
 differs in nothing else from one that was read is not asked for.
@@ -33,6 +34,9 @@ class HostParameters:
         self.session_names = set(session_names)
         self.disproved: list[str] = []
         """Names that were taken for ignored and have chosen a page, for the caller to empty."""
+        self.suspect: tuple[str, str] | None = None
+        """An id that most links of a page have, and a URL to ask for without it, for `answered`."""
+        self._suspected: set[str] = set()
         self._in_all_links: set[str] = set()
         self._choosing: dict[str, set[str]] = defaultdict(set)
         """By name, the paths at which it has been seen to choose."""
@@ -86,6 +90,13 @@ class HostParameters:
             for pair in self._session_ids(name, found, page.url, len(links))
         ]
 
+    def answered(self, pair: str, links: Iterable[str]) -> None:
+        """Takes what a suspect's URL led to without it. A new value there was issued to us."""
+        name = pair.partition("=")[0]
+        given = {p for link in links for p in parameters_of(link) if p.startswith(f"{name}=")}
+        if len(given) == 1 and pair not in given and may_be_session(given.pop()):
+            self.session_names.add(name)
+
     def ignored_in(self, url: str, *, checking: bool) -> str | None:
         """The parameter in which alone `url` differs from one that was read, if the host ignores
         it.
@@ -116,10 +127,13 @@ class HostParameters:
         places = {normalise(rest) for _, rest in found}
         in_most = len(found) >= _MOST_LINKS * links and len({*map(_path, places)}) > 1
         inherited = pairs <= set(parameters_of(url))
-        if (in_most and (len(places) > 2 or not inherited)) or (places & plain and len(places) > 1):
+        if places & plain and len(places) > 1:
             self._in_all_links.add(name)
             return pairs
-        return pairs if name in self._in_all_links and not inherited else set()
+        if in_most and not inherited and name not in self._suspected | self._in_all_links:
+            self._suspected.add(name)
+            self.suspect = found[0]
+        return pairs if name in self._in_all_links and (in_most or not inherited) else set()
 
     def _were_equal(self, pair: str, rest: str) -> None:
         name, _, value = pair.partition("=")

@@ -23,7 +23,7 @@ from crawler.rules.scope import looks_like_a_file
 from crawler.urls.normalization import normalise
 from crawler.urls.parameters import is_tracking, parameters_of
 
-_MAX_LINKS = 2000
+_MAX_LINKS, _MANY_FOLDERS = 2000, 3
 # How MediaWiki and DokuWiki mark, in any language, what is not a page of the wiki.
 _MARKED_AS_A_VIEW = (
     "body.mediawiki.ns-special, body.mediawiki[class*=' action-']:not(.action-view), "
@@ -54,7 +54,7 @@ class PageLinks:
 
     def role(self, link: str) -> LinkRole | None:
         """None for an ordinary link."""
-        added = [p for p in parameters_of(link) if p not in self._own and not is_tracking(p)]
+        added = [p for p in parameters_of(link) if p not in self._own and not is_tracking(p, link)]
         query = dict(map(_name_and_value, added))
         view = _view_in(query)
         if sign := _action_in(link, query) or self._by_the_site(link, query, view):
@@ -74,6 +74,9 @@ class PageLinks:
     def has_pages_beside(self, link: str) -> bool:
         return _path(link).rpartition("/")[0] in self._folders
 
+    def has_common_name(self, link: str) -> bool:
+        return self._names[_path(link).rpartition("/")[2]] >= _MANY_FOLDERS
+
     def _by_the_site(self, link: str, query: dict[str, str], view: str | None) -> str | None:
         if view and self._is_about_this_page(link):
             return view
@@ -82,7 +85,9 @@ class PageLinks:
         if (element := self._nofollow.get(link)) is None:
             return None
         named = [segment for segment in _segments(link) if not segment.isdecimal()] or [""]
-        acts = words.ACTING_SEGMENTS.fullmatch(named[-1]) or not words.CHANGES.isdisjoint(named)
+        # As in /warenkorb/hinzufuegen/7.
+        verbs = named[-2:] if link.rstrip("/")[-1].isdecimal() else named[-1:]
+        acts = any(map(words.ACTING_SEGMENTS.fullmatch, verbs)) or words.CHANGES & set(named)
         if view or acts or named[-1] in words.VIEW_SEGMENTS:
             return "nofollow"
         names = (name for name, value in query.items() if value not in ("view", "show"))
@@ -130,6 +135,11 @@ class PageLinks:
     def _folders(self) -> set[str]:
         paths = map(_path, [self._url, *(self._page.links[:_MAX_LINKS] if self._page else ())])
         return {path.rpartition("/")[0] for path in paths if not looks_like_a_file(path)}
+
+    @cached_property
+    def _names(self) -> Counter[str]:
+        paths = set(map(_path, self._page.links[:_MAX_LINKS] if self._page else ()))
+        return Counter(path.rpartition("/")[2] for path in paths)
 
     @cached_property
     def _nofollow(self) -> dict[str, ElementNode]:

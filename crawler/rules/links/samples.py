@@ -29,8 +29,11 @@ class Kind(NamedTuple):
     tries: int
 
 
-def file_kind(url: str, *, beside_pages: bool) -> Kind | None:
-    """For a link that is spelt like a file. `beside_pages`: its folder is known to hold pages."""
+def file_kind(url: str, *, beside_pages: bool, common_name: bool = False) -> Kind | None:
+    """For a link that is spelt like a file. `beside_pages`: its folder is known to hold pages.
+
+    `common_name`: many folders have this name, as in /photo/7/view.jpg, so it is a kind by itself.
+    """
     folder, _, name = url.partition("?")[0].split("/", 3)[3].rpartition("/")
     if not (extension := file_extension(url)):
         return None
@@ -38,7 +41,7 @@ def file_kind(url: str, *, beside_pages: bool) -> Kind | None:
     place = folder if beside_pages else f"{folder.partition('/')[0]}/…"
     if _NAME_OF_A_LIBRARY.fullmatch(name):
         return Kind(Skip.TYPE.value, "Name.js", place, _MISSES_A_HIT)
-    return Kind(Skip.TYPE.value, f".{extension}", place, tries)
+    return Kind(Skip.TYPE.value, name if common_name else f".{extension}", place, tries)
 
 
 class Samples:

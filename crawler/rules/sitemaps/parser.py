@@ -1,6 +1,7 @@
 """Reads the URLs out of a sitemap, a sitemap index, a text list or a feed."""
 
 import codecs
+import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ _FEED_DATES = ("updated", "modified", "pubdate", "date", "published", "issued")
 _HTTP = re.compile(r"https?://\S", re.IGNORECASE)
 _URL_LINE = re.compile(r"(?<![^\r\n])(?:[^\S\r\n]|\ufeff)*+(https?://[^\r\n]++)", re.IGNORECASE)
 _DECLARED = re.compile(rb"""<\?xml[^<>]{1,100}?encoding\s*=\s*["']([\w.:-]+)""")
+_JSON_FEED = re.compile(r'"version"\s*:\s*"https:[\\/]+jsonfeed\.org')
 _UNDECODED = re.compile("[\udc80-\udcff]+")
 
 
@@ -67,6 +69,8 @@ class Sitemap:
         self.problem, self._misses = None, 0
         if self.kind == "text":
             entries = self._listed()
+        elif self.kind == "json":
+            entries = self._json_feed()
         elif self.kind in ("rss", "atom"):
             entries = _feed_entries(self._tags(), self._url)
         else:
@@ -121,6 +125,14 @@ class Sitemap:
         if not closed:
             self.problem = self.problem or "it is cut short"
 
+    def _json_feed(self) -> Iterator[SitemapEntry]:
+        try:
+            for item in json.loads("".join(self._text()).lstrip("\ufeff"))["items"]:
+                if url := _url(str(item.get("url") or ""), self._url):
+                    yield SitemapEntry(url, _date(str(item.get("date_modified") or "")))
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            self.problem = self.problem or "it is not a whole JSON Feed"
+
     def _listed(self) -> Iterator[SitemapEntry]:
         rest = ""
         for piece in self._text():
@@ -164,6 +176,8 @@ def _codec(head: bytes) -> str:
 
 
 def _kind(head: str) -> str | None:
+    if head.startswith("{") and _JSON_FEED.search(head):
+        return "json"
     # The root need not come first: a script's warnings are often printed above it.
     has_tags = False
     for tag in tags([head]):

@@ -14,19 +14,20 @@ from crawler.rules.challenges import refusal_phrases
 from crawler.rules.challenges.generic_signs import without_echoes
 from crawler.rules.challenges.page_features import Features
 from crawler.rules.challenges.site_memory import digest
+from crawler.rules.scope import is_front_page
 from crawler.rules.stand_ins import phrases
 from crawler.rules.stand_ins.memory import StandInMemory
 
 # In characters of main text: a line, a few sentences, a paragraph, and the wordiest notice.
 _LINE, _BARE, _BRIEF, _SHORT = 120, 300, 600, 1500
-_FEW_LINKS = 5
+_BARE_LINKS, _FEW_LINKS = 2, 5
 # Of a text's words, the share that were in the last version. Unrelated texts share their commonest.
 _SOMETHING_LEFT = 0.5
 _URLS_TO_PROVE = 3
 _WORD = re.compile(r"\w{3,}")
+_SUBJECT = re.compile(r"\b(?:[^\W\d]{4,}|[^\W\d]+\d+)\b")
 _CHANGING = re.compile(r"\w*\d\w*")
 _CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d)?")
-_FRONT = re.compile(r"(?:/[a-z]{2}(?:[-_][a-z]{2})?)?(?:/(?:index|home|default)(?:\.\w+)?)?/?")
 _OFFERS = (b'"product"', b'"productgroup"', b"schema.org/product", b"product:price")
 _CONTROLS = "button, input[type=submit i], input[type=button i], a"
 _MARKED = {
@@ -86,9 +87,31 @@ class ShortPage:
         said = _CLOCK.sub("", f"{self.features.title}|{self.text}")
         return digest(f"{said}|{self.page.links[:200]}|{media}", 6)
 
+    @cached_property
+    def long_mark(self) -> str:
+        """For a not-found page whose text goes on with a list of posts, which may change."""
+        return digest(
+            self.body[:_LINE] if _is_headed_not_found(self.features.headline) else self.body, 6
+        )
+
+    @property
+    def is_bare(self) -> bool:
+        return len(self.text) <= _BARE and len(self.page.links) <= _BARE_LINKS
+
+    @property
+    def has_own_subject(self) -> bool:
+        """Whether, in the site's template, its heading and its text both name some other thing."""
+        heading = self.features.heading
+        site = f"{self.features.title.replace(heading, '')} {self.page.url.split('/')[2]}"
+        for kind in (phrases.OUTAGE, phrases.LATER, phrases.NOT_FOUND, phrases.OF_ANY_NOTICE):
+            heading = re.sub(rf"\w*(?:{kind.pattern})\w*", " ", heading)
+        named = {word for word in _SUBJECT.findall(heading) if word not in site}
+        text = self.text.removeprefix(self.features.heading)
+        return bool(self.features.links and named & set(_SUBJECT.findall(text)))
+
     @property
     def is_front_page(self) -> bool:
-        return _FRONT.fullmatch(self.path) is not None
+        return is_front_page(self.page.url)
 
     def has_replaced(self, last: Page) -> bool:
         old, new = (set(_WORD.findall(text)) for text in (last.main_text.lower(), self.body))
@@ -127,6 +150,12 @@ def by_wording(short: ShortPage, *, redirected: bool, replaced: bool = False) ->
     is_about_it = phrases.NAMED_AFTER_IT.search(short.path) and not redirected
     if page.matches("pre, code") or (not replaced and (is_about_it or _is_writing(features))):
         return None
+    if (
+        not (replaced or redirected)
+        and _may_be_worded(features.headline + text)
+        and short.has_own_subject
+    ):
+        return None
     headline = features.headline
     said = f"{headline} | {text}"
     alone = features.links <= _FEW_LINKS or replaced
@@ -160,26 +189,28 @@ def judge(
     *,
     redirected: bool,
     listed: bool,
+    displaces: bool = False,
 ) -> Notice | None:
-    """Teaches `memory` what it finds. `last` is the page's last version, if that was another."""
+    """Teaches `memory` what it finds. `last` is the page's last version, if that was another.
+
+    `displaces`: it has no items, and a temporary redirect has led here from a page that has.
+    """
     replaced = last is not None and short.has_replaced(last)
     notice = by_wording(short, redirected=redirected, replaced=replaced)
-    is_front_page = listed or short.is_front_page
+    is_front = listed or short.is_front_page
     known = memory.proved(short.mark, now) or memory.proved(short.exact_mark, now)
-    if (
-        notice is None
-        and known
-        and not (known == Notice.MISSING and is_front_page and not replaced)
-    ):
+    if notice is None and known and not (known == Notice.MISSING and is_front and not replaced):
         return Notice(known)
     if notice is None and last is not None and replaced:
         needed = _URLS_TO_PROVE - (len(short.text) <= _BRIEF)
         repeated = memory.count(short.mark, last.main_text) >= needed
         notice = Notice.REPLACED if repeated or short.is_far_less_than(last) else None
+    if notice is None and displaces and short.is_bare and not is_front:
+        notice = Notice.REPLACED
     if notice is not None:
         memory.prove(short.mark, notice, now)
         return notice
-    if is_front_page:
+    if is_front:
         memory.front_pages.add(short.mark)
     # Copies of one page are named alike, as /guide, /guide/ and /print/guide.html are.
     name = "" if short.is_front_page else _name_in(short.path)
@@ -198,6 +229,22 @@ def learn_not_found(short: ShortPage, memory: StandInMemory, now: float) -> bool
     return True
 
 
+def learn_long_not_found(page: Page, memory: StandInMemory, now: float) -> None:
+    """As `learn_not_found`. Only pages with its title will be compared with it."""
+    if page.title and len(page.main_text) > _SHORT and page.canonical in (None, page.url):
+        for mark in (digest(page.title, 6), ShortPage(page).long_mark):
+            memory.prove(f"long {mark}", Notice.MISSING, now)
+
+
+def is_long_not_found(page: Page, memory: StandInMemory, now: float) -> bool:
+    has_its_title = page.title and memory.proved(f"long {digest(page.title, 6)}", now)
+    return bool(has_its_title and memory.proved(f"long {ShortPage(page).long_mark}", now))
+
+
+def _may_be_worded(text: str) -> bool:
+    return bool(phrases.OUTAGE.search(text) or phrases.NOT_FOUND.search(text))
+
+
 def _name_in(path: str) -> str:
     place = re.sub(r"(?:/index)?\.\w+$", "", path.partition("?")[0].rstrip("/"))
     return place.rpartition("/")[2]
@@ -207,7 +254,7 @@ def _is_writing(features: Features) -> bool:
     """Many templates name an author on every page, notices included."""
     discusses = refusal_phrases.DISCUSSION.search(features.headline)
     return bool(discusses) or features.page.matches(
-        "article time, meta[property='article:published_time']"
+        "article time, meta[property='article:published_time'], link[rel=prev], link[rel=next]"
     )
 
 

@@ -94,3 +94,11 @@ NAMED_AFTER_IT = re.compile(
     r"maint|mant[ei]n|manuten|wartung|onderhoud|outage|downtime|status|40\d|50\d|not.?found|error"
     r"|cookie|consent|privac|datenschutz|gdpr|domain|parking"
 )
+# Words that a notice's heading and text may share without being about anything else.
+OF_ANY_NOTICE = _any(
+    r"site|page|store|shop|server|service|system|portal|blog|forum|wiki|content|platform|database",
+    r"sorry|oops|error|down|closed|offline|availab|schedul|plan|soon|back|this|that|will|under",
+    r"found|request|look|work|progress|moment|please|updat|improv|thank|your|here|with|have",
+    r"seite|sind|unser|wird|nicht|siti?o|p[aá]gina|estamos|nuestr|nous|sommes|notre|boutique|tienda",
+    r"сайт|страниц|магазин",
+)

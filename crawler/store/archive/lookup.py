@@ -103,8 +103,8 @@ class Responses(Protocol):
 class Archive:
     """Reads responses back from the spool or the WARC files, by key or by record id."""
 
-    def __init__(self, database: Database, folder: Folder) -> None:
-        self._database = database
+    def __init__(self, database: Database, folder: Folder, *, strict: bool = False) -> None:
+        self._database, self._strict = database, strict
         self._folder = folder
 
     def read(self, record: str, check: Row[Any] | None = None) -> Archived:
@@ -151,7 +151,7 @@ class Archive:
         if row is None:
             raise Unreadable(f"record {record} is not in the archive")
         with reading(self._folder) as reader:
-            received = warc.decode(data := reader.read(row))
+            received = warc.decode(data := reader.read(row), strict=self._strict)
         if row.requester:
             requester = Requester.from_json(row.requester)
         else:

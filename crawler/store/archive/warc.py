@@ -126,13 +126,18 @@ def encode(capture: Capture) -> bytes:
     return response + _record("request", url, fields, head, body)
 
 
-def decode(data: bytes) -> Received:
-    """The response of an encoded exchange, byte for byte: warcio's reader would re-decode it."""
+def decode(data: bytes, *, strict: bool = False) -> Received:
+    """The response of an encoded exchange, byte for byte: warcio's reader would re-decode it.
+
+    `strict`: the record must have the digest that it was written with.
+    """
     plain = unpack(data)
     try:
         start = plain.index(_END_OF_HEAD) + len(_END_OF_HEAD)
         fields = dict(_fields(plain[:start]))
         length = int(fields[b"Content-Length"])
+        if strict and fields[b"WARC-Block-Digest"] != _digest(plain[start:][:length]).encode():
+            raise Unreadable("the record has been changed since it was archived")
         if fields[b"WARC-Type"] == b"conversion":
             body_start, head = start, unquote_to_bytes(fields[b"Mannerly-Head"])
         else:

@@ -21,6 +21,7 @@ _LATECOMER = 100_000
 _IN_RUN = select(items.c.group_key).where(
     items.c.run == bindparam("run"),
     items.c.state != ItemState.INVALID,
+    items.c.state != ItemState.SUPERSEDED,
     items.c.group_key.in_(bindparam("groups", expanding=True)),
 )
 _KEPT_BY_ANOTHER_JOB = (
@@ -52,7 +53,7 @@ def join_groups(
         if item.sketch and item.valid
     }
     index = _Index(db, run.id, list(documents.values()))
-    joined = [Membership(item.identity, item.rank) for _, item in batch]
+    joined = [Membership(item.group or item.identity, item.rank) for _, item in batch]
     for number, document in documents.items():
         member, elder = joined[number], index.place(document)
         member.group = document.group_key

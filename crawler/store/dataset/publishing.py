@@ -53,11 +53,19 @@ _UNFILED = select(run_sources.c.unfiled).where(_ITS_ROW)
 _MARK_UNFILED = update(run_sources).where(_ITS_ROW)
 
 
-def publish(db: Connection, run: Run, source: str, *, complete: bool, historic: bool) -> None:
+def publish(
+    db: Connection,
+    run: Run,
+    source: str,
+    *,
+    complete: bool,
+    historic: bool,
+    incremental: bool = False,
+) -> None:
     """`historic`: it was read from an old part of the archive, so it is not the current dataset."""
     which = {"of_run": run.id, "of_source": source}
     if not historic:
-        retire(db, run, source, complete=complete)
+        retire(db, run, source, complete=complete, incremental=incremental)
     number = _number_for(db, run.id, source)
     changes = {**which, "publication": number, "in_dataset": not historic}
     if db.execute(_EXPORT_FIRSTS, changes).rowcount + db.execute(_KEEP_COPIES, changes).rowcount:

@@ -58,6 +58,12 @@ _GAVE_ITEMS = select(_other.c.url_key).where(
     _other.c.run == _RUN, _other.c.source == _SOURCE, _other.c.state == ItemState.HELD
 )
 _RETIRE_KEYLESS = _RETIRE.where(_SAME_JOB, items.c.rank == 0, items.c.url_key.in_(_GAVE_ITEMS))
+_RETIRE_REWOUND = (
+    update(items)
+    .where(items.c.run == _RUN, items.c.source == _SOURCE, items.c.state == ItemState.SUPERSEDED)
+    .where(items.c.in_dataset)
+    .values(in_dataset=False)
+)
 
 
 # For `diff`, which says the same of two runs without changing them. The lowest outweighs the rest.
@@ -71,13 +77,18 @@ SIGN = case(
 )
 
 
-def retire(db: Connection, run: Run, source: str, *, complete: bool) -> None:
+def retire(
+    db: Connection, run: Run, source: str, *, complete: bool, incremental: bool = False
+) -> None:
     """Takes out of the dataset what this run replaces, or has seen to be gone.
 
     `complete`: the run saw the whole source, so whatever it did not see is gone as well.
+    `incremental`: the user's components passed over old items, so a page's silence says nothing.
     """
     which = {"of_run": run.id, "of_source": source, "of_spider": run.spider}
+    db.execute(_RETIRE_REWOUND, {"of_run": run.id, "of_source": source})
     if db.scalar(_ANY_EARLIER, which) is not None:
-        db.execute(_RETIRE_ALL if complete else _RETIRE_SEEN, {**which, "of_job": run.job})
-        db.execute(_RETIRE_KEYLESS, {**which, "of_job": run.job})
+        if not incremental:
+            db.execute(_RETIRE_ALL if complete else _RETIRE_SEEN, {**which, "of_job": run.job})
+            db.execute(_RETIRE_KEYLESS, {**which, "of_job": run.job})
         db.execute(_RETIRE_WITHDRAWN, {**which, "of_job": run.job})

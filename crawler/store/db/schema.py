@@ -183,6 +183,7 @@ run_sources = Table(
     _flag("accepted"),  # it failed its gates, and the user published it all the same
     _flag("baseline"),  # later runs of the job are compared with it
     Column("unfiled", BigInteger),  # a publication whose files are still to be written
+    _flag("incremental"),  # the user's components passed over what it had given before
     _partial("ripe_sources", "ripe", "run"),
     _partial("unfiled_sources", "unfiled IS NOT NULL", "run"),
 )
@@ -237,6 +238,8 @@ pages = Table(
     Column("objection", Text),  # why the spider fails the whole source
     Column("doubt", Text),  # the page is redone if this is confirmed later in the run
     Column("scope", Text),  # for a listed URL, the folder that the walk took it to mean
+    Column("replay", Text),  # its answers from before the run began again
+    _count("passed_over"),  # its sound items and its requests that the user's components dropped
     Index("pages_by_key", "run", "source", "key", unique=True),
     _partial("queue", IS_PENDING, "run", "source", "host", text("priority DESC"), "id"),
     _partial("objections", "objection IS NOT NULL", "run", "source"),

@@ -105,7 +105,11 @@ def _fill(db: Connection, table: Table, query: Select[Any]) -> bool:
 
 
 def _valid(table: Any, run: Run) -> ColumnElement[bool]:
-    valid: ColumnElement[bool] = (table.c.run == run.id) & (table.c.state != ItemState.INVALID)
+    # What was published before a run began again has been replaced.
+    stands = (table.c.state != ItemState.SUPERSEDED) | table.c.text_hash.is_not(None)
+    valid: ColumnElement[bool] = (
+        (table.c.run == run.id) & (table.c.state != ItemState.INVALID) & stands
+    )
     return valid
 
 
@@ -189,13 +193,14 @@ def _is_removed(old: Run, new: Run) -> ColumnElement[bool]:
     """The rule by which `removal.retire` takes an item out of the dataset."""
     later = items.alias("later")
     gave_items = items.c.url_key.in_(select(later.c.url_key).where(_valid(later, new)))
-    by_its_own_job = (
+    by_its_own_job: ColumnElement[bool] = (
         (_seen.c.sign != IN_DOUBT)
         | (_seen.c.sign.is_(None) & run_sources.c.complete)
         | (items.c.page.is_(None) & run_sources.c.whole)
         | (items.c.page.is_not(None) & (items.c.rank == 0) & gave_items)
     )
     by_any_job = (_seen.c.sign == REFUSES_USE) | ((_seen.c.sign == GONE) & IS_PUBLIC)
+    by_its_own_job = case((run_sources.c.incremental, by_any_job), else_=by_its_own_job)
     return by_its_own_job if old.job == new.job else by_any_job
 
 

@@ -27,6 +27,7 @@ _CUT_SHORT = (
 BANS = (Skip.DENIED, Skip.FORGOTTEN)
 
 _MAX_OBJECTIONS = 3
+_NOT_COUNTED = (ItemState.INVALID, ItemState.SUPERSEDED)
 _SKIP_REASON = case((pages.c.outcome == Outcome.SKIPPED, pages.c.reason))
 # Many sites refuse a guess at /sitemap.xml, so a refusal there casts no doubt.
 _UNREAD = {Outcome.CHALLENGE, Outcome.FAILED, Outcome.INVALID, Outcome.PENDING}
@@ -44,6 +45,8 @@ class Tally:
     """The first few reasons for which the spider itself fails the source."""
     items: int = 0
     """Valid ones, duplicates included."""
+    passed_over: int = 0
+    """Sound items, and requests, that the user's own components have dropped."""
 
     @property
     def good(self) -> int:
@@ -106,8 +109,10 @@ def source_tallies(db: Connection, run: int, sources: Sequence[str] | None) -> d
 
     tallies: dict[str, Tally] = defaultdict(Tally)
     by_outcome = count(pages, pages.c.counted, pages.c.outcome, _SKIP_REASON)
-    for source, counted, outcome, reason, number in db.execute(by_outcome):
+    by_outcome = by_outcome.add_columns(func.sum(pages.c.passed_over))
+    for source, counted, outcome, reason, number, passed_over in db.execute(by_outcome):
         tally = tallies[source]
+        tally.passed_over += int(passed_over)
         if not counted:
             tally.unread_sitemaps += number if outcome in _UNREAD else 0
             tally.banned_sitemaps += number if Reason(reason).kind in BANS else 0
@@ -116,7 +121,7 @@ def source_tallies(db: Connection, run: int, sources: Sequence[str] | None) -> d
         if outcome == Outcome.SKIPPED:
             tally.skipped[str(Reason(reason).kind or reason)] += number
     for source, state, number in db.execute(count(items, items.c.state)):
-        tallies[source].items += number if state != ItemState.INVALID else 0
+        tallies[source].items += number if state not in _NOT_COUNTED else 0
     if sources is not None:
         objecting = pages.c.objection.is_not(None) & pages.c.source.in_(sources)
         query = select(pages.c.source, pages.c.objection).where(pages.c.run == run, objecting)

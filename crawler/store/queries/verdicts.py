@@ -56,7 +56,9 @@ def pass_all(db: Connection, run: int) -> None:
 
 def verdicts_of(db: Connection, run: int) -> Sequence[Row[Any]]:
     """By name. `gates` is JSON, and `full` says whether the source could be a baseline."""
-    query = select(*_each["source", "passed", "accepted", "complete", "historic", "gates"])
+    query = select(
+        *_each["source", "passed", "accepted", "complete", "historic", "incremental", "gates"]
+    )
     query = query.add_columns(CAN_BE_BASELINE.label("full")).where(_each.run == run)
     return db.execute(query.order_by(_each.source)).all()
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, Self
@@ -12,6 +13,7 @@ from crawler.rules.cache.requesters import Requester
 from crawler.rules.throttling.host_delay import Pace
 from crawler.rules.throttling.ip_backoff import IpBackoff
 from crawler.store.values.permission import Permission
+from crawler.urls.normalization import salted
 
 PROVISIONAL_TRAP = "trap "
 """How the doubt begins of a page that was cut, and so never fetched."""
@@ -88,6 +90,8 @@ class DiscoveredRequest:
     """It is to be fetched though the run has had it, unless it is still queued."""
     not_before: float = 0.0
     lineage: str | None = None
+    serialize: Callable[[], tuple[str, bool]] | None = None
+    """Gives `request` and `volatile`. It is put off, as a spider may yet change what it yielded."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,6 +155,16 @@ class Item:
     fields_hash: bytes
     digest: bytes
     data: bytes
+    keyless: bool = False
+    """The commit numbers it among the run's equal items from its URL, so that each is kept."""
+    group: bytes | None = None
+    """Of an item from start(), which a resume gives again."""
+
+
+def keyless_identity(url_key: bytes, fields_hash: bytes, number: int = 0) -> bytes:
+    """Of an item with no key: its page, its fields, and how many equal ones came before it."""
+    page = salted(url_key, number) if number else url_key
+    return hashlib.blake2b(f"{page.hex()}:{fields_hash.hex()}".encode(), digest_size=16).digest()
 
 
 def line_digest(line: bytes) -> bytes:
@@ -211,6 +225,8 @@ class Queued:
     crashes: int = 0
     """How many processes it was seen to end."""
     crash_cause: str | None = None
+    replay: str | None = None
+    """What the page answered before its run began again, as `runs.rewinding` wrote it."""
     confirmed_at: float | None = None
     """When the items that it has in the dataset were last checked, if it has any."""
 
@@ -246,6 +262,8 @@ class CommitEntry:
     bounces: bool = False
     confirms: str | None = None
     """The host's pages with this doubt are to be redone."""
+    passed_over: int = 0
+    """How many of its items and requests the user's own components have dropped, though sound."""
     scope: str | None = None
     """For a listed URL, the folder that the walk took it to mean."""
     suspect: bool = False

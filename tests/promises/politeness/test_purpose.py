@@ -103,7 +103,7 @@ def test_a_page_known_to_be_refused_is_not_fetched(training):
 
 def test_nothing_of_a_refused_page_is_anywhere_in_the_data_folder(training):
     result = training.result
-    assert (result.code, result.run["skipped"]) == (0, {"usage": 5})
+    assert (result.code, result.run["skipped"]["usage"]) == (0, 5)
     assert files_with(SECRET, result.data) == []
     [record] = result.responses(f"{training.server.url}/header")
     assert "refuses ai-train" in record.warc_headers["Mannerly-Reason"]

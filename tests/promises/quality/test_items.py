@@ -189,10 +189,10 @@ class TestAPlainSpider:
         mannerly.spider(KINDS.format(url=server.url))
         return mannerly.crawl("kinds")
 
-    def test_twenty_dicts_a_page_stay_twenty_and_a_repeat_is_dropped(self, result):
+    def test_every_dict_of_a_page_is_kept_even_a_repeat(self, result):
         dicts = [row for row in result.rows if row["kind"] == "dict"]
         by_page = Counter(row["provenance"]["final_url"] for row in dicts)
-        assert list(by_page.values()) == [20, 20, 20]
+        assert list(by_page.values()) == [21, 21, 21]
 
     @pytest.mark.parametrize("kind", ["AsDataclass", "AsItem", "AsModel"])
     def test_other_kinds_of_item_are_kept_too(self, result, kind):
@@ -204,7 +204,7 @@ class TestAPlainSpider:
 
     def test_every_item_has_a_receipt_that_it_never_declared(self, result):
         urls = {record.id: record.url for record in result.warc}
-        assert len(result.rows) == len(result.items) == result.run["items"] == 3 * 23
+        assert len(result.rows) == len(result.items) == result.run["items"] == 3 * 24
         for row in result.rows:
             assert set(row["provenance"]) >= PROVENANCE
             assert urls[row["provenance"]["warc_record"]] == row["provenance"]["final_url"]

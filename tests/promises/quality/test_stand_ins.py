@@ -36,9 +36,15 @@ def not_found(hit):
     return notice("Ez dago", f"Barkatu, {hit.path} helbidea ez dago webgune honetan.")
 
 
-def catch_all(pages):
+def long_not_found(hit):
+    return page(
+        "Page not found", text=f"Try a recent post. {prose('recent', 30)} {prose(hit.path)}"
+    )
+
+
+def catch_all(pages, otherwise=not_found):
     def answer(hit):
-        found = pages.get(hit.path, not_found(hit))
+        found = pages.get(hit.path, otherwise(hit))
         return found if isinstance(found, Reply) else Reply(found)
 
     return answer
@@ -67,6 +73,9 @@ BAD_NIGHTS = {
     "soft_404": {"/p1": notice("Page not found", "Sorry, we have looked everywhere.")},
     "blocked": {"/p1": BLOCK},
     "redirected": {"/p1": redirect("/maintenance.html"), "/maintenance.html": MAINTENANCE},
+    "redirected_to_an_error": dict.fromkeys(PATHS, redirect("/down")) | {"/down": error(503)},
+    "redirected_to_the_unknown": dict.fromkeys(PATHS, redirect("/lanak")) | {"/lanak": UNKNOWN},
+    "a_picture": {"/p1": notice("Lanak", "").replace("<h1>Lanak</h1>", '<img src="/sign.png">')},
     "dated": dict.fromkeys(PATHS[:2], page("Mantentze-lanak", PATHS, LONG_UNKNOWN))
     | {"/sitemap.xml": listing(PATHS, lastmod=lambda _: NEW)},
 }
@@ -177,6 +186,17 @@ class TestTheFirstNight:
         "/errors/404": page(
             "404 Not Found", text="The server sends this when a page does not exist."
         ),
+        "/n/1": page(
+            "Bridge Street closed for maintenance",
+            ["/"],
+            "Bridge Street is closed for maintenance on 4 May. We apologise for the inconvenience.",
+        ),
+        "/kb/7": page(
+            "Error E12: file not found", ["/"], "E12 means that the file could not be found."
+        ),
+        "/e1": page(
+            "Page not found", ["/"], "Check the id.", head='<link rel="next" href="/banner">'
+        ),
         "/banner": page(
             "Banner", extra="<div id='cookie-notice'>We use cookies. <button>Accept</button></div>"
         ),
@@ -188,6 +208,7 @@ class TestTheFirstNight:
         return serve.hosts(
             about=hub("About", cls.ABOUT) | cls.ABOUT,
             lost=catch_all({"/": page("Lost", links=["/a", *PATHS]), "/a": page("Lost a")}),
+            wordy=catch_all({"/": page("Wordy", links=PATHS)}, long_not_found),
             repeated=hub("Repeated", [*PATHS, "/a"]) | dict.fromkeys(PATHS, UNKNOWN),
             healing=hub("Healing", ["/a"]) | {"/a": [MAINTENANCE, page("Healed")]},
             front_for_all=lambda hit: Reply(page("Front for all", links=["/a"])),
@@ -203,7 +224,8 @@ class TestTheFirstNight:
 
     def test_what_the_site_says_of_an_unknown_path_is_gone(self, hosts, result):
         assert set(result.rows_from(hosts.lost)) == {"/", "/a"}
-        assert (result.code, result.pages["gone"]) == (0, len(PATHS))
+        assert set(result.rows_from(hosts.wordy)) == {"/"}
+        assert (result.code, result.pages["gone"]) == (0, 2 * len(PATHS))
 
     def test_one_short_text_for_many_urls_is_skipped(self, hosts, result):
         assert set(result.rows_from(hosts.repeated)) == {"/", "/a"}

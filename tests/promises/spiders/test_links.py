@@ -10,6 +10,8 @@ import pytest
 from tests.promises.spiders.test_sitemaps import index, listing, origin, xml
 from tests.sites import Reply, error, hub, numbered, page, page_hits, plain, prose, redirect
 
+TABS = ["/story", "/photos", "/comments"]
+VIEWERS = [f"/photo/{n}/view.jpg" for n in range(2, 6)]
 STORIES = [f"/story?sid={hashlib.sha1(b'%d' % n).hexdigest()[:24]}" for n in range(5)]
 PICTURES = [f"/img/{n}.jpg" for n in range(30)]
 SCRIPTS = [f"/static/v{n}/app.js" for n in range(30)]
@@ -33,6 +35,25 @@ def in_code_page(codec, word):
     front = page(codec, extra=f'<a href="/find?q={word}">x</a>').replace("utf-8", codec)
     reply = Reply(front.encode(codec), headers={"Content-Type": f"text/html; charset={codec}"})
     return {"/": reply, f"/find?q={quote(word.encode(codec))}": page(f"Found in {codec}")}
+
+
+def tabs(hit):
+    """Most links of each page have one `sid`, which is the next story's."""
+    ids = [story.partition("=")[2] for story in STORIES]
+    path, _, id = hit.path.partition("?sid=")
+    if path != "/" and id not in ids:
+        return error(404)
+    following = ids[(ids.index(id) + 1) % len(ids)] if id else ids[0]
+    return Reply(page(f"Tab {hit.path}", links=[f"{tab}?sid={following}" for tab in TABS]))
+
+
+def issuing(hit):
+    """A visitor without an id is given one, which is that of a story on other sites."""
+    path, _, id = hit.path.partition("?sid=")
+    if path not in ("/", *numbered(4)):
+        return error(404)
+    id = id or (STORIES[1].partition("=")[2] if path == "/" else secrets.token_hex(12))
+    return Reply(page(f"Issuing {path}", links=[f"{to}?sid={id}" for to in numbered(4)]))
 
 
 def with_sessions(name, new_id):
@@ -74,7 +95,7 @@ def bilingual(switch, name):
         cookie = {} if "visit=" in sent else {"Set-Cookie": f"visit={session}; Path=/"}
         if hit.path == switch and name == "server":
             sessions[session] = True
-            return Reply("", 302, {"Location": "/p9"} | cookie)
+            return Reply("", 302, {"Location": "/p9" if "lang" in switch else "/"} | cookie)
         if hit.path == switch:
             cookie = {"Set-Cookie": "choice=de; Path=/"}
             return (
@@ -86,7 +107,7 @@ def bilingual(switch, name):
             return error(404)
         language = "Deutsch" if "choice=de" in sent or sessions.get(session) else "English"
         links = ["/p1", "/p2", switch, *numbered(8)]
-        return Reply(page(f"{language} {name} {hit.path}", links=links), headers=cookie)
+        return Reply(page(f"{language} {name} {switch} {hit.path}", links=links), headers=cookie)
 
     return answer
 
@@ -99,6 +120,7 @@ ACTIONS = [
     "/?add-to-cart=1",
     "/?in-den-korb=2",
     "/wishlist/add/3",
+    "/warenkorb/hinzufuegen/4",
     "/p1?do=revisions",
     "/?sort=price",
 ]
@@ -119,6 +141,16 @@ SITES = {
     "stories": hub(
         "Stories", [*STORIES, "/map?utm_zone=32", "/map?utm_zone=33", "/map?hsa_eligible=1"]
     ),
+    "tabs": tabs,
+    "issuing": issuing,
+    "html_map": hub("Map", ["/map", "/a"])
+    | {
+        "/": page("Mapped", head='<link rel="sitemap" href="/map">'),
+        "/map": page("The map", links=["/a"]),
+    },
+    "viewers": hub("Viewers", ["/photo/1/full.jpg", *VIEWERS])
+    | {"/photo/1/full.jpg": file("image/jpeg")},
+    "switch_unspelt": bilingual("/s/2", "server"),
     "slash": hub("Slash", ["/guide", "/guide/"]) | {"/guide": error(404)},
     "sessions": with_sessions("sid", per_page),
     "fresh_sessions": with_sessions("sid", per_link),
@@ -197,6 +229,10 @@ FOUND = {
     "files": {"/", *NAMED_LIKE_FILES, "/guide/compose.yml"},
     "used_up": {"/", "/en/", "/en/a"},
     "stories": set(SITES["stories"]),
+    "tabs": {"/", *(story.replace("/story", tab) for story in STORIES for tab in TABS)},
+    "issuing": {"/", *numbered(4)},
+    "html_map": {"/", "/map", "/a"},
+    "viewers": {"/", *VIEWERS},
     "slash": {"/", "/guide/"},
     "sessions": {"/", *numbered(8)},
     "cyrillic": set(SITES["cyrillic"]),
@@ -229,7 +265,7 @@ def test_none_of_it_is_a_bad_page(result):
 def test_files_are_counted_and_only_a_few_are_fetched(hosts, result):
     fetched = [len(set(asked(hosts.files)) & set(some)) for some in (PICTURES, SCRIPTS, PDFS)]
     assert fetched == [1, 3, 1]
-    assert result.run["skipped"]["type"] == len([*PICTURES, *SCRIPTS, *PDFS, "/secret.zip"])
+    assert result.run["skipped"]["type"] == len([*PICTURES, *SCRIPTS, *PDFS, "/secret.zip"]) + 1
 
 
 def test_explain_says_why_a_link_was_passed_over(hosts, user, result):
@@ -261,7 +297,9 @@ def test_no_action_is_asked_for_and_views_are_only_sampled(hosts, result):
     assert result.run["skipped"]["view"] == 8
 
 
-@pytest.mark.parametrize("site", ["switch_page", "switch_redirect", "switch_server"])
+@pytest.mark.parametrize(
+    "site", ["switch_page", "switch_redirect", "switch_server", "switch_unspelt"]
+)
 def test_a_link_does_not_change_the_language_of_other_pages(hosts, result, site):
     titles = [row["title"] for row in result.rows_from(hosts[site]).values()]
     assert len(titles) >= 9

@@ -1,6 +1,6 @@
 """Rendering without its extra, or asked for wrongly: one clear line, and nothing else changes."""
 
-from tests.sites import hub
+from tests.sites import hub, page
 
 WITHOUT_THE_EXTRA = """
     import sys
@@ -46,10 +46,8 @@ def test_a_render_argument_that_is_neither_yes_nor_no_is_refused(serve, mannerly
     assert "-a render='maybe' should be 1 or 0" in result.stderr
 
 
-def test_scrapy_playwright_as_a_download_handler_is_refused(serve, mannerly):
+def test_scrapy_playwrights_handlers_leave_other_requests_to_ours(serve, mannerly):
     handlers = '{"http": "scrapy_playwright.handler.ScrapyPlaywrightDownloadHandler"}'
-    server = serve({})
+    server = serve({"/": page("Plain")})
     result = mannerly.crawl("site", url=server.url, DOWNLOAD_HANDLERS=handlers)
-    assert result.code == 2
-    assert "remove scrapy-playwright from DOWNLOAD_HANDLERS" in result.stderr
-    assert server.log == []
+    assert (result.code, [row["provenance"]["rendered"] for row in result.rows]) == (0, [False])

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.promises.spiders.test_sitemaps import KINDS, listing, origin
-from tests.sites import hub, numbered, page, page_hits, redirect
+from tests.sites import hub, numbered, page, page_hits, plain, redirect
 
 EVERYWHERE = ["/", "/blog/a", "/docs/a", "/docs/intro/", "/docs/intro/b", "/web/home/index.html"]
 DOCS = {"/docs/a", "/docs/intro/", "/docs/intro/b"}
@@ -30,6 +30,18 @@ CASES = {
     "feed": (
         site("h", **{"/feed/": lambda hit: KINDS["feed.rss"](f"{origin(hit)}/docs/a")}),
         "/feed/",
+        {"/docs/a"},
+    ),
+    "json_feed": (
+        site(
+            "j",
+            **{
+                "/feed.json": plain(
+                    '{"version": "https://jsonfeed.org/version/1.1", "items": [{"url": "/docs/a"}]}'
+                )
+            },
+        ),
+        "/feed.json",
         {"/docs/a"},
     ),
     "narrow": (

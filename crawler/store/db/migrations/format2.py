@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from sqlalchemy import Column, Connection
+from sqlalchemy import BigInteger, Boolean, Column, Connection, text
 
 from crawler.store.db.migrations import requesters
 from crawler.store.db.migrations.columns import add_column
@@ -12,13 +12,27 @@ from crawler.store.db.migrations.format1 import Text
 from crawler.store.db.migrations.type_tags import tag_types
 from crawler.store.db.migrations.url_keys import rekey
 
+
+def _add_columns(db: Connection) -> None:
+    for table, column in (
+        ("pages", Column("scope", Text)),
+        ("pages", Column("replay", Text)),
+        ("pages", Column("passed_over", BigInteger, nullable=False, server_default=text("0"))),
+        (
+            "run_sources",
+            Column("incremental", Boolean, nullable=False, server_default=text("false")),
+        ),
+    ):
+        add_column(db, table, column)
+
+
 CHANGES: list[Callable[[Connection], None]] = [
     tag_types,
     drop_built_in_parts,
     rekey,
     requesters.upgrade,
     add_crash_evidence,
-    lambda db: add_column(db, "pages", Column("scope", Text)),
+    _add_columns,
 ]
 
 

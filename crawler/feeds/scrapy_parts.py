@@ -1,0 +1,139 @@
+"""Uses a crawl's feed storages, item filters, signals and stats as Scrapy's feed exporter would.
+
+Feeds are written on the store's thread, so what belongs on the reactor's is handed to that.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, BinaryIO
+
+from itemadapter import ItemAdapter
+from pydantic import BaseModel
+from scrapy import signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.extensions.feedexport import FeedSlot, ItemFilter
+from scrapy.utils.defer import deferred_from_coro, ensure_awaitable
+from scrapy.utils.misc import build_from_crawler, load_object
+from twisted.internet.threads import blockingCallFromThread
+
+from crawler.base.errors import UserError
+from crawler.feeds.feed_options import Feed, scheme_of
+from crawler.redaction.redact import redact_text
+
+
+def check_parts(feed: Feed, crawler: Crawler) -> None:
+    """Refuses, before the crawl, a feed whose storage, filter or plugins cannot be had."""
+    try:
+        _slot(feed, crawler)
+        for plugin in feed.options.get("postprocessing", ()):
+            load_object(plugin)
+    except (NotConfigured, ImportError, NameError, TypeError, ValueError) as error:
+        raise UserError(f"feed {feed.name!r}: {redact_text(str(error))}") from None
+
+
+def store(feed: Feed, write: Callable[[BinaryIO], int]) -> int:
+    """Writes to the feed's storage, and returns what `write` does."""
+    assert feed.crawler is not None
+    slot = _on_reactor(_slot, feed, feed.crawler)
+    try:
+        file = _on_reactor(slot.storage.open, slot.spider)
+        number = write(file)
+        _on_reactor(slot.storage.store, file)
+    except Exception as error:
+        feed.crawler.stats.inc_value(f"feedexport/failed_count/{type(slot.storage).__name__}")
+        why = redact_text(f"{type(error).__name__}: {error}")
+        raise UserError(f"feed {feed.name!r} could not be stored ({why})") from None
+    return number
+
+
+def announce(feed: Feed, number: int) -> None:
+    if (crawler := feed.crawler) is not None:
+        slot = _on_reactor(_slot, feed, crawler)
+        slot.itemcount = number
+        crawler.stats.inc_value(f"feedexport/success_count/{type(slot.storage).__name__}")
+        _on_reactor(crawler.signals.send_catch_log_async, signals.feed_slot_closed, slot=slot)
+
+
+def announce_end(feeds: Iterable[Feed]) -> None:
+    for crawler in {feed.crawler for feed in feeds if feed.crawler}:
+        _on_reactor(crawler.signals.send_catch_log_async, signals.feed_exporter_closed)
+
+
+def accepted(feed: Feed, lines: Iterable[bytes]) -> Iterable[bytes]:
+    """Those that pass the feed's `item_classes` or `item_filter`."""
+    is_filtered = feed.options.get("item_classes") or feed.options.get("item_filter")
+    return _Accepted(lines, _filter(feed)) if is_filtered else lines
+
+
+@dataclass(frozen=True)
+class _Accepted:
+    lines: Iterable[bytes]
+    filter: ItemFilter
+
+    def __iter__(self) -> Iterator[bytes]:
+        return (line for line in self.lines if self.filter.accepts(_item(json.loads(line))))
+
+
+def _item(row: dict[str, Any]) -> Any:
+    """A stored row as an object of the class that it was yielded as."""
+    name = row.pop("provenance")["schema"].partition("/")[0]
+    kind = _item_class(name, frozenset(row))
+    if issubclass(kind, BaseModel):
+        return kind.model_construct(**row)
+    if hasattr(kind, "__setitem__"):
+        return kind(row)
+    item = object.__new__(kind)
+    for field, value in row.items():
+        object.__setattr__(item, field, value)
+    return item
+
+
+@cache
+def _item_class(name: str, fields: frozenset[str]) -> Any:
+    """It is looked for among all classes, since another process may have yielded the item."""
+    waiting: list[type] = [] if name == "dict" else [object]
+    while waiting:
+        kind = waiting.pop()
+        waiting += type.__subclasses__(kind)
+        if kind.__name__ == name and ItemAdapter.is_item_class(kind):
+            declared = ItemAdapter.get_field_names_from_class(kind)
+            if declared is None or fields <= set(declared):
+                return kind
+    return dict
+
+
+def _filter(feed: Feed) -> ItemFilter:
+    kind: type[ItemFilter] = load_object(feed.options.get("item_filter") or ItemFilter)
+    return kind(dict(feed.options))
+
+
+def _slot(feed: Feed, crawler: Crawler) -> FeedSlot:
+    assert crawler.spider is not None
+    settings, options = crawler.settings, dict(feed.options)
+    storage = load_object(settings.getwithbase("FEED_STORAGES")[scheme_of(feed.uri, settings)])
+    return FeedSlot(
+        storage=build_from_crawler(storage, crawler, feed.uri, feed_options=options),
+        uri=feed.uri,
+        format=options["format"],
+        store_empty=options["store_empty"],
+        batch_id=feed.batch_id,
+        uri_template=feed.template,
+        filter=_filter(feed),
+        feed_options=options,
+        spider=crawler.spider,
+        exporters={},
+        settings=settings,
+        crawler=crawler,
+    )
+
+
+def _on_reactor(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    from twisted.internet import reactor
+
+    async def call() -> Any:
+        return await ensure_awaitable(function(*args, **kwargs))
+
+    return blockingCallFromThread(reactor, lambda: deferred_from_coro(call()))

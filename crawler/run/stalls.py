@@ -1,0 +1,65 @@
+"""Notices that a crawl waits for something in the user's code that will not come, and says what."""
+
+import asyncio
+import time
+from pathlib import Path
+from typing import Any
+
+import scrapy
+
+import crawler
+from crawler.base.errors import UserError
+from crawler.base.times import span
+from crawler.frontier.frontier import Frontier
+from crawler.frontier.visit import Visit
+from crawler.redaction.redact import redact_url
+
+# A longer pause between two looks was this process's own, as when it was suspended.
+_LONGEST_LOOK = 2.0
+_NOT_THE_USERS = tuple(str(Path(str(each.__file__)).parent) for each in (asyncio, crawler, scrapy))
+
+
+class StallWatch:
+    """A crawl has stalled if pages are open, none is on the wire, and none gets on for `limit`."""
+
+    def __init__(self, frontier: Frontier, limit: float) -> None:
+        self._frontier, self._limit = frontier, limit
+        self._progress, self._looked_at, self._waited = 0, time.monotonic(), 0.0
+
+    def look(self) -> UserError | None:
+        """If it has stalled, ends the waits and gives the error. The pages stay pending."""
+        visits, now = list(self._frontier.open.values()), time.monotonic()
+        moves = self._frontier.progress != self._progress or any(map(_is_on_the_wire, visits))
+        self._waited = (
+            0 if moves or not visits else self._waited + min(now - self._looked_at, _LONGEST_LOOK)
+        )
+        self._progress, self._looked_at = self._frontier.progress, now
+        if self._waited <= self._limit:
+            return None
+        tasks = {visit: task for visit in visits if (task := visit.task or visit.download.task)}
+        places = {visit: place for visit, task in tasks.items() if (place := _waits_in(task))}
+        culprit = next(reversed(places), visits[0])
+        for visit, task in tasks.items():
+            visit.abandoned = True
+            task.cancel()
+        return UserError(
+            f"{places.get(culprit, 'a middleware, a callback or a pipeline')} has waited "
+            f"{span(self._waited)} on {redact_url(culprit.request.url)}, with nothing under way "
+            "that could end the wait (if it is meant to take so long, raise RETRY_MAX_ELAPSED)"
+        )
+
+
+def _is_on_the_wire(visit: Visit) -> bool:
+    download = visit.download
+    return download.wire is not None and download.captured is None and download.error is None
+
+
+def _waits_in(task: asyncio.Task[Any]) -> str | None:
+    """The innermost function of the user's that the task is suspended in."""
+    place = None
+    awaited: Any = task.get_coro()
+    while (frame := getattr(awaited, "cr_frame", None)) is not None:
+        if not (code := frame.f_code).co_filename.startswith(_NOT_THE_USERS):
+            place = f"{code.co_qualname} ({Path(code.co_filename).name} line {frame.f_lineno})"
+        awaited = awaited.cr_await
+    return place

@@ -1,0 +1,98 @@
+"""A run that is stopped and resumed gives what one that was not would, with no page asked twice."""
+
+import signal
+import threading
+from collections import Counter
+
+import pytest
+
+from tests.harness import wait_until
+from tests.sites import chain, numbered, page_hits
+
+pytestmark = pytest.mark.slow
+
+PATHS = numbered(9)
+TITLES = sorted(f"Row {path}" for path in ["/", *PATHS])
+CATEGORIES = """
+    class S(Base):
+        name = "s"
+        categories = {}
+        def parse(self, response):
+            if path(response) == "/":
+                self.categories["garden"] = "tools"
+            yield {"title": response.css("h1::text").get(), "in": self.categories.get("garden")}
+            yield from response.follow_all(css="nav a")
+"""
+WRONG = """
+    class S(Base):
+        name = "s"
+        def parse(self, response):
+            yield {"title": response.css("footer p::text").get()}
+            yield from response.follow_all(css="nav a")
+"""
+WRITER = """
+    class P:
+        def open_spider(self):
+            self.file = open("hooks.txt", "w")
+        def close_spider(self):
+            self.file.close()
+        def process_item(self, item):
+            self.file.write(item["title"] + "\\n")
+            return item
+"""
+FROM_START = """
+    class S(Base):
+        name = "s"
+        async def start(self):
+            yield {"title": "Began", "at": time.time()}
+            yield Request(SITE + "/")
+"""
+
+
+@pytest.fixture(params=[signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "killed"])
+def stopped(request, project):
+    """Stops a crawl while it waits for its sixth page."""
+
+    def stop(code="", settings=None):
+        pages, gate = chain("Row", PATHS), threading.Event()
+        sixth = pages["/p5"]
+        pages["/p5"] = lambda _: gate.wait(60) and sixth
+        one = project(code, settings, pages)
+        crawl = one.begin_crawl()
+        wait_until(lambda: one.site.hits("/p5") or not crawl.running)
+        crawl.signal(request.param)
+        gate.set()
+        assert one.seen(crawl).code != 0
+        return one
+
+    return stop
+
+
+def resumed(one):
+    done = one.scrapy()
+    asked = Counter(hit.path for hit in page_hits(one.site))
+    assert done.code == 0
+    assert [asked[path] for path in ["/", *PATHS[:3]]] == [1] * 4
+    assert len(list(one.data.glob("runs/*"))) == 1
+    return done
+
+
+def test_a_mended_selector_mends_the_earlier_rows(stopped):
+    one = stopped(WRONG)
+    one.write("")
+    assert resumed(one).items == [{"title": title} for title in TITLES]
+
+
+def test_what_a_spider_kept_on_self_is_there_again(stopped):
+    assert resumed(stopped(CATEGORIES)).items == [{"title": t, "in": "tools"} for t in TITLES]
+
+
+def test_a_pipeline_that_writes_a_file_anew_gets_every_item(stopped):
+    assert resumed(stopped(WRITER, {"ITEM_PIPELINES": {"mine.P": 1}})).hooks == TITLES
+
+
+def test_an_item_from_start_comes_once_whatever_its_time(stopped):
+    assert sorted(item["title"] for item in resumed(stopped(FROM_START)).items) == [
+        "Began",
+        *TITLES,
+    ]
