@@ -1,4 +1,4 @@
-"""Notes what a spider meant to get and meant to drop, so that the gates do not hold it against it."""
+"""Notes what a spider meant to get and to drop, so that the gates do not hold it against it."""
 
 from collections.abc import AsyncIterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""Keeps a maintenance notice, a soft 404, a consent wall or a parked domain from passing as a page."""
+"""Keeps a maintenance notice, a soft 404, a consent wall or a parked domain from passing."""
 
 import time
 

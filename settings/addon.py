@@ -32,6 +32,9 @@ class Mannerly:
         guard_logs(settings)
 
     def update_settings(self, settings: BaseSettings) -> None:
+        # Scrapy does not call that for an add-on in a spider's `custom_settings`.
+        if "REPLACED_COMPONENTS" not in settings:
+            self.update_pre_crawler_settings(settings)
         take_out_of_chain(settings)
         adopt_choices(settings)
         for switch, console in components.consoles.items():

@@ -50,6 +50,7 @@ SPIDER_MIDDLEWARES = {
     "crawler.middlewares.intent.IntentMiddleware": -7,
     "crawler.middlewares.errors.ErrorsMiddleware": -5,
     "crawler.middlewares.exclusions.ExclusionsMiddleware": 100_000,
+    "crawler.middlewares.data_urls.DataUrlsMiddleware": 100_010,
     "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware": None,
 }
 

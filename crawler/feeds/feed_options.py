@@ -94,7 +94,8 @@ def feeds_in(
         batch_time = datetime.now(UTC).isoformat().replace(":", "-")
         values = {**parameters, "time": stamp, "batch_time": batch_time, "batch_id": batch_id}
         if crawler and options["uri_params"]:
-            values = load_object(options["uri_params"])(values, crawler.spider) or values
+            changed = load_object(options["uri_params"])(values, crawler.spider)
+            values = values if changed is None else changed
         made = _feed(_filled(template, values), options, settings, (folders or {}).get(template))
         made = replace(made, template=template, batch_id=batch_id, crawler=crawler)
         if not (crawler and options["batch_item_count"]):

@@ -17,6 +17,7 @@ from scrapy.utils.misc import build_from_crawler, load_object
 
 from crawler.base.errors import UserError
 from crawler.feeds.feed_options import Feed
+from crawler.feeds.item_classes import declared_fields
 from crawler.feeds.schema_inference import BLANK
 
 Row = dict[str, Any]
@@ -40,11 +41,22 @@ def write(feed: Feed, lines: Iterable[bytes], out: BinaryIO, old: Path | None = 
                 out.write(b"\n")
         old = None
     if plugins:
-        with closing(PostProcessingManager(list(plugins), out, dict(feed.options))) as processed:
+        kept = cast("BinaryIO", _KeptOpen(out))
+        with closing(PostProcessingManager(list(plugins), kept, dict(feed.options))) as processed:
             _write(feed, rows, cast("BinaryIO", processed), None)
     else:
         _write(feed, rows, out, old)
     return rows.count
+
+
+class _KeptOpen:
+    """Some plugins close the file that they are given, which has yet to be synced."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._file, "flush" if name == "close" else name)
 
 
 class _Rows:
@@ -161,6 +173,8 @@ def _columns(rows: Iterable[Row], feed: Feed) -> dict[str, str]:
     """Each column's heading with its flattened name: as the user listed, or provenance last."""
     filled: dict[str, bool] = {}
     for row in rows:
+        if feed.crawler and feed.fields is None and "provenance" in row:
+            filled |= {name: filled.get(name, False) for name in declared_fields(row)}
         for name, value in _flattened(row).items():
             filled[name] = filled.get(name, False) or value is not None
     parents = {name[:dot] for name in filled for dot, letter in enumerate(name) if letter == "."}

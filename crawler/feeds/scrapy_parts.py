@@ -6,12 +6,9 @@ Feeds are written on the store's thread, so what belongs on the reactor's is han
 import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
-from itemadapter import ItemAdapter
-from pydantic import BaseModel
-from scrapy import signals
+from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.extensions.feedexport import FeedSlot, ItemFilter
@@ -21,6 +18,7 @@ from twisted.internet.threads import blockingCallFromThread
 
 from crawler.base.errors import UserError
 from crawler.feeds.feed_options import Feed, scheme_of
+from crawler.feeds.item_classes import as_item
 from crawler.redaction.redact import redact_text
 
 
@@ -74,35 +72,7 @@ class _Accepted:
     filter: ItemFilter
 
     def __iter__(self) -> Iterator[bytes]:
-        return (line for line in self.lines if self.filter.accepts(_item(json.loads(line))))
-
-
-def _item(row: dict[str, Any]) -> Any:
-    """A stored row as an object of the class that it was yielded as."""
-    name = row.pop("provenance")["schema"].partition("/")[0]
-    kind = _item_class(name, frozenset(row))
-    if issubclass(kind, BaseModel):
-        return kind.model_construct(**row)
-    if hasattr(kind, "__setitem__"):
-        return kind(row)
-    item = object.__new__(kind)
-    for field, value in row.items():
-        object.__setattr__(item, field, value)
-    return item
-
-
-@cache
-def _item_class(name: str, fields: frozenset[str]) -> Any:
-    """It is looked for among all classes, since another process may have yielded the item."""
-    waiting: list[type] = [] if name == "dict" else [object]
-    while waiting:
-        kind = waiting.pop()
-        waiting += type.__subclasses__(kind)
-        if kind.__name__ == name and ItemAdapter.is_item_class(kind):
-            declared = ItemAdapter.get_field_names_from_class(kind)
-            if declared is None or fields <= set(declared):
-                return kind
-    return dict
+        return (line for line in self.lines if self.filter.accepts(as_item(json.loads(line))))
 
 
 def _filter(feed: Feed) -> ItemFilter:
@@ -111,7 +81,6 @@ def _filter(feed: Feed) -> ItemFilter:
 
 
 def _slot(feed: Feed, crawler: Crawler) -> FeedSlot:
-    assert crawler.spider is not None
     settings, options = crawler.settings, dict(feed.options)
     storage = load_object(settings.getwithbase("FEED_STORAGES")[scheme_of(feed.uri, settings)])
     return FeedSlot(
@@ -123,7 +92,7 @@ def _slot(feed: Feed, crawler: Crawler) -> FeedSlot:
         uri_template=feed.template,
         filter=_filter(feed),
         feed_options=options,
-        spider=crawler.spider,
+        spider=cast("Spider", crawler.spider),
         exporters={},
         settings=settings,
         crawler=crawler,

@@ -68,7 +68,7 @@ class SuppliedSecrets:
         self._attributes = [value for value in vars(spider).values() if isinstance(value, str)]
         settings = {
             name.lower(): value
-            for name, value in spider.settings.items()
+            for name, value in spider.crawler.settings.items()
             if not name.startswith(_OUR_SERVICES) and not name.endswith("_URL")
         }
         learn_from_arguments(attributes | settings)
@@ -176,7 +176,7 @@ class SuppliedSecrets:
         """The arguments, the environment, the settings and the spider's source."""
         parts = [*self._attributes, *os.environ.values()]
         if (spider := self._spider) is not None:
-            parts += [value for value in spider.settings.values() if isinstance(value, str)]
+            parts += [value for value in spider.crawler.settings.values() if isinstance(value, str)]
             with suppress(KeyError, OSError, TypeError):
                 parts.append(inspect.getsource(sys.modules[type(spider).__module__]))
         return "\n".join(parts)

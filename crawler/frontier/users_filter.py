@@ -1,4 +1,4 @@
-"""Lets a project's REQUEST_FINGERPRINTER_CLASS and DUPEFILTER_CLASS say which requests are equal."""
+"""Lets REQUEST_FINGERPRINTER_CLASS and DUPEFILTER_CLASS say which requests are equal."""
 
 from scrapy import Request, Spider, signals
 from scrapy.dupefilters import BaseDupeFilter

@@ -24,6 +24,7 @@ from crawler.store.queries.hosts import erased_robots_records
 from crawler.store.queries.items import published_partitions, published_sizes, runs_writing_files
 from crawler.store.values.entries import line_digest
 from crawler.store.values.permission import Verdict
+from crawler.urls.parameters import is_random, parameters_of, without_parameters
 
 _MAX_EXAMPLES = 1000
 
@@ -115,7 +116,13 @@ class _Verifier:
     def _body_problem(self, provenance: dict[str, Any]) -> str | None:
         for key, archived in self._facts(provenance["warc_record"]).items():
             # A rendered page's URL may have a fragment, which is never sent.
-            if str(provenance[key]).partition("#")[0] != str(archived):
+            stated = str(provenance[key]).partition("#")[0]
+            if key == "final_url" and stated != archived:
+                # Nor has it a session id that was known for one only after the fetch.
+                more = set(parameters_of(archived)) - set(parameters_of(stated))
+                ids = [pair for pair in more if is_random(pair.partition("=")[2])]
+                archived = without_parameters(archived, ids)
+            if stated != str(archived):
                 return f"its {key} is {provenance[key]}, but the archive's is {archived}"
         return None
 

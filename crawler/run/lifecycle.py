@@ -111,6 +111,8 @@ class RunLifecycle:
 
     def prepare(self, spider: Spider) -> None:
         """Restores `spider.state`, and starts the crawl policy for a spider that has one."""
+        # A spider's own `from_crawler` may have left this out.
+        vars(spider).setdefault("crawler", self._crawler)
         state = vars(spider).setdefault("state", getattr(spider, "state", {}))
         if isinstance(state, dict):
             # Other workers' changes are merged into it in place.

@@ -56,7 +56,7 @@ def check_settings(crawler: Crawler) -> None:
 
 def feeds_of(crawler: Crawler, job: Job) -> list[Feed]:
     """A feed's name may hold the spider's attributes and arguments, as in `%(name)s`."""
-    settings, spider = crawler.settings, crawler.spider
+    settings, spider = crawler.settings, crawler.spider or crawler.spidercls
     is_ours = choice_of(settings, FEED_EXPORTER) is Choice.AS_USUAL
     if not (is_ours and (settings["FEEDS"] or settings["FEED_URI"])):
         return []

@@ -80,7 +80,7 @@ class Worker:
         join_request: JoinRequest | None = None,
         must_rewind: Callable[[Run], bool] = lambda _: False,
     ) -> None:
-        """`must_rewind` says whether a resumed run has to begin again, from its archived answers."""
+        """`must_rewind` says whether a resumed run has to begin again, from its archive."""
         self.folder, self._limits, self._join_request = (
             folder,
             limits,

@@ -83,7 +83,7 @@ def _escaped(characters: str, codec: str) -> str:
 
 
 def location_url(location: bytes, base: str) -> str | None:
-    """Where a `Location` header leads, with its fragment. Other bytes than UTF-8 go back as sent."""
+    """Where a `Location` header leads, with its fragment. What is no UTF-8 goes back as sent."""
     link, mark, fragment = location.decode(errors="surrogateescape").partition("#")
     url = absolute(_UNDECODED.sub(lambda raw: quote(raw[0], errors="surrogateescape"), link), base)
     return url and url + mark + quote(fragment, safe=string.punctuation, errors="surrogateescape")
@@ -133,7 +133,7 @@ _recently_split = lru_cache(maxsize=4096)(_split)
 
 
 def normalise(url: str) -> str:
-    """One spelling for the URLs of a page, with or without a trailing slash. It is never fetched."""
+    """One spelling for the URLs of a page, blind to a trailing slash. It is never fetched."""
     parts = split(url)
     if parts is None:
         return url

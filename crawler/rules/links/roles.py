@@ -173,7 +173,7 @@ def carries(url: str, sign: str) -> bool:
 
 
 def has_switched(page: Page, sign: str, set_cookies: Iterable[str]) -> bool:
-    """Whether the response to `?name=value` stores the value, and claims to be no page of its own."""
+    """Whether the response to `?name=value` stores the value, and claims to be no page."""
     value = sign.partition("=")[2].lower()
     stored = (line.partition(";")[0].partition("=")[2].strip().lower() for line in set_cookies)
     if not value or not any(

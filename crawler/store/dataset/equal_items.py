@@ -20,7 +20,7 @@ _TAKEN = select(items.c.group_key).where(
 def numbered(
     db: Connection, run: int, batch: Sequence[tuple[CommitEntry, Item]]
 ) -> list[tuple[CommitEntry, Item]]:
-    """The first keeps its identity. Two nights with as many equal items have the same identities."""
+    """The first keeps its identity. Two nights with as many have the same identities."""
     firsts = list({item.identity for _, item in batch if item.keyless})
     stored = {
         key for part in chunks(firsts) for key in db.scalars(_TAKEN, {"run": run, "groups": part})

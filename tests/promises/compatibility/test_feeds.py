@@ -100,6 +100,12 @@ def test_the_files_and_signals_are_scrapys(project):
     assert seen[1] == seen[0]
 
 
+def test_csv_has_a_column_for_a_declared_field_that_no_item_has(project):
+    one = project(CODE.replace(', tags=["a", "b"]', ""))
+    assert one.scrapy("crawl", "s", "-O", "out.csv").code == 0
+    assert one.lines("out.csv")[0].startswith("name,tags,provenance.")
+
+
 def test_a_run_that_passes_with_no_item_empties_the_feed_and_one_that_fails_does_not(project):
     one = project(
         """

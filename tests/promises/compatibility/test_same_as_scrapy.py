@@ -461,6 +461,17 @@ CASES = {
                     raise DontCloseSpider
         """,
     ),
+    "a data: URL to begin with": Case(
+        2,
+        """
+        class S(Base):
+            name = "s"
+            start_urls = ["data:,hello"]
+            async def parse(self, response):
+                yield {"said": response.text}
+                yield Request(SITE + "/a", super().parse)
+        """,
+    ),
     "verbatim_url": Case(
         2,
         """

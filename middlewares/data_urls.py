@@ -1,0 +1,49 @@
+"""Answers a plain spider's requests for `data:` URLs, which need no site and have no receipt."""
+
+from collections.abc import AsyncIterator
+from inspect import isawaitable
+from typing import Any
+
+from scrapy import Request
+from scrapy.core.downloader.handlers.datauri import DataURIDownloadHandler
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.http import Response
+from scrapy.utils.asyncgen import as_async_generator
+from scrapy.utils.misc import arg_to_iter
+
+from crawler.base.user_folder import is_our_module
+from crawler.middlewares.base import Middleware
+
+
+class DataUrlsMiddleware(Middleware):
+    """Puts the callback's output in such a request's place. It is the nearest to the spider."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        if any(is_our_module(kind.__module__) for kind in crawler.spidercls.__mro__):
+            raise NotConfigured
+        self._handler = DataURIDownloadHandler(crawler)
+
+    def process_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        return self._answered(start)
+
+    async def process_spider_output(
+        self, response: Response, result: AsyncIterator[Any]
+    ) -> AsyncIterator[Any]:
+        async for output in self._answered(result):
+            yield output
+
+    async def _answered(self, outputs: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        async for output in outputs:
+            if not (isinstance(output, Request) and output.url.startswith("data:")):
+                yield output
+                continue
+            assert self.crawler.spider is not None
+            response = await self._handler.download_request(output)
+            response.request = output
+            given = (output.callback or self.crawler.spider.parse)(response, **output.cb_kwargs)
+            given = await given if isawaitable(given) else given
+            more = given if isinstance(given, AsyncIterator) else arg_to_iter(given)
+            async for each in self._answered(as_async_generator(more)):
+                yield each
