@@ -12,7 +12,7 @@ from scrapy.http import Response
 from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.misc import arg_to_iter
 
-from crawler.base.user_folder import is_our_module
+from crawler.base.user_folder import is_plain_spider
 from crawler.middlewares.base import Middleware
 
 
@@ -21,7 +21,7 @@ class DataUrlsMiddleware(Middleware):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        if any(is_our_module(kind.__module__) for kind in crawler.spidercls.__mro__):
+        if not is_plain_spider(crawler.spidercls):
             raise NotConfigured
         self._handler = DataURIDownloadHandler(crawler)
 

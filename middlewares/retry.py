@@ -20,6 +20,7 @@ from crawler.middlewares.base import Middleware
 from crawler.rules.retries import IDEMPOTENT
 
 # The most retries that these are worth. Some never heal, and a drip costs long each time.
+_MAX_REPEATS_RETRIED = 20
 _FEWER = {
     ErrorKind.CERTIFICATE: 0,
     ErrorKind.TOO_LARGE: 0,
@@ -74,7 +75,9 @@ class RetryMiddleware(Middleware):
     def _stand_in(self, visit: Visit, outcome: Outcome) -> Request:
         what = visit.download.judgement.reason
         reason = (Skip.STAND_IN if outcome is Outcome.SKIPPED else Cause.STAND_IN).because(what)
-        if outcome is Outcome.GONE and not visit.on_record:
+        visit.host.stand_ins.repeats += outcome is Outcome.SKIPPED
+        in_vain = outcome is Outcome.SKIPPED and visit.host.stand_ins.repeats > _MAX_REPEATS_RETRIED
+        if (outcome is Outcome.GONE or in_vain) and not visit.on_record:
             raise RequestSkipped(outcome, reason)
         return self._retry_or_end(visit, outcome, reason)
 

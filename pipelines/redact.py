@@ -1,7 +1,9 @@
 """Takes the user's secrets and session ids out of an item, and keeps its identity its own."""
 
 import json
-from typing import Any
+from typing import Any, Self
+
+from scrapy.crawler import Crawler
 
 from crawler.extract.documents import Document
 from crawler.frontier.visit import Visit, current_visit
@@ -10,6 +12,7 @@ from crawler.redaction.credentials import is_credential_name
 from crawler.redaction.known_secrets import KNOWN
 from crawler.redaction.named_values import REDACTED, fields_of_url
 from crawler.redaction.redact import redact_data
+from crawler.run.lifecycle import lifecycle_of
 from crawler.urls.normalization import split
 
 
@@ -19,12 +22,27 @@ class RedactPipeline:
     It follows `ValidatePipeline`. Items that differed only in such a value stay apart.
     """
 
+    def __init__(self, notes: list[str]) -> None:
+        self._notes = notes
+        self._told: set[str] = set()
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(lifecycle_of(crawler).notes)
+
     def process_item(self, draft: Draft) -> Draft:
         given, visit = draft.fields, current_visit()
         if isinstance(draft.item, Document) and not KNOWN:
             # Its URL has been seen to, and its text is long and the site's own.
             return draft
         draft.fields = _redacted(given)
+        for name in given.keys() - self._told if KNOWN else ():
+            if draft.fields[name] == REDACTED != given[name]:
+                self._told.add(name)
+                self._notes.append(
+                    f"The field {name!r} is {REDACTED} in some items, as the spider sent its "
+                    "value as it would send a secret."
+                )
         if draft.invalid is not None:
             draft.invalid = redact_data(draft.invalid)
         elif draft.key is not None and REDACTED in draft.key and visit is not None:

@@ -25,6 +25,11 @@ def is_our_module(name: str) -> bool:
     return name.startswith("crawler.")
 
 
+def is_plain_spider(spider: type) -> bool:
+    """Whether it is built on none of Mannerly's classes."""
+    return not any(is_our_module(kind.__module__) for kind in spider.__mro__)
+
+
 def use_as_project(folder: Path) -> None:
     """Makes the folder's `spiders` and the modules beside it importable, as Scrapy does."""
     if (folder / SPIDERS).is_dir() and str(folder) not in sys.path:

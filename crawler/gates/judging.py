@@ -9,12 +9,14 @@ from sqlalchemy import Connection, Row
 
 from crawler.base.errors import UserError
 from crawler.base.outcomes import Cause, Outcome, Skip
+from crawler.base.user_folder import is_plain_spider
 from crawler.conf.config import config_of
 from crawler.gates.drift import drift_gates
 from crawler.gates.source_gates import Gate, gates_for, vanished_gate, with_loss
 from crawler.gates.thresholds import GateRules
 from crawler.rules.profiles.profile import Profile
 from crawler.store.files.data_folder import Folder
+from crawler.store.queries.incremental import is_as_when_it_passed, skips_known_pages
 from crawler.store.queries.profiles import missing_pages, profiles_of
 from crawler.store.queries.tallies import Tally, has_items, source_tallies, sources_with_reason
 from crawler.store.queries.trap_cuts import passed_over
@@ -39,6 +41,8 @@ class Standards:
     """The spider has no other way to notice that it matches nothing at all."""
     only_sources: tuple[str, ...]
     """If there are any, the run was asked to pass the others by."""
+    may_skip: bool = False
+    """The spider is a plain one, which may keep its own list of the pages that it has had."""
 
     @classmethod
     def of(cls, crawler: Crawler) -> "Standards":
@@ -53,6 +57,7 @@ class Standards:
             historic=config.historic,
             needs_items=getattr(spider, "needs_items", False),
             only_sources=config.reparse_sources,
+            may_skip=is_plain_spider(crawler.spidercls),
         )
 
     @property
@@ -70,7 +75,7 @@ class SourceVerdict:
     whole: bool
     complete: bool
     incremental: bool = False
-    """It gave far fewer items than before because the user's components passed them over."""
+    """It gave far fewer items than before because the user's code passed them over."""
 
     @property
     def passed(self) -> bool:
@@ -132,13 +137,12 @@ class Judge:
         whole = self.finished and asked_for and tally.ran_its_course
         had_items = bool(history and history[0].items)
         fell = had_items and tally.items < _INCREMENTAL * history[0].items
-        incremental = fell and tally.passed_over > 0
+        skips = bool(tally.passed_over) or (fell and whole and self._spider_skips(source, tally))
+        incremental = fell and skips
         whole &= not incremental
         # A source that shares links may be there only to lead to others.
         expected = run_is_empty or (standards.needs_items and not row.entangled)
-        owes_items = not tally.passed_over and (
-            (had_items and whole) or (expected and self.finished)
-        )
+        owes_items = not skips and ((had_items and whole) or (expected and self.finished))
         gates = gates_for(
             source,
             tally,
@@ -173,6 +177,15 @@ class Judge:
         complete &= not incremental
         kept = profile if of_note else None
         return SourceVerdict(source, tally, gates, kept, whole, complete, incremental)
+
+    def _spider_skips(self, source: str, tally: Tally) -> bool:
+        """With no new item to show that its selectors work, nothing else may have changed."""
+        return (
+            self.standards.may_skip
+            and bool(tally.good and not tally.bad)
+            and (bool(tally.items) or is_as_when_it_passed(self.db, self.run, source))
+            and skips_known_pages(self.db, self.folder, self.run, source)
+        )
 
 
 def _history(stored: Mapping[str, list[str]], source: str) -> list[Profile]:

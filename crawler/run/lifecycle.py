@@ -37,6 +37,7 @@ from crawler.run.worker_processes import WorkerProcesses, follow_the_first
 from crawler.run.worker_shutdown import Part
 from crawler.store.archive.lookup import Archive, Responses
 from crawler.store.runs.jobs import Mode
+from crawler.store.runs.rewinding import REWOUND
 
 if TYPE_CHECKING:
     from crawler.run.policy_driver import PolicySpider
@@ -87,7 +88,7 @@ class RunLifecycle:
             self._limits,
             self._monitor,
             self.stopper,
-            Gating(worker, standards, lambda: resuming.would_rewind),
+            Gating(worker, standards, lambda: resuming.would_rewind or REWOUND in run.counters),
         )
 
     @classmethod
@@ -99,7 +100,7 @@ class RunLifecycle:
         startup.check_settings(crawler)
         feeds, standards = startup.feeds_of(crawler, job), Standards.of(crawler)
         resuming = Resuming(crawler)
-        opened = startup.open_run(config, job, resuming.must_rewind)
+        opened = startup.open_run(config, job, resuming)
         processes = None if config.run_mate else WorkerProcesses(config, opened.worker.group)
         self = cls(crawler, opened, feeds, standards, processes, resuming)
         if config.run_mate:

@@ -5,6 +5,7 @@ import inspect
 import json
 import logging
 import marshal
+import re
 import sys
 import sysconfig
 from collections.abc import Iterator, Sized
@@ -13,9 +14,11 @@ from types import ModuleType
 
 from scrapy import Spider
 from scrapy.crawler import Crawler
+from scrapy.settings import BaseSettings, default_settings
 from scrapy.utils.misc import load_object
 
-from crawler.base.user_folder import is_our_module
+from crawler.base.spider_arguments import as_text
+from crawler.base.user_folder import is_our_module, is_plain_spider
 from crawler.conf.scrapy_components import own_dupefilter, users_components
 from crawler.store.runs.jobs import Run
 from crawler.store.values import tagged_json
@@ -27,28 +30,30 @@ PART = "resume"
 
 # These are Scrapy's, or are saved with the run.
 _NOT_ITS_OWN = frozenset({"crawler", "settings", "state", "_rules", "_follow_links"})
+_SEE_ITEMS = ("ITEM_PIPELINES", "SPIDER_MIDDLEWARES", "EXTENSIONS")
 _MAX_COMPARED = 200
+_READS_A_SETTING = re.compile(rb"""settings(?:\[|\.get\w*\()\s*["'](\w+)""")
 _LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 
 
 class Resuming:
     """Notes what a later process needs for that: the user's code, and whether it remembers things.
 
-    What a spider keeps on `self`, a pipeline or a dupefilter in memory, dies with the process. Only
-    the responses can bring it back. A project with JOBDIR has seen to its pipelines itself.
+    What a spider keeps on `self` or in its module, and what a pipeline, an extension or a
+    dupefilter keeps in memory, dies with the process. Only the responses can bring it back. A
+    project with JOBDIR has seen to its components itself.
     """
 
     def __init__(self, crawler: Crawler) -> None:
         settings, self._spider = crawler.settings, crawler.spider
-        kinds = crawler.spidercls.__mro__
-        self._is_plain = not any(is_our_module(kind.__module__) for kind in kinds)
-        pipelines = users_components(settings, "ITEM_PIPELINES")
+        self._is_plain = is_plain_spider(crawler.spidercls)
+        components = [each for name in _SEE_ITEMS for each in users_components(settings, name)]
         self._why: str | None = None
         if own_dupefilter(settings):
             self._why = "its dupefilter has forgotten what it saw"
-        elif pipelines and self._is_plain and not settings["JOBDIR"]:
-            self._why = "the project's pipelines have not seen the earlier items"
-        self._code = _digest_of_code([crawler.spidercls, *map(load_object, pipelines)])
+        elif components and self._is_plain and not settings["JOBDIR"]:
+            self._why = "the project's own components have not seen the earlier items"
+        self.code = _digest_of_code([crawler.spidercls, *map(load_object, components)], settings)
         self._at_first: dict[str, object] | None = None
 
     def begin(self, spider: Spider) -> None:
@@ -64,13 +69,12 @@ class Resuming:
         """It looks at the spider, so it is called on the event loop, before each commit."""
         watches = self._why is None and self._spider is not None and self._at_first is not None
         if watches and _attributes(self._spider) != self._at_first:
-            self._why = "the spider keeps things on `self`"
-        return {"code": self._code, "why": self._why}
+            self._why = "the spider keeps things in memory"
+        return {"why": self._why}
 
-    def must_rewind(self, run: Run) -> bool:
+    def must_rewind(self, run: Run, *, code_changed: bool) -> bool:
         saved = tagged_json.loads(json.loads(run.session or "{}").get(PART, "{}"))
-        changed = saved.get("code", self._code) != self._code
-        if why := "the code has changed" if changed else saved.get("why"):
+        if why := "the code has changed" if code_changed else saved.get("why"):
             logger.info("Its archived responses go through the spider again, as %s.", why)
         return bool(why)
 
@@ -79,6 +83,8 @@ def _attributes(spider: Spider | None) -> dict[str, object]:
     """A summary of each, which changes when the attribute does."""
     holders = [*reversed(type(spider).__mro__[:-1]), spider]
     values = {name: value for holder in holders for name, value in vars(holder).items()}
+    for module in filter(None, map(_users_module, type(spider).__mro__)):
+        values |= {f"{name} in {module.__name__}": value for name, value in vars(module).items()}
     return {
         name: _summary(value)
         for name, value in values.items()
@@ -92,17 +98,25 @@ def _summary(value: object, depth: int = 0) -> object:
     if isinstance(value, dict | list | tuple) and len(value) <= _MAX_COMPARED and depth < 3:
         members = value.values() if isinstance(value, dict) else value
         return [_summary(member, depth + 1) for member in list(members)]
+    # An open file or a counter cannot be looked into, so it counts as changed.
+    if isinstance(value, Iterator):
+        return object()
+    if depth < 3 and _users_module(type(value)) and hasattr(value, "__dict__"):
+        return _summary(vars(value), depth + 1)
     return id(value), len(value) if isinstance(value, Sized) else None
 
 
-def _digest_of_code(classes: list[type]) -> str:
-    """Of the user's modules that define these, and of those that they import from."""
+def _digest_of_code(classes: list[type], settings: BaseSettings) -> str:
+    """Of the user's modules that define these or are imported there, and the settings they read."""
     digest = hashlib.sha256()
     kinds = [kind for each in classes for kind in getattr(each, "__mro__", ())]
     homes = {module for kind in kinds if (module := _users_module(kind))}
     imported = {found for home in homes for found in _imported_by(home)}
     for file in sorted(str(module.__file__) for module in homes | imported):
-        digest.update(Path(file).read_bytes())
+        digest.update(source := Path(file).read_bytes())
+        for name in map(bytes.decode, _READS_A_SETTING.findall(source)):
+            if not hasattr(default_settings, name):
+                digest.update(as_text({name: settings[name]})[name].encode(errors="replace"))
     # A class from a notebook has no file.
     for kind in (kind for kind in kinds if kind.__module__ == "__main__"):
         for member in filter(inspect.isfunction, vars(kind).values()):

@@ -116,7 +116,7 @@ def _publish(
     elif not is_resumable(ending):
         with worker.database.write() as db:
             begin_ending(db, worker.run.id, ending)
-            drop_unasked(db, worker.run.id)
+            drop_unasked(db, worker.run)
         gating.all_sources(finished=ending == FINISHED)
     elif started:
         while gating.ripe_sources():

@@ -3,7 +3,6 @@
 import logging
 import sys
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from scrapy.crawler import Crawler
@@ -27,7 +26,8 @@ from crawler.store.allocator import tune_memory
 from crawler.store.cluster.worker_group import JoinRequest, new_group
 from crawler.store.files.data_folder import check_writable
 from crawler.store.runs.bans import Bans, bans
-from crawler.store.runs.jobs import Job, Mode, Run
+from crawler.store.runs.jobs import Job, Mode
+from crawler.store.runs.rewinding import ResumePolicy
 from crawler.store.worker import StoreLimits, Worker
 
 logger = logging.getLogger(__name__)
@@ -68,11 +68,9 @@ def feeds_of(crawler: Crawler, job: Job) -> list[Feed]:
     return feeds
 
 
-def open_run(
-    config: Config, job: Job, must_rewind: Callable[[Run], bool] = lambda _: False
-) -> OpenRun:
+def open_run(config: Config, job: Job, resuming: ResumePolicy | None = None) -> OpenRun:
     """Opens the state, recovers what dead workers left, and erases what is due."""
-    worker = new_worker(config, job, must_rewind)
+    worker = new_worker(config, job, resuming)
     eraser = Eraser(worker.database, worker.folder, config.max_failed_sources, worker.name)
     notes: list[str] = []
     in_force = worker.patiently(lambda: _erase_what_is_due(config, worker, eraser, notes))
@@ -97,9 +95,7 @@ def job_of(crawler: Crawler) -> Job:
     return Job.of(name, arguments)
 
 
-def new_worker(
-    config: Config, job: Job, must_rewind: Callable[[Run], bool] = lambda _: False
-) -> Worker:
+def new_worker(config: Config, job: Job, resuming: ResumePolicy | None = None) -> Worker:
     if config.processes and config.job_arguments is None:
         raise UserError("WORKERS needs the `crawl`, `runspider` or `reparse` command")
     limits = StoreLimits(
@@ -113,7 +109,7 @@ def new_worker(
     check_writable(config.folder)
     join_request = JoinRequest(config.run_crew or new_group(), config.group_size, config.run_join)
     return Worker(
-        config.folder, job, config.run_mode, config.run_resume, limits, join_request, must_rewind
+        config.folder, job, config.run_mode, config.run_resume, limits, join_request, resuming
     )
 
 

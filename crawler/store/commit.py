@@ -22,6 +22,7 @@ from crawler.store.db.database import storable
 from crawler.store.db.schema import exchanges, items, pages, run_sources, urls
 from crawler.store.request_queue import Queue
 from crawler.store.runs.jobs import Mode, Run
+from crawler.store.runs.rewinding import REWOUND, drop_earlier_items
 from crawler.store.runs.sessions import save_session
 from crawler.store.runs.versions import note_versions
 from crawler.store.unlinked import unlinked_pages
@@ -113,6 +114,9 @@ class Commit:
 
     def _add_items(self, db: Connection) -> None:
         entries = [entry for entry in self._batch.entries if entry.items]
+        for source in {e.host.source for e in entries} if REWOUND in self._run.counters else ():
+            ids = [e.page for e in entries if e.page is not None and e.host.source == source]
+            drop_earlier_items(db, self._run.id, source, ids)
         batch = numbered(db, self._run.id, [(e, item) for e in entries for item in e.items])
         members = join_groups(db, self._run, batch, recrawls=self._batch.recrawls)
         rows = zip(batch, members, self._places, strict=True)

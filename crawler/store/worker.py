@@ -35,8 +35,8 @@ from crawler.store.files.outages import Waiting
 from crawler.store.opening import connect
 from crawler.store.refill import Refill, Refiller, RefillRequest
 from crawler.store.request_queue import Queue
-from crawler.store.runs.jobs import Job, Mode, Resume, Run, load_run
-from crawler.store.runs.rewinding import rewind
+from crawler.store.runs.jobs import Job, Mode, Resume, load_run
+from crawler.store.runs.rewinding import ResumePolicy, rewind_if_due
 from crawler.store.runs.sessions import stored_session
 from crawler.store.values.entries import Batch, DiscoveredRequest
 
@@ -78,9 +78,8 @@ class Worker:
         resume: Resume,
         limits: StoreLimits,
         join_request: JoinRequest | None = None,
-        must_rewind: Callable[[Run], bool] = lambda _: False,
+        resuming: ResumePolicy | None = None,
     ) -> None:
-        """`must_rewind` says whether a resumed run has to begin again, from its archive."""
         self.folder, self._limits, self._join_request = (
             folder,
             limits,
@@ -108,12 +107,12 @@ class Worker:
             self._heartbeat = Heartbeat(database, self.name, limits.lease)
             with self._heartbeat.beating():
                 crash_recovery.recover(database, folder, heir=(self.run.id, self.name))
-                if self.resumed and not self.joined and self.run.ending is None:
-                    rewinds = must_rewind(self.run)
+                if not self.joined and self.run.ending is None and resuming is not None:
                     with database.write() as db:
-                        if rewinds:
-                            rewind(db, self.run)
-                            self.run = load_run(db, self.run.id)
+                        rewind_if_due(db, self.run, resuming, resumed=self.resumed)
+                        self.run = load_run(db, self.run.id)
+                if self.resumed and not self.joined and self.run.ending is None:
+                    with database.write() as db:
                         crash_recovery.redo_parents_of_lost_requests(db, self.run.id)
                         clock.wake_hosts(db, self.run.id, time.time())
         self._released_at = self._looked_at = self._awake_since = time.time()

@@ -3,7 +3,7 @@
 import pytest
 
 from crawler.extract.page import Page
-from crawler.rules.stand_ins.detection import Notice, ShortPage, by_wording, judge
+from crawler.rules.stand_ins.detection import Notice, ShortPage, by_wording, judge, learn_not_found
 from crawler.rules.stand_ins.memory import LIFE, StandInMemory
 from tests.sites import page, prose
 
@@ -74,3 +74,11 @@ def test_copies_and_numbered_pages_are_no_notices():
     numbered = [short(f"Photo {n}", f"Photo {n} of 9.", f"/{n}") for n in range(5)]
     long = [short("Same", prose("same"), f"/same-{n}") for n in range(5)]
     assert {verdict(memory, each) for each in (*copies, *numbered, *long)} == {None}
+
+
+def test_the_answer_to_an_unknown_path_condemns_no_page_with_a_title_of_its_own():
+    memory = StandInMemory({})
+    assert learn_not_found(short("Issues", "Choose one.", "/sitemap.xml"), memory, 0)
+    assert verdict(memory, short("Issues of 2001", "Choose one.", "/2001")) is None
+    assert verdict(memory, short("Issues", "Choose one.", "/issues")) is None
+    assert verdict(memory, short("Issues", "Choose one.", "/dead")) == Notice.MISSING

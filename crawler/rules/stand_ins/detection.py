@@ -88,6 +88,11 @@ class ShortPage:
         return digest(f"{said}|{self.page.links[:200]}|{media}", 6)
 
     @cached_property
+    def titled_mark(self) -> str:
+        """Some sites make up a page for any path, which only its title tells from the real ones."""
+        return digest(f"{self.mark}|{self.features.title}", 6)
+
+    @cached_property
     def long_mark(self) -> str:
         """For a not-found page whose text goes on with a list of posts, which may change."""
         return digest(
@@ -199,6 +204,9 @@ def judge(
     notice = by_wording(short, redirected=redirected, replaced=replaced)
     is_front = listed or short.is_front_page
     known = memory.proved(short.mark, now) or memory.proved(short.exact_mark, now)
+    # Others answer any path with one of their real pages.
+    if _name_in(short.path) not in _WORD.findall(short.features.title):
+        known = known or memory.proved(short.titled_mark, now)
     if notice is None and known and not (known == Notice.MISSING and is_front and not replaced):
         return Notice(known)
     if notice is None and last is not None and replaced:
@@ -225,7 +233,8 @@ def learn_not_found(short: ShortPage, memory: StandInMemory, now: float) -> bool
     """Takes the answer for a path that does not exist. Says whether pages like it are stand-ins."""
     if short.mark in memory.front_pages or short.page.canonical not in (None, short.page.url):
         return False
-    memory.prove(short.mark, by_wording(short, redirected=True) or Notice.MISSING, now)
+    notice = by_wording(short, redirected=True)
+    memory.prove(short.mark if notice else short.titled_mark, notice or Notice.MISSING, now)
     return True
 
 

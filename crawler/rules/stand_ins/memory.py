@@ -15,7 +15,7 @@ class StandInMemory:
         self._suspects: dict[str, set[int]] = {}
         self.front_pages: set[str] = set()
         """Some sites answer every unknown path with their front page."""
-        self.errors_read = 0
+        self.errors_read = self.repeats = 0
 
     def proved(self, mark: str, now: float) -> str | None:
         kind, at = self._proved.get(mark, (None, 0.0))

@@ -85,6 +85,7 @@ runs = Table(
     Column("status", Text),  # null while it can be resumed
     Column("crew", Text),  # the workers that last ran it
     _required("workers", Integer, "1"),  # how many of those have come
+    Column("code", Text),  # a digest of the user's code that last ran it
     Index("runs_by_job", "job"),
     sqlite_autoincrement=True,
 )

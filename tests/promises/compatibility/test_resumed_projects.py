@@ -40,11 +40,30 @@ WRITER = """
             self.file.write(item["title"] + "\\n")
             return item
 """
+REMEMBERS = """
+    class P:
+        def process_item(self, item):
+            with open("seen.txt", "a+") as file:
+                file.seek(0)
+                if item["title"] + "\\n" in file.readlines():
+                    raise DropItem("seen")
+                print(item["title"], file=file)
+            return item
+"""
+NUMBERED = """
+    import itertools
+    NUMBERS = itertools.count()
+    class S(Base):
+        name = "s"
+        def parse(self, response):
+            yield {"number": next(NUMBERS)}
+            yield from response.follow_all(css="nav a")
+"""
 FROM_START = """
     class S(Base):
         name = "s"
         async def start(self):
-            yield {"title": "Began", "at": time.time()}
+            yield {"title": "Began", "at": time.time(), "batch": time.strftime("%Y%m%d_%H%M%S")}
             yield Request(SITE + "/")
 """
 
@@ -96,3 +115,21 @@ def test_an_item_from_start_comes_once_whatever_its_time(stopped):
         "Began",
         *TITLES,
     ]
+
+
+def test_a_counter_in_the_spiders_module_goes_on(stopped):
+    assert [item["number"] for item in resumed(stopped(NUMBERED)).items] == list(range(10))
+
+
+# A kill could fall between the pipeline's note and our commit, which loses an item under Scrapy
+# too.
+@pytest.mark.parametrize("stopped", [signal.SIGINT], indirect=True)
+@pytest.mark.parametrize("mended", [False, True])
+def test_a_pipeline_that_remembers_what_it_saw_costs_no_item(stopped, mended):
+    one = stopped(REMEMBERS, {"ITEM_PIPELINES": {"mine.P": 1}})
+    if mended:
+        one.write(REMEMBERS + "    MENDED = True\n")
+        done = one.scrapy()
+        assert (done.code, len(one.lines("out.held.jsonl"))) == (3, len(TITLES))
+    else:
+        assert resumed(one).items == [{"title": title} for title in TITLES]

@@ -14,7 +14,7 @@ from crawler.demo.server import Reply
 from tests import plain_trap_sites
 from tests.harness import wait_until
 from tests.promises.provenance.test_forget import traces
-from tests.sites import error, hub, numbered, page, page_hits, redirect
+from tests.sites import error, hub, numbered, page, page_hits, prose, redirect
 from tests.trap_sites import HONEST, TRAPS
 
 pytestmark = pytest.mark.slow
@@ -25,7 +25,7 @@ CHAIN = "archive of one sentence a page"
 
 def site(answer, delay=0):
     def reply(hit):
-        if hit.path in ("/robots.txt", "/sitemap.xml"):
+        if hit.path in ("/robots.txt", "/sitemap.xml", "/sitemap_index.xml"):
             return error(404)
         html = answer(hit.path)
         etag = f'"{hash(html)}"'
@@ -209,7 +209,8 @@ def test_a_site_that_breaks_into_one_page_is_cut_and_still_fails(serve, mannerly
     pages = hub("Copies", numbered(200))
     url = f"{serve(site(pages.get)).url}/"
     assert mannerly.crawl("site", url=url).code == 0
-    pages |= copies(200)
+    # A short one would be a stand-in.
+    pages |= dict.fromkeys(numbered(200), page("The same", text=prose("same", 30)))
     result = mannerly.crawl("site", url=url)
     assert result.run["traps"]
     assert result.code == 3
