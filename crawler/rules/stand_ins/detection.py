@@ -101,7 +101,9 @@ class ShortPage:
 
     @property
     def is_bare(self) -> bool:
-        return len(self.text) <= _BARE and len(self.page.links) <= _BARE_LINKS
+        """A login page is none: the gates have a message of their own for that."""
+        is_small = len(self.text) <= _BARE and len(self.page.links) <= _BARE_LINKS
+        return is_small and not self.page.matches("input[type=password i]")
 
     @property
     def has_own_subject(self) -> bool:
