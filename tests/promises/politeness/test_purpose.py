@@ -137,7 +137,7 @@ def test_provenance_says_what_the_site_asked(training):
 def test_reparse_gives_the_same_with_no_request_and_the_next_run_keeps_the_file(training):
     server, mannerly = training.server, training.mannerly
     command = ("reparse", "site", "-a", f"url={server.url}")
-    assert mannerly.run(*command, PURPOSE="ai-train").run["skipped"] == {"usage": 6}
+    assert mannerly.run(*command, PURPOSE="ai-train").run["skipped"] == {"nofollow": 1, "usage": 6}
     mannerly.run(*command, "-O", "again.jsonl")
     rows = [json.loads(line) for line in (mannerly.folder / "again.jsonl").read_text().splitlines()]
     again = {row["url"].removeprefix(server.url): row["provenance"] for row in rows}
