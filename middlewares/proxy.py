@@ -98,6 +98,11 @@ class ProxyMiddleware(Middleware):
         if wire.head is not None:
             self._note_answer(visit, sent, wire.head.status)
             return None
+        harmless = wire.sent_at is None or request.method in IDEMPOTENT
+        may_repeat = harmless and not request.meta.get("dont_retry")
+        # Some proxies close each connection after one answer, without saying that they will.
+        if may_repeat and wire.reused and download_error.fault is ErrorKind.DROPPED:
+            return visit.again(Retry(now, None, charged=False))
         rotation, proxy = sent.rotation, sent.proxy
         error = download_error.of_proxy or ProxyError(ProxyProblem.FAILED, download_error.reason)
         was_failing = rotation.is_failing(proxy)
@@ -114,8 +119,7 @@ class ProxyMiddleware(Middleware):
         if error.wait:
             visit.download.asked = error.wait
             visit.host.record.pace.told_to_wait(now, error.wait, random.random())
-        harmless = wire.sent_at is None or request.method in IDEMPOTENT
-        if culprit is Culprit.UNKNOWN and harmless and not request.meta.get("dont_retry"):
+        if culprit is Culprit.UNKNOWN and may_repeat:
             return visit.again(Retry(now, None, charged=False))
         return None
 

@@ -118,6 +118,7 @@ class BoundedHandler(HTTP11DownloadHandler):
     async def _connect(self, route: Route, wire: Wire, timeout: float) -> Connection:
         addresses = () if route.proxy else wire.addresses
         connection = self._idle.take(route, addresses)
+        wire.reused = connection is not None
         if connection is None:
             connection = await self._dialer.dial(route, addresses, timeout)
             if self._logs_tls and (session := connection.tls_session):

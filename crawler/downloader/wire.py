@@ -31,6 +31,9 @@ class Wire:
     may_send: Callable[[], bool] | None = None
     """Asked at the last moment, since the process may have been frozen on the way."""
 
+    reused: bool = False
+    """It went over a connection that had served another request."""
+
     sent_at: float | None = None
     """When the request left, by `time.time()`: after connecting and any TLS handshake."""
 

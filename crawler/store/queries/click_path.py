@@ -11,6 +11,7 @@ from crawler.redaction.redact import (
 from crawler.store.db.database import Database
 from crawler.store.db.schema import pages, runs
 from crawler.store.runs.jobs import Mode
+from crawler.store.values.entries import UNLINKED
 from crawler.urls.normalization import host_of, request_key, twin_key
 from crawler.urls.public_suffixes import source_of
 
@@ -34,7 +35,7 @@ def way_to(database: Database, spider: str, url: str, given: dict[str, str]) -> 
     # By its text too, for a POST, or a URL in which a key is only shown as redacted.
     key = request_key("GET", url)
     same = pages.c.url_key.in_([key, twin_key(key)]) | pages.c.url.in_([url, redact_given_url(url)])
-    step = select(pages.c.url, pages.c.url_key, pages.c.parent)
+    step = select(pages.c.url, pages.c.url_key, pages.c.parent, pages.c.handler)
     with database.read() as db:
         newest = db.execute(own.order_by(runs.c.id.desc()).limit(_RUNS_SEARCHED)).all()
         for run in sorted(
@@ -46,11 +47,12 @@ def way_to(database: Database, spider: str, url: str, given: dict[str, str]) -> 
             row = db.execute(
                 step.where(in_run, same).order_by(pages.c.url_key != key, pages.c.id)
             ).first()
-            while row is not None:
+            while row is not None and row.handler != UNLINKED:
                 if keys and row.url_key != request_key("GET", row.url):
                     forms.add(row.url)
                 keys.add(row.url_key)
                 row = db.execute(step.where(pages.c.id == row.parent)).first()
-            if keys:
+            # No link led to a page that was asked for because the dataset has it.
+            if keys and row is None:
                 return ClickPath(json.loads(run.arguments), frozenset(keys), frozenset(forms))
     return None

@@ -81,7 +81,7 @@ def test_three_workers_lose_nothing_and_break_no_pace_whatever_befalls_them(
         assert min(gaps(log)) >= DELAY - 10 * TOLERANCE
         assert most_at_once(log) == 1
         # Only what a lost worker had fetched since its last commit is asked for again.
-        assert len(log) <= PAGES + 2 + (name in names[::10]) + 1
+        assert len(log) <= PAGES + 3 + (name in names[::10]) + 1
         if name in names[::10]:
             assert (
                 quiet_after(next(hit for hit in log if hit.path == "/"), log)
