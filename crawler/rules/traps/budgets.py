@@ -239,7 +239,9 @@ class SourceBudgets:
             wild = any(_takes_anything(section, slot) for slot, _ in _marks(url.shape))
             suspect = spent >= _SECTION and (wild or (own and own.spent > own.news))
             return section if suspect and _recombines(section, url.shape) else None
-        if url.bred and spent >= _SECTION:
+        # Pages that were under way together may have used up what was left for the articles.
+        untried = own is None and url.shape.plain and url.shape.section != url.section
+        if url.bred and spent >= _SECTION + _LAPSE * untried:
             return section
         # The next level of a deep index may be the one that has the articles.
         on_trial = url.bred and url.shape.plain and (own is None or own.spent < _TRIAL)
