@@ -270,7 +270,7 @@ def test_long_pages_that_arrive_together_are_committed_one_after_another(serve, 
     server = serve(hub("Rows", numbered(60)))
     mannerly.spider(
         """
-        import os, signal, scrapy
+        import os, signal, time, scrapy
 
         class Rows(scrapy.Spider):
             name = "rows"
@@ -284,6 +284,8 @@ def test_long_pages_that_arrive_together_are_committed_one_after_another(serve, 
                 for number in range(500):
                     self.given += 1
                     if self.given == int(os.environ.get("DIE_AT", 0)):
+                        # No page can finish meanwhile, but a commit that is under way can.
+                        time.sleep(4)
                         os.kill(os.getpid(), signal.SIGKILL)
                     yield {"url": response.url, "number": number}
         """
