@@ -1,4 +1,17 @@
-"""What moved beyond its threshold between one baseline and this run, and how likely by chance."""
+"""What moved beyond its threshold between one baseline and this run, and how likely by chance.
+
+Shares are tested by Fisher's exact test, with mid-p for fill rates. Sizes, numbers and lengths are
+tested by Student's test on logarithms and by Smirnov's. The count of items has a normal test, which
+allows a fifth of the rows to come and go. It leaves out items from traps, from start URLs that the
+user has removed, and from up to three discontinued products.
+
+`numbers` also fails if a fifth of a field's values stop being numbers. `categories` also fails if a
+value gains half its threshold and is then in every row. Fields that are named like times may take
+any value, and those named like ids may shift, unless the user has a rule for the field.
+
+A run that a limit cut short is no fair sample. It is judged only on fields that were always full,
+on numbers and lengths outside the baseline's range, on sameness and on new mojibake.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

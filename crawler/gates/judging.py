@@ -1,4 +1,14 @@
-"""Judges a batch of sources: by their own pages, and against their baselines."""
+"""Judges a batch of sources: by their own pages, and against their baselines.
+
+A source is compared with its last baseline and, to catch a slow slide, with the middle and the
+oldest of its history. `accept` starts that history again. A run that `max_pages` caps is a full
+one, since the cap is part of the job. `reparse --before` neither sets a baseline nor is compared
+with one.
+
+A plain spider may pass things over on purpose. An item that its own pipeline or middleware drops
+still counts, if it lacks no value or its page is unchanged. A spider that follows only new links
+passes if it finds an item, or if nothing has changed since it last passed.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,9 @@
-"""Holds each record against its own last published version."""
+"""Holds each record against its own last published version.
+
+A price is any field that is named like money. A sale explains a move of up to a factor of 20. If
+sales explain four in five of a source's moved prices, the price and fields such as `list_price`
+fail no drift gate, and the history of baselines starts again.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence

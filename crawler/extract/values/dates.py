@@ -1,4 +1,9 @@
-"""Reads a date or a moment from text, and invents no part of it."""
+"""Reads a date or a moment from text, and invents no part of it.
+
+It refuses a date with no day or with a two-digit year, a relative date, a range, a Unix time, and a
+date whose order is in doubt or is not the declared one. A moment has a zone only if the text has
+one, and a zone with several meanings is refused.
+"""
 
 import re
 from datetime import date, datetime, time, timedelta, timezone

@@ -1,4 +1,14 @@
-"""Judges whether an answer is the page that was asked for, or a challenge in its place."""
+"""Judges whether an answer is the page that was asked for, or a challenge in its place.
+
+A vendor's refusal header always makes a challenge. So do a vendor's marks on a page with little
+text, a body under a floor that the user has raised, and an `expect` selector that matches nothing.
+Otherwise a page that matches `expect` is no challenge.
+
+With no `expect`, only a page with little text can be one. It is a challenge if it has a refusal's
+wording or script, if it is tiny and shows no content, if it is far smaller than the site's pages
+and has other signs, or if its suspect template answers three URLs. The first two of those URLs are
+then fetched again. An empty app shell is no challenge.
+"""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,9 @@
-"""Which of the cookies that a followed link sets are kept: those that cannot change other pages."""
+"""Which of the cookies that a followed link sets are kept: those that cannot change other pages.
+
+A link that chooses a language, a currency or a region, or logs out, is fetched without cookies,
+since the site may keep the choice in its session. A link that only redirects back, or to the front
+page, may have made a choice too, so the listed URL is then asked for a new session.
+"""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,8 @@
-"""Tells a proxy's own error from the site's answer."""
+"""Tells a proxy's own error from the site's answer.
+
+A proxy's error never reaches the archive or a spider, and never counts as a missing robots.txt. It
+is known by a 407, a failed CONNECT, or the headers of Zyte, tinyproxy, Squid, Oxylabs or RFC 9209.
+"""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,12 @@
-"""Which proxy takes the next request, which ones rest, and when none is of any use."""
+"""Which proxy takes the next request, which ones rest, and when none is of any use.
+
+A proxy rests if it cannot be reached, refuses our credentials or is over a limit. If it gets no
+answer from the site, up to three others are tried, and it rests only if one of them gets through.
+After a site's refusal, the host keeps the same proxy for RETRY_MAX_ELAPSED.
+
+When every proxy fails, the crawl tries at least every 15 s. It stops after RETRY_MAX_ELAPSED, or
+after RETRY_TIMES more tries if the credentials are refused or no proxy has ever answered.
+"""
 
 from collections import OrderedDict
 from collections.abc import Sequence

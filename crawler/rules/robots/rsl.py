@@ -4,6 +4,15 @@ A document has `<content>` rules, each with a path pattern and one or more `<lic
 each use, the narrowest rule that speaks of it decides, in whichever document it stands. Among
 equally narrow rules a refusal wins (§3.1.1, §4.9). Mannerly pays nothing, holds no token, sends no
 report and does not know who runs it, so an offer on any such condition grants nothing.
+
+An offer allows a use if it permits it by name, as `ai-all` or as `all`, and is free or asks only
+for attribution. A free offer with no `<permits>` allows every use. An offer that permits only other
+uses refuses this one. A DOCTYPE, an unknown RSL element or an unknown prohibited use makes a
+document invalid. `http` URLs are accepted, although RSL asks for `https`.
+
+The full text of RSL 1.0 (2025-12-10) was not available. This follows its opening, its errata to
+2026-05-27, the opening of the 0.9 draft, and a third party's digest by section with errata to
+2026-08-07. It is tested on the digest's examples, rewritten, as no independent evaluator was found.
 """
 
 import math

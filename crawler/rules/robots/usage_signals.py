@@ -1,4 +1,9 @@
-"""Reads what a site says its content may be used for."""
+"""Reads what a site says its content may be used for.
+
+`Content-Usage` has the labels `search`, `ai-use` and `train-ai`. It follows the editors' copies and
+digests of draft-ietf-aipref-vocab-08 and draft-ietf-aipref-attach-05. It was checked against their
+examples, and against the reader in `sluicer` 0.10.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -1,4 +1,9 @@
-"""Whether a sitemap's unchanged `lastmod` may save a request."""
+"""Whether a sitemap's unchanged `lastmod` may save a request.
+
+Sitemaps can be wrong, so each run fetches the first four such pages of a host, and then one in
+twenty. If one has changed, the skipped pages are fetched, and the host's `lastmod` is ignored for
+30 days.
+"""
 
 from dataclasses import dataclass
 

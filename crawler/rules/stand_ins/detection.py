@@ -2,6 +2,14 @@
 
 Wording is one sign. The others need no language: the text has nothing of the page's last version,
 it answers several URLs, or it is what the site says of a path that does not exist.
+
+Apart from the site's known not-found page, only a page with at most 1,500 characters of main text
+and no product data can be a stand-in. Pages that passed before the proof came are fetched again. On
+a page with no earlier version, a lone notice is known only by its words.
+
+A stand-in on a page with recent items ends as `failed`, and the items stay. On any other page, it
+ends as `gone` if it says "not found", as `skipped` if it only repeats one text, and otherwise as
+`failed`.
 """
 
 import re

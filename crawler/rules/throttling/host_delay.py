@@ -1,4 +1,12 @@
-"""When a host is next due."""
+"""When a host is next due.
+
+After each good response, delay = (delay + latency / AUTOTHROTTLE_TARGET_CONCURRENCY) / 2. The
+latency leaves out the time to connect, and any time for which we were too busy to read. Jitter
+never takes the gap under DOWNLOAD_DELAY or Crawl-delay.
+
+A 429 or a challenge doubles the gap, up to AUTOTHROTTLE_MAX_DELAY. An error doubles it only up to
+RETRY_BACKOFF_BASE or twice the usual gap, whichever is longer.
+"""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,8 @@
-"""Tells the loss of our own network from the failure of a site."""
+"""Tells the loss of our own network from the failure of a site.
+
+The system's error may say that the network is down, or most hosts may fall silent at once. A lone
+site that falls silent is taken to be down itself.
+"""
 
 from collections import OrderedDict
 
