@@ -11,6 +11,7 @@ from crawler.downloader.wire import ResponseHead
 from crawler.frontier.download import Receipt
 from crawler.frontier.visit import Visit
 from crawler.middlewares.base import Middleware
+from crawler.scrapy_internals.http import fields_of
 from crawler.store.archive.warc import Capture, Received, SentRequest, new_record_id
 
 # The values of WARC-Truncated (WARC 1.1 section 5.15).
@@ -76,4 +77,4 @@ def _capture(
 
 
 def _pairs(headers: Headers) -> list[tuple[bytes, bytes]]:
-    return [(name, value) for name, values in headers.items() for value in values]
+    return [(name, value) for name, values in fields_of(headers).items() for value in values]

@@ -26,6 +26,7 @@ from crawler.frontier.download import Body
 from crawler.frontier.visit import RequestSkipped, Visit
 from crawler.middlewares.base import Middleware
 from crawler.rules.decompression import ACCEPT_ENCODING, Damaged, TooLarge, decompress
+from crawler.scrapy_internals.http import fields_of
 
 _LARGE = 2**19
 _USUAL_INFLATION = 6
@@ -37,7 +38,7 @@ def header_values(response: Response) -> dict[str, list[str]]:
     """By lower-case name, as the rules take them."""
     return {
         name.decode("latin-1").lower(): [value.decode("latin-1") for value in values]
-        for name, values in response.headers.items()
+        for name, values in fields_of(response.headers).items()
     }
 
 
@@ -177,7 +178,7 @@ class _Room:
         if visit.queued.page is not None:
             self._open[visit] = size
             self._held += size
-        # A response and its selector refer to each other, and the collector counts only objects.
+        # A traceback or a spider may keep a body in a cycle, and the collector counts only objects.
         self._uncollected += size if size > _LARGE else 0
         if self._uncollected > _COLLECT_AFTER:
             self._uncollected = 0

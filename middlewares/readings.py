@@ -31,12 +31,16 @@ class _ForOurSpiders(Middleware):
 
 
 class LoadReadingsMiddleware(_ForOurSpiders):
-    """Reads them from the archive. It precedes `DecodingMiddleware`, so it holds no parse slot."""
+    """Reads them from the archive, unless `ReplayMiddleware` has done so with an unchanged body.
+
+    It precedes `DecodingMiddleware`, so it holds no parse slot.
+    """
 
     async def process_response(self, request: Request, response: Response) -> Response:
         visit, run = self.visit_of(request), lifecycle_of(self.crawler)
         known, page = visit.known, visit.queued.page
-        if page and known and known.readings and response.status == 200 and not visit.replayed:
+        is_from_the_site = not (visit.replayed or visit.download.unchanged)
+        if page and known and known.readings and response.status == 200 and is_from_the_site:
             # They only save time, so the page goes on without any that cannot be had.
             with suppress(OSError):
                 visit.download.stored_readings = await run.store.retrying(
@@ -70,6 +74,4 @@ class UseReadingsMiddleware(_ForOurSpiders):
         download.readings = KeptReadings(earlier or Readings(), stamp, record)
         if download.page is not None:
             download.page.readings = download.readings.values
-        if earlier:
-            self.crawler.stats.inc_value("readings/reused")
         return response

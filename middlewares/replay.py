@@ -23,10 +23,12 @@ from crawler.frontier.visit import RequestSkipped, Visit
 from crawler.middlewares.base import Middleware
 from crawler.rules.cache.requesters import Asking, Claim, Sessions
 from crawler.run.lifecycle import lifecycle_of
+from crawler.scrapy_internals.http import fields_of
 from crawler.store.archive.audience import Audience
 from crawler.store.archive.lookup import Archived, Wanted
+from crawler.store.archive.readings import StoredReadings
 from crawler.store.archive.segments import Unreadable, warn_of_damage
-from crawler.store.archive.warc import keeps_headers
+from crawler.store.archive.warc import keeps_headers, payload_digest_in
 from crawler.store.files.outages import StoreOutage
 from crawler.store.runs.jobs import Mode
 from crawler.store.values.entries import LastResponse
@@ -66,7 +68,7 @@ class ReplayMiddleware(Middleware):
 
     async def process_request(self, request: Request) -> Request | Response | None:
         visit = self.visit_of(request)
-        headers, jar = dict(request.headers.items()), request.meta.get("cookiejar")
+        headers, jar = fields_of(request.headers), request.meta.get("cookiejar")
         secrets = request.meta.get(meta.SECRETS, ())
         asking = Asking(request.method, request.url, headers, request.body, jar, secrets)
         claim = self._claims[visit] = self._sessions.claim(asking, leaves=not visit.replayed)
@@ -78,7 +80,7 @@ class ReplayMiddleware(Middleware):
         if (known := _known_to(visit, claim)) is None:
             return _ask_again_in_full(visit) if visit.on_record else None
         if visit.on_record:
-            if (archived := await self._read(known.record, claim)) is None:
+            if (archived := await self._read(visit, known, claim)) is None:
                 return _ask_again_in_full(visit)
             visit.download.unchanged = True
             return _response(visit, replace(archived, checked_at=known.checked_at))
@@ -94,7 +96,7 @@ class ReplayMiddleware(Middleware):
         visit = self.visit_of(request)
         if (claim := self._claims.get(visit)) is None or visit.download.captured is None:
             return response
-        headers = dict(response.headers.items())
+        headers = fields_of(response.headers)
         if not visit.download.keeps_cookies:
             headers.pop(b"Set-Cookie", None)
         requester = self._sessions.answered(claim, response.status, headers)
@@ -109,12 +111,13 @@ class ReplayMiddleware(Middleware):
             request.headers.pop(name, None)
         if response.status != 304 or visit.known is None:
             return response
-        if (archived := await self._read(visit.known.record, claim)) is None:
+        if (archived := await self._read(visit, visit.known, claim)) is None:
             return _ask_again_in_full(visit)
         visit.download.captured = replace(
             visit.download.captured,
             received=replace(visit.download.captured.received, body=archived.received.body),
             refers_to=(archived.record, archived.fetched_at),
+            payload_digest=payload_digest_in(archived.exchange),
         )
         visit.download.unchanged = True
         stored = _response(visit, replace(archived, checked_at=visit.download.captured.at))
@@ -127,10 +130,21 @@ class ReplayMiddleware(Middleware):
     def _restore(self, saved: dict[str, dict[str, dict[str, str]]] | None) -> None:
         self._sessions.state = saved or {}
 
-    async def _read(self, record: str, claim: Claim) -> Archived | None:
-        """None unless the archive can give the spider all that the site gave this requester."""
+    async def _read(self, visit: Visit, known: LastResponse, claim: Claim) -> Archived | None:
+        """None unless the archive can give the spider all that the site gave this requester.
+
+        The page's readings are fetched in the same call, as they mostly lie beside its body.
+        """
+        run, page = self._run, visit.queued.page
+
+        def read() -> tuple[Archived, StoredReadings | None]:
+            archived = run.archive.read(known.record)
+            if not (page and known.readings and self._config.reuse_readings):
+                return archived, None
+            return archived, run.readings.of(known.readings, page.url_key, archived)
+
         try:
-            archived = await self._from_archive(self._run.archive.read, record)
+            archived, visit.download.stored_readings = await self._from_archive(read)
         except Unreadable:
             return None
         return archived if claim.matches(archived.requester) and _is_whole(archived) else None

@@ -72,9 +72,12 @@ class StandInMiddleware(Middleware):
         return self._compares or detection.may_be_worded(page)
 
     def _learn_not_found(self, visit: Visit, page: Page) -> None:
-        memory = visit.host.stand_ins
+        memory, body = visit.host.stand_ins, visit.download.body
         if not self._compares or memory.errors_read >= _MAX_ERRORS_READ:
             return
+        if body is None or body.content_hash == memory.last_error:
+            return
+        memory.last_error = body.content_hash
         memory.errors_read += meta.GUESSED not in visit.request.meta
         detection.learn_long_not_found(page, memory, time.time())
         if (short := ShortPage.of(page)) and detection.learn_not_found(short, memory, time.time()):

@@ -10,6 +10,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 
 from crawler.downloader.errors import DownloadError, ErrorKind, download_error_of
 
@@ -122,6 +123,7 @@ class Resolver:
         self._start_queued()
 
 
+@lru_cache(maxsize=4096)
 def _self_evident(name: str) -> tuple[str, ...]:
     # RFC 6761 section 6.3. The system cannot be asked first: it would pass the name on to DNS.
     if name.removesuffix(".").rpartition(".")[2] == "localhost":

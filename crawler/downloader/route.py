@@ -14,6 +14,7 @@ from scrapy.utils.httpobj import urlparse_cached
 from crawler.downloader.errors import DownloadError, ErrorKind
 from crawler.downloader.http_parser import TOKEN
 from crawler.rules.proxies.errors import Leg
+from crawler.scrapy_internals.http import fields_of
 
 _PORTS = {"http": 80, "https": 443}
 _AFTER_AUTHORITY = re.compile(r"[^/]*//[^/?#]*([^#]*)")
@@ -124,7 +125,7 @@ def request_head(request: Request, route: Route, added: Mapping[str, str] | None
 
     fields = [(b"Host", request.headers.get(b"Host") or authority.encode())]
     ours = {name.encode(): [value.encode()] for name, value in (added or {}).items()}
-    for name, values in (dict(request.headers.items()) | ours).items():
+    for name, values in (fields_of(request.headers) | ours).items():
         if not TOKEN.fullmatch(name):
             raise ValueError(f"{name!r} is not a header name")
         if name not in _OURS_TO_WRITE and (forwarded or name != b"Proxy-Authorization"):

@@ -104,12 +104,13 @@ class _Statements:
 
     @cached_property
     def _in_json_ld(self) -> list[Thing]:
-        return _own_works(read_json_ld(self._page).things) if "+json" in self._page.html else []
+        page = self._page
+        return _own_works(read_json_ld(page).things) if b"+json" in page.lowered else []
 
     @cached_property
     def _in_microdata(self) -> list[Thing]:
         # A product's page has much microdata to read, and its authors are those of reviews.
-        worth_a_look = "itemprop" in self._page.html and 'org/Product"' not in self._page.html
+        worth_a_look = b"itemprop" in self._page.lowered and 'org/Product"' not in self._page.html
         stated = worth_a_look and self._page.matches(
             "[itemprop~=author], [itemprop~=datePublished], [itemprop~=dateCreated]"
         )

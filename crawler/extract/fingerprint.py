@@ -22,7 +22,7 @@ READING_PACKAGES = ("base", "urls", "redaction", "extract", "rules")
 READING_LIBRARIES = (
     *("ada-url", "chardetng-py", "cssselect", "jmespath", "lxml", "numpy", "parsel", "py3langid"),
     *("publicsuffixlist", "pycountry", "pydantic", "pypdfium2", "rensa", "scrapy", "trafilatura"),
-    *("turbohtml", "w3lib", "webencodings"),
+    *("stringzilla", "turbohtml", "w3lib", "webencodings"),
 )
 # These say where a spider goes, and not what it makes of a page.
 _NOT_EXTRACTION = frozenset({"name", "start_urls", "allowed_domains", "custom_settings"})
@@ -80,7 +80,8 @@ def _our_code() -> str:
 @cache
 def reading_code() -> str:
     """A digest of the code, the libraries and the Python that have a say in a page's readings."""
-    ours = [files("crawler") / name for name in (*READING_PACKAGES, "middlewares", "pipelines")]
+    others = {*READING_PACKAGES, "middlewares", "pipelines"} - {*_EXTRACTING_PACKAGES}
+    ours = [files("crawler") / name for name in others]
     versions = [sys.version_info[:3], _our_code(), *map(_version, READING_LIBRARIES)]
     return digest(b"".join([*_sources(ours), ascii(versions).encode()]))
 

@@ -8,8 +8,8 @@ that was not kept is read from the page itself. So a crawl gives the same with o
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, wraps
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast
+from functools import cache, lru_cache, wraps
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from pydantic import TypeAdapter
 from pydantic_core import to_json
@@ -29,8 +29,8 @@ class Readings:
     def __init__(self, stored: dict[str, bytes] | None = None) -> None:
         self._stored = stored or {}
         self._values: dict[str, Any] = {}
-        self._new: dict[str, Any] = {}
-        """The type of each value that is not stored, unless it was only a step to another."""
+        self._new: dict[str, None] = {}
+        """The names of the values that are not stored, unless they were only steps to others."""
         self._depth = 0
 
     def recall(
@@ -44,16 +44,19 @@ class Readings:
 
         `read` is called if there is none, or if `holds` says that the one there is outdated.
         """
-        if not self.has(name, kind) or (holds and not holds(self._values[name])):
+        values = self._values
+        is_known = name in values or (name in self._stored and self.has(name, kind))
+        if not is_known or (holds and not holds(values[name])):
             self._stored.pop(name, None)
             self._depth += 1
             try:
-                self._values[name] = read()
+                values[name] = read()
             finally:
                 self._depth -= 1
         if not self._depth and name not in self._stored:
-            self._new[name] = kind
-        return cast("_T", self._values[name])
+            self._new[name] = None
+        value: _T = values[name]
+        return value
 
     def has(self, name: str, kind: Any) -> bool:
         if name not in self._values and name in self._stored:
@@ -71,9 +74,9 @@ class Readings:
         Links leave out the page's `origin`, so that they do not spell out a URL that is forgotten.
         """
         values = dict(self._stored)
-        for name, kind in self._new.items():
+        for name in self._new:
             with suppress(ValueError):
-                values[name] = _adapter(kind).dump_json(self._values[name], warnings="error")
+                values[name] = to_json(self._values[name])
         written = to_json(text) if text and len(text) >= _MIN_SHARED_TEXT else b""
         sharing = [name for name, value in values.items() if written and written in value]
         values |= {name: values[name].replace(written, _THE_ITEMS_TEXT) for name in sharing}
@@ -108,14 +111,19 @@ _S = TypeVar("_S", bound=HasReadings)
 def remembered(read: Callable[Concatenate[_S, _P], _T]) -> Callable[Concatenate[_S, _P], _T]:
     """Keeps a function's result in the readings of its first argument, a page or a view of one.
 
-    It must depend on nothing but that page and its other arguments, which are plain values.
+    It must depend on nothing but that page and its other arguments, which are hashable values.
     """
     name = f"{read.__module__.rpartition('.')[2]}.{read.__qualname__}"
     kind = read.__annotations__["return"]
 
+    def full_name(*args: object, **kwargs: object) -> str:
+        return name_with(name, args, kwargs)
+
+    named: Callable[..., str] = lru_cache(maxsize=64, typed=True)(full_name)
+
     @wraps(read)
     def recall(subject: _S, /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
-        full = name_with(name, args, kwargs) if args or kwargs else name
+        full = named(*args, **kwargs) if args or kwargs else name
         return subject.readings.recall(full, kind, lambda: read(subject, *args, **kwargs))
 
     return recall

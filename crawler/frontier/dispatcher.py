@@ -15,7 +15,7 @@ from crawler.frontier.host import Host
 from crawler.frontier.named_slots import NamedSlots
 from crawler.frontier.queue_entry import QueueEntry
 from crawler.frontier.ready_queue import ReadyQueue
-from crawler.frontier.request_serializer import RequestSerializer
+from crawler.frontier.request_serializer import RequestSerializer, copy_of
 from crawler.frontier.robots_and_limits import Admission
 from crawler.frontier.robots_cache import IGNORED, Postponed
 from crawler.frontier.trap_watch import TrapWatch
@@ -261,7 +261,7 @@ class Dispatcher:
 
     def _open(self, visit: Visit, now: float) -> Visit:
         host, queued = visit.host, visit.queued
-        visit.request = visit.request.copy()
+        visit.request = copy_of(visit.request)
         if queued.attempts:
             visit.request.meta["retry_times"] = queued.attempts
         host.open += 1

@@ -16,6 +16,7 @@ from crawler.frontier.queue_entry import Hop
 from crawler.frontier.render_requests import with_live_steps, with_plain_steps
 from crawler.frontier.shared_objects import SharedObjects
 from crawler.rules.cache.requesters import INCIDENTAL_HEADERS
+from crawler.scrapy_internals.http import fields_of
 from crawler.store.values import tagged_json
 from crawler.store.values.entries import UNLINKED
 from crawler.store.values.tagged_json import Unstorable
@@ -33,11 +34,30 @@ def is_sitemap(request: Request) -> bool:
 
 def variant_of(request: Request) -> bytes:
     """Tells apart requests for one page that may get different answers."""
-    headers = sorted(pair for pair in request.headers.items() if pair[0] not in INCIDENTAL_HEADERS)
+    headers = sorted(
+        [p for p in fields_of(request.headers).items() if p[0] not in INCIDENTAL_HEADERS]
+    )
     url = request.url.partition("#")[0]
     jar = request.meta.get("cookiejar")
     text = ascii((request.method, url, request.body, headers, request.cookies, jar))
     return hashlib.blake2b(text.encode(), digest_size=16).digest()
+
+
+def copy_of(request: Request) -> Request:
+    """As `request.copy()`."""
+    if type(request) is not Request:
+        return request.copy()
+    return _with_safe_url({name: getattr(request, name) for name in request.attributes})
+
+
+def _with_safe_url(fields: dict[str, Any]) -> Request:
+    """From the fields of an earlier request. Escaping its URL again would be most of the work."""
+    given = fields.get("meta") or {}
+    fields["meta"] = given | {"verbatim_url": True}
+    request = Request(**fields)
+    del request.meta["verbatim_url"]
+    request.meta.update(given)
+    return request
 
 
 class RequestSerializer:
@@ -99,7 +119,7 @@ class RequestSerializer:
             kind = tagged_json.find_class(fields.pop("class")) if "class" in fields else Request
             if not issubclass(kind, Request):
                 raise TypeError(f"{kind} is not a request class")
-            request = kind(**fields)
+            request = _with_safe_url(fields) if kind is Request else kind(**fields)
             self.shared.attach(request, references)
             return request, chain
         except (AttributeError, ImportError, KeyError, TypeError, ValueError) as error:

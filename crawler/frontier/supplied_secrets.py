@@ -29,6 +29,7 @@ from crawler.redaction.credentials import (
 from crawler.redaction.known_secrets import KNOWN, encoded, is_within
 from crawler.redaction.named_values import REDACTED, Field, fields_of_body, fields_of_url
 from crawler.redaction.redact import is_login, learn_from_arguments
+from crawler.scrapy_internals.http import fields_of
 from crawler.urls.parameters import is_tracking
 
 # A key stays the same from request to request. A parameter with this many values selects content.
@@ -38,7 +39,17 @@ _MIN_TRACEABLE = 6
 _MIN_PASSWORD = 4
 # Their secrets are sent to no site. The log hides them.
 _OUR_SERVICES = ("AWS_", "MAIL_", "ZYTE_", "ALERT_")
-_OUR_HEADERS = frozenset({b"Referer", b"Cookie", b"User-Agent", b"Accept", b"Content-Type"})
+_OUR_HEADERS = frozenset(
+    {
+        b"Referer",
+        b"Cookie",
+        b"User-Agent",
+        b"Accept",
+        b"Accept-Encoding",
+        b"Accept-Language",
+        b"Content-Type",
+    }
+)
 
 
 def learn_from_headers(request: Request, given: Request) -> None:
@@ -216,7 +227,7 @@ def _password_inputs(page: Visit | None) -> set[str]:
 
 
 def _in_headers(request: Request) -> Iterator[tuple[Field, Secrecy]]:
-    for name, values in request.headers.items():
+    for name, values in fields_of(request.headers).items():
         if name not in _OUR_HEADERS and values:
             field = Field(name.decode("latin-1"), values[0].decode("latin-1"))
             if not is_secret_header(field.name):

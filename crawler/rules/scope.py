@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from crawler.urls.normalization import Parts, host_of, origin_of, split
+from crawler.urls.normalization import Parts, host_of, origin_of, split, split_origin
 from crawler.urls.public_suffixes import source_of
 
 ENTRIES = "#entries"
@@ -63,18 +63,20 @@ class Scope:
 
     def __init__(self) -> None:
         self._directories: set[str] = set()
+        self._sites: set[str] = set()
         self._deepest = 0
 
     def add(self, url: str) -> None:
         """Takes in the directory of `url`. An invalid URL, or a file's entries, add nothing."""
         if not url.endswith(ENTRIES) and (parts := split(url)):
             directory = parts.path.rpartition("/")[0]
+            self._sites.add(_site(parts))
             self._directories.add(_site(parts) + directory)
             self._deepest = max(self._deepest, directory.count("/"))
 
     def __contains__(self, url: str) -> bool:
-        parts = split(url)
-        if parts is None:
+        origin = split_origin(url)
+        if origin is None or _site(origin) not in self._sites or (parts := split(url)) is None:
             return False
         prefix = _site(parts)
         for segment in parts.path.split("/")[1 : self._deepest + 1]:

@@ -5,13 +5,13 @@ import gc
 from functools import cache
 
 # glibc's mallopt(3). By default it returns a page's tree at once, and faults in the next anew.
-_OPTIONS = {"M_TRIM_THRESHOLD": (-1, 8 * 2**20), "M_MMAP_THRESHOLD": (-3, 2**20)}
+_OPTIONS = {"M_TRIM_THRESHOLD": (-1, 32 * 2**20), "M_MMAP_THRESHOLD": (-3, 4 * 2**20)}
 # A request makes thousands of objects that die young. By default 700 start a collection.
-_YOUNG_OBJECTS = 20_000
+_YOUNG_OBJECTS = 60_000
 
 
 def tune_memory() -> None:
-    gc.set_threshold(_YOUNG_OBJECTS, 5, 10)
+    gc.set_threshold(_YOUNG_OBJECTS, 4, 5)
     if hasattr(_libc(), "malloc_trim"):
         for option, value in _OPTIONS.values():
             _libc().mallopt(option, value)

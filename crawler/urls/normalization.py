@@ -22,6 +22,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]+")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 # Such a link depends on no more of its base than the folder.
 _HAS_A_PATH = re.compile(r"(?:https?://|[\w./][^:?]{0,200}+(?![^?])).{0,300}")
+_ORIGIN = re.compile(r"https?://[^/\\?#\s]++/")
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 # An escape, or a character that RFC 3986 §3.3 forbids and that clients differ about escaping.
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}|[%\[\]{}|^`\\]")
@@ -132,6 +133,12 @@ def _split(url: str) -> Parts | None:
 _recently_split = lru_cache(maxsize=4096)(_split)
 
 
+def split_origin(url: str) -> Parts | None:
+    """As `split`, for the scheme and the authority only. A site's URLs share the work."""
+    start = _ORIGIN.match(url) if len(url) < _MAX_REMEMBERED else None
+    return split(start[0] if start else url)
+
+
 def normalise(url: str) -> str:
     """One spelling for the URLs of a page, blind to a trailing slash. It is never fetched."""
     parts = split(url)
@@ -184,7 +191,7 @@ def host_of(url: str) -> str:
 
 def origin_of(url: str) -> str:
     """The scheme, host and port of `url` (RFC 6454 §6.2); "" unless it is valid http(s)."""
-    return f"{parts.scheme}://{parts.authority}" if (parts := split(url)) else ""
+    return f"{parts.scheme}://{parts.authority}" if (parts := split_origin(url)) else ""
 
 
 def canonical_in_link_header(values: Iterable[str], base: str) -> str | None:

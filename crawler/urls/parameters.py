@@ -116,6 +116,8 @@ def without_session(path: str) -> str:
 
 def without_session_ids(url: str) -> str:
     """`url`, absolute or relative, less the session ids in its path and its query."""
+    if "?" not in url and ";" not in url and "(" not in url:
+        return url
     if not (_MAY_HAVE_SESSION.search(url) or (_shown_ids and "=" in url)):
         return url
     rest, mark, fragment = url.partition("#")

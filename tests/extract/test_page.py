@@ -6,6 +6,7 @@ from crawler.extract import page as page_module
 from crawler.extract.bylines import read_byline
 from crawler.extract.documents import Document
 from crawler.extract.page import Page
+from crawler.extract.text.plain_text import latin_letters, min_latin_letters, visible_text
 
 URL = "https://a.test/dir/page"
 PROSE = "The river runs past the old mill, and the children walk along it on their way to school. "
@@ -164,3 +165,17 @@ def test_no_markup_makes_a_page_raise(html):
 def test_an_author_link_is_found_after_any_number_of_mentions():
     found = page(f"<p>{'author ' * 1000}<p><a rel=author href=/ada>Ada Lovelace</a>")
     assert read_byline(found).author == "Ada Lovelace"
+
+
+@pytest.mark.parametrize(
+    ("html", "least"),
+    [
+        ("<title>abc</title><p>one <b>two</b> 3</p>", 6),
+        ("<p>one</p><script>many letters</script><a href='#x'>skip</a>", 3),
+        ("<p>x<sup>abc</sup></p><figure>a <button>nested</button></figure>", -5),
+        ("<frameset><frame src=a></frameset>", 0),
+    ],
+)
+def test_the_quick_count_of_letters_is_never_more_than_a_page_shows(html, least):
+    tree, skip = Page(html, "http://a.test/").tree, ["a[href^='#']"]
+    assert min_latin_letters(tree, skip) == least <= latin_letters(visible_text(tree, skip))

@@ -8,6 +8,7 @@ from functools import cache
 
 import webencodings
 from chardetng_py import detect
+from stringzilla import Str
 
 _FALLBACK = "windows-1252"
 _META_WINDOW = 2**18
@@ -160,7 +161,7 @@ def _declarations(body: bytes, content_type: str | None) -> Iterator[str]:
 def _meta_labels(body: bytes) -> Iterator[bytes]:
     """Goes past the prescan's 1024 bytes, as a browser's parser does on meeting a late meta."""
     head = body[:_META_WINDOW].lower()
-    last = head.rfind(b"charset")
+    last = Str(head).rfind(b"charset")
     at = found = 0
     # Each label costs a decoding of the whole body, so only the first few are tried.
     while at <= last and found < 3 and (match := _MARKUP.search(head, at)):

@@ -7,7 +7,7 @@ from turbohtml import Element
 
 from crawler.extract.page import Page
 from crawler.extract.readings import remembered
-from crawler.extract.text.plain_text import visible_text
+from crawler.extract.text.plain_text import latin_letters, min_latin_letters, visible_text
 from crawler.rules.challenges import refusal_phrases
 
 # In letters. The wordiest challenges explain themselves in about 1,500.
@@ -19,9 +19,9 @@ _LARGE = 60_000
 _MANY_LINKS = re.compile(r"(?:(?>.*?</a>)){40}", re.DOTALL)
 _MANY_TAGS = 20_000
 _CODE_READ = 500_000
+_SKIP_LINKS = ['a[href^="#"]']
 
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
-_NOT_ASCII_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
 # Each reference has this, and searching for it is ten times quicker.
 _CODE = re.compile(r"\d(?:[\w.-]{3}|(?<=[\w.-]{4}))")
 _IDEOGRAPHS = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]")
@@ -55,6 +55,11 @@ class Features:
         html = self.page.html
         if len(html) > _LARGE and (_MANY_LINKS.match(html) or html.count("<") > _MANY_TAGS):
             return False
+        if (
+            _SPARSE < len(html) <= _LARGE
+            and min_latin_letters(self.page.tree, _SKIP_LINKS) > _SPARSE
+        ):
+            return False
         return not self.page.too_many_tags and self.letters <= _SPARSE
 
     @property
@@ -64,7 +69,7 @@ class Features:
 
     @cached_property
     def _shown(self) -> str:
-        return visible_text(self.page.tree, ['a[href^="#"]'])[:50_000]
+        return visible_text(self.page.tree, _SKIP_LINKS)[:50_000]
 
     @cached_property
     def text(self) -> str:
@@ -73,7 +78,7 @@ class Features:
     @cached_property
     def letters(self) -> int:
         """How much it says; the count stops somewhere past what a sparse page may have."""
-        latin = len(self._shown.encode("ascii", "ignore").translate(None, _NOT_ASCII_LETTERS))
+        latin = latin_letters(self._shown)
         if latin > _SPARSE or self._shown.isascii():
             return latin
         start = _NOT_LETTERS.sub("", self.text[: 2 * _SPARSE])
@@ -91,6 +96,7 @@ class Features:
         return refusal_phrases.unquoted(refusal_phrases.plain(f"{own[:50_000]} {fallback[:2000]}"))
 
     @property
+    @remembered
     def title(self) -> str:
         return refusal_phrases.plain(self.page.title or "")[:300]
 

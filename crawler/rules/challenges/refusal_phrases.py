@@ -156,7 +156,8 @@ REFERENCE = re.compile(
     r"|идентификатор(?: запроса)?)(?: is)?[\s:#.]{1,5}(?=[\w.-]{0,40}\d)[\w.-]{6,}"
 )
 
-_QUOTED = re.compile(r'"[^"]{1,120}"|“[^”]{1,120}”|«[^»]{1,120}»|(?<!\w)\'[^"]{1,80}?\'(?!\w)')
+# Each branch begins with its sign, so that the search can skip to one.
+_QUOTED = re.compile(r'"[^"]{1,120}"|“[^”]{1,120}”|«[^»]{1,120}»|\'(?<!\w.)[^"]{1,80}?\'(?!\w)')
 _CLAUSE_END = re.compile(r"[|:.,!?…–—·•()，。！、]+| - |\b(?:error )?\d{3}\b")
 
 

@@ -35,7 +35,7 @@ _SOMETHING_LEFT = 0.5
 _URLS_TO_PROVE = 3
 _WORD = re.compile(r"\w{3,}")
 _SUBJECT = re.compile(r"\b(?:[^\W\d]{4,}|[^\W\d]+\d+)\b")
-_CHANGING = re.compile(r"\w*\d\w*")
+_WITHOUT_DIGITS = re.compile(r"\b[^\W\d]{3,}+\b")
 _OFFERS = (b'"product"', b'"productgroup"', b"schema.org/product", b"product:price")
 _CONTROLS = "button, input[type=submit i], input[type=button i], a"
 _MARKED = {
@@ -70,13 +70,14 @@ class ShortPage:
         rest = self.text.removeprefix(heading) if heading in self.features.title else self.text
         text = without_echoes(rest.strip() or self.text, self.page.url)
         name = self.path.partition("?")[0].rstrip("/").rpartition("/")[2]
-        return re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "", text) if name else text
+        is_named = name and name in text
+        return re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "", text) if is_named else text
 
     @property
     @remembered
     def mark(self) -> str:
         """Equal for one notice at different URLs and times."""
-        return digest(" ".join(_WORD.findall(_CHANGING.sub("", self.body))) or self.text, 6)
+        return digest(" ".join(_WITHOUT_DIGITS.findall(self.body)) or self.text, 6)
 
     @property
     @remembered

@@ -24,6 +24,8 @@ class StandInMemory:
         self.front_pages: set[str] = set()
         """Some sites answer every unknown path with their front page."""
         self.errors_read = self.repeats = 0
+        self.last_error = ""
+        """The hash of the last not-found page that was learned from."""
 
     def proved(self, mark: str, now: float) -> str | None:
         kind, at = self._proved.get(mark, (None, 0.0))

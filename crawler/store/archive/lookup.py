@@ -1,7 +1,7 @@
 """Finds archived responses through the index."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Protocol
 
@@ -15,7 +15,7 @@ from crawler.rules.robots import robots_txt, tdmrep
 from crawler.store.archive import warc
 from crawler.store.archive.audience import IS_OWN, Audience, sessions_with
 from crawler.store.archive.keys import Lookup
-from crawler.store.archive.segments import Unreadable, placed, reading
+from crawler.store.archive.segments import Unreadable, placed, reading, unpack
 from crawler.store.db.database import Database
 from crawler.store.db.schema import exchanges, pages, runs
 from crawler.store.files.data_folder import Folder
@@ -97,6 +97,8 @@ class Archived:
     """For an imported one: its site's, from within a day of it."""
     newest_files: SiteFiles = SiteFiles()
     """And the newest of them, of whatever date."""
+    exchange: bytes = field(default=b"", repr=False, compare=False)
+    """All its WARC records, unpacked."""
 
     def header(self, name: bytes) -> list[str]:
         """The values of one, by its lower-case name."""
@@ -212,7 +214,8 @@ class Archive:
         if row is None:
             raise Unreadable(f"record {record} is not in the archive")
         with reading(self._folder) as reader:
-            received = warc.decode(data := reader.read(row), strict=self._strict)
+            exchange = unpack(data := reader.read(row))
+            received = warc.response_in(exchange, strict=self._strict)
         if row.requester:
             requester = Requester.from_json(row.requester)
         else:
@@ -234,6 +237,7 @@ class Archive:
             row.final,
             requester,
             imported=last.imported_for is not None,
+            exchange=exchange,
         )
 
 

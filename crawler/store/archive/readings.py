@@ -1,10 +1,12 @@
 """Finds what was read from a page, which is archived with one of its exchanges."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, exists, func, select, union_all
 
 from crawler.store.archive import warc
+from crawler.store.archive.lookup import Archived
 from crawler.store.archive.segments import placed, reading
 from crawler.store.db.database import Database
 from crawler.store.db.schema import exchanges, items, runs
@@ -37,14 +39,18 @@ class ArchivedReadings:
     def __init__(self, database: Database, folder: Folder, job: str) -> None:
         self._database, self._folder, self._job = database, folder, job
 
-    def of(self, record: str, url_key: bytes) -> StoredReadings | None:
-        """None if retention has dropped that exchange. Raises Unreadable."""
+    def of(
+        self, record: str, url_key: bytes, at_hand: Archived | None = None
+    ) -> StoredReadings | None:
+        """None if they cannot be had, as they only save time. They may be in `at_hand`."""
         where = {"record": record, "url_key": url_key, "job": self._job}
         with self._database.read() as db:
             places = {bool(row.is_the_item): row for row in db.execute(_PLACES, where)}
         if False not in places:
             return None
-        with reading(self._folder) as reader:
-            fields = warc.metadata_in(reader.unpacked(places[False]))
+        with suppress(OSError), reading(self._folder) as reader:
+            exchange = at_hand.exchange if at_hand and at_hand.record == record else None
+            fields = warc.metadata_in(exchange or reader.unpacked(places[False]))
             text = fields_of(reader.unpacked(places[True])).get("text") if True in places else None
-        return StoredReadings(fields, text if isinstance(text, str) else None)
+            return StoredReadings(fields, text if isinstance(text, str) else None)
+        return None

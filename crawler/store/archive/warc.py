@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from io import BytesIO
 from urllib.parse import quote, unquote_to_bytes
 
-from warcio.statusandheaders import StatusAndHeaders
 from warcio.utils import Digester
 from warcio.warcwriter import WARCWriter
 
@@ -79,6 +78,8 @@ class Capture:
     """For a 304, or for a body that the archive has already: the record and time of the response
     that carried the body. `received` then has that body, for its digest.
     """
+    payload_digest: str | None = None
+    """That digest, if it is known already."""
     rendered: RenderedFrom | None = None
     identified_as: str | None = None
     """The media type that the body was read as. Other tools would guess it from the first bytes."""
@@ -128,7 +129,7 @@ def encode(capture: Capture) -> bytes:
         fields["WARC-Profile"] = _NOT_MODIFIED if received.status == 304 else _IDENTICAL
         # Given the digest of nothing, pywb does not look for the response that has the headers.
         if received.body or received.status != 304:
-            fields["WARC-Payload-Digest"] = _digest(received.body)
+            fields["WARC-Payload-Digest"] = capture.payload_digest or _digest(received.body)
         fields["WARC-Refers-To"] = capture.refers_to[0]
         fields["WARC-Refers-To-Target-URI"] = url
         fields["WARC-Refers-To-Date"] = iso(capture.refers_to[1])
@@ -174,7 +175,17 @@ def decode(data: bytes, *, strict: bool = False) -> Received:
 
     `strict`: the record must have the digest that it was written with.
     """
-    plain = unpack(data)
+    return response_in(unpack(data), strict=strict)
+
+
+def payload_digest_in(exchange: bytes) -> str | None:
+    """That of the response in an exchange that has been unpacked."""
+    fields = dict(_fields(exchange[: exchange.index(_END_OF_HEAD)]))
+    return fields.get(b"WARC-Payload-Digest", b"").decode() or None
+
+
+def response_in(plain: bytes, *, strict: bool = False) -> Received:
+    """As `decode`, for an exchange that has been unpacked."""
     try:
         start = plain.index(_END_OF_HEAD) + len(_END_OF_HEAD)
         fields = dict(_fields(plain[:start]))
@@ -310,8 +321,8 @@ def _record(kind: str, url: str, fields: dict[str, str], head: bytes, body: byte
         pairs.append(("Content-Type", WARCWriter.WARC_RECORDS[kind]))
     pairs += [("WARC-Block-Digest", _digest(head, body))]
     pairs += [("Content-Length", str(len(head) + len(body)))]
-    own = StatusAndHeaders("", pairs, protocol=WARCWriter.WARC_1_1).to_bytes(encoding="utf-8")
-    return pack(b"".join((own, head, body, _END_OF_HEAD)))
+    own = "".join([f"{name}: {value}\r\n" for name, value in pairs]).encode()
+    return pack(b"".join((b"WARC/1.1\r\n", own, b"\r\n", head, body, _END_OF_HEAD)))
 
 
 def _digest(*parts: bytes) -> str:

@@ -4,7 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
+from stringzilla import Str
 
 from crawler.extract.values.json_values import whole_characters
 
@@ -18,14 +19,27 @@ NO_BODY = {**dict.fromkeys(_RECORDS), "body_dropped": True}
 """For a receipt whose records retention has dropped."""
 
 _PROVENANCE = b'"provenance": {'
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
+# Some readers take these for the end of a line.
+_LINE_ENDS = {letter.encode(): b"\\u%04x" % ord(letter) for letter in "\x85\u2028\u2029"}
 
 
 def line_of(row: Mapping[str, Any]) -> bytes:
-    text = json.dumps(row, ensure_ascii=False)
-    # Some readers take these for the end of a line.
-    for letter in "\x85\u2028\u2029":
-        text = text.replace(letter, f"\\u{ord(letter):04x}")
-    return whole_characters(text).encode() + b"\n"
+    """As `json.dumps` writes it, and in UTF-8."""
+    members = [b"%b: %b" % (_written(name), _written(value)) for name, value in row.items()]
+    line = b"{%b}\n" % b", ".join(members)
+    for letter, escape in _LINE_ENDS.items():
+        line = line.replace(letter, escape) if letter in Str(line) else line
+    return line
+
+
+def _written(value: Any) -> bytes:
+    if type(value) is str:
+        # Several times as quick for a long text.
+        return to_json(whole_characters(value))
+    if value is None or type(value) in (int, bool):
+        return to_json(value)
+    return whole_characters(_ENCODER.encode(value)).encode()
 
 
 def split(line: bytes) -> tuple[bytes, dict[str, Any]]:
