@@ -14,8 +14,8 @@ from benchmarks.products import MARKUP
 from crawler import Site, read_record
 from crawler.extract.page import Page
 from crawler.extract.structured.products import read_products
-from crawler.learning.exploring import CannotLearn, Explorer, Shown
-from crawler.learning.samples import Document, folded
+from crawler.learning.exploring import CannotLearn, Explorer, UserExample
+from crawler.learning.samples import FetchedPage, folded
 from crawler.learning.source_text import spider_source
 from crawler.urls.normalization import origin_of
 from tests.public_data import cases
@@ -48,8 +48,8 @@ def learn(pages, url, values, currency):
         return (wanted, b"", pages[wanted]) if wanted in pages else "404"
 
     cards = "".join(f'<li class="card"><a href="{escape(each)}">More</a></li>' for each in pages)
-    start = Document(f"<ul>{cards}</ul>", f"{origin_of(url)}/all")
-    explorer = Explorer(fetch, [Shown(url, values)], (), currency)
+    start = FetchedPage(f"<ul>{cards}</ul>", f"{origin_of(url)}/all")
+    explorer = Explorer(fetch, [UserExample(url, values)], (), currency)
     plan = asyncio.run(explorer.learn(start, start.url, ())).plan
     exec(source := spider_source("shop", plan), scope := {})
     return scope["ShopSpider"], source
@@ -71,7 +71,7 @@ def spiders_for(pages, url, values, currency, say):
 
 def value_of(spider, name, url, html):
     site = Site(url, None, spider.currency, spider.decimal_separator, spider.date_order)
-    return getattr(read_record(spider.record, Document(html, url).root, site), name)
+    return getattr(read_record(spider.record, FetchedPage(html, url).root, site), name)
 
 
 def verdict(value, accepted):

@@ -23,8 +23,8 @@ from crawler import Site
 from crawler.extract.fields.selectors import Selection
 from crawler.extract.values.json_values import plain
 from crawler.learning.candidates import candidates_for
-from crawler.learning.from_history import CannotMend, Pair, mend
-from crawler.learning.samples import Document, Example, meaning
+from crawler.learning.from_history import CannotMend, PastRecord, mend
+from crawler.learning.samples import Example, FetchedPage, meaning
 from crawler.learning.typed_values import readings_of
 from tests.public_data import cases
 
@@ -133,7 +133,7 @@ class Shop:
         self.rules = dict(self._rules())
 
     def _rules(self):
-        sample = Document(self.html, self.url).sample(self.site)
+        sample = FetchedPage(self.html, self.url).sample(self.site)
         for name, text in self.values.items():
             typed = next(readings_of(name, text))
             example = Example(sample, typed.spellings, typed.accepts)
@@ -184,7 +184,7 @@ class ShopPage:
 
     def sample(self, root):
         url = f"{self.shop.url.partition('?')[0]}?n={self.number}"
-        return Document(lxml_html.tostring(root, encoding=str), url).sample(self.shop.site)
+        return FetchedPage(lxml_html.tostring(root, encoding=str), url).sample(self.shop.site)
 
 
 def values_on(sample, rules):
@@ -205,7 +205,9 @@ def nights(shop, redesign, seed):
         targets = {n: root.cssselect(r.selection.queries[0].text)[0] for n, r in shop.rules.items()}
         redesign(root, targets, seed, *[new] * (redesign in (into_json, add_decoys)))
         yield (
-            Pair(new.sample(root), values_on(before, shop.rules), partial(lambda s: s, before)),
+            PastRecord(
+                new.sample(root), values_on(before, shop.rules), partial(lambda s: s, before)
+            ),
             truth,
         )
 

@@ -8,7 +8,7 @@ from scrapy.crawler import Crawler
 from crawler.base import meta
 from crawler.base.outcomes import Skip
 from crawler.conf.config import config_of
-from crawler.conf.scrapy_components import OFFSITE, URL_LENGTH, Choice, choice_of
+from crawler.conf.scrapy_components import OFFSITE, URL_LENGTH, ComponentUse, choice_of
 from crawler.frontier.recent_set import RecentSet
 from crawler.frontier.visit import current_visit
 from crawler.rules.challenges.login_walls import is_login_url
@@ -25,9 +25,9 @@ class ScopeMiddleware:
 
     def __init__(self, crawler: Crawler) -> None:
         settings, self._stats = crawler.settings, crawler.stats
-        limits_length = choice_of(settings, URL_LENGTH) is Choice.AS_USUAL
+        limits_length = choice_of(settings, URL_LENGTH) is ComponentUse.AS_USUAL
         self._max_url_length = settings.getint("URLLENGTH_LIMIT") if limits_length else 0
-        self._keeps_to_domains = choice_of(settings, OFFSITE) is Choice.AS_USUAL
+        self._keeps_to_domains = choice_of(settings, OFFSITE) is ComponentUse.AS_USUAL
         self._tells_logins = config_of(crawler).skip_walled_pages
         self._offsite_hosts: RecentSet[str] = RecentSet()
 

@@ -12,7 +12,7 @@ from scrapy.utils.response import response_status_message
 from crawler.base import meta
 from crawler.base.outcomes import Cause, Outcome, Skip
 from crawler.conf.config import config_of
-from crawler.conf.scrapy_components import RETRY, Choice, choice_of
+from crawler.conf.scrapy_components import RETRY, ComponentUse, choice_of
 from crawler.downloader.errors import ErrorKind
 from crawler.frontier.download import Retry
 from crawler.frontier.visit import RequestSkipped, Visit
@@ -43,7 +43,7 @@ class RetryMiddleware(Middleware):
         config = config_of(crawler)
         self._rules, self._statuses = config.retry, config.retry_http_codes
         self._stats = crawler.stats
-        self._is_replaced = choice_of(crawler.settings, RETRY) is not Choice.AS_USUAL
+        self._is_replaced = choice_of(crawler.settings, RETRY) is not ComponentUse.AS_USUAL
         listed = crawler.settings.getlist("RETRY_EXCEPTIONS")
         self._exceptions = tuple(load_object(kind) for kind in listed)
 

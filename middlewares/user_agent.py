@@ -20,7 +20,11 @@ class IdentityMiddleware:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         config = config_of(crawler)
-        if config.contact_url is None and config.replay is not Replay.ONLY and not config.run_mate:
+        if (
+            config.contact_url is None
+            and config.replay is not Replay.ONLY
+            and not config.run_extra_worker
+        ):
             logger.warning(
                 "CONTACT_URL is not set, so site owners cannot reach you. "
                 "Add -s CONTACT_URL=https://your.site/crawler"

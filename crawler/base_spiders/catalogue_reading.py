@@ -15,7 +15,7 @@ from crawler.base.outcomes import Cause, Skip
 from crawler.base_spiders.walk import Walk, is_listed
 from crawler.base_spiders.walk_scopes import source_of_url
 from crawler.extract.catalogues.catalogue import (
-    Listing,
+    CataloguePart,
     NotACatalogue,
     Platform,
     Step,
@@ -166,7 +166,7 @@ class CatalogueReading(Walk):
 
     def _listing(
         self, platform: Platform, step: Step, visit: Visit, scope: str, *, narrowed: bool = True
-    ) -> Listing:
+    ) -> CataloguePart:
         response = visit.download.response
         assert response is not None
         try:
@@ -189,7 +189,7 @@ class CatalogueReading(Walk):
             self.narrows_out(url, scope) or lifecycle_of(self.crawler).bans.cover(source, url)
         )
 
-    async def _check(self, listing: Listing, scope: str, count: int) -> None:
+    async def _check(self, listing: CataloguePart, scope: str, count: int) -> None:
         """Raises NotACatalogue. The day of the answer picks the products, so a reparse has them."""
         receipt = this_visit().download.receipt
         day = int(receipt.checked_at // _DAY) if receipt else 0

@@ -53,7 +53,7 @@ class Running(Reporting, BaseRunSpiderCommand):
         self.run_result = run_result = lifecycle_of(crawler).run_result
         # With none, a second Ctrl-C has cut the ending short.
         self.exitcode = (run_result.status if run_result else Status.INTERRUPTED).exit_code
-        if opts.json and run_result and not self.config.run_mate:
+        if opts.json and run_result and not self.config.run_extra_worker:
             print(run_result.to_json(), end="")
 
 

@@ -33,7 +33,7 @@ class _Command(Resumable):
         spider = self.spider_named(self._spider) if isinstance(self._spider, str) else self._spider
         opts.spargs = self._arguments
         self.run_job(spider, opts)
-        if (ended := self.run_result) is not None and not self.config.run_mate:
+        if (ended := self.run_result) is not None and not self.config.run_extra_worker:
             result = CrawlResult(ended.status.value, self.exitcode, ended.run, self.config.folder)
             self._answer.write_bytes(pickle.dumps(result))
 

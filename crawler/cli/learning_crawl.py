@@ -8,9 +8,9 @@ from scrapy.http import HtmlResponse, Response
 from twisted.python.failure import Failure
 
 from crawler.frontier.visit import this_visit
-from crawler.learning.exploring import CannotLearn, Explorer, Learned, Shown
+from crawler.learning.exploring import CannotLearn, Explorer, Learned, UserExample
 from crawler.learning.routes import Fetch
-from crawler.learning.samples import Document
+from crawler.learning.samples import FetchedPage
 from crawler.run.probing import probing_crawler
 from crawler.run.scheduler import frontier_of
 from crawler.urls.normalization import absolute
@@ -38,7 +38,7 @@ class _LearningSpider(Spider):
         visit.awaits_downloads = True
         named = [url for each in visit.permission.sitemaps if (url := absolute(each, response.url))]
         sitemaps = named if isinstance(response, HtmlResponse) else [response.url]
-        start = Document(_html_of(response), response.url)
+        start = FetchedPage(_html_of(response), response.url)
         try:
             self.result = await self._explorer(self._fetch).learn(start, self._url, sitemaps)
         except Exception as error:
@@ -57,7 +57,7 @@ class _LearningSpider(Spider):
 async def explore(
     runner: AsyncCrawlerRunner,
     url: str,
-    shown: Sequence[Shown],
+    shown: Sequence[UserExample],
     key: Sequence[str],
     currency: str | None,
 ) -> Learned:

@@ -23,7 +23,9 @@ class Command(Resumable):
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         arguments = named_values(opts.spargs)
-        if (id := arguments.get(SCRAPYD_JOB)) is None or "RUN_MATE" in named_values(opts.set):
+        if (id := arguments.get(SCRAPYD_JOB)) is None or "RUN_EXTRA_WORKER" in named_values(
+            opts.set
+        ):
             super().process_options(args, opts)
             return
         # Now, so that the job's log and the receivers of alerts are known if one is refused.

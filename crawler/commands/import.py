@@ -76,8 +76,8 @@ class Command(Reporting):
         with closing(new_worker(self.config, Job("import", {}))) as worker, worker.beating():
             importer = Importer(worker, self.config, job, _tell_progress)
             importer.take(paths)
-            worker.patiently(lambda: worker.hand_in(Stage.DONE))
-            worker.patiently(worker.leave)
+            worker.despite_outages(lambda: worker.hand_in(Stage.DONE))
+            worker.despite_outages(worker.leave)
         return importer.result
 
 

@@ -16,7 +16,7 @@ from crawler.cli.new_spider import checked_url, spider_path
 from crawler.fixtures.saving import load_anew, save_fixture
 
 if TYPE_CHECKING:
-    from crawler.learning.exploring import Learned, Shown
+    from crawler.learning.exploring import Learned, UserExample
 
 _VALUE = re.compile(r"([^\s=/:]+)=(.*)", re.S)
 # The spider's own file uses these, or every record has them.
@@ -93,9 +93,9 @@ class Command(ProbingInTurn):
         ]
 
 
-def _arguments(args: list[str], pages: list[list[str]]) -> tuple[list[str], list["Shown"]]:
+def _arguments(args: list[str], pages: list[list[str]]) -> tuple[list[str], list["UserExample"]]:
     """Values that stand apart from any --page belong to the last."""
-    from crawler.learning.exploring import Shown
+    from crawler.learning.exploring import UserExample
 
     given = [[url, *(each for each in rest if _VALUE.fullmatch(each))] for url, *rest in pages]
     loose = [*args, *(each for _, *rest in pages for each in rest if not _VALUE.fullmatch(each))]
@@ -106,7 +106,7 @@ def _arguments(args: list[str], pages: list[list[str]]) -> tuple[list[str], list
     # With no --page, the values are on the start page.
     given = given or [[plain[1]]]
     given[-1] += [each for each in loose if each not in plain]
-    return plain, [Shown(checked_url(url), _values(url, pairs)) for url, *pairs in given]
+    return plain, [UserExample(checked_url(url), _values(url, pairs)) for url, *pairs in given]
 
 
 def _values(url: str, pairs: list[str]) -> dict[str, str]:

@@ -69,11 +69,11 @@ class Command(ProbingInTurn):
         self.exitcode = Status.FAILED.exit_code if proposal.refusals else 0
 
     def _proposal(self, spider: type[Spider]) -> tuple["Proposal", str, dict[str, str]]:
-        from crawler.learning.samples import Document
+        from crawler.learning.samples import FetchedPage
         from crawler.repair.proposal import Repairer
 
         saved = map(Fixture.load, folders(self.config.fixtures_dir, spider.name))
-        fixtures = [Document(decode(each.body, None).text, each.url) for each in saved]
+        fixtures = [FetchedPage(decode(each.body, None).text, each.url) for each in saved]
         database, folder = self.existing_store()
         with closing(database), database.read() as db:
             if (run := last_crawl(db, spider.name)) is None:

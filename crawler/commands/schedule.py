@@ -65,8 +65,8 @@ class Command(Resumable):
         ]
         _check(opts, len(nodes))
         settings = self._settings(opts) | {
-            "RUN_CREW": group,
-            "RUN_CREW_SIZE": len(nodes) * config.workers,
+            "RUN_WORKER_GROUP": group,
+            "RUN_WORKER_GROUP_SIZE": len(nodes) * config.workers,
         }
         feeds = feeds_in(self.settings, {**opts.spargs, "name": spider}, time.time())
         if any(feed.append for feed in feeds):

@@ -188,9 +188,10 @@ class Config(BaseModel):
     run_mode: Mode
     run_resume: Resume
     run_join: bool
-    run_crew: str | None
-    run_crew_size: Count
-    run_mate: bool
+    run_worker_group: str | None
+    run_worker_group_size: Count
+    run_extra_worker: bool
+    """This process is one of those that the first worker has started for WORKERS."""
     job_arguments: dict[str, str] | None
     scrapyd_job: str | None
     reparse_sources: tuple[str, ...]
@@ -227,7 +228,7 @@ class Config(BaseModel):
     @property
     def group_size(self) -> int:
         """How many workers are being started for the run, on all machines."""
-        return self.run_crew_size or self.processes + 1
+        return self.run_worker_group_size or self.processes + 1
 
     @cached_property
     def denied(self) -> Domains:

@@ -78,15 +78,15 @@ SUPERSEDED = {
 }
 
 
-class Choice(Enum):
+class ComponentUse(Enum):
     AS_USUAL = auto()
     OFF = auto()
     SUBCLASS = auto()
 
 
-def choice_of(settings: BaseSettings, scrapys: str) -> Choice:
+def choice_of(settings: BaseSettings, scrapys: str) -> ComponentUse:
     """What the project has done with one of Scrapy's components, by its import path."""
-    return Choice[settings.getdict("REPLACED_COMPONENTS").get(scrapys, "AS_USUAL")]
+    return ComponentUse[settings.getdict("REPLACED_COMPONENTS").get(scrapys, "AS_USUAL")]
 
 
 def adopt_choices(settings: BaseSettings) -> None:
@@ -96,10 +96,10 @@ def adopt_choices(settings: BaseSettings) -> None:
         for scrapys, ours in replaced.items() if settings[setting] else ():
             choice = choices.get(scrapys) or _choose(settings[setting], scrapys).name
             choices[scrapys] = choice
-            if ours and choice != Choice.AS_USUAL.name:
+            if ours and choice != ComponentUse.AS_USUAL.name:
                 settings[f"{setting}_BASE"].pop(ours, None)
     settings.set("REPLACED_COMPONENTS", choices, "addon")
-    if choice_of(settings, ROBOTS) is Choice.OFF:
+    if choice_of(settings, ROBOTS) is ComponentUse.OFF:
         settings.set("ROBOTSTXT_OBEY", False, _ABOVE_THE_PROJECT)
     # That policy asks the site whether a page has changed, as every crawl of ours does.
     if _path(settings["HTTPCACHE_POLICY"]).endswith(".RFC2616Policy"):
@@ -110,19 +110,19 @@ def adopt_choices(settings: BaseSettings) -> None:
         handlers.set(scheme, settings["DOWNLOAD_HANDLERS_BASE"][scheme], _ABOVE_THE_PROJECT)
 
 
-def _choose(components: BaseSettings, scrapys: str) -> Choice:
+def _choose(components: BaseSettings, scrapys: str) -> ComponentUse:
     """Takes Scrapy's own out of the components, as ours is there already."""
-    choice = Choice.AS_USUAL
+    choice = ComponentUse.AS_USUAL
     for key, place in list(components.items()):
         # Scrapy will tell of one that does not load.
         with suppress(Exception):
             kind, original = load_object(key), load_object(scrapys)
             if kind is original and place is not None:
                 components.set(key, None, _ABOVE_THE_PROJECT)
-            elif kind is original and choice is Choice.AS_USUAL:
-                choice = Choice.OFF
+            elif kind is original and choice is ComponentUse.AS_USUAL:
+                choice = ComponentUse.OFF
             elif place is not None and _is_users(kind) and issubclass(kind, original):
-                choice = Choice.SUBCLASS
+                choice = ComponentUse.SUBCLASS
                 if scrapys == RETRY:
                     components.set(key, _PLACE_OF_A_RETRY, _ABOVE_THE_PROJECT)
     return choice

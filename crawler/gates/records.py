@@ -10,8 +10,8 @@ from crawler.gates.thresholds import GateRules
 from crawler.rules.changes import wording
 from crawler.rules.changes.fields import own_fields
 from crawler.rules.changes.prices import (
-    Move,
-    Shown,
+    NumberChange,
+    VersionWithPage,
     comes_with_a_sale,
     is_explained,
     is_money,
@@ -33,7 +33,9 @@ class RecordChecks:
         self._db, self._folder, self._rules = db, folder, rules
         self.jumps: dict[str, dict[int, str]] = defaultdict(dict)
         """By source and item, why it is to be held."""
-        self._samples: dict[str, dict[str, list[tuple[Move, RecordPair]]]] = defaultdict(dict)
+        self._samples: dict[str, dict[str, list[tuple[NumberChange, RecordPair]]]] = defaultdict(
+            dict
+        )
         self._sales = cache(self._explained_fields)
 
     def read(self, run: Run, sources: Sequence[str]) -> None:
@@ -50,7 +52,7 @@ class RecordChecks:
             comes_with_a_sale(field) and self._sales(source)
         )
 
-    def _check(self, move: Move, pair: RecordPair) -> None:
+    def _check(self, move: NumberChange, pair: RecordPair) -> None:
         sample = self._samples[pair.source].setdefault(move.field, [])
         if len(sample) < _SAMPLE and move.is_beyond(_ORDINARY):
             sample.append((move, pair))
@@ -68,9 +70,9 @@ class RecordChecks:
             and sum(self._is_explained(*each) for each in sample) >= _EXPLAINED * len(sample)
         }
 
-    def _is_explained(self, move: Move, pair: RecordPair) -> bool:
+    def _is_explained(self, move: NumberChange, pair: RecordPair) -> bool:
         old, new = (
-            Shown(
+            VersionWithPage(
                 own_fields(item),
                 cache(
                     partial(

@@ -14,7 +14,7 @@ from crawler.extract.page import Page
 from crawler.importing.imported import Imported, Reference
 from crawler.importing.messages import request_in, response_in, value_of, values_of
 from crawler.importing.screening import Screening
-from crawler.importing.warc_files import Record, parse_digest
+from crawler.importing.warc_files import WarcRecord, parse_digest
 from crawler.redaction.redact import redact_reason, redact_url
 from crawler.rules.challenges.detection import PageKind, SeenResponse, judge_alone
 from crawler.rules.decompression import Damaged, TooLarge
@@ -47,7 +47,7 @@ def time_of(text: str) -> float | None:
     return at if at >= 0 else None
 
 
-def record_id(record: Record) -> str | None:
+def record_id(record: WarcRecord) -> str | None:
     return record.id if _RECORD_ID.fullmatch(record.id) else None
 
 
@@ -64,7 +64,7 @@ class Captures:
         self._screening = Screening()
         self._private_file: str | None = None
 
-    def read(self, answer: Record, request: Record | None, url: str, at: float) -> Imported:
+    def read(self, answer: WarcRecord, request: WarcRecord | None, url: str, at: float) -> Imported:
         """Raises Unusable."""
         capture, has_head = _capture(answer, request, url, at)
         sent, received = capture.sent, capture.received
@@ -118,7 +118,9 @@ class Captures:
         ), challenged
 
 
-def _capture(answer: Record, request: Record | None, url: str, at: float) -> tuple[Capture, bool]:
+def _capture(
+    answer: WarcRecord, request: WarcRecord | None, url: str, at: float
+) -> tuple[Capture, bool]:
     """And whether the record has an HTTP head, which a revisit may do without."""
     if request and request.too_large:
         raise Unusable("its request is over DOWNLOAD_MAXSIZE")
@@ -149,7 +151,7 @@ def _capture(answer: Record, request: Record | None, url: str, at: float) -> tup
     ), read is not None
 
 
-def _why_truncated(answer: Record, *, whole: bool) -> str | None:
+def _why_truncated(answer: WarcRecord, *, whole: bool) -> str | None:
     """WARC 1.1 section 5.15. A revisit says `length` of the body that it leaves out."""
     if answer.kind == "revisit":
         return None
@@ -160,7 +162,7 @@ def _why_truncated(answer: Record, *, whole: bool) -> str | None:
     return None if whole else "disconnect"
 
 
-def rendered_from(answer: Record) -> RenderedFrom | None:
+def rendered_from(answer: WarcRecord) -> RenderedFrom | None:
     """For a page that we rendered, if its record says which request it answers."""
     key = answer.get("mannerly-key")
     if answer.kind != "conversion" or not re.fullmatch(r"[0-9a-f]{32}", key):
@@ -184,7 +186,7 @@ def _ended(capture: Capture) -> tuple[Outcome, str] | None:
 
 
 def _reference(
-    answer: Record, capture: Capture, *, has_head: bool, has_request: bool
+    answer: WarcRecord, capture: Capture, *, has_head: bool, has_request: bool
 ) -> Reference | None:
     """For a record that leans on another. Some writers store a 304 as a plain response."""
     received, sent = capture.received, capture.sent

@@ -19,9 +19,9 @@ from crawler.importing.captures import (
     url_of,
 )
 from crawler.importing.imported import Imported
-from crawler.importing.pairing import Pair, paired
+from crawler.importing.pairing import ExchangeRecords, paired
 from crawler.importing.revisits import Revisits
-from crawler.importing.warc_files import Damage, Record, read_file
+from crawler.importing.warc_files import Damage, WarcRecord, read_file
 from crawler.redaction.redact import redact_given_url, redact_text, redact_url
 from crawler.store.archive.lookup import Archive
 from crawler.store.imports import Holder, ImportBatch, Imports, WaitingRevisit
@@ -108,14 +108,14 @@ class Importer:
             self._commit()
         self._complete_waiting()
 
-    def _pairs_in(self, paths: Iterable[Path]) -> Iterator[Pair]:
+    def _pairs_in(self, paths: Iterable[Path]) -> Iterator[ExchangeRecords]:
         for path in paths:
             self.result.files += 1
             for pair in paired(self._exchanges_in(path)):
                 yield pair
                 self._tell_progress(path)
 
-    def _exchanges_in(self, path: Path) -> Iterator[Record]:
+    def _exchanges_in(self, path: Path) -> Iterator[WarcRecord]:
         """Its records of HTTP. The others are counted here."""
         for found in read_file(path, self._max_body + MAX_HEAD):
             if isinstance(found, Damage):
@@ -128,7 +128,7 @@ class Importer:
             else:
                 yield found
 
-    def _take_pair(self, pair: Pair) -> RecordOutcome:
+    def _take_pair(self, pair: ExchangeRecords) -> RecordOutcome:
         if (answer := pair.answer) is None:
             self._count_other("unanswered request")
             return RecordOutcome.OTHER
@@ -224,7 +224,7 @@ class Importer:
             self._on_progress(sum(self.result.records.values()), path)
 
 
-def _in_batches(pairs: Iterable[Pair]) -> Iterator[list[Pair]]:
+def _in_batches(pairs: Iterable[ExchangeRecords]) -> Iterator[list[ExchangeRecords]]:
     batch, size = [], 0
     for pair in pairs:
         batch.append(pair)
@@ -236,7 +236,7 @@ def _in_batches(pairs: Iterable[Pair]) -> Iterator[list[Pair]]:
         yield batch
 
 
-def _other_kind(record: Record) -> str | None:
+def _other_kind(record: WarcRecord) -> str | None:
     """What a record is, unless it is a part of an HTTP exchange or a page that we rendered."""
     if record.kind in ("request", "response", "revisit") or rendered_from(record):
         scheme = record.uri().partition(":")[0].lower()
@@ -247,7 +247,7 @@ def _other_kind(record: Record) -> str | None:
     return record.kind if record.kind in known else "unknown"
 
 
-def _url_and_time(record: Record) -> tuple[str, float]:
+def _url_and_time(record: WarcRecord) -> tuple[str, float]:
     if (url := url_of(record.uri())) is None:
         raise Unusable("its URL is not valid")
     if (at := time_of(record.get("warc-date"))) is None:

@@ -13,7 +13,7 @@ from crawler.downloader.body import BodyReader
 from crawler.downloader.errors import DownloadError, ErrorKind, download_error_of
 from crawler.downloader.http_parser import TOKEN, Framing, HeadParser, relabelled
 from crawler.downloader.wire import ResponseHead
-from crawler.importing.warc_files import Record
+from crawler.importing.warc_files import WarcRecord
 from crawler.rules.decompression import GZIP_MAGIC, Damaged, TooLarge, decompress
 from crawler.store.archive.warc import Headers, Received, SentRequest
 
@@ -34,7 +34,7 @@ def value_of(headers: Headers, name: bytes) -> str:
     return next(iter(values_of(headers, name)), "")
 
 
-def request_in(record: Record | None, url: str) -> SentRequest:
+def request_in(record: WarcRecord | None, url: str) -> SentRequest:
     """A plain GET, where the file has no request."""
     block = record.block if record else b""
     end = _END_OF_HEAD.search(block)
@@ -49,7 +49,7 @@ def request_in(record: Record | None, url: str) -> SentRequest:
     )
 
 
-def response_in(record: Record, method: str) -> tuple[Received, bool] | None:
+def response_in(record: WarcRecord, method: str) -> tuple[Received, bool] | None:
     """The response and whether its body is whole, or None if the record has no HTTP head."""
     address = record.get("warc-ip-address")
     parser = HeadParser(address if re.fullmatch(r"[0-9A-Fa-f.:]{2,45}", address) else None)

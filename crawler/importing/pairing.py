@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from crawler.importing.warc_files import Record
+from crawler.importing.warc_files import WarcRecord
 
 # A crawler's threads interleave their records, but never by far.
 _MAX_APART = 200
@@ -12,25 +12,25 @@ _MAX_HELD_BYTES = 2**25
 
 
 @dataclass(slots=True)
-class Pair:
+class ExchangeRecords:
     """Either may be missing."""
 
-    answer: Record | None = None
-    request: Record | None = None
+    answer: WarcRecord | None = None
+    request: WarcRecord | None = None
 
     @property
     def size(self) -> int:
         return sum(len(record.block) for record in (self.answer, self.request) if record)
 
 
-def paired(records: Iterable[Record]) -> Iterator[Pair]:
+def paired(records: Iterable[WarcRecord]) -> Iterator[ExchangeRecords]:
     """Takes one file's requests and answers, and keeps their order."""
-    window: deque[Pair] = deque()
+    window: deque[ExchangeRecords] = deque()
     held = 0
     for record in records:
         is_request = record.kind == "request"
         if (pair := _partner(window, record, is_request)) is None:
-            window.append(pair := Pair())
+            window.append(pair := ExchangeRecords())
         if is_request:
             pair.request = record
         else:
@@ -47,7 +47,9 @@ def paired(records: Iterable[Record]) -> Iterator[Pair]:
     yield from window
 
 
-def _partner(window: deque[Pair], record: Record, is_request: bool) -> Pair | None:
+def _partner(
+    window: deque[ExchangeRecords], record: WarcRecord, is_request: bool
+) -> ExchangeRecords | None:
     url, links = record.get("warc-target-uri"), _links(record)
     for pair in reversed(window):
         other, own = (pair.answer, pair.request) if is_request else (pair.request, pair.answer)
@@ -61,5 +63,5 @@ def _partner(window: deque[Pair], record: Record, is_request: bool) -> Pair | No
     return None
 
 
-def _links(record: Record) -> list[str]:
+def _links(record: WarcRecord) -> list[str]:
     return record.get("warc-concurrent-to").split()

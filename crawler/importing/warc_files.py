@@ -36,7 +36,7 @@ _NOT_WARC = "it is not a WARC or WACZ file"
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class WarcRecord:
     file: str
     fields: dict[str, str]
     """By lower-case name. The values of a repeated one are joined by spaces."""
@@ -96,7 +96,7 @@ def files_at(names: Sequence[str]) -> list[Path]:
     return found
 
 
-def read_file(path: Path, max_block: int) -> Iterator[Record | Damage]:
+def read_file(path: Path, max_block: int) -> Iterator[WarcRecord | Damage]:
     try:
         with path.open("rb") as file:
             if file.read(len(_ZIP_MAGIC)) == _ZIP_MAGIC:
@@ -109,7 +109,7 @@ def read_file(path: Path, max_block: int) -> Iterator[Record | Damage]:
 
 def _read_wacz(
     file: IO[bytes], name: str, max_block: int, *, is_nested: bool = False
-) -> Iterator[Record | Damage]:
+) -> Iterator[WarcRecord | Damage]:
     """Browsertrix packs the WACZ files of a crawl or a collection into one more."""
     try:
         package = zipfile.ZipFile(file)
@@ -132,7 +132,7 @@ def _read_wacz(
             yield Damage(inner, f"it cannot be unpacked to its end ({error})")
 
 
-def _read_warc(file: IO[bytes], name: str, max_block: int) -> Iterator[Record | Damage]:
+def _read_warc(file: IO[bytes], name: str, max_block: int) -> Iterator[WarcRecord | Damage]:
     file.seek(0)
     gzipped = file.read(len(GZIP_MAGIC)) == GZIP_MAGIC
     start: int | None = 0
@@ -231,7 +231,7 @@ def _inflate(inflater: "zlib._Decompress", data: bytes) -> Generator[bytes, None
     raise _Broken("its gzip is corrupt", garbled=True)
 
 
-def _records(stream: _Stream, name: str, max_block: int) -> Iterator[Record | Damage]:
+def _records(stream: _Stream, name: str, max_block: int) -> Iterator[WarcRecord | Damage]:
     while stream.is_at_a_record():
         stream.begin_record()
         begins_a_member = stream.offset == stream.checked
@@ -280,7 +280,7 @@ def _read_fields(stream: _Stream) -> dict[str, str]:
 
 def _read_block(
     stream: _Stream, name: str, fields: dict[str, str], max_block: int
-) -> tuple[Record, bool | None]:
+) -> tuple[WarcRecord, bool | None]:
     """The record, and whether it has the digest that it states. None if that is not known."""
     if not re.fullmatch(r"[0-9]{1,18}", fields.get("content-length", "")):
         raise _Broken("it is corrupt")
@@ -292,7 +292,7 @@ def _read_block(
         left -= len(piece := stream.read_some(left))
         digest.update(piece)
         kept.write(piece[: room - kept.tell()])
-    record = Record(name, fields, kept.getvalue(), too_large=length > max_block)
+    record = WarcRecord(name, fields, kept.getvalue(), too_large=length > max_block)
     # wget states that of the whole response for a revisit, though it writes only the head.
     is_checked = algorithm and record.kind != "revisit"
     return record, digest.digest() == stated if is_checked else None

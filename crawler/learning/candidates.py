@@ -18,7 +18,7 @@ _COSTS = {"pattern": 1.2, "first": 1.5, "convert": 1.5}
 
 
 @dataclass(frozen=True)
-class Candidate:
+class ScoredSelector:
     """A selector that works on an example. The lower its cost, the likelier it is to last."""
 
     query: Query
@@ -29,12 +29,12 @@ class Candidate:
 
 def candidates_for(
     example: Example, rule: Rule, given: Sequence[Options] = ({},)
-) -> list[Candidate]:
+) -> list[ScoredSelector]:
     """Returns the selectors that read the example's value, the cheapest first.
 
     `given` are sets of options to try. The first that works is used.
     """
-    sample, found = example.sample, dict[str, Candidate]()
+    sample, found = example.sample, dict[str, ScoredSelector]()
     places = places_in(sample, example.spellings, rule.name, numeric=rule.is_numeric)
     for place, options in ((p, o) for p in places for o in _options_for(p, example, rule, given)):
         extra = sum(
@@ -63,17 +63,17 @@ def elements_with(
             yield place.node
 
 
-def _working(example: Example, rule: Rule, query: Query, cost: float) -> Candidate | None:
+def _working(example: Example, rule: Rule, query: Query, cost: float) -> ScoredSelector | None:
     sample = example.sample
     if example.is_met_by(rule, query):
         others = {
             str(match.value) for match in islice(query.find(sample.node, sample.site.url), 20)
         }
         is_one_of_several = len(others) > 1 and not rule.many
-        return Candidate(query, cost + 1.5 * is_one_of_several, is_one_of_several)
+        return ScoredSelector(query, cost + 1.5 * is_one_of_several, is_one_of_several)
     first = replace(query, options={**query.options, "first": True})
     may_do = sample.read(rule, query).refusal and not rule.many and example.is_met_by(rule, first)
-    return Candidate(first, cost + 1.5 + _COSTS["first"], True) if may_do else None
+    return ScoredSelector(first, cost + 1.5 + _COSTS["first"], True) if may_do else None
 
 
 def _options_for(

@@ -14,10 +14,10 @@ from crawler.extract.structured.products import read_products
 from crawler.extract.values.currencies import find_signs
 from crawler.extract.values.site_conventions import Site
 from crawler.learning.candidates import candidates_for, elements_with
-from crawler.learning.from_example import Choice, choose, shared_conventions
-from crawler.learning.routes import Fetch, Pages, Route, RouteFinder
+from crawler.learning.from_example import FieldChoice, choose, shared_conventions
+from crawler.learning.routes import Fetch, Pages, RouteFinder, SiteRoute
 from crawler.learning.rows import nearest_to, row_selectors
-from crawler.learning.samples import Document, Sample, spread
+from crawler.learning.samples import FetchedPage, Sample, spread
 from crawler.learning.source_text import Plan
 from crawler.learning.typed_values import Typed, readings_of
 from crawler.rules.changes.prices import is_money
@@ -30,7 +30,7 @@ class CannotLearn(Exception):
 
 
 @dataclass(frozen=True)
-class Shown:
+class UserExample:
     """A page, and the values that the user sees on it."""
 
     url: str
@@ -53,14 +53,14 @@ class Explorer:
     """Finds a route to the records, then a selector for each field. `learn` runs it once."""
 
     def __init__(
-        self, fetch: Fetch, shown: Sequence[Shown], key: Sequence[str], currency: str | None
+        self, fetch: Fetch, shown: Sequence[UserExample], key: Sequence[str], currency: str | None
     ) -> None:
         self._fetch, self._shown, self._key = fetch, shown, key
         self._site = Site("", currency=currency)
-        self._documents: list[Document] = []
+        self._documents: list[FetchedPage] = []
         self._names = list(dict.fromkeys(name for each in shown for name in each.values))
 
-    async def learn(self, start: Document, start_url: str, sitemaps: Sequence[str]) -> Learned:
+    async def learn(self, start: FetchedPage, start_url: str, sitemaps: Sequence[str]) -> Learned:
         self._pages = Pages(self._fetch, start, start_url)
         for each in self._shown:
             if isinstance(document := await self._pages.get(each.url), str):
@@ -91,7 +91,7 @@ class Explorer:
     def _typed(self, name: str, text: str) -> Iterator[Typed]:
         return readings_of(name, text, is_key=name in self._key)
 
-    def _choice(self, name: str, examples: list[Sample], others: list[Sample]) -> Choice:
+    def _choice(self, name: str, examples: list[Sample], others: list[Sample]) -> FieldChoice:
         given = [
             (sample, each.values[name])
             for sample, each in zip(examples, self._shown, strict=True)
@@ -134,11 +134,11 @@ class Explorer:
             candidates_for(typed.on(sample), typed.rule) for typed in self._typed(name, text)
         )
 
-    async def _from_rows(self, start: Document) -> Learned | None:
+    async def _from_rows(self, start: FetchedPage) -> Learned | None:
         """Plans a spider that reads rows. None if the example is no row of a list."""
         if not (selector := self._row_in(self._documents[0], self._shown[0], start)):
             return None
-        route = Route([self._pages.start_url], {"rows": selector})
+        route = SiteRoute([self._pages.start_url], {"rows": selector})
         await self._pages.paged(route, [start], ())
         if not select(start.root, selector):
             raise CannotLearn(
@@ -153,7 +153,7 @@ class Explorer:
         others = [row for each in rows.values() for row in each if row not in examples]
         return Learned(Plan(route), examples, spread(others, _OTHER_ROWS))
 
-    def _holds(self, shown: Shown, row: Sample) -> int:
+    def _holds(self, shown: UserExample, row: Sample) -> int:
         return sum(
             next(self._elements(name, text, row), None) is not None
             for name, text in shown.values.items()
@@ -163,7 +163,7 @@ class Explorer:
         for typed in self._typed(name, text):
             yield from elements_with(typed.on(sample), typed.rule)
 
-    def _row_in(self, document: Document, shown: Shown, start: Document) -> str | None:
+    def _row_in(self, document: FetchedPage, shown: UserExample, start: FetchedPage) -> str | None:
         whole = document.sample(self._site)
         found = [
             list(islice(self._elements(name, text, whole), 30))
@@ -194,12 +194,12 @@ class Explorer:
         pages = [await self._pages.get(url) for url in spread(route.urls, _OTHER_PAGES)]
         learned = Learned(Plan(route), examples, [], reaches_the_example=finder.reaches(route))
         for page in dict.fromkeys(pages):
-            if isinstance(page, Document) and page not in self._documents:
+            if isinstance(page, FetchedPage) and page not in self._documents:
                 kind = learned.others if is_alike(page) else learned.unlike
                 kind.append(page.sample(self._site))
         return learned
 
-    def _is_alike(self, choices: list[Choice], page: Document) -> bool:
+    def _is_alike(self, choices: list[FieldChoice], page: FetchedPage) -> bool:
         sample = page.sample(self._site)
         readings = ([sample.read(each.rule, q) for q in each.alternatives] for each in choices)
         read = [any(it.value is not None or it.refusal for it in each) for each in readings]

@@ -9,7 +9,7 @@ from typing import Any
 from crawler.extract.fields.declarations import Rule
 from crawler.extract.fields.selectors import Query
 from crawler.extract.fields.types import MONEY, TEXT
-from crawler.learning.candidates import Candidate, candidates_for
+from crawler.learning.candidates import ScoredSelector, candidates_for
 from crawler.learning.other_amounts import is_a_neighbours, is_another_amount, is_shown, price_on
 from crawler.learning.reductions import completed
 from crawler.learning.samples import Example, Sample, meaning
@@ -30,7 +30,7 @@ class Dispute:
 
 
 @dataclass(frozen=True)
-class Choice:
+class FieldChoice:
     """A field's chosen selectors, with any page that puts them in doubt."""
 
     rule: Rule
@@ -40,7 +40,7 @@ class Choice:
     """The cheapest of all that fit the examples."""
 
 
-def choose(rule: Rule, examples: Sequence[Example], others: Sequence[Sample]) -> Choice | None:
+def choose(rule: Rule, examples: Sequence[Example], others: Sequence[Sample]) -> FieldChoice | None:
     """Picks a field's selector, or two to try in turn. None if none gives every example's value."""
     found = {
         repr(each.query): each for example in examples for each in candidates_for(example, rule)
@@ -49,7 +49,7 @@ def choose(rule: Rule, examples: Sequence[Example], others: Sequence[Sample]) ->
     if not pool:
         return None
     vote = _Vote(rule, pool, examples[0], others)
-    options: list[tuple[Candidate, ...]] = [(each,) for each in pool]
+    options: list[tuple[ScoredSelector, ...]] = [(each,) for each in pool]
     cheap = pool[:_PAIRED]
     options += [(one, other) for one in cheap for other in cheap if one is not other]
     fitting = [
@@ -78,7 +78,7 @@ def choose(rule: Rule, examples: Sequence[Example], others: Sequence[Sample]) ->
     if rule.type is MONEY and any(_has_a_zero_for_none(each, rule, first) for each in others):
         first = replace(first, options={**first.options, "between": (0.01, None)})
     final = replace(rule, optional=has_gaps and not rule.key)
-    return Choice(final, (first, *rest), dispute, _queries_of(tuple(cheap[:5])))
+    return FieldChoice(final, (first, *rest), dispute, _queries_of(tuple(cheap[:5])))
 
 
 def _has_a_zero_for_none(sample: Sample, rule: Rule, query: Query) -> bool:
@@ -87,7 +87,7 @@ def _has_a_zero_for_none(sample: Sample, rule: Rule, query: Query) -> bool:
     return price is not None and price.amount == 0 and price_on(sample) is None
 
 
-def _queries_of(candidates: tuple[Candidate, ...]) -> tuple[Query, ...]:
+def _queries_of(candidates: tuple[ScoredSelector, ...]) -> tuple[Query, ...]:
     return tuple(each.query for each in candidates)
 
 
@@ -95,7 +95,7 @@ class _Vote:
     """Scores selectors on the pages without examples, where all candidates vote on the value."""
 
     def __init__(
-        self, rule: Rule, pool: list[Candidate], example: Example, others: Sequence[Sample]
+        self, rule: Rule, pool: list[ScoredSelector], example: Example, others: Sequence[Sample]
     ) -> None:
         self._rule, self._others = rule, others
         self._own = example.sample.means(rule, pool[0].query)
@@ -107,13 +107,13 @@ class _Vote:
         }
         self._knows_prices = rule.type is MONEY and price_on(example.sample) == self._own
         # Selectors that read alike on every page have one vote between them.
-        voters: dict[tuple[Any, ...], Candidate] = {}
+        voters: dict[tuple[Any, ...], ScoredSelector] = {}
         for each in pool:
             voters.setdefault(tuple(self._value(sample, each.query) for sample in others), each)
         self._varies = any(len({*values} - {None}) > 1 and None not in values for values in voters)
         self._likeliest = [self._winner(voters, at) for at in range(len(others))]
 
-    def worth(self, candidates: tuple[Candidate, ...]) -> float:
+    def worth(self, candidates: tuple[ScoredSelector, ...]) -> float:
         values = [self._value(sample, *_queries_of(candidates)) for sample in self._others]
         refused = [s.read(self._rule, *_queries_of(candidates)).refusal for s in self._others]
         points = sum(
@@ -125,7 +125,7 @@ class _Vote:
         cost = candidates[0].cost + sum(1 + each.cost / 10 for each in candidates[1:])
         return points / (len(values) or 1) - 0.02 * cost
 
-    def dispute(self, chosen: tuple[Query, ...], rivals: list[Candidate]) -> Dispute | None:
+    def dispute(self, chosen: tuple[Query, ...], rivals: list[ScoredSelector]) -> Dispute | None:
         for rival in rivals:
             readings = [
                 (s, s.read(self._rule, *chosen).value, s.read(self._rule, rival.query).value)
@@ -150,7 +150,7 @@ class _Vote:
                 break
         return None
 
-    def _winner(self, voters: dict[tuple[Any, ...], Candidate], at: int) -> Any:
+    def _winner(self, voters: dict[tuple[Any, ...], ScoredSelector], at: int) -> Any:
         """Returns the likeliest value on one page. Cheaper selectors have more votes.
 
         Where the cheapest finds nothing, a costly selector, or one with several matches, has none.
@@ -181,7 +181,7 @@ def _is_of_another_kind(rule: Rule, query: Query, sample: Sample, example: Sampl
     return is_another_amount(rule, query, sample) and not is_another_amount(rule, query, example)
 
 
-def shared_conventions(choices: Sequence[Choice], samples: Sequence[Sample]) -> dict[str, str]:
+def shared_conventions(choices: Sequence[FieldChoice], samples: Sequence[Sample]) -> dict[str, str]:
     """How the site writes its numbers and dates, where the chosen selectors' texts show it."""
     marks, orders = Counter[str](), Counter[str]()
     for choice, sample in ((choice, sample) for choice in choices for sample in samples):

@@ -16,7 +16,7 @@ from crawler.extract.fields.declarations import FIELD_OPTIONS, Rule
 from crawler.extract.fields.selectors import Query
 from crawler.extract.fields.types import MONEY
 from crawler.extract.values.json_values import plain
-from crawler.learning.candidates import Candidate, candidates_for
+from crawler.learning.candidates import ScoredSelector, candidates_for
 from crawler.learning.other_amounts import (
     is_a_neighbours,
     is_another_amount,
@@ -41,7 +41,7 @@ class CannotMend(Exception):
 
 
 @dataclass(frozen=True)
-class Pair:
+class PastRecord:
     """A record's last published fields, and what it is to be read from tonight."""
 
     sample: Sample
@@ -66,7 +66,7 @@ class Mend:
     """All that the field is to have. Any that it has had are the very same objects."""
 
 
-def mend(rule: Rule, pairs: Sequence[Pair], keeps: Sequence[Sample] = ()) -> Mend | None:
+def mend(rule: Rule, pairs: Sequence[PastRecord], keeps: Sequence[Sample] = ()) -> Mend | None:
     """Finds new selectors for a field. Returns None if it needs none, or raises CannotMend.
 
     `keeps` are older pages that the field should go on reading.
@@ -101,7 +101,7 @@ def mend(rule: Rule, pairs: Sequence[Pair], keeps: Sequence[Sample] = ()) -> Men
     return Mend(rule, whole.queries)
 
 
-def _no_selector(rule: Rule, example: Pair, shares: Collection[float]) -> CannotMend:
+def _no_selector(rule: Rule, example: PastRecord, shares: Collection[float]) -> CannotMend:
     """Says why no candidate will do. Each gave back its share of the old values."""
     told = "its value is no longer on the page"
     if (best := max(shares, default=0)) >= _ENOUGH:
@@ -112,7 +112,7 @@ def _no_selector(rule: Rule, example: Pair, shares: Collection[float]) -> Cannot
     return CannotMend(f"{told} ({where})")
 
 
-def _completed(rule: Rule, queries: tuple[Query, ...], pairs: Sequence[Pair]) -> Completed:
+def _completed(rule: Rule, queries: tuple[Query, ...], pairs: Sequence[PastRecord]) -> Completed:
     """Adds selectors for reduced prices, but not for pages whose lower price was never read."""
     meant = [
         pair.sample
@@ -124,14 +124,14 @@ def _completed(rule: Rule, queries: tuple[Query, ...], pairs: Sequence[Pair]) ->
     return completed(rule, queries, [p.sample for p in pairs if p.sample not in meant], meant)
 
 
-def _fills_blanks(rule: Rule, query: Query, blank: Sequence[Pair]) -> bool:
+def _fills_blanks(rule: Rule, query: Query, blank: Sequence[PastRecord]) -> bool:
     """Whether a selector reads something on most pages that had no value, and so is wrong."""
     default = None if rule.default is ... else meaning(rule.default)
     filled = sum(pair.reads(rule, query) not in (None, default) for pair in blank)
     return filled > 1 and 2 * filled > len(blank)
 
 
-def _broken(rule: Rule, known: Sequence[Pair]) -> list[Pair]:
+def _broken(rule: Rule, known: Sequence[PastRecord]) -> list[PastRecord]:
     """Returns the pages on which the field's selectors now read nothing, or the wrong thing."""
     ours = rule.queries
     now = {id(pair): pair.reads(rule, *ours) for pair in known}
@@ -151,7 +151,7 @@ def _broken(rule: Rule, known: Sequence[Pair]) -> list[Pair]:
     return missing + (differing if is_misread else displaced)
 
 
-def _pool(rule: Rule, pairs: Sequence[Pair]) -> list[Candidate]:
+def _pool(rule: Rule, pairs: Sequence[PastRecord]) -> list[ScoredSelector]:
     """Returns the selectors that give back a few pages' old values, the cheapest first."""
     given = {n: v for n, v in rule.queries[0].options.items() if n not in FIELD_OPTIONS}
     plainer = [
@@ -162,7 +162,7 @@ def _pool(rule: Rule, pairs: Sequence[Pair]) -> list[Candidate]:
         given,
         *(each for at, each in enumerate(plainer) if each != [given, *plainer][at]),
     ]
-    found: dict[str, Candidate] = {}
+    found: dict[str, ScoredSelector] = {}
     for pair in spread(pairs, _SOURCES_OF_CANDIDATES):
         for each in candidates_for(example_of(rule, pair), rule, options):
             found.setdefault(repr(each.query), each)
@@ -177,12 +177,12 @@ def _pool(rule: Rule, pairs: Sequence[Pair]) -> list[Candidate]:
     return list(islice(plausible, _MAX_POOL))
 
 
-def _misread(rule: Rule, query: Query, pairs: Sequence[Pair]) -> float:
+def _misread(rule: Rule, query: Query, pairs: Sequence[PastRecord]) -> float:
     """Returns the share of pages on which a selector reads, say, a former price or a saving."""
     return sum(is_another_amount(rule, query, pair.sample) for pair in pairs) / len(pairs)
 
 
-def example_of(rule: Rule, pair: Pair) -> Example:
+def example_of(rule: Rule, pair: PastRecord) -> Example:
     """Makes an example of a record's last value, spelt as stored and as on its old page."""
     stored, wanted = pair.old[rule.name], pair.had(rule)
     before = pair.before()
@@ -197,7 +197,7 @@ def example_of(rule: Rule, pair: Pair) -> Example:
     return Example(pair.sample, tuple(texts), partial(means, wanted))
 
 
-def _agreement(rule: Rule, pairs: Sequence[Pair], *queries: Query) -> float:
+def _agreement(rule: Rule, pairs: Sequence[PastRecord], *queries: Query) -> float:
     """Returns the share of the old values that the selectors give back.
 
     Rare values weigh more, or a fixed "In stock" would do for a field that mostly says so.
@@ -212,12 +212,12 @@ def _agreement(rule: Rule, pairs: Sequence[Pair], *queries: Query) -> float:
 
 
 def _best(
-    rule: Rule, good: list[Candidate], pairs: Sequence[Pair], shares: dict[str, float]
-) -> Candidate:
+    rule: Rule, good: list[ScoredSelector], pairs: Sequence[PastRecord], shares: dict[str, float]
+) -> ScoredSelector:
     """Picks the best candidate. Raises CannotMend if two differ and no evidence decides."""
     misread = {repr(each.query): _misread(rule, each.query, pairs) for each in good}
 
-    def worth(each: Candidate) -> float:
+    def worth(each: ScoredSelector) -> float:
         found = sum(pair.reads(rule, each.query) is not None for pair in pairs) / len(pairs)
         return shares[repr(each.query)] + found - 0.03 * each.cost - 3 * misread[repr(each.query)]
 
@@ -249,7 +249,10 @@ def _best(
 
 
 def _is_likelier(
-    rule: Rule, one: Candidate, other: Candidate, disputed: list[tuple[Pair, Any, Any]]
+    rule: Rule,
+    one: ScoredSelector,
+    other: ScoredSelector,
+    disputed: list[tuple[PastRecord, Any, Any]],
 ) -> bool:
     """Whether the evidence is for `one`, on the pages where the two candidates differ."""
     # A copy for programs that keeps last night's value, where the page shows a new one, is stale.
@@ -272,12 +275,14 @@ def _is_likelier(
 
 
 def _with_old_selectors(
-    rule: Rule, new: Query, pairs: Sequence[Pair], keeps: Sequence[Sample]
+    rule: Rule, new: Query, pairs: Sequence[PastRecord], keeps: Sequence[Sample]
 ) -> tuple[Query, ...]:
     """Keeps the old selectors if any page still needs them, in the order that reads the most."""
     ours = rule.queries
     is_idle = all(pair.sample.read(rule, *ours).raw is None for pair in pairs)
-    kept = [Pair(each, {rule.name: each.read(rule, *ours).value}) for each in keeps if is_idle]
+    kept = [
+        PastRecord(each, {rule.name: each.read(rule, *ours).value}) for each in keeps if is_idle
+    ]
     every = [*pairs, *(pair for pair in kept if pair.had(rule) is not None)]
 
     def worth(queries: tuple[Query, ...]) -> tuple[int, int]:

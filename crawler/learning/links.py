@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 from crawler.extract.html.css_or_xpath import hrefs, select
 from crawler.extract.html.element_text import text_of
 from crawler.learning.naming import Element, Named, selectors_for
-from crawler.learning.samples import Document
+from crawler.learning.samples import FetchedPage
 from crawler.urls.normalization import host_of, normalise
 
 _NEXT = re.compile(
@@ -24,13 +24,13 @@ _PAGE_NUMBER = re.compile(
 _MAX_ANCHORS_NAMED, _MAX_TRIES = 3, 60
 
 
-def links_of(document: Document, selector: str) -> list[str]:
+def links_of(document: FetchedPage, selector: str) -> list[str]:
     """Returns the distinct URLs that a selector gives, as the spider would find them."""
     found = map(document.page.resolve, hrefs(document.root, selector))
     return list(dict.fromkeys(filter(None, found)))
 
 
-def anchors_of(document: Document) -> Iterator[tuple[Element, str]]:
+def anchors_of(document: FetchedPage) -> Iterator[tuple[Element, str]]:
     """Yields each link to another page of the same host, with its URL."""
     for anchor in document.root.root.iter("a", "link"):
         href = anchor.get("href") or "#"
@@ -60,7 +60,7 @@ def url_pattern(urls: Sequence[str]) -> str:
     return f"://[^/]+/{'/'.join(steps)}{end}"
 
 
-def link_groups(document: Document, *, in_menus: bool = False) -> list[list[str]]:
+def link_groups(document: FetchedPage, *, in_menus: bool = False) -> list[list[str]]:
     """Groups a page's links by their place in its template, the largest group first."""
     places: dict[tuple[str, ...], dict[str, dict[str, None]]] = defaultdict(
         lambda: defaultdict(dict)
@@ -81,7 +81,7 @@ def link_groups(document: Document, *, in_menus: bool = False) -> list[list[str]
     return sorted(groups.values(), key=len, reverse=True)
 
 
-def _is_a_page_of(document: Document, url: str) -> bool:
+def _is_a_page_of(document: FetchedPage, url: str) -> bool:
     """Whether the URL is that of the same list, with a page number."""
     paths = (
         _PAGE_NUMBER.split(each)[0].partition("?")[0].rstrip("/") for each in (url, document.url)
@@ -90,7 +90,7 @@ def _is_a_page_of(document: Document, url: str) -> bool:
 
 
 def link_selector(
-    documents: Sequence[Document], wanted: Collection[str], may_be: Callable[[str], object]
+    documents: Sequence[FetchedPage], wanted: Collection[str], may_be: Callable[[str], object]
 ) -> str | None:
     """Finds a selector for the links to the normalised URLs in `wanted`.
 
@@ -123,7 +123,7 @@ def link_selector(
     return best[1] if best and worth(best) > 0.2 else None
 
 
-def _for_a_link(anchor: Element, document: Document) -> Iterator[Named]:
+def _for_a_link(anchor: Element, document: FetchedPage) -> Iterator[Named]:
     root = document.root.root
     yield from selectors_for(anchor, root, "link")
     # Such as ".product h2 a".
@@ -135,7 +135,7 @@ def _for_a_link(anchor: Element, document: Document) -> Iterator[Named]:
         yield 5.0, f"a[href*='{folder[1]}']"
 
 
-def next_selector(document: Document, other_than: Collection[str] = ()) -> str | None:
+def next_selector(document: FetchedPage, other_than: Collection[str] = ()) -> str | None:
     """Finds a selector for the link that says "next", or else for a pager's numbers."""
     root, found = document.root.root, list[Named]()
     for anchor, url in anchors_of(document):
@@ -159,7 +159,7 @@ def next_selector(document: Document, other_than: Collection[str] = ()) -> str |
     return min(found)[1] if found else _pager_selector(document)
 
 
-def _pager_selector(document: Document) -> str | None:
+def _pager_selector(document: FetchedPage) -> str | None:
     """Finds a selector for the links with page numbers, or for a button that has such a URL."""
     root, found = document.root.root, list[Named]()
     for anchor, url in anchors_of(document):
@@ -181,7 +181,7 @@ def _pager_selector(document: Document) -> str | None:
     return min(found)[1] if found else None
 
 
-def _is_a_pager(document: Document, selector: str) -> bool:
+def _is_a_pager(document: FetchedPage, selector: str) -> bool:
     texts = [text_of(each.root) for each in select(document.root, selector)]
     urls = links_of(document, selector)
     are_numbers = "2" in texts and all(len(text) < 10 for text in texts)

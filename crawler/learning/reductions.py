@@ -12,7 +12,7 @@ from typing import Any
 from crawler.extract.fields.declarations import Rule
 from crawler.extract.fields.selectors import Query
 from crawler.extract.fields.types import MONEY
-from crawler.learning.candidates import Candidate, candidates_for
+from crawler.learning.candidates import ScoredSelector, candidates_for
 from crawler.learning.other_amounts import (
     is_another_amount,
     is_the_price,
@@ -71,7 +71,7 @@ def completed(
 def _better(rule: Rule, queries: tuple[Query, ...], wanted: dict[Sample, Any]) -> tuple[Query, ...]:
     """Adds a selector before, after or in place of these, if that reads more `wanted` values."""
     missed = [s for s, value in wanted.items() if value not in (None, s.means(rule, *queries))]
-    pool: list[Candidate] = []
+    pool: list[ScoredSelector] = []
     for sample in missed[:_SOURCES_OF_CANDIDATES]:
         value = wanted[sample]
         spelling = str(value[0] if isinstance(value, tuple) else value)

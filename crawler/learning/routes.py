@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
 from crawler.learning import links
-from crawler.learning.samples import Document, last_segment
+from crawler.learning.samples import FetchedPage, last_segment
 from crawler.rules.sitemaps.parser import Sitemap
 from crawler.urls.normalization import normalise, origin_of
 
@@ -19,13 +19,13 @@ Fetch = Callable[[str], Awaitable[tuple[str, bytes, str] | str]]
 
 
 @dataclass
-class Route:
+class SiteRoute:
     """What a spider declares to reach its records."""
 
     start_urls: list[str]
     attributes: dict[str, str] = field(default_factory=dict)
     base: str = "ListingSpider"
-    lists: list[Document] = field(default_factory=list)
+    lists: list[FetchedPage] = field(default_factory=list)
     urls: list[str] = field(default_factory=list)
     """Of the records' pages that were seen on the way."""
     is_whole: bool = True
@@ -37,21 +37,25 @@ class Route:
 class Pages:
     """Fetches pages for the learner: each once, and a few dozen in all."""
 
-    def __init__(self, fetch: Fetch, start: Document, start_url: str) -> None:
+    def __init__(self, fetch: Fetch, start: FetchedPage, start_url: str) -> None:
         self.fetch, self.start, self.start_url = fetch, start, start_url
-        self._fetched: dict[str, Document | str] = {
+        self._fetched: dict[str, FetchedPage | str] = {
             normalise(u): start for u in (start_url, start.url)
         }
 
-    async def get(self, url: str) -> Document | str:
+    async def get(self, url: str) -> FetchedPage | str:
         if (key := normalise(url)) not in self._fetched:
             if len(self._fetched) >= _MAX_REQUESTS - _SITEMAPS:
                 return "that would be too many requests"
             found = await self.fetch(url)
-            self._fetched[key] = found if isinstance(found, str) else Document(found[2], found[0])
+            self._fetched[key] = (
+                found if isinstance(found, str) else FetchedPage(found[2], found[0])
+            )
         return self._fetched[key]
 
-    async def paged(self, route: Route, firsts: list[Document], details: Sequence[str]) -> None:
+    async def paged(
+        self, route: SiteRoute, firsts: list[FetchedPage], details: Sequence[str]
+    ) -> None:
         """Adds the lists' first pages to the route, their link to the next, and a page or two."""
         route.lists, passed = [*firsts], {*map(normalise, details)}
         first = next((each for each in firsts if links.next_selector(each, passed)), None)
@@ -63,21 +67,25 @@ class Pages:
             unseen = [url for url in onward if self._fetched.get(normalise(url)) not in route.lists]
             route.is_whole = not unseen
             found = await self.get(unseen[0]) if unseen and step < _LIST_PAGES - 1 else None
-            if not isinstance(found, Document) or found in route.lists:
+            if not isinstance(found, FetchedPage) or found in route.lists:
                 return
             route.lists.append(page := found)
 
 
 class RouteFinder:
     def __init__(
-        self, pages: Pages, example: Document, typed_url: str, is_alike: Callable[[Document], bool]
+        self,
+        pages: Pages,
+        example: FetchedPage,
+        typed_url: str,
+        is_alike: Callable[[FetchedPage], bool],
     ) -> None:
         self._pages, self._example, self._is_alike = pages, example, is_alike
         self._own = {normalise(typed_url), normalise(example.url)}
         self._name = last_segment(normalise(example.url))
         self._pattern = links.url_pattern([example.url])
 
-    async def route(self, sitemaps: Sequence[str]) -> Route | None:
+    async def route(self, sitemaps: Sequence[str]) -> SiteRoute | None:
         """Returns the start page's own list or, if that is none or only a few, a fuller route."""
         start = self._pages.start
         listed = await self._by_lists([start], [self._pages.start_url])
@@ -93,7 +101,7 @@ class RouteFinder:
         is_fuller = parted and (len(parted.urls) > len(known) or not parted.is_whole)
         return parted if is_fuller else listed
 
-    def reaches(self, route: Route) -> bool:
+    def reaches(self, route: SiteRoute) -> bool:
         """Whether the spider may come to the example itself."""
         return not route.is_whole or any(map(self._is_the_example, route.urls))
 
@@ -101,20 +109,20 @@ class RouteFinder:
         """Whether a URL is the example's, perhaps by another path such as /collections/all/…."""
         return normalise(url) in self._own or last_segment(normalise(url)) == self._name
 
-    async def _by_lists(self, firsts: list[Document], start_urls: list[str]) -> Route | None:
+    async def _by_lists(self, firsts: list[FetchedPage], start_urls: list[str]) -> SiteRoute | None:
         if not (urls := await self._linked(firsts[0])):
             return None
         may_be = re.compile(links.url_pattern([self._example.url, *urls])).search
         if not (selector := links.link_selector(firsts[:1], {*map(normalise, urls)}, may_be)):
             return None
-        route = Route(start_urls)
+        route = SiteRoute(start_urls)
         await self._pages.paged(route, firsts, urls)
         route.attributes["detail_links"] = selector
         found = (url for page in route.lists for url in links.links_of(page, selector))
         route.urls = list(dict.fromkeys(found))
         return route
 
-    async def _linked(self, page: Document) -> list[str]:
+    async def _linked(self, page: FetchedPage) -> list[str]:
         """Returns the group of a page's links that leads to pages like the example."""
         depth = self._example.url.rstrip("/").count("/")
 
@@ -129,11 +137,11 @@ class RouteFinder:
         ):
             for url in [url for url in group if normalise(url) not in self._own][:2] or group[:1]:
                 found = await self._pages.get(url)
-                if isinstance(found, Document) and self._is_alike(found):
+                if isinstance(found, FetchedPage) and self._is_alike(found):
                     return group
         return next((each for each in groups[:1] if likelihood(each)[0]), [])
 
-    async def _by_sitemaps(self, sitemaps: Sequence[str], known: list[str]) -> Route:
+    async def _by_sitemaps(self, sitemaps: Sequence[str], known: list[str]) -> SiteRoute:
         waiting = [*sitemaps] or [f"{origin_of(self._example.url)}/sitemap.xml"]
         found: dict[str, None] = {}
         for _ in range(_SITEMAPS):
@@ -145,7 +153,7 @@ class RouteFinder:
                         found[entry.url] = None
                 waiting.sort(key=lambda url: not re.search("product|item|post", url))
         pattern = await self._pattern_among([*found], [self._example.url, *known])
-        route = Route([self._pages.start_url], {"detail_urls": pattern}, "SitemapSpider")
+        route = SiteRoute([self._pages.start_url], {"detail_urls": pattern}, "SitemapSpider")
         for url in found:
             (route.urls if re.search(pattern, url) else route.left_out).append(url)
         route.is_whole = not waiting
@@ -162,7 +170,7 @@ class RouteFinder:
         kinds = [alike]
         for folder in tried[:_FOLDERS_TRIED]:
             page = await self._pages.get(folders[folder][-1])
-            if isinstance(page, Document) and self._is_alike(page):
+            if isinstance(page, FetchedPage) and self._is_alike(page):
                 kinds.append(folders[folder])
             else:
                 unlike.append(folders[folder][-1])
@@ -172,7 +180,7 @@ class RouteFinder:
             return wide
         return "|".join(dict.fromkeys(map(links.url_pattern, kinds)))
 
-    async def _by_categories(self) -> Route | None:
+    async def _by_categories(self) -> SiteRoute | None:
         """The list that has the example, and those beside it in the start page's menu."""
         groups = links.link_groups(self._pages.start, in_menus=True)
         trail = {url for group in links.link_groups(self._example) for url in group}
@@ -189,13 +197,13 @@ class RouteFinder:
         return None
 
     async def _with_siblings(
-        self, first: Document, url: str, menu: list[str], selector: str
-    ) -> Route | None:
+        self, first: FetchedPage, url: str, menu: list[str], selector: str
+    ) -> SiteRoute | None:
         """Adds the menu's other lists. Those past the first few are judged by their URLs."""
         pattern, lists, urls = links.url_pattern([url]), [first], [url]
         for at, other in enumerate(each for each in menu if each != url):
             page = await self._pages.get(other) if at < _CATEGORIES_CHECKED else None
-            if isinstance(page, Document) and links.links_of(page, selector):
+            if isinstance(page, FetchedPage) and links.links_of(page, selector):
                 lists += [page] * (page not in lists)
                 urls.append(other)
             elif page is None and re.search(pattern, other):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from crawler.extract.html.css_or_xpath import select
 from crawler.learning.naming import Element, own_names, selectors_for
-from crawler.learning.samples import Document
+from crawler.learning.samples import FetchedPage
 
 _MAX_TRIES = 60
 
@@ -17,7 +17,7 @@ def nearest_to(element: Element, others: Sequence[Element]) -> Element:
     )
 
 
-def row_selectors(elements: Sequence[Element], document: Document) -> Iterator[str]:
+def row_selectors(elements: Sequence[Element], document: FetchedPage) -> Iterator[str]:
     """Yields a selector for each repeated box around all these elements, the smallest first."""
     root = document.root.root
     shared = [each for each in (elements[0], *elements[0].iterancestors()) if each is not root]

@@ -9,7 +9,7 @@ from typing import Any
 from crawler.extract.fields.declarations import Rule
 from crawler.extract.fields.types import TEXT, URL
 from crawler.learning.candidates import elements_with
-from crawler.learning.from_history import CannotMend, Pair, example_of
+from crawler.learning.from_history import CannotMend, PastRecord, example_of
 from crawler.learning.rows import nearest_to, row_selectors
 from crawler.learning.samples import Sample, folded, last_segment, spread
 
@@ -20,7 +20,7 @@ _MAX_ROWS, _RECORDS_TRIED = 200, 4
 
 def paired_rows(
     rows: Sequence[Sample], old: Sequence[Fields], rules: Sequence[Rule]
-) -> Iterator[Pair]:
+) -> Iterator[PastRecord]:
     """Pairs each old record with the one row that has the most of its unique texts."""
     names = [rule.name for rule in rules if rule.type in (TEXT, URL) or rule.key]
     marks = [
@@ -43,14 +43,14 @@ def paired_rows(
         most = max(counts, default=0)
         if most and counts.count(most) == 1 and (at := counts.index(most)) not in taken:
             taken.add(at)
-            yield Pair(rows[at], record)
+            yield PastRecord(rows[at], record)
 
 
 def row_selector(page: Sample, old: Sequence[Fields], rules: Sequence[Rule]) -> tuple[str, int]:
     """Returns a selector for the rows, and how many old records it finds. Raises CannotMend."""
     document, found = page.document, dict[str, int]()
     for record in spread(old, _RECORDS_TRIED):
-        pair = Pair(page, record)
+        pair = PastRecord(page, record)
         readable = (rule for rule in rules if rule.type and pair.had(rule) is not None)
         places = (
             [each.root for each in islice(elements_with(example_of(rule, pair), rule), 30)]

@@ -22,7 +22,7 @@ _T = TypeVar("_T")
 STRAIGHT_QUOTES = str.maketrans("’‘“”–—", "''\"\"--")
 
 
-class Document:
+class FetchedPage:
     """A fetched page, as both of our parsers read it."""
 
     def __init__(self, html: str, url: str) -> None:
@@ -52,7 +52,7 @@ class Document:
 class Sample:
     """What one record is read from: a whole page, or one of its rows."""
 
-    document: Document
+    document: FetchedPage
     node: Selector
     site: Site
     _read: dict[tuple[str, str], Reading] = field(default_factory=dict)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from crawler.extract.fields.selectors import Query
-from crawler.learning.from_example import Choice
-from crawler.learning.routes import Route
+from crawler.learning.from_example import FieldChoice
+from crawler.learning.routes import SiteRoute
 
 _WIDTH = 100
 
@@ -17,9 +17,9 @@ _WIDTH = 100
 class Plan:
     """All that a learned spider declares."""
 
-    route: Route
+    route: SiteRoute
     conventions: dict[str, str] = field(default_factory=dict)
-    fields: list[Choice] = field(default_factory=list)
+    fields: list[FieldChoice] = field(default_factory=list)
 
 
 def literal(value: Any) -> str:
@@ -80,7 +80,7 @@ def _start_urls(urls: list[str]) -> str:
     )
 
 
-def _field(choice: Choice) -> str:
+def _field(choice: FieldChoice) -> str:
     rule = choice.rule
     kind = "datetime.date" if rule.type_name == "date" else rule.type_name
     kind = f"Key[{kind}]" if rule.key else f"{kind} | None" if rule.optional else kind

@@ -7,7 +7,7 @@ from crawler.base.terminal import count
 from crawler.extract.fields.reading import Reading
 from crawler.extract.values.json_values import plain
 from crawler.learning.exploring import Learned
-from crawler.learning.from_example import Choice
+from crawler.learning.from_example import FieldChoice
 from crawler.learning.source_text import call
 from crawler.rules.changes import wording
 
@@ -72,7 +72,7 @@ def _cell(value: Any) -> str:
     return "-" if value is None else wording.cut(text, _CELL)
 
 
-def _doubt(choice: Choice) -> str:
+def _doubt(choice: FieldChoice) -> str:
     dispute, name = choice.dispute, choice.rule.name
     assert dispute is not None
     other = "a second price stands there"

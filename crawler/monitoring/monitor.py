@@ -52,7 +52,7 @@ class Monitor:
         now = time.time()
         self._job, self._run, self._in_thread = job, run, in_thread
         self._probing = run.mode is Mode.PROBE
-        self._measures = not (self._probing or config.run_mate)
+        self._measures = not (self._probing or config.run_extra_worker)
         self._progress = RunProgress(
             run.counters, now, probing=self._probing, debugging=is_debugging(settings)
         )

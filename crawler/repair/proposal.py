@@ -13,10 +13,10 @@ from crawler.extract.html.css_or_xpath import either, select
 from crawler.extract.values.json_values import plain
 from crawler.extract.values.site_conventions import Site
 from crawler.learning import links
-from crawler.learning.from_history import CannotMend, Mend, Pair, mend
+from crawler.learning.from_history import CannotMend, Mend, PastRecord, mend
 from crawler.learning.other_amounts import is_another_amount, is_the_price, lower_prices
 from crawler.learning.rows_from_history import paired_rows, row_selector
-from crawler.learning.samples import Document, Sample, meaning, spread
+from crawler.learning.samples import FetchedPage, Sample, meaning, spread
 from crawler.rules.changes import wording
 from crawler.store.queries.repair_evidence import ReadPage, RepairEvidence
 from crawler.urls.normalization import normalise
@@ -31,7 +31,7 @@ class Proof:
     agreeing: int = 0
     differing: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
-    odd: list[Pair] = field(default_factory=list)
+    odd: list[PastRecord] = field(default_factory=list)
     """A few on which it reads no price, or one that the page puts in doubt."""
 
     def __str__(self) -> str:
@@ -70,7 +70,7 @@ class Repairer:
     """Works out a declared spider's repair. Its `fixtures` should go on passing."""
 
     def __init__(
-        self, spider: Any, evidence: RepairEvidence, fixtures: Sequence[Document] = ()
+        self, spider: Any, evidence: RepairEvidence, fixtures: Sequence[FetchedPage] = ()
     ) -> None:
         self._spider, self._evidence, self._fixtures = spider, evidence, fixtures
         conventions = spider.currency, spider.decimal_separator, spider.date_order, spider.language
@@ -136,23 +136,27 @@ class Repairer:
         except CannotMend as error:
             self._proposal.refusals[name] = str(error)
 
-    def _document(self, page: ReadPage) -> Document:
-        return Document(self._evidence.text_of(page.record), page.url)
+    def _document(self, page: ReadPage) -> FetchedPage:
+        return FetchedPage(self._evidence.text_of(page.record), page.url)
 
-    def _pairs(self, page: ReadPage) -> Iterator[Pair]:
+    def _pairs(self, page: ReadPage) -> Iterator[PastRecord]:
         if not (old := self._evidence.last_given(page)):
             return
         document = self._document(page)
         if self._rows and not page.is_a_detail:
             yield from paired_rows(document.rows(self._site, self._rows), old, self._rules)
         else:
-            yield Pair(document.sample(self._site), old[-1], cache(partial(self._before, old[-1])))
+            yield PastRecord(
+                document.sample(self._site), old[-1], cache(partial(self._before, old[-1]))
+            )
 
     def _before(self, item: dict[str, Any]) -> Sample | None:
         text = self._evidence.text_of(item["provenance"]["warc_record"])
-        return Document(text, item["provenance"]["final_url"]).sample(self._site) if text else None
+        return (
+            FetchedPage(text, item["provenance"]["final_url"]).sample(self._site) if text else None
+        )
 
-    def _mend_field(self, rule: Rule, pairs: list[Pair]) -> None:
+    def _mend_field(self, rule: Rule, pairs: list[PastRecord]) -> None:
         rows = getattr(self._spider, "rows", None)
         keeps = [
             each.sample(self._site, node)
@@ -172,7 +176,7 @@ class Repairer:
             self._proposal.pages.append(page)
 
     def _set(
-        self, name: str, new: str, studied: list[tuple[ReadPage, Document]], broken: ReadPage
+        self, name: str, new: str, studied: list[tuple[ReadPage, FetchedPage]], broken: ReadPage
     ) -> None:
         """Proposes a list's new selector. The old one stays beside it if a page still needs it."""
         old, documents = getattr(self._spider, name), [each for _, each in studied]
@@ -184,7 +188,7 @@ class Repairer:
         self._proposal.attributes[name] = either(new, old) if keeps else new
         self._keep_for_fixture(broken)
 
-    def _mend_links(self, studied: list[tuple[ReadPage, Document]]) -> None:
+    def _mend_links(self, studied: list[tuple[ReadPage, FetchedPage]]) -> None:
         urls = sorted(self._evidence.earlier_urls(details=True))
         known, old = {*map(normalise, urls)}, self._spider.detail_links
         there = {
@@ -216,7 +220,7 @@ class Repairer:
         )
         self._proposal.needs_a_crawl = True
 
-    def _mend_next_page(self, studied: list[tuple[ReadPage, Document]]) -> None:
+    def _mend_next_page(self, studied: list[tuple[ReadPage, FetchedPage]]) -> None:
         read = {normalise(page.url) for page in self._pages}
         unread = {*map(normalise, self._evidence.earlier_urls(details=False))} - read
         details = {*map(normalise, self._evidence.earlier_urls(details=True))}
@@ -235,7 +239,7 @@ class Repairer:
                 raise CannotMend(f"no link on {page.url} is called the next page's")
             return
 
-    def _mend_rows(self, studied: list[tuple[ReadPage, Document]]) -> None:
+    def _mend_rows(self, studied: list[tuple[ReadPage, FetchedPage]]) -> None:
         for page, document in studied:
             old = self._evidence.last_given(page)
             found = len(select(document.root, self._spider.rows))
@@ -256,7 +260,7 @@ def _studied(pages: list[ReadPage], most: int) -> list[ReadPage]:
     return [page for page in pages if page in chosen]
 
 
-def _add_to_proof(proof: Proof, mended: Mend, pair: Pair) -> None:
+def _add_to_proof(proof: Proof, mended: Mend, pair: PastRecord) -> None:
     rule, url = mended.rule, pair.sample.document.url
     value = pair.sample.read(rule, *mended.queries).value
     query = pair.sample.source(rule, mended.queries)

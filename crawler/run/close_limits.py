@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from scrapy.settings import BaseSettings
 
 from crawler.base.outcomes import Outcome
-from crawler.conf.scrapy_components import CLOSE_SPIDER, Choice, choice_of
+from crawler.conf.scrapy_components import CLOSE_SPIDER, ComponentUse, choice_of
 from crawler.frontier.visit import Visit
 from crawler.store.values.entries import CommitEntry
 
@@ -23,7 +23,7 @@ class CloseLimits:
         names = (*_COUNTED, "timeout", "timeout_no_item")
         limits = {name: settings.getfloat(f"CLOSESPIDER_{name.upper()}") for name in names}
         self._limits = {name: limit for name, limit in limits.items() if limit}
-        if choice_of(settings, CLOSE_SPIDER) is not Choice.AS_USUAL:
+        if choice_of(settings, CLOSE_SPIDER) is not ComponentUse.AS_USUAL:
             self._limits = {}
         self.counters = Counter(counters)
         self._by_others: Counter[str] = Counter()

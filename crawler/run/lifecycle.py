@@ -109,9 +109,11 @@ class RunLifecycle:
         resuming, watching = Resuming(crawler), Watching(crawler)
         opened = startup.open_run(config, job, resuming)
         watching.begin(opened.worker)
-        processes = None if config.run_mate else WorkerProcesses(config, opened.worker.group)
+        processes = (
+            None if config.run_extra_worker else WorkerProcesses(config, opened.worker.group)
+        )
         self = cls(crawler, opened, feeds, standards, processes, resuming, watching)
-        if config.run_mate:
+        if config.run_extra_worker:
             follow_the_first(lambda: self.stopper.stop(SHUTDOWN))
         startup.tune_interpreter()
         crawler.signals.connect(self._opened, signals.spider_opened)
@@ -196,7 +198,7 @@ class RunLifecycle:
             await self.store.call(worker.close)
             if config.run_mode is not Mode.PROBE or run_result.error:
                 self.run_result = run_result
-                if not config.run_mate:
+                if not config.run_extra_worker:
                     self._tell(run_result, "\n".join(lines))
                 elif run_result.error:
                     logger.warning("A worker has crashed: %s.", run_result.error)

@@ -79,7 +79,7 @@ def conclude(
     part = Part.CLOSES
     try:
         if run_result.ending != CRASHED:
-            part = worker.patiently(end)
+            part = worker.despite_outages(end)
     except Exception as error:
         run_result.ending, run_result.error = CRASHED, describe(error)
     if processes is not None:

@@ -13,7 +13,7 @@ from crawler.base.terminal import count
 from crawler.conf.config import Config, config_of
 from crawler.conf.scrapy_components import (
     FEED_EXPORTER,
-    Choice,
+    ComponentUse,
     choice_of,
     refuse_what_cannot_be_honoured,
     superseded,
@@ -54,14 +54,14 @@ def check_settings(crawler: Crawler) -> None:
     """Refuses those that cannot be honoured."""
     signer_of(config_of(crawler))
     refuse_what_cannot_be_honoured(crawler.settings)
-    for notice in () if config_of(crawler).run_mate else superseded(crawler.settings):
+    for notice in () if config_of(crawler).run_extra_worker else superseded(crawler.settings):
         logger.warning("%s", notice)
 
 
 def feeds_of(crawler: Crawler, job: Job) -> list[Feed]:
     """A feed's name may hold the spider's attributes and arguments, as in `%(name)s`."""
     settings, spider = crawler.settings, crawler.spider or crawler.spidercls
-    is_ours = choice_of(settings, FEED_EXPORTER) is Choice.AS_USUAL
+    is_ours = choice_of(settings, FEED_EXPORTER) is ComponentUse.AS_USUAL
     if not (is_ours and (settings["FEEDS"] or settings["FEED_URI"])):
         return []
     own = {name: getattr(spider, name, None) for name in dir(spider)}
@@ -77,7 +77,7 @@ def open_run(config: Config, job: Job, resuming: ResumePolicy | None = None) -> 
     worker = new_worker(config, job, resuming)
     eraser = Eraser(worker.database, worker.folder, config.max_failed_sources, worker.name)
     notes: list[str] = []
-    in_force = worker.patiently(lambda: _erase_what_is_due(config, worker, eraser, notes))
+    in_force = worker.despite_outages(lambda: _erase_what_is_due(config, worker, eraser, notes))
     return OpenRun(job, worker, eraser, in_force, notes)
 
 
@@ -111,7 +111,9 @@ def new_worker(config: Config, job: Job, resuming: ResumePolicy | None = None) -
         config.retry_max_elapsed,
     )
     check_writable(config.folder)
-    join_request = JoinRequest(config.run_crew or new_group(), config.group_size, config.run_join)
+    join_request = JoinRequest(
+        config.run_worker_group or new_group(), config.group_size, config.run_join
+    )
     return Worker(
         config.folder, job, config.run_mode, config.run_resume, limits, join_request, resuming
     )

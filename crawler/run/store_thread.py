@@ -25,7 +25,7 @@ class StoreThread:
 
     async def retrying(self, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
         """For work that can be repeated, as it is after an outage of the database or the bucket."""
-        return await self.call(self._worker.patiently, partial(work, *args, **kwargs))
+        return await self.call(self._worker.despite_outages, partial(work, *args, **kwargs))
 
     def close(self) -> None:
         self._executor.shutdown(wait=False)

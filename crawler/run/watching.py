@@ -30,7 +30,7 @@ class Watching:
 
     def begin(self, worker: Worker) -> None:
         if worker.run.mode is not Mode.PROBE and not worker.joined:
-            worker.patiently(
+            worker.despite_outages(
                 lambda: watch(
                     worker.database, worker.run, self._rules, self._outbox, has_ended=False
                 )

@@ -23,9 +23,9 @@ class WorkerProcesses:
     def __init__(self, config: Config, group: str) -> None:
         settings = {
             **_QUIET,
-            "RUN_MATE": True,
-            "RUN_CREW": group,
-            "RUN_CREW_SIZE": config.group_size,
+            "RUN_EXTRA_WORKER": True,
+            "RUN_WORKER_GROUP": group,
+            "RUN_WORKER_GROUP_SIZE": config.group_size,
         }
         command = [sys.executable, *sys.orig_argv[1:], "--pidfile="]
         command += [f"--set={name}={value}" for name, value in settings.items()]

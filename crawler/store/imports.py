@@ -126,12 +126,12 @@ class Imports:
         worker = self._worker
         if not (batch.additions or batch.waiting or batch.jobs):
             return
-        spool = worker.patiently(worker.sealer.spool)
+        spool = worker.despite_outages(worker.sealer.spool)
         rows = [_row(addition, spool) for addition in batch.additions]
-        worker.patiently(spool.sync)
-        worker.patiently(partial(self._record, batch, rows, spool))
+        worker.despite_outages(spool.sync)
+        worker.despite_outages(partial(self._record, batch, rows, spool))
         while worker.has_to_seal:
-            worker.patiently(worker.seal_some)
+            worker.despite_outages(worker.seal_some)
 
     def _record(self, batch: ImportBatch, rows: list[dict[str, Any]], spool: Spool) -> None:
         with self._worker.database.write() as db:
@@ -171,7 +171,7 @@ class Imports:
             with self._worker.database.read() as db:
                 return db.execute(query).all()
 
-        return self._worker.patiently(read)
+        return self._worker.despite_outages(read)
 
 
 def _filed(url: str, key: bytes) -> ColumnElement[bool]:

@@ -133,7 +133,7 @@ class Worker:
         """For long work between commits, during which it must not be taken for dead."""
         return self._heartbeat.beating()
 
-    def patiently(self, work: Callable[[], _T]) -> _T:
+    def despite_outages(self, work: Callable[[], _T]) -> _T:
         """Sits out an outage of the database or the bucket, and then does the work again."""
         with self._heartbeat.beating():
             return self.waiting.until_done(work)
@@ -161,13 +161,13 @@ class Worker:
     def commit(self, batch: Batch, ask: RefillRequest, then: Then | None = None) -> Refill:
         if self.run.ending is not None:
             return Refill(ending=self.run.ending)
-        spool = self.patiently(self.sealer.spool)
+        spool = self.despite_outages(self.sealer.spool)
         commit = Commit(batch, self.run, self.name, spool, time.time())
-        self.patiently(spool.sync)
-        given, progress = self.patiently(partial(self._record, commit, batch, ask, then))
+        self.despite_outages(spool.sync)
+        given, progress = self.despite_outages(partial(self._record, commit, batch, ask, then))
         self._counters = {**self._counters, **batch.counters}
         # Tried again by itself after an outage, since the batch is stored by now.
-        refill = self.patiently(partial(self._refill, ask, given, progress))
+        refill = self.despite_outages(partial(self._refill, ask, given, progress))
         refill.already_known = commit.known
         refill.stirred += commit.woken
         if time.time() - self._released_at > _RELEASE_MEMORY_EVERY:

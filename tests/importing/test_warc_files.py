@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from crawler.importing.warc_files import Damage, Record, parse_digest, read_file
+from crawler.importing.warc_files import Damage, WarcRecord, parse_digest, read_file
 from tests.sites import prose
 from tests.warcs import by_record, digest, record
 
@@ -25,7 +25,7 @@ def read(tmp_path):
     def blocks_and_damage(data, max_block=2**20):
         (tmp_path / "a").write_bytes(data)
         found = list(read_file(tmp_path / "a", max_block))
-        blocks = [each.block for each in found if isinstance(each, Record)]
+        blocks = [each.block for each in found if isinstance(each, WarcRecord)]
         return blocks, [each.what for each in found if isinstance(each, Damage)]
 
     return blocks_and_damage

@@ -9,9 +9,9 @@ from decimal import Decimal
 import pytest
 
 from crawler import Money, Site, read_record
-from crawler.learning.exploring import CannotLearn, Explorer, Shown
+from crawler.learning.exploring import CannotLearn, Explorer, UserExample
 from crawler.learning.links import links_of
-from crawler.learning.samples import Document
+from crawler.learning.samples import FetchedPage
 from crawler.learning.source_text import literal, spider_source
 from crawler.learning.table import report
 from tests.garden_shop import NAMES, TOOLS, html, new_layout, new_list, plain_list, repriced, shop
@@ -22,11 +22,11 @@ ORIGIN = "https://shop.example"
 class Lesson:
     def __init__(self, pages, *shown, start="/tools/", key=(), currency=None):
         self.pages, self.asked = pages, []
-        examples = [Shown(ORIGIN + path, values) for path, values in shown]
+        examples = [UserExample(ORIGIN + path, values) for path, values in shown]
         explorer, first = Explorer(self._fetch, examples, key, currency), ORIGIN + start
         # Nothing here waits, so one step takes it to its end.
         with pytest.raises(StopIteration) as end:
-            explorer.learn(Document(pages[start], first), first, ()).send(None)
+            explorer.learn(FetchedPage(pages[start], first), first, ()).send(None)
         learned = end.value.value
         self.source, self.notes = spider_source("s", learned.plan), report(learned)[0]["notes"]
         exec(self.source, scope := {})
@@ -40,7 +40,9 @@ class Lesson:
     def reads(self, path, name):
         spider, url = self.spider, ORIGIN + path
         site = Site(url, url, spider.currency, spider.decimal_separator, spider.date_order)
-        return getattr(read_record(spider.record, Document(self.pages[path], url).root, site), name)
+        return getattr(
+            read_record(spider.record, FetchedPage(self.pages[path], url).root, site), name
+        )
 
 
 def of_three(body_of, head_of=lambda n: ""):
@@ -212,7 +214,7 @@ def test_a_tables_headings_and_spacers_are_no_rows():
     )
     pages = {"/tools/": html("Index", f"<table>{rows}</table>")}
     lesson = Lesson(pages, ("/tools/", {"module": "b1", "about": "About b"}))
-    assert len(Document(pages["/tools/"], ORIGIN).root.css(lesson.spider.rows)) == 3
+    assert len(FetchedPage(pages["/tools/"], ORIGIN).root.css(lesson.spider.rows)) == 3
 
 
 def test_a_front_page_gives_its_categories_and_not_its_shop_window():
@@ -265,7 +267,7 @@ def test_a_sale_on_some_pages_is_read_and_a_neighbours_is_not(example):
 def test_the_next_page_is_found_by_its_url_too(pager):
     pages = shop() | {"/tools/": plain_list(TOOLS[:6], None).replace("</main>", f"{pager}</main>")}
     spider = Lesson(pages, ("/tools/garden-hoe", {"price": "28.76"})).spider
-    first = Document(pages["/tools/"], f"{ORIGIN}/tools/")
+    first = FetchedPage(pages["/tools/"], f"{ORIGIN}/tools/")
     assert links_of(first, spider.next_page) == [f"{ORIGIN}/tools/?page=2"]
     assert links_of(first, spider.detail_links) == [ORIGIN + tool.path for tool in TOOLS[:6]]
 
@@ -279,7 +281,7 @@ def test_a_striped_table_gives_every_row_and_no_cell_is_taken_for_a_label():
         "/tools/": html("All", f"<table><tr><th>A</th><th>B</th><th>C</th></tr>{rows}</table>")
     }
     spider = Lesson(pages, ("/tools/", {"name": "Rake", "year": "1991"})).spider
-    found = Document(pages["/tools/"], ORIGIN).root.css(spider.rows)
+    found = FetchedPage(pages["/tools/"], ORIGIN).root.css(spider.rows)
     assert [read_record(spider.record, row, Site(ORIGIN)).year for row in found] == [
         *range(1990, 1996)
     ]

@@ -9,8 +9,8 @@ import pytest
 
 from crawler import Money, Record, Site, Url, css
 from crawler.extract.values.json_values import plain
-from crawler.learning.from_history import CannotMend, Pair, mend
-from crawler.learning.samples import Document
+from crawler.learning.from_history import CannotMend, PastRecord, mend
+from crawler.learning.samples import FetchedPage
 from tests.garden_shop import TOOLS, html, new_layout, plain_layout, repriced
 
 
@@ -21,7 +21,7 @@ def rule_of(kind, selection):
 
 
 def sample(body):
-    return Document(body, "https://shop.example/p").sample(Site("", currency="GBP"))
+    return FetchedPage(body, "https://shop.example/p").sample(Site("", currency="GBP"))
 
 
 def mended(rule, before, tonight):
@@ -29,7 +29,7 @@ def mended(rule, before, tonight):
     pairs = []
     for old, new in zip(map(sample, before), map(sample, tonight), strict=True):
         had = {rule.name: plain(old.read(rule, *rule.selection.queries).value)}
-        pairs.append(Pair(new, had, partial(lambda it: it, old)))
+        pairs.append(PastRecord(new, had, partial(lambda it: it, old)))
     found = mend(rule, pairs)
     return found and [pair.sample.read(rule, *found.queries).value for pair in pairs]
 

@@ -8,7 +8,7 @@ from crawler.base.errors import UserError
 from crawler.extract.page import Page
 from crawler.rules.changes.discontinued import says_discontinued
 from crawler.rules.changes.fields import as_if_read_alike, only_lost_a_session_id, own_fields
-from crawler.rules.changes.prices import Move, Shown, is_explained
+from crawler.rules.changes.prices import NumberChange, VersionWithPage, is_explained
 from crawler.rules.changes.watch import rules_of
 
 
@@ -81,15 +81,20 @@ def test_a_rule_that_could_never_match_is_refused(wrong):
     ],
 )
 def test_a_fall_is_explained_by_the_old_price_shown_as_such(body, explained):
-    move = Move("price.amount", Decimal("1299.00"), Decimal(779))
-    assert is_explained(move, Shown({}, str), Shown({}, lambda: body)) is explained
+    move = NumberChange("price.amount", Decimal("1299.00"), Decimal(779))
+    assert (
+        is_explained(move, VersionWithPage({}, str), VersionWithPage({}, lambda: body)) is explained
+    )
 
 
 def test_a_list_price_in_the_record_explains_a_sale_and_its_end():
-    sale, usual = Shown({"list_price": {"amount": "100.00"}}, str), Shown({}, str)
-    assert is_explained(Move("price", Decimal(100), Decimal(60)), usual, sale)
-    assert is_explained(Move("price", Decimal(60), Decimal(100)), sale, usual)
-    assert not is_explained(Move("price", Decimal(100), Decimal("0.60")), usual, sale)
+    sale, usual = (
+        VersionWithPage({"list_price": {"amount": "100.00"}}, str),
+        VersionWithPage({}, str),
+    )
+    assert is_explained(NumberChange("price", Decimal(100), Decimal(60)), usual, sale)
+    assert is_explained(NumberChange("price", Decimal(60), Decimal(100)), sale, usual)
+    assert not is_explained(NumberChange("price", Decimal(100), Decimal("0.60")), usual, sale)
 
 
 @pytest.mark.parametrize(

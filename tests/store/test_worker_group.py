@@ -50,7 +50,7 @@ def claims(worker, *hosts, load=0):
 SHOPS = [f"www.shop{number}" for number in range(6)]
 
 
-def test_another_crew_is_refused_while_the_job_runs_unless_it_joins(hire):
+def test_another_group_is_refused_while_the_job_runs_unless_it_joins(hire):
     first = hire(JoinRequest("ours"))
     with pytest.raises(UserError, match="already running"):
         hire(JoinRequest("theirs"))

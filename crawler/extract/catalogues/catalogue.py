@@ -23,7 +23,7 @@ class Step:
 
 
 @dataclass
-class Listing:
+class CataloguePart:
     """What one answer of the API gives."""
 
     products: dict[str, list[Product]] = field(default_factory=dict)
@@ -42,7 +42,7 @@ class Platform(Protocol):
     def sample(self, first: Step) -> Step:
         """Returns a request like the first, for only a few products."""
 
-    def read(self, step: Step, answer: Any, headers: Mapping[str, str]) -> Listing:
+    def read(self, step: Step, answer: Any, headers: Mapping[str, str]) -> CataloguePart:
         """Reads the JSON that answered a step. Raises NotACatalogue."""
 
 

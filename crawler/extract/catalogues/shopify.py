@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
 
-from crawler.extract.catalogues.catalogue import Listing, NotACatalogue, Step
+from crawler.extract.catalogues.catalogue import CataloguePart, NotACatalogue, Step
 from crawler.extract.page import Page
 from crawler.extract.structured.embedded_products import is_shopify
 from crawler.extract.structured.offers import availability_of
@@ -69,8 +69,8 @@ class Shopify:
     def sample(self, first: Step) -> Step:
         return _step(first.carried, 1, _SAMPLE)
 
-    def read(self, step: Step, answer: Any, headers: Mapping[str, str]) -> Listing:
-        carried, listing = step.carried, Listing()
+    def read(self, step: Step, answer: Any, headers: Mapping[str, str]) -> CataloguePart:
+        carried, listing = step.carried, CataloguePart()
         try:
             products = _Answer.model_validate(answer).products
             for product in (each for each in products if each.variants):

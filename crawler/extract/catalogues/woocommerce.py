@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlencode
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from crawler.extract.catalogues.catalogue import Listing, NotACatalogue, Step
+from crawler.extract.catalogues.catalogue import CataloguePart, NotACatalogue, Step
 from crawler.extract.page import Page
 from crawler.extract.structured.offers import availability_of
 from crawler.extract.structured.product_record import Product
@@ -84,7 +84,7 @@ class WooCommerce:
     def sample(self, first: Step) -> Step:
         return _step({**first.carried, "is_a_sample": True}, 1, _SAMPLE)
 
-    def read(self, step: Step, answer: Any, headers: Mapping[str, str]) -> Listing:
+    def read(self, step: Step, answer: Any, headers: Mapping[str, str]) -> CataloguePart:
         carried = dict(step.carried)
         try:
             products = _ANSWER.validate_python(answer)
@@ -127,8 +127,8 @@ def _step(carried: dict[str, Any], page: int, size: int = _PAGE_SIZE) -> Step:
     )
 
 
-def _products(products: list[_Product], carried: dict[str, Any]) -> Listing:
-    listing, parents = Listing(), {}
+def _products(products: list[_Product], carried: dict[str, Any]) -> CataloguePart:
+    listing, parents = CataloguePart(), {}
     for product in products:
         row = _row(product)
         if product.variations and not carried.get("is_a_sample"):
@@ -151,9 +151,9 @@ def _products(products: list[_Product], carried: dict[str, Any]) -> Listing:
     return listing
 
 
-def _variations(variations: list[_Product], carried: dict[str, Any]) -> Listing:
+def _variations(variations: list[_Product], carried: dict[str, Any]) -> CataloguePart:
     """Reads variations, and removes each from its parent's `awaited` list in `carried`."""
-    listing = Listing()
+    listing = CataloguePart()
     carried["parents"] = parents = {id: dict(parent) for id, parent in carried["parents"].items()}
     owners = {id: key for key, parent in parents.items() for id in parent["awaited"]}
     for each in (each for each in variations if each.id in owners):

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
 from crawler.extract.fields.selectors import Query, Selection
-from crawler.extract.fields.types import KEY, FieldType, field_type
+from crawler.extract.fields.types import KEY, DeclaredType, field_type
 from crawler.extract.values.money import Money
 from crawler.extract.values.quantities import Quantity
 from crawler.extract.values.site_conventions import Site
@@ -40,7 +40,7 @@ class Rule:
     optional: bool
     many: bool
     selection: Selection | None = None
-    type: FieldType | None = None
+    type: DeclaredType | None = None
     record: Any = None
     """The class, where the field holds nested records."""
     between: tuple[Any, Any] | None = None

@@ -10,7 +10,7 @@ from typing import Any
 from crawler.extract.fields.declarations import SITE_OPTIONS, Rule
 from crawler.extract.fields.lazy_nodes import LazyNode
 from crawler.extract.fields.selectors import BrokenJson, Match, Query, Selection
-from crawler.extract.fields.types import MONEY, TEXT, URL, FieldType, as_text
+from crawler.extract.fields.types import MONEY, TEXT, URL, DeclaredType, as_text
 from crawler.extract.html.element_text import BLOCK_SEAM, INLINE_SEAM, collapsed, without_seams
 from crawler.extract.values.currencies import currency_code, find_signs
 from crawler.extract.values.money import parse_money
@@ -22,7 +22,7 @@ from crawler.extract.values.site_conventions import Site
 _FEW, _MANY = 2, 200
 _POINTED = re.compile(r"-?\d+\.\d+")
 _PARTED = "markup parts the digits, so the decimal point is unknown; select a whole number"
-_CURRENCY = FieldType("currency", lambda raw, site, unit: as_text(raw))
+_CURRENCY = DeclaredType("currency", lambda raw, site, unit: as_text(raw))
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def _disagreeing(values: list[Any]) -> int:
     return next((index for index, size in enumerate(sizes) if size != sizes[0]), 0)
 
 
-def _values(kind: FieldType, query: Query, match: Match, node: Any, site: Site) -> Iterator[Any]:
+def _values(kind: DeclaredType, query: Query, match: Match, node: Any, site: Site) -> Iterator[Any]:
     raw, options = match.value, query.options
     if isinstance(raw, float) and kind.numeric:
         # A type that is exact refuses it here, before `pattern` or `convert` can disguise it.

@@ -54,7 +54,7 @@ Country = Annotated[str, _COUNTRY]
 
 
 @dataclass(frozen=True)
-class FieldType:
+class DeclaredType:
     name: str
     read: Callable[[Any, Site, str | None], Any]
     """From a raw value, the site and the declared unit. None where the text holds no value."""
@@ -66,7 +66,7 @@ class FieldType:
         return "decimal_separator" in self.options
 
 
-def field_type(annotation: Any, marks: list[Any]) -> FieldType | None:
+def field_type(annotation: Any, marks: list[Any]) -> DeclaredType | None:
     if _URL in marks:
         return URL
     if _COUNTRY in marks:
@@ -79,7 +79,7 @@ def field_type(annotation: Any, marks: list[Any]) -> FieldType | None:
     else:
         return next((kind for each, kind in _TYPES.items() if each is annotation), None)
     spellings: dict[str, Any] = {as_text(getattr(c, "value", c)): c for c in choices}
-    return FieldType(f"one of {list(spellings)}", partial(_choice, spellings))
+    return DeclaredType(f"one of {list(spellings)}", partial(_choice, spellings))
 
 
 def as_text(raw: Any) -> str:
@@ -185,22 +185,22 @@ def _folded(text: str) -> str:
 _NUMBER = frozenset({"between", "decimal_separator"})
 _DATE = frozenset({"between", "date_order", "language"})
 
-TEXT = FieldType("str", lambda raw, site, unit: as_text(raw))
-URL = FieldType("Url", _url, frozenset({"url", "base_url"}))
-MONEY = FieldType("Money", _money, _NUMBER | {"currency"})
-_COUNTRY_TYPE = FieldType(
+TEXT = DeclaredType("str", lambda raw, site, unit: as_text(raw))
+URL = DeclaredType("Url", _url, frozenset({"url", "base_url"}))
+MONEY = DeclaredType("Money", _money, _NUMBER | {"currency"})
+_COUNTRY_TYPE = DeclaredType(
     "Country",
     lambda raw, site, unit: country_code(as_text(raw), site.language),
     frozenset({"language"}),
 )
-_TYPES: dict[object, FieldType] = {
+_TYPES: dict[object, DeclaredType] = {
     str: TEXT,
-    bool: FieldType("bool", _bool),
-    int: FieldType("int", _int, _NUMBER),
-    float: FieldType("float", _float, _NUMBER),
-    Decimal: FieldType("Decimal", _decimal, _NUMBER),
+    bool: DeclaredType("bool", _bool),
+    int: DeclaredType("int", _int, _NUMBER),
+    float: DeclaredType("float", _float, _NUMBER),
+    Decimal: DeclaredType("Decimal", _decimal, _NUMBER),
     Money: MONEY,
-    Quantity: FieldType("Quantity", _quantity, _NUMBER | {"unit"}),
-    date: FieldType("date", _date, _DATE),
-    datetime: FieldType("datetime", _datetime, _DATE),
+    Quantity: DeclaredType("Quantity", _quantity, _NUMBER | {"unit"}),
+    date: DeclaredType("date", _date, _DATE),
+    datetime: DeclaredType("datetime", _datetime, _DATE),
 }

@@ -30,7 +30,7 @@ _ABOUT_ALL_PRICES = re.compile(r"\*|(?:all|alle|tous|todos|tutti) (?:\w+ )?(?:pr
 
 
 @dataclass(frozen=True)
-class Candidate:
+class ScoredAmount:
     """An amount that may be the product's price, with its score."""
 
     mention: Mention
@@ -47,9 +47,9 @@ class ShownPrices:
         self.mentions = mentions_in(subject)
 
     @cached_property
-    def rivals(self) -> list[Candidate]:
+    def rivals(self) -> list[ScoredAmount]:
         """The best candidate and those that come close to it. If it is alone, it is the price."""
-        best: dict[Decimal, Candidate] = {}
+        best: dict[Decimal, ScoredAmount] = {}
         times = Counter(each.amount for each in self._candidates if each.points > 0)
         for each in (each for each in self._candidates if not each.mention.hints & Hint.HIDDEN):
             # The price is often repeated, as beside the button.
@@ -105,16 +105,16 @@ class ShownPrices:
         return [each.mention for each in self._candidates]
 
     @cached_property
-    def _candidates(self) -> list[Candidate]:
+    def _candidates(self) -> list[ScoredAmount]:
         found = []
         for mention in self.mentions if self.subject.heading else ():
             amount = amount_of(mention) if mention.kind is AmountKind.PRICE else None
             # Shops print 0 for "ask us" and "sold out".
             if amount is not None and (amount > 0 or (amount == 0 and self._is_free)):
-                found.append(Candidate(mention, amount, self._points(mention)))
+                found.append(ScoredAmount(mention, amount, self._points(mention)))
         return sorted(found, key=lambda each: -each.points)
 
-    def _is_cut_to(self, high: Candidate, low: Candidate) -> bool:
+    def _is_cut_to(self, high: ScoredAmount, low: ScoredAmount) -> bool:
         """Whether two unlabelled amounts stand by a badge that gives the discount between them."""
         first, last = sorted(each.mention.line.number for each in (high, low))
         if low.amount >= high.amount or last - first > 2:
@@ -171,7 +171,7 @@ def _is_usual(mention: Mention) -> bool:
     return bool(is_named_so or words.USUAL.search(mention.ahead))
 
 
-def _gives_way(one: Candidate, other: Candidate) -> bool:
+def _gives_way(one: ScoredAmount, other: ScoredAmount) -> bool:
     """Whether `other` displaces `one`, as the same price with tax or as its reduction."""
     first, second = one.mention, other.mention
     is_beside = abs(first.line.number - second.line.number) <= 3 and not second.hints & Hint.HIDDEN

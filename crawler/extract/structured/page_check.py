@@ -8,7 +8,7 @@ from functools import cached_property
 
 from crawler.extract.shown import details, words
 from crawler.extract.shown.mentions import AmountKind, Mention
-from crawler.extract.shown.own_price import HIGHEST_TAX, SURE, Candidate, ShownPrices
+from crawler.extract.shown.own_price import HIGHEST_TAX, SURE, ScoredAmount, ShownPrices
 from crawler.extract.shown.page_currency import CurrencyEvidence
 from crawler.extract.shown.template import Lesson, Rival, Template
 from crawler.extract.structured.product_record import Found, Product
@@ -67,7 +67,7 @@ class PageCheck:
             for each in variants
         ]
 
-    def _net_of(self, best: Candidate, variants: list[Found]) -> Money | None:
+    def _net_of(self, best: ScoredAmount, variants: list[Found]) -> Money | None:
         """The one stated price that the page shows with tax added."""
         products = {each.product.price: each.product for each in variants if each.product.price}
         nets = [
@@ -122,7 +122,7 @@ class PageCheck:
             return replace(found, gap=f"its page shows {best.mention.text!r}, but {error}")
         return Found(self._as_shown(found.product, best.mention))
 
-    def _overrules(self, best: Candidate, product: Product) -> bool:
+    def _overrules(self, best: ScoredAmount, product: Product) -> bool:
         """Whether the shown price replaces the stated one.
 
         That takes evidence against the stated amount, since the page may be showing an extra.
@@ -143,7 +143,7 @@ class PageCheck:
         is_newer = _is_plain(best.mention) and (is_embedded or self._is_stale(stated, best))
         return is_newer or self._adds_tax(best, product)
 
-    def _is_stale(self, stated: Money, best: Candidate) -> bool:
+    def _is_stale(self, stated: Money, best: ScoredAmount) -> bool:
         """Whether the stated price is nowhere on the page, which shows another of its size.
 
         An extra costs far less, and an amount within one unit may be the same, rounded or cut.
@@ -154,7 +154,7 @@ class PageCheck:
         is_net = best.mention.tax_included is False
         return best.points >= SURE and is_near and is_another and is_absent and not is_net
 
-    def _adds_tax(self, best: Candidate, product: Product) -> bool:
+    def _adds_tax(self, best: ScoredAmount, product: Product) -> bool:
         stated, shown, taxed = product.price, self._money(best.mention), best.mention.tax_included
         if not (stated and shown) or shown.currency != stated.currency or taxed is False:
             return False

@@ -24,7 +24,7 @@ from crawler.rules.changes.fields import (
     own_fields,
     url_of,
 )
-from crawler.rules.changes.watch import ADDED, CHANGED, REMOVED, Rule, rules_of
+from crawler.rules.changes.watch import ADDED, CHANGED, REMOVED, WatchRule, rules_of
 from crawler.store.db.database import Database
 from crawler.store.files.data_folder import Folder
 from crawler.store.queries.changes import Change, changes_after, last_cursor
@@ -39,7 +39,7 @@ _LOG = "log"
 _MAX_LISTED, _MAX_VALUE = 500, 500
 
 
-def watch_rules(settings: BaseSettings, spider: object = None) -> list[Rule]:
+def watch_rules(settings: BaseSettings, spider: object = None) -> list[WatchRule]:
     """Those of WATCH and of the spider's `watch`. Raises UserError."""
     given = settings["WATCH"] or []
     try:
@@ -54,7 +54,7 @@ def watch_rules(settings: BaseSettings, spider: object = None) -> list[Rule]:
 
 
 def watch(
-    database: Database, run: Run, rules: Sequence[Rule], outbox: Outbox, *, has_ended: bool
+    database: Database, run: Run, rules: Sequence[WatchRule], outbox: Outbox, *, has_ended: bool
 ) -> None:
     """Notes the job's rules, as its run begins and when it has ended."""
     channels = (outbox.channels or [_LOG]) if rules else []
@@ -89,7 +89,7 @@ def send_changes(database: Database, folder: Folder, run: Run, outbox: Outbox) -
 
 
 def warn_of_unknown_fields(
-    database: Database, folder: Folder, run: Run, rules: Sequence[Rule]
+    database: Database, folder: Folder, run: Run, rules: Sequence[WatchRule]
 ) -> None:
     with database.read() as db:
         unknown = unknown_fields(db, folder, run, [rule.field for rule in rules if rule.field])
@@ -97,7 +97,7 @@ def warn_of_unknown_fields(
         logger.warning("WATCH names the field %r, which this run's items do not have.", field)
 
 
-def _matches(changes: Iterable[Change], rules: Sequence[Rule]) -> Iterator[dict[str, Any]]:
+def _matches(changes: Iterable[Change], rules: Sequence[WatchRule]) -> Iterator[dict[str, Any]]:
     for change in changes:
         event = REMOVED if change.deleted else ADDED if change.is_new else CHANGED
         if change.item is None or (event == CHANGED and change.old is None):

@@ -46,7 +46,7 @@ _IN_JSON = re.compile(
 
 
 @dataclass(frozen=True)
-class Move:
+class NumberChange:
     """Of one number between two versions of a record."""
 
     field: str
@@ -60,7 +60,7 @@ class Move:
 
 
 @dataclass(frozen=True)
-class Shown:
+class VersionWithPage:
     """A version of a record, with a way to get the text of its page."""
 
     fields: Fields
@@ -82,14 +82,14 @@ def comes_with_a_sale(field: str) -> bool:
     return bool(_SALE_WORDS & set(words_in_name(field)))
 
 
-def moves(old: Fields, new: Fields) -> Iterator[Move]:
+def moves(old: Fields, new: Fields) -> Iterator[NumberChange]:
     for name, values in changed_fields(old, new).items():
         was, now = number_of(values["old"]), number_of(values["new"])
         if was is not None and now is not None and was != now:
-            yield Move(name, was, now)
+            yield NumberChange(name, was, now)
 
 
-def is_explained(move: Move, old: Shown, new: Shown) -> bool:
+def is_explained(move: NumberChange, old: VersionWithPage, new: VersionWithPage) -> bool:
     """Whether a sale has begun or ended.
 
     A selector that slips to the struck-out price looks like a sale's end, but leaves it struck out.

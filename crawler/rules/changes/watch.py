@@ -20,7 +20,7 @@ _KEYS = ("field", "event", *_CONDITIONS)
 
 
 @dataclass(frozen=True)
-class Rule:
+class WatchRule:
     """One rule of WATCH. It matches a change when all of its conditions hold."""
 
     given: Mapping[str, Any]
@@ -71,7 +71,7 @@ class Rule:
         return " ".join(words)
 
 
-def rules_of(given: object, where: str) -> list[Rule]:
+def rules_of(given: object, where: str) -> list[WatchRule]:
     """Raises UserError."""
     tables = [given] if isinstance(given, Mapping) else given
     if not isinstance(tables, list | tuple) or not all(isinstance(t, Mapping) for t in tables):
@@ -79,7 +79,7 @@ def rules_of(given: object, where: str) -> list[Rule]:
     rules = []
     for number, table in enumerate(tables, 1):
         try:
-            rules.append(Rule.of(table))
+            rules.append(WatchRule.of(table))
         except ValueError as error:
             raise UserError(f"{where}, rule {number}: {error}") from None
     return rules
