@@ -1,7 +1,6 @@
 """What our commands share: checked settings, one-line errors, and common options."""
 
 import argparse
-import difflib
 import json
 import sys
 from collections.abc import Iterable, Iterator
@@ -19,8 +18,9 @@ from sqlalchemy.exc import DBAPIError
 from crawler.base.errors import UserError, leave
 from crawler.base.outcomes import Status
 from crawler.base.streams import forgive_closed_streams
-from crawler.base.terminal import count, printable
+from crawler.base.terminal import count, did_you_mean, printable
 from crawler.base.times import moment_of
+from crawler.cli.usage import description_of
 from crawler.conf.config import Config, check
 from crawler.run.crash_message import describe
 from crawler.store.db.database import Database
@@ -79,7 +79,6 @@ class Reporting(Checked):
     """A command that prints its result, as text or as JSON. A subclass implements `perform`."""
 
     synopsis: ClassVar[str] = ""
-    summary: ClassVar[str] = ""
     requires_project = True
     requires_crawler_process = False
 
@@ -87,7 +86,7 @@ class Reporting(Checked):
         return self.synopsis
 
     def short_desc(self) -> str:
-        return self.summary
+        return description_of(type(self).__module__.rpartition(".")[2])
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -104,10 +103,10 @@ class Reporting(Checked):
     def show(self, opts: argparse.Namespace, result: Any, lines: list[str]) -> None:
         print(json.dumps(result, indent=2) if opts.json else "\n".join(map(printable, lines)))
 
-    def fail_if_damaged(self, lead: str, number: int, noun: str) -> None:
+    def fail_if_damaged(self, words: str, number: int, noun: str) -> None:
         """If damaged files have cost the output some rows, says so and sets the exit status."""
         if number:
-            print(f"{lead} {count(number, f'damaged {noun}')}.", file=sys.stderr)
+            print(f"{words} {count(number, f'damaged {noun}')}.", file=sys.stderr)
             self.exitcode = Status.FAILED.exit_code
 
     @property
@@ -121,8 +120,7 @@ class Reporting(Checked):
     def spider_named(self, name: str) -> type[Spider]:
         loader = self.runner.spider_loader
         if name not in (names := sorted(loader.list())):
-            near = difflib.get_close_matches(name, names, 1)
-            hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(names[:10])}"
+            hint = did_you_mean(name, names) or f"there are {', '.join(names[:10])}"
             raise UserError(f"there is no spider {name!r}: {hint}")
         return loader.load(name)
 
@@ -165,6 +163,13 @@ def add_spider_arguments(parser: argparse.ArgumentParser, text: str) -> None:
 def named_values(pairs: Iterable[str]) -> dict[str, str]:
     """Reads NAME=VALUE pairs. Unlike Scrapy's `arglist_to_dict`, it takes a bare NAME as empty."""
     return dict(pair.partition("=")[::2] for pair in pairs)
+
+
+def spider_arguments(pairs: list[str]) -> dict[str, str]:
+    """Reads the values of -a, for a command that is not one of Scrapy's spider commands."""
+    if any("=" not in pair for pair in pairs):
+        raise UserError("-a should be followed by NAME=VALUE")
+    return named_values(pairs)
 
 
 def moment_option(name: str, text: str | None) -> float | None:

@@ -22,7 +22,6 @@ from crawler.scrapy_internals.commands import execute
 
 
 class _Command(Resumable):
-    summary = "Run a job from Python"
     requires_project = False
 
     def __init__(self, spider: str | type[Spider], arguments: dict[str, Any], answer: Path) -> None:

@@ -1,12 +1,12 @@
-"""What `mannerly --help` and `mannerly --version` print, and each command's examples."""
+"""The texts of `--help` and `--version`, with each command's description and example."""
 
 import argparse
-import difflib
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from crawler import __version__
 from crawler.base.errors import UserError
+from crawler.base.terminal import did_you_mean
 
 if TYPE_CHECKING:
     from scrapy.commands import ScrapyCommand
@@ -17,7 +17,7 @@ GROUPS = {
         "doctor": "Check this set-up, and a site before you crawl it",
         "keygen": "Write a key to sign requests with, and the directory to publish",
         "crawl": "Run a spider, or resume its unfinished run",
-        "runspider": "The same, for a spider in a Python file",
+        "runspider": "Run the spider in a Python file, as `crawl` does",
         "reparse": "Run a spider again on the archive, with no request",
     },
     "Get the data": {
@@ -80,6 +80,10 @@ EXAMPLES = {
 _IN_THE_OVERVIEW = ("doctor", "crawl", "export", "explain")
 
 
+def description_of(command: str) -> str:
+    return next((group[command] for group in GROUPS.values() if command in group), "")
+
+
 def overview() -> str:
     lines = [
         f"Mannerly {__version__}: a crawler that is a good guest and loses nothing.",
@@ -108,8 +112,7 @@ def version(*, verbose: bool) -> str:
 
 
 def unknown(name: str, commands: Iterable[str]) -> UserError:
-    near = difflib.get_close_matches(name, commands, 1)
-    hint = f"did you mean {near[0]}?" if near else "`mannerly --help` lists them"
+    hint = did_you_mean(name, commands) or "`mannerly --help` lists them"
     return UserError(f"there is no command {name!r}: {hint}")
 
 

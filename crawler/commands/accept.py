@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import asdict
 
-from crawler.base.terminal import count
+from crawler.base.terminal import count, first_few
 from crawler.cli.base_command import Reporting, add_source_option, source_options
 from crawler.history.accept import Acceptance, accept
 from crawler.monitoring.alerts.data_changes import send_changes, watch, watch_rules
@@ -13,12 +13,9 @@ from crawler.store.files.data_folder import check_writable
 from crawler.store.queries.past_runs import find_run
 from crawler.store.queries.watches import watching
 
-_MAX_NAMED = 5
-
 
 class Command(Reporting):
     synopsis = "[options] <run>"
-    summary = "Publish a failed run's held sources as the new baseline"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -46,20 +43,15 @@ def _lines(result: Acceptance, spider: str) -> list[str]:
     lines = []
     if named := [*result.accepted, *result.released]:
         published = f"{count(result.items, 'item')} published"
-        lines.append(f"Accepted {_named(named)} from run {result.run}: {published}.")
+        lines.append(f"Accepted {first_few(named)} from run {result.run}: {published}.")
     if baselines := sorted({*result.accepted} - {*result.not_baseline}):
-        lines.append(f"It is the new baseline for {_named(baselines)}.")
+        lines.append(f"It is the new baseline for {first_few(baselines)}.")
     for sources, what in (
         (result.not_baseline, "No new baseline, as it was not crawled in full"),
         (result.already_accepted, "Already accepted"),
         (list(result.superseded), "Left as it was, as a later run has published it"),
     ):
-        lines += [f"{what}: {_named(sources)}."] if sources else []
+        lines += [f"{what}: {first_few(sources)}."] if sources else []
     if result.items:
         lines.append(f"Feeds are not rewritten. For a file: mannerly export {spider} -O FILE")
     return lines
-
-
-def _named(sources: list[str]) -> str:
-    more = len(sources) - _MAX_NAMED
-    return ", ".join(sources[:_MAX_NAMED]) + (f" and {more:,} more" if more > 0 else "")

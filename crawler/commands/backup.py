@@ -14,7 +14,6 @@ from crawler.store.backup import back_up, check_target
 
 class Command(Reporting):
     synopsis = "[options] <folder>"
-    summary = "Copy the data folder into a new folder, also while a crawl runs"
 
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
         name = self.one(args, "folder")

@@ -11,7 +11,6 @@ from crawler.feeds.feed_options import feeds_named
 
 class Command(Reporting):
     synopsis = "[options] <spider> [--after CURSOR] -O FILE"
-    summary = "Write a spider's upserts and deletions, in order"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -28,7 +27,6 @@ class Command(Reporting):
         )
 
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
-        # Every command's module is loaded at every start.
         from crawler.history.change_rows import ChangeRows
         from crawler.store.queries.changes import last_cursor, last_of_any
         from crawler.store.queries.past_runs import require_runs

@@ -22,7 +22,6 @@ _MAX_SHOWN = 20
 
 class Command(ProbingInTurn):
     synopsis = "[options] [spider ...]"
-    summary = "Replay fixtures offline, and run Scrapy's contracts"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)

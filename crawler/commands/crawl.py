@@ -18,7 +18,6 @@ _CUT_SHORT = (Status.INTERRUPTED.exit_code, "stopped by a signal, with no time f
 
 class Command(Resumable):
     synopsis = "[options] <spider>"
-    summary = "Run a spider, or resume its unfinished run"
     _scrapyd: ScrapydJob | None = None
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:

@@ -47,8 +47,6 @@ _SETTINGS = {
 
 
 class Command(Running):
-    summary = "Crawl a bundled practice site: a good night, then a broken one"
-
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         parser.add_argument(

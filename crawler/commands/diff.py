@@ -15,7 +15,6 @@ from crawler.store.queries.items import unknown_fields
 
 class Command(Reporting):
     synopsis = "[options] [<spider> | <run> | <old run> <new run>]"
-    summary = "List the records added, changed, removed and not checked by a run"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -35,7 +34,6 @@ class Command(Reporting):
         add_output_option(parser, "write a row for each change, as to a .csv file")
 
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
-        # Every command's module is loaded at every start.
         from crawler.history.diff import Narrowing, diff
         from crawler.history.diff_text import lines, rows
 

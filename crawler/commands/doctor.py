@@ -10,10 +10,8 @@ from crawler.inputs.typed_urls import start_url
 
 class Command(ProbingInTurn):
     synopsis = "[options] [url]"
-    summary = "Check this set-up, and a site before you crawl it"
 
     async def probe(self, args: list[str], opts: argparse.Namespace) -> None:
-        # Every command's module is loaded at every start, so these wait until they are needed.
         from crawler.doctor.diagnosis import check_setup, diagnose
         from crawler.doctor.findings import quoted
         from crawler.doctor.probe import look

@@ -11,15 +11,13 @@ from crawler.urls.normalization import host_of
 
 class Command(Reporting):
     synopsis = "[options] <url>"
-    summary = "Say why a URL was or was not fetched, kept or scheduled"
 
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
-        # Every command's module is loaded at every start.
         from crawler.history.explain import checked_url, explain
         from crawler.history.explain_text import lines
         from crawler.store.archive.lookup import is_archived_as_it_is
 
-        # The complaint about too many arguments repeats them.
+        # The error for too many arguments quotes them.
         self.one([redact_given_url(argument) for argument in args], "URL")
         url = checked_url(args[0])
         token, pace = self.config.robots_token, self.config.pace(host_of(url))

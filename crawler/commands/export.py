@@ -33,7 +33,6 @@ from crawler.store.values.item_lines import parsed, without_provenance
 
 class Command(Reporting):
     synopsis = "[options] <spider> -O FILE|FOLDER/"
-    summary = "Write the newest published version of each of a spider's items"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)

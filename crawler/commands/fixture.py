@@ -4,12 +4,10 @@ import argparse
 import json
 from dataclasses import asdict
 
-from scrapy.utils.conf import arglist_to_dict
-
 from crawler.base.errors import UserError
 from crawler.base.outcomes import Outcome
 from crawler.base.terminal import count
-from crawler.cli.base_command import add_spider_arguments
+from crawler.cli.base_command import add_spider_arguments, spider_arguments
 from crawler.cli.engine_command import ProbingInTurn
 from crawler.fixtures.capture import capture
 from crawler.fixtures.fixture import EXPECTED
@@ -20,7 +18,6 @@ from crawler.store.queries.click_path import way_to
 
 class Command(ProbingInTurn):
     synopsis = "[options] <spider> <url>"
-    summary = "Save an archived page with its expected items, for `check`"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -33,11 +30,9 @@ class Command(ProbingInTurn):
     async def probe(self, args: list[str], opts: argparse.Namespace) -> None:
         if len(args) != 2 or (url := start_url(args[1])) is None:
             raise UserError("name a spider and the http(s) URL of a page")
-        if any("=" not in argument for argument in opts.spargs):
-            raise UserError("-a should be followed by NAME=VALUE")
+        given = spider_arguments(opts.spargs)
         spider = self.spider_named(args[0])
         database, _ = self.existing_store()
-        given = arglist_to_dict(opts.spargs)
         way = way_to(database, spider.name, url, given)
         database.close()
         arguments = (way.arguments if way else {}) | given

@@ -31,7 +31,6 @@ _Wanted = dict[str, list[str]]
 
 class Command(Reporting):
     synopsis = "[options] <domain>... | --url URL | --before DATE | --list"
-    summary = "Erase a domain, a URL or all before a date from the whole data folder"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)

@@ -22,7 +22,6 @@ _TABLES = {"links": "link", "urls": "URL", "domains": "domain"}
 
 class Command(Reporting):
     synopsis = "[options] links|urls|domains -O FILE"
-    summary = "Write the link graph of `broad`, or its scores of URLs or domains"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -32,7 +31,6 @@ class Command(Reporting):
         parser.add_argument("--run", help="the graph of this run's seeds, not the last one used")
 
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
-        # It loads numpy, and every command's module is loaded at every start.
         from crawler.policy import inspection
 
         if (table := " ".join(args)) not in _TABLES:

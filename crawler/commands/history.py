@@ -8,14 +8,12 @@ from crawler.cli.base_command import Reporting, add_source_option, source_option
 
 class Command(Reporting):
     synopsis = "[options] <spider> <key or URL>"
-    summary = "List the versions of one record, oldest first"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         add_source_option(parser, "only this source's record, where several have the key")
 
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
-        # Every command's module is loaded at every start.
         from crawler.history.record_history import history, table
         from crawler.store.queries.past_runs import require_runs
 

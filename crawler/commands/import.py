@@ -7,12 +7,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 from scrapy.spiderloader import get_spider_loader
-from scrapy.utils.conf import arglist_to_dict
 
 from crawler.base.errors import UserError
 from crawler.base.outcomes import Status
 from crawler.base.terminal import count, printable
-from crawler.cli.base_command import Reporting, add_spider_arguments
+from crawler.cli.base_command import Reporting, add_spider_arguments, spider_arguments
 from crawler.importing.importer import Importer, ImportResult, RecordOutcome
 from crawler.importing.warc_files import files_at
 from crawler.run.startup import new_worker
@@ -33,7 +32,6 @@ _MEANINGS = {
 
 class Command(Reporting):
     synopsis = "[options] <file or folder> ..."
-    summary = "Add WARC and WACZ files to the archive, for reparse"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -62,15 +60,14 @@ class Command(Reporting):
         self.exitcode = Status.FAILED.exit_code if is_short else 0
 
     def _job(self, opts: argparse.Namespace) -> str:
-        if any("=" not in argument for argument in opts.spargs):
-            raise UserError("-a takes NAME=VALUE")
+        arguments = spider_arguments(opts.spargs)
         if opts.spider is None:
-            if opts.spargs:
+            if arguments:
                 raise UserError("-a gives the arguments of a job: name its spider with --for")
             return ""
         if opts.spider not in get_spider_loader(self.settings).list():
             raise UserError(f"there is no spider {opts.spider!r}: `mannerly list` names them")
-        return Job.of(opts.spider, arglist_to_dict(opts.spargs)).id
+        return Job.of(opts.spider, arguments).id
 
     def _import(self, paths: list[Path], job: str) -> ImportResult:
         with closing(new_worker(self.config, Job("import", {}))) as worker, worker.beating():

@@ -13,7 +13,6 @@ from crawler.signing.agent import DIRECTORY_PATH, agent_origin
 
 class Command(Reporting):
     synopsis = "--agent <url> --key <file> --directory <file> [options]"
-    summary = "Write a key to sign requests with, and the directory to publish"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -26,7 +25,6 @@ class Command(Reporting):
         add("--also", metavar="FILE", action="append", help="another key for the directory to list")
 
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
-        # Every command's module is loaded at every start, so these wait until they are needed.
         from crawler.signing.directory import LIFETIME
         from crawler.signing.key_files import KeyFiles
 

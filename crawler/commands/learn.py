@@ -26,7 +26,6 @@ _TAKEN |= {"Key", "Money", "Url", "Decimal", "provenance", "schema_version"}
 
 class Command(ProbingInTurn):
     synopsis = "[options] <name> <start url> --page <url> <field>=<value> ..."
-    summary = "Write a spider from the values that you see on one page"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -50,7 +49,6 @@ class Command(ProbingInTurn):
         add("--force", action="store_true", help="replace a spider of that name")
 
     async def probe(self, args: list[str], opts: argparse.Namespace) -> None:
-        # Every command's module is loaded at every start, so these wait until they are needed.
         from crawler.cli.learning_crawl import explore
         from crawler.extract.values.currencies import currency_code
         from crawler.learning.exploring import CannotLearn

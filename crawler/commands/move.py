@@ -12,7 +12,6 @@ from crawler.store.moving import move
 
 class Command(Reporting):
     synopsis = "-s STATE_URL=postgresql://... -s STORE_URL=s3://... [options]"
-    summary = "Copy the data folder into STATE_URL and STORE_URL"
 
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
         target = self.config.folder

@@ -25,7 +25,6 @@ setup(also=[])
 
 class Command(Reporting):
     synopsis = "[options] [URL of scrapyd]"
-    summary = "Prepare this folder for scrapyd-deploy"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)

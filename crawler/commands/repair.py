@@ -31,14 +31,12 @@ if TYPE_CHECKING:
 
 class Command(ProbingInTurn):
     synopsis = "[options] <spider>"
-    summary = "Mend a spider's selectors from what its pages last gave"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         parser.add_argument("--write", action="store_true", help="make the edit, and add a fixture")
 
     async def probe(self, args: list[str], opts: argparse.Namespace) -> None:
-        # Every command's module is loaded at every start, so this waits until it is needed.
         from crawler.repair.edits import Edits
 
         spider = self.spider_named(self.one(args, "spider"))

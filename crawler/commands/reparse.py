@@ -9,7 +9,6 @@ from crawler.store.runs.jobs import Mode, Resume
 
 class Command(Running):
     synopsis = "[options] <spider>"
-    summary = "Run a spider again on the archive, with no request"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)

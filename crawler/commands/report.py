@@ -9,7 +9,6 @@ from crawler.store.queries.past_runs import LAST, find_run
 
 class Command(Reporting):
     synopsis = "[RUN] [options]"
-    summary = "Write the HTML report of a run, by default the last, and print its path"
 
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
         name = self.one(args, "run") if args else LAST

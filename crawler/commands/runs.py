@@ -4,10 +4,9 @@ import argparse
 from dataclasses import asdict
 
 from crawler.base.outcomes import BAD
-from crawler.base.terminal import count
+from crawler.base.terminal import aligned, count
 from crawler.base.times import span
 from crawler.cli.base_command import Reporting
-from crawler.rules.changes import wording
 from crawler.store.queries.past_runs import ACCEPTED, PastRun, no_run_of, past_runs
 from crawler.store.runs.jobs import Mode
 
@@ -17,7 +16,6 @@ _NUMBERS = range(2, 7)
 
 class Command(Reporting):
     synopsis = "[options] [spider]"
-    summary = "List past runs, and when a schema or extractor changed"
 
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
         spider = self.one(args, "spider") if args else None
@@ -33,9 +31,9 @@ class Command(Reporting):
 
 
 def table(history: list[PastRun]) -> list[str]:
-    heading, *aligned = wording.aligned([_HEADINGS, *map(_cells, history)], right=_NUMBERS)
+    heading, *rows = aligned([_HEADINGS, *map(_cells, history)], right=_NUMBERS)
     lines = [heading]
-    for run, line in zip(history, aligned, strict=True):
+    for run, line in zip(history, rows, strict=True):
         lines.append(line)
         if run.accepted_sources and run.status != ACCEPTED:
             lines.append(f"  {count(run.accepted_sources, 'failed source')} accepted")

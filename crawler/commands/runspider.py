@@ -12,7 +12,6 @@ from crawler.scrapy_internals.commands import import_file
 
 class Command(Resumable):
     synopsis = "[options] <spider_file>"
-    summary = "Run the spider in a Python file, or resume its unfinished run"
     requires_project = False
 
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:

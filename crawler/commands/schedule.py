@@ -39,7 +39,6 @@ _SCRAPYDS_OWN = ("project", "spider", "setting", "jobid", "priority", "_version"
 
 class Command(Resumable):
     synopsis = "[options] <spider> --node URL [--node URL ...]"
-    summary = "Run a job on scrapyd nodes that share STATE_URL and STORE_URL, and wait for it"
     requires_crawler_process = False
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
@@ -54,7 +53,6 @@ class Command(Resumable):
         parser.add_argument("--project", help="its name on the nodes, if they have several")
 
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
-        # Plain `scrapy` loads every command's module at every start.
         from crawler.deploy.nodes import Node, NodeJob
         from crawler.deploy.watch import Watch
 

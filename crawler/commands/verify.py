@@ -14,8 +14,6 @@ _MAX_SHOWN = 20
 
 
 class Command(Reporting):
-    summary = "Check every published item against the archive and its robots.txt"
-
     def perform(self, args: list[str], opts: argparse.Namespace) -> None:
         if args:
             raise UserError(f"verify takes no argument, but was given {args[0]!r}")
@@ -30,7 +28,8 @@ class Command(Reporting):
         verdict = (
             f"{result.mismatches:,} did not match" if result.mismatches else "all match the archive"
         )
-        lines.append(f"Checked {count(result.items, 'published item')}: {verdict}.")
+        duplicates = f" and {count(result.duplicates, 'duplicate')}" if result.duplicates else ""
+        lines.append(f"Checked {count(result.items, 'published item')}{duplicates}: {verdict}.")
         if result.under_license:
             lines.append(f"{result.under_license:,} agree with their archived RSL licences.")
         if result.without_receipt:

@@ -6,11 +6,10 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
-from crawler.base.terminal import count, printable
+from crawler.base.terminal import count, first_few, printable
 from crawler.redaction.redact import redact_given_url, redact_text
 
 _MAX_QUOTE = 200
-_MAX_LISTED = 5
 
 
 class Level(StrEnum):
@@ -64,10 +63,7 @@ def quoted(text: str) -> str:
 
 
 def listed(texts: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(texts))
-    more = len(distinct) - _MAX_LISTED
-    shown = ", ".join(map(quoted, distinct[:_MAX_LISTED]))
-    return f"{shown} and {more:,} more" if more > 0 else shown
+    return first_few([quoted(text) for text in dict.fromkeys(texts)])
 
 
 def _rows(findings: Sequence[Finding]) -> Iterable[str]:

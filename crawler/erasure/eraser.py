@@ -28,6 +28,7 @@ from crawler.store.erasure.rows import erase_rows
 from crawler.store.erasure.superseded import drop_superseded
 from crawler.store.erasure.targets import (
     Extent,
+    Older,
     SomeUrls,
     Target,
     WholeSource,
@@ -35,6 +36,7 @@ from crawler.store.erasure.targets import (
 )
 from crawler.store.files.atomic import clear_scratch
 from crawler.store.files.data_folder import Folder
+from crawler.store.queries.changes import runs_charting
 from crawler.store.queries.items import runs_writing_files
 from crawler.store.queries.policy_counts import has_graphs
 from crawler.store.runs.jobs import Run, load_run
@@ -42,6 +44,8 @@ from crawler.store.runs.jobs import Run, load_run
 logger = logging.getLogger(__name__)
 
 _WAIT_FOR_READERS = 30.0
+# In place of a source, for a run that keeps its own data but whose charts show erased values.
+_ONLY_ITS_REPORT = ""
 _READER = (
     "another program is reading state.sqlite, so erased rows may linger in it: close that program"
 )
@@ -95,7 +99,7 @@ class Eraser:
                     now - days * DAY, set(self._live(db).values()), keeps_items=keeps_items
                 )
                 extent.add(db, target)
-                erase_rows(db, target)
+                erase(db, target)
             self._try_rewriting(wipe=True)
         return extent
 
@@ -146,6 +150,7 @@ class Eraser:
         }
         self.unknown_files = [path for each in left.values() for path in each.unknown]
         for id, names in by_run.items():
+            names.discard(_ONLY_ITS_REPORT)
             with database.write() as db:
                 redo_profiles(db, folder, id, names)
             with database.read() as db:
@@ -181,8 +186,10 @@ class Eraser:
 
 def erase(db: Connection, target: Target) -> None:
     """Deletes the target's rows, and what the crawl policy learned from them."""
+    if isinstance(target, Older) and (charting := runs_charting(db, target.items)):
+        note_pending(db, {(run, _ONLY_ITS_REPORT) for run in charting})
     erase_rows(db, target)
-    if not has_graphs(db):
+    if isinstance(target, Older) or not has_graphs(db):
         return
     from crawler.policy.forgetting import forget_source, forget_urls
 

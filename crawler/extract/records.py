@@ -5,7 +5,8 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar, cast
 
 from pydantic import (
     BaseModel,
@@ -18,6 +19,7 @@ from pydantic import (
     model_validator,
 )
 
+from crawler.base.terminal import printable
 from crawler.extract.fields.declarations import Rule, rule_for
 from crawler.extract.fields.fault_messages import absence, fault_line
 from crawler.extract.fields.reading import Reading, read_field, reason_of
@@ -28,11 +30,17 @@ from crawler.extract.values.site_conventions import Site
 
 _R = TypeVar("_R", bound="Record")
 _WHOLE = ""
-_DEEPEST = 30
+_MAX_DEPTH = 30
 
 
 class DeclarationError(TypeError, ValueError):
     """A mistake in a record's class."""
+
+
+class _Fault(NamedTuple):
+    field: str
+    url: str
+    line: str
 
 
 class Record(BaseModel):
@@ -45,7 +53,7 @@ class Record(BaseModel):
     __selections__: ClassVar[dict[str, Selection | None]] = {}
     __rules__: ClassVar[dict[str, Rule]] = {}
 
-    _faults: tuple[tuple[str, str], ...] = PrivateAttr(default=())
+    _faults: tuple[_Fault, ...] = PrivateAttr(default=())
 
     if TYPE_CHECKING:
         copy = json = schema = cast(Any, None)
@@ -110,9 +118,23 @@ def read_record(kind: type[_R], node: Any, site: Site, /, **values: Any) -> _R:
 
 def faults_of(record: Record) -> list[str]:
     """One line for each thing that is wrong. A field that has since been given a value is not."""
-    values = vars(record)
-    faults = [line for name, line in record._faults if values.get(name) is None]
-    return faults + [line for inner in _nested_in(record) for line in faults_of(inner)]
+    return [f"{printable(fault.url)}: {fault.line}" for fault in _open_faults(record)]
+
+
+def _faults_by_page(record: Record) -> list[str]:
+    """As `faults_of`, but with one line for a page, so that its URL is said once."""
+    return [
+        f"{printable(url)}: {'; '.join(fault.line for fault in faults)}"
+        for url, faults in groupby(_open_faults(record), lambda fault: fault.url)
+    ]
+
+
+def _open_faults(record: Record) -> Iterator[_Fault]:
+    yield from (fault for fault in record._faults if vars(record).get(fault.field) is None)
+    for value in vars(record).values():
+        for member in value if isinstance(value, list) else [value]:
+            if isinstance(member, Record):
+                yield from _open_faults(member)
 
 
 def key_of(record: Record) -> str | None:
@@ -218,20 +240,21 @@ def _read(kind: type[_R], node: Any, site: Site, given: dict[str, Any], path: st
     vars(record).update(dict.fromkeys(reasons.keys() & kind.model_fields.keys()))
     order = [*kind.model_fields, *reasons]
     record._faults = tuple(
-        (
+        _Fault(
             name,
+            site.url,
             fault_line(
-                site.url, (path + name).rstrip(".") or kind.__name__, readings.get(name), reason
+                (path + name).rstrip(".") or kind.__name__, readings.get(name), reasons[name]
             ),
         )
-        for name, reason in sorted(reasons.items(), key=lambda pair: order.index(pair[0]))
+        for name in sorted(reasons, key=order.index)
     )
     return record
 
 
 def _read_nested(rule: Rule, path: str, node: Any, site: Site) -> Record | None:
-    if path.count(".") > _DEEPEST:
-        raise ValueError(f"records are nested over {_DEEPEST} levels deep")
+    if path.count(".") > _MAX_DEPTH:
+        raise ValueError(f"records are nested over {_MAX_DEPTH} levels deep")
     return None if node is None or node == {} else _read(rule.record, node, site, {}, path)
 
 
@@ -258,12 +281,5 @@ def _partial(kind: type[_R], passed: dict[str, Any], values: dict[str, Any]) -> 
     return record
 
 
-def _nested_in(record: Record) -> Iterator[Record]:
-    for value in vars(record).values():
-        for member in value if isinstance(value, list) else [value]:
-            if isinstance(member, Record):
-                yield member
-
-
 declared_key.register(Record, key_of)
-reading_faults.register(Record, faults_of)
+reading_faults.register(Record, _faults_by_page)

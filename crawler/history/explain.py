@@ -87,7 +87,7 @@ class UrlExplanation:
     notes: list[str]
     """What may have kept it out of the last run on its source."""
     other_exchanges: list[ExchangeEvidence]
-    """For a URL that was no run's page, such as robots.txt or one given to `fetch`."""
+    """If no run above fetched it itself, as with robots.txt, `fetch` and an imported page."""
     robots: RobotsEvidence | None
     host: HostEvidence | None
     policy: "ScoreExplanation | None"
@@ -122,6 +122,7 @@ def explain(
             evidence = [page_evidence(db, reader, row) for row in rows]
             found.append(RunEvidence(past.run, past.spider, past.status, evidence))
     newest = found[0].pages[-1] if found else None
+    is_fetched = any(page.exchanges for run in found for page in run.pages)
     rules, weighed = _robots(db, url, token), _weighed(db, url, now)
     return UrlExplanation(
         url=redact_url(url),
@@ -131,7 +132,7 @@ def explain(
         reason=newest.reason if newest else None,
         runs=found,
         notes=[] if last in had or weighed else _notes(db, folder, url, last),
-        other_exchanges=[] if found else exchange_evidence(db, exchanges_of(url)),
+        other_exchanges=[] if is_fetched else exchange_evidence(db, exchanges_of(url)),
         robots=rules,
         host=_host(db, url, pace, rules, now),
         policy=weighed,

@@ -31,7 +31,7 @@ def lines(explanation: UrlExplanation) -> Iterator[str]:
         yield "No run has had this URL."
     yield from explanation.notes
     if explanation.other_exchanges:
-        yield "It is in the archive, though as no run's page:"
+        yield "It is in the archive" + (":" if explanation.runs else ", though as no run's page:")
         yield from (f"  {_exchange(exchange)}" for exchange in explanation.other_exchanges)
     for run in explanation.runs:
         yield ""

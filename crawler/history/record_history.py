@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from crawler.base.errors import UserError
-from crawler.base.terminal import count
+from crawler.base.terminal import aligned, count
 from crawler.redaction.redact import redact_text
 from crawler.rules.changes import wording
 from crawler.rules.changes.fields import percent_change, url_of
@@ -60,7 +60,7 @@ def table(versions: list[Version]) -> list[str]:
         rows.append([*times, *cells, "no body" if item["provenance"].get("body_dropped") else ""])
 
     about = filter(None, (wording.name_of(items[-1]), url_of(items[-1])))
-    return [f"{'  '.join(about)}: {count(len(versions), 'version')}", *wording.aligned(rows)]
+    return [f"{'  '.join(about)}: {count(len(versions), 'version')}", *aligned(rows)]
 
 
 def _cell(before: Any, value: Any) -> str:

@@ -23,6 +23,7 @@ from crawler.store.db.database import Database
 from crawler.store.executor import Executor
 from crawler.store.files.data_folder import Folder
 from crawler.store.inventory import wrong_lengths
+from crawler.store.queries.changes import count_duplicates
 from crawler.store.queries.hosts import erased_robots_records
 from crawler.store.queries.items import published_partitions, published_sizes, runs_writing_files
 from crawler.store.values.entries import line_digest
@@ -42,6 +43,8 @@ class Mismatch:
 @dataclass
 class Verification:
     items: int = 0
+    duplicates: int = 0
+    """They are checked too, but another item was published in their place."""
     without_receipt: int = 0
     without_body: int = 0
     """Retention has dropped their bodies."""
@@ -78,6 +81,8 @@ def verify(database: Database, folder: Folder, executor: Executor) -> Verificati
         parts = published_partitions(db, folder)
         for found in executor.map(_verify_partition, parts):
             result.take_in(found)
+        result.duplicates = count_duplicates(db)
+        result.items -= result.duplicates
         expected, writing = published_sizes(db), runs_writing_files(db)
     for path, size in sorted(listed.items()):
         if size > expected.get(path, size if writing else 0):
@@ -157,9 +162,7 @@ class _Verifier:
             return None
         rules = self._rules(provenance["robots_record"], provenance["robots_token"])
         if (rules is None) != (verdict == Verdict.NO_RULES):
-            return (
-                f"its robots_verdict is {verdict}, which the archived robots.txt does not bear out"
-            )
+            return f"its robots_verdict is {verdict}, which does not match the archived robots.txt"
         if rules is None or REDACTED in url:
             return None
         if not (decision := rules.decide(url)).allowed:

@@ -17,7 +17,7 @@ from crawler.extract.fields.selectors import Query
 from crawler.extract.fields.types import MONEY
 from crawler.extract.html.element_text import text_of
 from crawler.extract.shown import words
-from crawler.extract.shown.layout import Hint, hints_in_names
+from crawler.extract.shown.hints import Hint, element_hints, hints_in_names
 from crawler.extract.structured.products import read_products
 from crawler.extract.values.currencies import find_signs
 from crawler.learning.naming import Element, selectors_for
@@ -174,7 +174,8 @@ def _names(element: Element) -> str:
 
 
 def _hints(element: Element) -> int:
-    return hints_in_names(_names(element))
+    struck = element_hints(element.tag, element.attrib) & Hint.STRUCK
+    return struck | hints_in_names(_names(element))
 
 
 def _is_called_reduced(element: Element, sample: Sample) -> bool:
@@ -189,10 +190,8 @@ def _is_called_reduced(element: Element, sample: Sample) -> bool:
 def _is_marked(element: Element, sample: Sample) -> bool:
     """Whether an amount is struck out, or named or labelled as something other than the price."""
     boxes = (element, *islice(_boxes_around(element, sample), 3))
-    for each in boxes:
-        is_struck = each.tag in ("del", "s", "strike") or "line-through" in each.get("style", "")
-        if is_struck or _hints(each) & _NOT_THE_PRICE:
-            return True
+    if any(_hints(each) & _NOT_THE_PRICE for each in boxes):
+        return True
     return any(_has_another_label(e) for e in boxes if text_of(e) == text_of(element))
 
 

@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from crawler.base.terminal import count
+from crawler.base.terminal import aligned, count
 from crawler.extract.fields.reading import Reading
 from crawler.extract.values.json_values import plain
 from crawler.learning.exploring import Learned
@@ -22,7 +22,7 @@ def report(learned: Learned) -> tuple[dict[str, Any], list[str]]:
     for sample, row in zip(samples[:_MAX_ROWS], readings, strict=False):
         cells = ("(refused)" if each.refusal else _cell(each.value) for each in row)
         table.append([*cells, "/" + sample.document.url.split("/", 3)[3]])
-    lines = wording.aligned(table)
+    lines = aligned(table)
     notes = _notes(learned, readings)
     records = [
         {

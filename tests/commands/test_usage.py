@@ -6,12 +6,17 @@ import pytest
 
 from crawler import __version__
 from crawler.cli import usage
+from crawler.commands import runs
 from tests.docs.commands import COMMANDS, parser_of
 
 
 def test_the_overview_has_each_command_once():
     listed = [name for group in usage.GROUPS.values() for name in group]
     assert sorted(listed) == sorted([*COMMANDS, "list"])
+
+
+def test_a_command_describes_itself_as_the_overview_does():
+    assert runs.Command().short_desc() == usage.GROUPS["Look into a run"]["runs"]
 
 
 @pytest.mark.parametrize("name", usage.EXAMPLES)

@@ -24,6 +24,7 @@ from crawler.extract.records import (
 from crawler.extract.values.json_values import plain
 from crawler.extract.values.money import Money
 from crawler.extract.values.quantities import Quantity
+from crawler.extract.values.record_keys import reading_faults
 from crawler.extract.values.site_conventions import Site
 
 SITE = Site("https://shop.test/a/b")
@@ -301,3 +302,15 @@ def test_pydantic_settings_keep_their_meaning():
         record.stock = 10
     record.stock = "3"
     assert (record.name, record.stock, faults_of(record)) == ("A", 3, [])
+
+
+def test_the_reason_for_an_invalid_record_has_its_url_once():
+    class Book(Record):
+        title: str = css("h1")
+        author: str = css("h2")
+
+    book = read_record(Book, Selector("<p>Gone</p>"), Site("https://shop.test/1"))
+    absent = "required, but nothing matched"
+    assert reading_faults(book) == [
+        f"https://shop.test/1: title: css('h1'): {absent}; author: css('h2'): {absent}"
+    ]

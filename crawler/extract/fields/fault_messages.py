@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from crawler.base.terminal import printable
 from crawler.extract.fields.reading import Reading
 from crawler.extract.html.element_text import without_seams
 
@@ -14,13 +15,12 @@ def absence(reading: Reading | None) -> str:
     return f"required, but {'nothing matched' if reading.raw is None else 'this holds no value'}"
 
 
-def fault_line(url: str, name: str, reading: Reading | None, reason: str) -> str:
+def fault_line(name: str, reading: Reading | None, reason: str) -> str:
     where = f"{name}: {reading.selectors}" if reading else name
     if reading and reading.raw is not None:
         where += f" gave {_quoted(reading.raw)}"
-    line = f"{url}: {where}: {_shortened(reason, 240)}"
     # A reason may quote the site, whose text must not break the line or steer a terminal.
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
+    return printable(f"{where}: {_shortened(reason, 240)}")
 
 
 def _quoted(raw: Any) -> str:

@@ -3,7 +3,8 @@
 import re
 
 from crawler.extract.shown import words
-from crawler.extract.shown.layout import Hint, Line
+from crawler.extract.shown.hints import Hint
+from crawler.extract.shown.layout import Line
 from crawler.extract.shown.subject import Subject
 from crawler.extract.values.gtin import valid_gtin
 

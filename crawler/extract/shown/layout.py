@@ -3,87 +3,21 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from enum import IntFlag
-from functools import lru_cache
 from itertools import islice
 
 from turbohtml import Element, Node, Text
 
+from crawler.extract.shown.hints import Hint, element_hints
 from crawler.extract.shown.words import BUY
 from crawler.extract.text.lines import BLOCKS, UNREAD
 from crawler.extract.values.amounts import tidy
 from crawler.extract.values.currencies import find_signs
 
-_MAX_ELEMENTS, _MAX_NAMES = 60_000, 400
+_MAX_ELEMENTS, _MAX_LABEL = 60_000, 400
 _ENDS_A_LINE = BLOCKS | {"br", "hr", "button", "label", "input"}
 _LOOSE_CENTS = re.compile(r"[.,]\d\d ?(\D{0,4})")
 _CENTS = re.compile(r"\d\d(?![\d.,%]| ?%)")
-
-
-class Hint(IntFlag):
-    """What an element's tag, style, classes and id suggest about its content."""
-
-    HIDDEN = 1
-    STRUCK = 2
-    ASIDE = 4
-    """A menu, a basket, reviews or other products."""
-    PRICE = 8
-    CURRENT = 16
-    """Named as the price to pay, which suggests that there is another."""
-    FORMER = 32
-    """Named as an old price, which some templates call the only one too."""
-    USUAL = 64
-    """Named as the regular price, which it may still be."""
-    OTHER = 128
-    """Named as an amount of another kind, such as a saving or a unit price."""
-    NAME = 256
-    STOCK = 512
-    WITH_TAX = 1024
-    NO_TAX = 2048
-    BUY = 4096
-
-
-_FORMER = r"old|was|former|prev(?:ious)?|before|orig(?:inal)?|compare(?: at)?|list(?:ed)?|retail"
-_FORMER += "|non sale"
-_WORDS = {
-    Hint.HIDDEN: [r"^(?:[a-z]{2,3} )?(?<!not )(?:hidden|hide)$|^d none$"],
-    Hint.STRUCK: [r"line through|strike\w*|crossed(?: out)?|barre|barrato|tachado"],
-    Hint.ASIDE: [
-        r"related|recommend\w*|similar|recently|(?:up|cross) ?sell\w*|also|sponsored|comparison",
-        r"mini ?(?:cart|basket)|(?:cart|basket) (?:drawer|total|summary|preview|dropdown|mini)",
-        r"(?:nav|menu|breadcrumb)s?|navbar|navigation|megamenu|footer|reviews|comments?|facets?",
-        r"modal|popup|popover|tooltip|newsletter|announcement|filters?|addons?|accessories",
-        r"frequently",
-    ],
-    Hint.PRICE: [r"\w*(?:price|preis|prix|prezzo|precio|preco|prijs|cijena)\w*|cena|pris|money"],
-    Hint.CURRENT: [
-        r"(?=.*pri[cx])(?:.* )?(?:(?<!non )sale|special|current|final|now|new|our|pay|actual)"
-    ],
-    Hint.FORMER: [rf"(?:{_FORMER}) ?pri[cx]e?|price(?: item)? ?(?:{_FORMER})|rrp|msrp|uvp|^was$"],
-    Hint.USUAL: [r"(?=.*pri[cx])(?:.* )?(?:regular|normal|standard|full|base)"],
-    Hint.OTHER: [
-        r"shipping|delivery|instal+ments?|financ\w+|monthly|savings?|you ?save|coupon|^save$",
-        r"unit ?price|price (?:per )?unit|per unit|member\w*|loyalty|subscri\w+|tiers?|warranty",
-        r"klarna|afterpay|affirm|price save|discount amount|tax amount|ecotax",
-    ],
-    Hint.NAME: [r"(?:prod(?:uct)?|item|goods|pdp) ?(?:name|title)"],
-    Hint.STOCK: [r"(?:in|out ?of)? ?stock(?! photo)|availability"],
-    Hint.BUY: [r"add ?(?:to ?)?(?:cart|basket|bag)|buy ?(?:now|btn|button)|(?:btn|button) buy"],
-    Hint.WITH_TAX: [r"inc(?:l|luding)? ?(?:tax|vat|gst|btw)"],
-    Hint.NO_TAX: [r"ex(?:cl?|cluding)? ?(?:tax|vat|gst|btw)"],
-}
-_NAMED = {hints: re.compile(rf"\b(?:{'|'.join(words)})\b") for hints, words in _WORDS.items()}
-_TAGS = {
-    **dict.fromkeys(("del", "s", "strike"), Hint.STRUCK),
-    **dict.fromkeys(("nav", "footer", "dialog"), Hint.ASIDE),
-    "noscript": Hint.HIDDEN,
-    "ins": Hint.CURRENT,
-}
-# Such a name tells what the box around a price has in it.
-_STATE = re.compile(r"\b(?:has|with|no|not|show|without|on)\b")
 _HIDDEN_PRICE = int(Hint.HIDDEN | Hint.PRICE)
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
-_HIDDEN = re.compile(r"display: ?none|visibility: ?hidden")
 
 
 @dataclass(slots=True, eq=False)
@@ -149,7 +83,8 @@ def lines_of(body: Element, struck: Collection[Element] = ()) -> list[Line]:
                 spaced = data[-1:].isspace()
             elif type(node) is Element and ((tag := node.tag) not in UNREAD or tag == "input"):
                 budget -= 1
-                hints = _hints(node, tag) | (Hint.STRUCK.value if struck and node in struck else 0)
+                hints = element_hints(tag, node.attrs)
+                hints |= Hint.STRUCK.value if struck and node in struck else 0
                 if tag in _ENDS_A_LINE or hints & _HIDDEN_PRICE == _HIDDEN_PRICE:
                     _end(lines)
                 inner = Spot(node, tag, spot, hints, len(lines) - 1)
@@ -168,7 +103,7 @@ def lines_of(body: Element, struck: Collection[Element] = ()) -> list[Line]:
 
 
 def _label_of_a_buying_icon(button: Element) -> str | None:
-    label = tidy((button.attr("aria-label") or button.attr("title") or "")[:_MAX_NAMES])
+    label = tidy((button.attr("aria-label") or button.attr("title") or "")[:_MAX_LABEL])
     return label if BUY.match(label) and not button.text.strip() else None
 
 
@@ -199,35 +134,3 @@ def _add(line: Line, text: str, spot: Spot, spaced: bool) -> None:
         gap = " "
     line.parts.append((len(line.text) + len(gap), spot))
     line.text += gap + text
-
-
-def _hints(element: Element, tag: str) -> int:
-    hints = int(_TAGS.get(tag, 0))
-    for name, value in element.attrs.items():
-        if name in ("class", "id", "data-testid", "data-test", "data-price-type"):
-            hints |= hints_in_names(str(element.attr(name))[:_MAX_NAMES])
-        elif name == "data-label":
-            hints |= hints_in_names(str(element.attr(name))[:_MAX_NAMES].replace(" ", "-"))
-        elif name == "style" and isinstance(value, str):
-            hints |= Hint.HIDDEN * bool(_HIDDEN.search(value)) | Hint.STRUCK * ("line-th" in value)
-        elif name == "hidden" or ("strike" in name and value == "true"):
-            hints |= Hint.HIDDEN if name == "hidden" else Hint.STRUCK
-    return int(hints)
-
-
-@lru_cache(maxsize=8192)
-def hints_in_names(names: str) -> int:
-    """Returns the `Hint` flags that these space-separated classes or ids give."""
-    each = names.split()
-    if len(each) != 1:
-        hints = 0
-        for name in each:
-            hints |= hints_in_names(name)
-        # As in "hidden md:block".
-        is_responsive = re.search(r"(?:md|lg|xl)[:-](?:block|flex|inline|grid)", names)
-        return hints & ~Hint.HIDDEN.value if is_responsive else hints
-    words = " ".join(_WORD.findall(names)).lower()
-    if ":" in names or "[" in names:
-        return 0
-    hints = sum(hints.value for hints, pattern in _NAMED.items() if pattern.search(words))
-    return hints & Hint.PRICE.value if _STATE.search(words) else hints

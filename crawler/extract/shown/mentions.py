@@ -8,7 +8,8 @@ from enum import Enum, auto
 from functools import cached_property
 
 from crawler.extract.shown import words
-from crawler.extract.shown.layout import Hint, Line, Spot
+from crawler.extract.shown.hints import Hint
+from crawler.extract.shown.layout import Line, Spot
 from crawler.extract.shown.subject import Subject
 from crawler.extract.values.amounts import RANGE_JOINER, Figure, find_figures
 from crawler.extract.values.currencies import Sign, find_signs, has_thousandths, is_also_a_word
@@ -100,7 +101,7 @@ def _of_a_line(subject: Subject, line: Line) -> Iterator[Mention]:
         ends_a_range = bool(number and RANGE_JOINER.fullmatch(ahead))
         begins_one = right < len(text) and bool(RANGE_JOINER.fullmatch(behind))
         if not number and not re.search(r"\w", ahead):
-            ahead = f"{above} {ahead}" if _labels_the_next(subject, line, above) else ahead
+            ahead = f"{above} {ahead}" if _labels_the_next(line, above) else ahead
         is_last = number + 1 == len(figures)
         if right == len(text) and not behind.strip() and _QUALIFIER.match(below):
             behind = below
@@ -172,7 +173,7 @@ def _label(subject: Subject, line: Line, step: int) -> str:
     return text if len(text) <= _MAX_LABEL and not re.search(r"\d(?! ?%|\d ?%)", text) else ""
 
 
-def _labels_the_next(subject: Subject, line: Line, above: str) -> bool:
+def _labels_the_next(line: Line, above: str) -> bool:
     """Whether the line above and this one have a small box to themselves, as a table's cells do."""
     box = next((each for each in line.spot.upwards() if each.start < line.number), None)
     return bool(above) and box is not None and (above.endswith(":") or box.end - box.start < 2)

@@ -13,7 +13,7 @@ from functools import cached_property
 from math import log2
 
 from crawler.extract.shown import words
-from crawler.extract.shown.layout import Hint
+from crawler.extract.shown.hints import Hint
 from crawler.extract.shown.mentions import AmountKind, Mention, mentions_in, tax_in
 from crawler.extract.shown.subject import Subject
 from crawler.extract.values.amounts import parse_amount, says_free

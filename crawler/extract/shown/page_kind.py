@@ -6,7 +6,7 @@ from math import inf
 
 from crawler.extract.page import Page
 from crawler.extract.shown import details, words
-from crawler.extract.shown.layout import Hint
+from crawler.extract.shown.hints import Hint
 from crawler.extract.shown.mentions import AmountKind, Mention, mentions_in
 from crawler.extract.shown.own_price import SURE, ShownPrices, amount_of
 from crawler.extract.shown.subject import Subject, is_a_heading

@@ -15,7 +15,8 @@ from turbohtml import Element
 
 from crawler.extract.page import Page
 from crawler.extract.shown import words
-from crawler.extract.shown.layout import Hint, Line, Spot, lines_of
+from crawler.extract.shown.hints import Hint
+from crawler.extract.shown.layout import Line, Spot, lines_of
 from crawler.extract.shown.style_sheets import struck_by_style
 
 _MAX_NAME, _MAX_LABEL, _CARD_LINES, _MAX_LINKS = 300, 45, 25, 40

@@ -9,6 +9,7 @@ from turbohtml import Element, Node, Text
 
 from crawler.extract.html.tree import first_element, parent_of
 from crawler.extract.page import Page
+from crawler.extract.shown.hints import Hint, element_hints
 from crawler.extract.structured.things import StatedValue, Thing, term
 
 SYNTAX, RDFA = "microdata", "RDFa"
@@ -31,11 +32,7 @@ _HOLDS_OTHERS = {"product", "itemlist", "offercatalog"}
 _ASIDE = re.compile(
     r"related|recommend|up-?sell|cross-?sell|similar|recently|also-?(?:bought|like|viewed)", re.I
 )
-_STRUCK = re.compile(
-    r"line-through|strike|(?<![a-z])(?:old|was|compare(?:.at)?)[-_]*price"
-    r"|price[-_]*(?:old|was|compare)",
-    re.I,
-)
+_STRUCK = int(Hint.STRUCK | Hint.REPLACED)
 
 
 @dataclass(frozen=True)
@@ -167,10 +164,7 @@ class _Contexts:
 
 
 def _is_struck(element: Element) -> bool:
-    styling = f"{element.attr('class')} {element.attr('style')}"
-    # A class such as "has-old-price" describes the box around both prices.
-    named = _STRUCK.search(styling) and not re.search(r"(?:has|with|no)[-_]", styling)
-    return element.tag in ("del", "s", "strike") or bool(named)
+    return bool(element_hints(element.tag, element.attrs) & _STRUCK)
 
 
 def _link_in(element: Element, steps: Iterator[int]) -> str | None:

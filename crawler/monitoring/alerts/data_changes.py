@@ -7,10 +7,11 @@ So what could not be sent goes with the next run, and what has been forgotten ne
 import json
 import logging
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from scrapy.settings import BaseSettings
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from crawler.base.errors import UserError
 from crawler.monitoring.alerts import alert
@@ -24,14 +25,15 @@ from crawler.rules.changes.fields import (
     own_fields,
     url_of,
 )
-from crawler.rules.changes.watch import ADDED, CHANGED, REMOVED, WatchRule, rules_of
+from crawler.rules.changes.watch import ADDED, CHANGED, REMOVED, WatchRule, may_be_a_typo, rules_of
 from crawler.store.db.database import Database
 from crawler.store.files.data_folder import Folder
 from crawler.store.queries.changes import Change, changes_after, last_cursor
-from crawler.store.queries.items import unknown_fields
+from crawler.store.queries.items import read_items, sample_ids, unknown_fields
 from crawler.store.queries.runs import run_details
 from crawler.store.queries.watches import begin_watching, note_told, watching
 from crawler.store.runs.jobs import Run
+from crawler.store.values.entries import ItemState
 
 logger = logging.getLogger(__name__)
 
@@ -46,6 +48,8 @@ def watch_rules(settings: BaseSettings, spider: object = None) -> list[WatchRule
         rules = rules_of(json.loads(given) if isinstance(given, str) else given, "setting WATCH")
     except json.JSONDecodeError:
         raise UserError('setting WATCH: with -s it is JSON, such as [{"event": "added"}]') from None
+    if (settings.getpriority("WATCH") or 0) < SETTINGS_PRIORITIES["spider"]:
+        rules = [replace(rule, is_project_wide=True) for rule in rules]
     own = getattr(spider, "watch", None)
     # A plain spider may have an attribute of this name for something else.
     if isinstance(own, list | tuple) and any(isinstance(each, dict) for each in own):
@@ -91,10 +95,15 @@ def send_changes(database: Database, folder: Folder, run: Run, outbox: Outbox) -
 def warn_of_unknown_fields(
     database: Database, folder: Folder, run: Run, rules: Sequence[WatchRule]
 ) -> None:
+    """A project-wide rule may be meant for another spider, so only a likely typo in it is named."""
     with database.read() as db:
         unknown = unknown_fields(db, folder, run, [rule.field for rule in rules if rule.field])
+        ids = sample_ids(db, run, [ItemState.PUBLISHED, ItemState.HELD], 20) if unknown else []
+        sample = [own_fields(item) for item in read_items(db, folder, ids)]
+    own = {rule.field for rule in rules if not rule.is_project_wide}
     for field in unknown:
-        logger.warning("WATCH names the field %r, which this run's items do not have.", field)
+        if field in own or any(may_be_a_typo(field, item) for item in sample):
+            logger.warning("WATCH names the field %r, which this run's items do not have.", field)
 
 
 def _matches(changes: Iterable[Change], rules: Sequence[WatchRule]) -> Iterator[dict[str, Any]]:

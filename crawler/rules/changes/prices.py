@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from crawler.extract.page import Page
+from crawler.extract.shown.hints import Hint, element_hints
 from crawler.rules.changes.fields import Fields, changed_fields, flattened, number_of
 from crawler.urls.parameters import words_in_name
 
@@ -24,13 +25,8 @@ _SALE_WORDS = _FORMER_WORDS | {
 # These may be anything tonight, whatever they were.
 _EXTRAS = frozenset({"discount", "saving", "savings", "shipping", "delivery", "change", "stock"})
 # No sale takes off more than this factor.
-_DEEPEST_CUT = 20
-_STRUCK = ", ".join(
-    [
-        "del, s, strike, [style*=line-through i], [class*=line-through i], [class*=strike i]",
-        *(f"[class*=price i][class*={word} i]" for word in sorted(_FORMER_WORDS)),
-    ]
-)
+_MAX_SALE_FACTOR = 20
+_NAMED_FORMER = ", ".join(f"[class*=price i][class*={word} i]" for word in sorted(_FORMER_WORDS))
 _FIGURE = r"\d(?:[\d.,'’]|[ \xa0\u202f](?=\d{3})){0,20}"
 _LABELLED = re.compile(
     r"\b(?:was|rrp|msrp|uvp|statt|avant|antes|(?:list|regular|original|old|normal) price)\b"
@@ -47,7 +43,7 @@ _IN_JSON = re.compile(
 
 @dataclass(frozen=True)
 class NumberChange:
-    """Of one number between two versions of a record."""
+    """How one number differs between two versions of a record."""
 
     field: str
     old: Decimal
@@ -92,9 +88,9 @@ def moves(old: Fields, new: Fields) -> Iterator[NumberChange]:
 def is_explained(move: NumberChange, old: VersionWithPage, new: VersionWithPage) -> bool:
     """Whether a sale has begun or ended.
 
-    A selector that slips to the struck-out price looks like a sale's end, but leaves it struck out.
+    A selector that has moved to the old price looks like a sale's end, but leaves it struck out.
     """
-    if move.is_beyond(_DEEPEST_CUT):
+    if move.is_beyond(_MAX_SALE_FACTOR):
         return False
     if move.new < move.old:
         return new.has_as_former(move.old)
@@ -107,8 +103,11 @@ def _former_prices(body: str) -> set[str]:
 
 
 def _struck(body: str) -> set[str]:
+    """Returns the digits of each price that a page strikes out, or labels as a former one."""
     page = Page(body, "http://page.invalid/")
-    struck = " | ".join((each.text or "")[:100] for each in page.select(_STRUCK)[:2000])
+    marked = [e for e in page.select("body *") if element_hints(e.tag, e.attrs) & Hint.STRUCK]
+    marked += page.select(_NAMED_FORMER)
+    struck = " | ".join((each.text or "")[:100] for each in marked[:2000])
     figures = [*re.findall(_FIGURE, struck), *_LABELLED.findall(page.visible_text)]
     return set(map(_digits, figures))
 

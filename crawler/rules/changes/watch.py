@@ -27,6 +27,8 @@ class WatchRule:
     events: tuple[str, ...]
     field: str | None
     tests: tuple[_Test, ...]
+    is_project_wide: bool = False
+    """It is set for every spider, also for those whose items have no such field."""
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
@@ -69,6 +71,11 @@ class WatchRule:
             for k, v in self.given.items()
         )
         return " ".join(words)
+
+
+def may_be_a_typo(field: str, item: Fields) -> bool:
+    """Whether an item has a field that is named much like this one, or like its first part."""
+    return bool(get_close_matches(field.partition(".")[0], list(item), 1, 0.75))
 
 
 def rules_of(given: object, where: str) -> list[WatchRule]:

@@ -1,7 +1,6 @@
 """Puts a record and its changes in a few words, for a terminal, an alert or the report."""
 
 import json
-from collections.abc import Container, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -21,14 +20,6 @@ def shown(value: Any) -> str:
 
 def cut(text: str, width: int = _WIDTH) -> str:
     return text if len(text) <= width else f"{text[: width - 3]}..."
-
-
-def aligned(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> list[str]:
-    """Lays out a table for a terminal. `right` has the columns that are aligned to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    pads = [str.rjust if column in right else str.ljust for column in range(len(widths))]
-    cells = (zip(pads, row, widths, strict=True) for row in rows)
-    return ["  ".join(pad(cell, width) for pad, cell, width in row).rstrip() for row in cells]
 
 
 def glimpse(fields: Fields) -> str:

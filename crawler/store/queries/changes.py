@@ -183,6 +183,21 @@ def values_before(db: Connection, folder: Folder, spider: str, cursor: int) -> l
     return [item for item in found if item["provenance"]["first_seen"] <= iso(seen)]
 
 
+def runs_charting(db: Connection, which: ColumnElement[bool]) -> set[int]:
+    """Returns the runs that replaced any version of these items' records.
+
+    Their reports may chart all the earlier versions, by `values_before`.
+    """
+    theirs = items.c.identity.in_(select(items.c.identity).where(which).correlate(None))
+    query = select(items.c.retired_by).where(theirs, items.c.retired_by.is_not(None))
+    return set(db.scalars(query.distinct()))
+
+
+def count_duplicates(db: Connection) -> int:
+    """Counts the stored versions in whose place another item was published."""
+    return db.scalar(select(func.count()).where(items.c.state == ItemState.COPY)) or 0
+
+
 def _published_by(spider: str) -> tuple[ColumnElement[bool], ...]:
     # Adding nothing to a column keeps the database from choosing that column's index.
     return items.c.spider + "" == spider, items.c.state.in_(RELEASED)

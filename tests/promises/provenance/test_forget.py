@@ -15,6 +15,7 @@ from crawler.demo.server import Reply
 from tests import killer
 from tests.harness import wait_until
 from tests.killer import Plan
+from tests.shops import Shop, product
 from tests.sites import hub, numbered, page, page_hits, plain, prose, redirect, slowly
 
 PATHS = ["/story-a", "/story-b", "/story-c"]
@@ -295,3 +296,17 @@ def test_an_old_tdmrep_json_stays_for_as_long_as_the_pages_that_went_by_it(serve
     assert len(server.hits("/.well-known/tdmrep.json")) == 1
     result = mannerly.run("forget", "--before", iso(line), "--yes")
     assert row["provenance"]["tdmrep_record"] in {record.id for record in result.warc}
+
+
+@pytest.mark.slow
+def test_an_old_price_leaves_the_charts_of_later_reports(serve, mannerly):
+    shop, runs = Shop(serve, 4), []
+    for price in ("31.17", "33.00", "35.00"):
+        shop.pages["/t1"] = product(1, price)
+        runs.append((mannerly.crawl("products", url=shop.url).run_id, time.time()))
+    report, result = (mannerly.data / "runs" / runs[2][0] / n for n in ("report.html", "run.json"))
+    before = json.loads(result.read_text())
+    assert "UTC: 31.17<" in report.read_text()
+    assert mannerly.run("forget", "--before", iso(runs[0][1]), "--yes").code == 0
+    assert ["UTC: 31.17<" in report.read_text(), "UTC: 33<" in report.read_text()] == [False, True]
+    assert json.loads(result.read_text()) == before

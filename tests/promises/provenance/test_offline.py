@@ -202,7 +202,13 @@ def test_verify_passes_an_untouched_store(web, copy):
     result = copy.run("verify", "--json")
     report = json.loads(result.stdout)
     assert (result.code, report["mismatches"]) == (0, 0)
-    assert report["items"] >= len(export(copy, "--history"))
+    assert report["items"] + report["duplicates"] >= len(export(copy, "--history"))
+
+
+def test_verify_counts_duplicates_apart_from_the_published_items(serve, mannerly):
+    site = serve({"/": page("Home", ["/a", "/b"]), "/a": page("Same"), "/b": page("Same")})
+    assert len(mannerly.crawl("site", url=site.url).rows) == 2
+    assert "Checked 2 published items and 1 duplicate: all match" in mannerly.run("verify").stdout
 
 
 def rewrite(file, old, new):

@@ -50,4 +50,4 @@ def test_verify_finds_every_item_in_the_archive(nights):
     result = nights.mannerly.run("verify", "--json", timeout=300)
     report = json.loads(result.stdout)
     assert (result.code, report["mismatches"]) == (0, 0)
-    assert 500 < report["items"] < 600
+    assert 500 < report["items"] + report["duplicates"] < 600

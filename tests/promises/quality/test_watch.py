@@ -115,3 +115,14 @@ def test_rules_that_are_first_given_to_accept_are_applied(serve, mannerly):
     mannerly.crawl("products", url=shop.url)
     mannerly.run("accept", "last", WATCH=json.dumps(WATCH), ALERT_WEBHOOK_URL=hook.url)
     assert told(hook) == [{"T1": "changed"}]
+
+
+def test_a_project_wide_rule_is_named_for_a_typo_but_not_for_another_spiders_field(serve, mannerly):
+    fields = ("price.amount", "titel")
+    rules = ", ".join(f'{{field = "{field}", changes = true}}' for field in fields)
+    (mannerly.folder / "mannerly.toml").write_text(f"WATCH = [{rules}]")
+    url = Shop(serve, 1).url
+    told = mannerly.crawl("site", url=url).output
+    assert [f"WATCH names the field {field!r}" in told for field in fields] == [False, True]
+    told = mannerly.crawl("site", url=url, WATCH=json.dumps(WATCH)).output
+    assert "WATCH names the field 'price.amount'" in told

@@ -100,4 +100,5 @@ def test_nothing_of_the_original_is_left_in_any_file(corpus):
 def test_it_verifies_before_and_after(corpus):
     for state, manuals in ((corpus.before, 2), (corpus.after, 1)):
         assert state.verified.code == 0
-        assert json.loads(state.verified.stdout)["items"] > 500 + manuals * len(corpus.names)
+        checked = json.loads(state.verified.stdout)
+        assert checked["items"] + checked["duplicates"] > 500 + manuals * len(corpus.names)
