@@ -4,5 +4,5 @@ from typing import Any
 
 
 def values_of(one: Any) -> dict[str, Any]:
-    """Shallow, and so many times quicker than `dataclasses.asdict`, which copies every number."""
+    """Returns the fields uncopied, which is many times quicker than `dataclasses.asdict`."""
     return {name: getattr(one, name) for name in one.__dataclass_fields__}

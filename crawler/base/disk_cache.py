@@ -9,7 +9,10 @@ from pathlib import Path
 
 
 def cached(name: str, make: Callable[[], bytes]) -> bytes | mmap.mmap:
-    """`make` must always give the same bytes for a name. Where none can be kept, it is rerun."""
+    """Returns the bytes kept under a name, or makes and keeps them.
+
+    `make` must always give the same bytes for a name. Where none can be kept, it is rerun.
+    """
     paths = [folder / name for folder in _folders()]
     for path in paths:
         with suppress(OSError, ValueError), path.open("rb") as file:

@@ -78,7 +78,7 @@ def crawl(
 
 
 def _run(command: list[str]) -> int:
-    """Each Ctrl-C is passed on once, and raised when the crawl has stopped."""
+    """Runs the job's process. Each Ctrl-C is passed on to it, and raised when it has stopped."""
     interrupted = False
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True) as process:
         while process.returncode is None:

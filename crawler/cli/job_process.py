@@ -38,7 +38,7 @@ class _Command(Resumable):
 
 
 def _settings(given: dict[str, Any]) -> Settings:
-    """Those of the Scrapy project that we are in, or else those that `mannerly` has."""
+    """Returns the settings of the Scrapy project that we are in, or else those of `mannerly`."""
     if ENVVAR not in os.environ:
         init_env()
     is_ours = os.environ.get(ENVVAR, PROJECT_SETTINGS) == PROJECT_SETTINGS

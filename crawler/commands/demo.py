@@ -130,7 +130,7 @@ class Command(Running):
         return 0
 
     async def _night(self, arguments: dict[str, str]) -> RunResult | None:
-        """None if a second Ctrl-C cut its ending short."""
+        """Runs one crawl. Returns None if a second Ctrl-C cut its ending short."""
         crawler = self.runner.create_crawler(load_object(_SPIDER))
         crawler.settings.set("JOB_ARGUMENTS", arguments, "cmdline")
         await self.runner.crawl(crawler, **arguments)

@@ -138,7 +138,7 @@ def _write(feed: Feed, export: FilteredLines, request: ExportRequest) -> tuple[i
 
 
 def _erasures(database: Database) -> list[str]:
-    """For the data card, which names nothing that was forgotten."""
+    """Words the erasures for the data card, without naming what was forgotten."""
     with database.read() as db:
         notes = all_notes(db)
     sources = {note.source for note in notes if note.source and not note.url_hash}

@@ -13,7 +13,7 @@ from crawler.fixtures.capture import capture
 from crawler.fixtures.fixture import EXPECTED
 from crawler.fixtures.replay import replay
 from crawler.inputs.typed_urls import start_url
-from crawler.store.queries.click_path import way_to
+from crawler.store.queries.click_path import click_path_to
 
 
 class Command(ProbingInTurn):
@@ -33,11 +33,16 @@ class Command(ProbingInTurn):
         given = spider_arguments(opts.spargs)
         spider = self.spider_named(args[0])
         database, _ = self.existing_store()
-        way = way_to(database, spider.name, url, given)
+        click_path = click_path_to(database, spider.name, url, given)
         database.close()
-        arguments = (way.arguments if way else {}) | given
+        arguments = (click_path.arguments if click_path else {}) | given
         fixture = await capture(
-            self.runner, spider, url, arguments, None if opts.callback else way, opts.callback
+            self.runner,
+            spider,
+            url,
+            arguments,
+            None if opts.callback else click_path,
+            opts.callback,
         )
         result = await replay(self.runner, spider, fixture)
         folder = fixture.folder_in(self.config.fixtures_dir)
@@ -45,7 +50,7 @@ class Command(ProbingInTurn):
         gives = f"{count(len(result.items), 'item')} and {count(len(result.requests), 'request')}"
         lines = [f"Saved {folder}, which gives {gives}."]
         lines += [f"  {json.dumps(item, ensure_ascii=False)[:300]}" for item in result.items[:3]]
-        if way is None and not opts.callback:
+        if click_path is None and not opts.callback:
             lines.append(
                 "No run of this spider had the page, so it went to parse(): see --callback."
             )

@@ -3,6 +3,7 @@
 import argparse
 import time
 from pathlib import Path
+from typing import Any
 
 from crawler.base.errors import UserError
 from crawler.base.times import day
@@ -51,15 +52,19 @@ class Command(Reporting):
             "headers": directory.headers,
             "expires": day(now + LIFETIME),
         }
-        did = "Kept the key in" if opts.renew else "Wrote a key, for you alone to read, to"
-        lines = [
-            f"{did} {files.key}. Its id is {key_id}.",
-            f"Serve {files.directory}, byte for byte, at {url} with these headers:",
-            "",
-            *(f"  {name}: {value}" for name, value in directory.headers.items()),
-            "",
-            *([f"nginx does so if that server includes {files.nginx}."] if files.nginx else []),
-            f"They expire on {result['expires']}. Before then, run this again with --renew.",
-            f"Set SIGNING_KEY={files.key} and SIGNATURE_AGENT={agent}, and run `mannerly doctor`.",
-        ]
-        self.show(opts, result, lines)
+        self.show(opts, result, _lines(result, files.nginx, renewed=opts.renew))
+
+
+def _lines(result: dict[str, Any], nginx: Path | None, *, renewed: bool) -> list[str]:
+    did = "Kept the key in" if renewed else "Wrote a key, for you alone to read, to"
+    key, agent = result["key"], result["agent"]
+    return [
+        f"{did} {key}. Its id is {result['key_id']}.",
+        f"Serve {result['directory']}, byte for byte, at {result['url']} with these headers:",
+        "",
+        *(f"  {name}: {value}" for name, value in result["headers"].items()),
+        "",
+        *([f"nginx does so if that server includes {nginx}."] if nginx else []),
+        f"They expire on {result['expires']}. Before then, run this again with --renew.",
+        f"Set SIGNING_KEY={key} and SIGNATURE_AGENT={agent}, and run `mannerly doctor`.",
+    ]

@@ -33,7 +33,7 @@ class Command(Probing, ShellHooks, shell.Command):
             self._close()
 
     def update_vars(self, vars: dict[str, Any]) -> None:
-        """With no response, `-c` would end in a traceback about None."""
+        """Exits if `-c` has no response, where it would end in a traceback about None."""
         needed, self._needs_page = self._needs_page, False
         if needed and vars["response"] is None:
             why = "is not in the archive" if self._archived else "was not fetched"

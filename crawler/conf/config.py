@@ -222,7 +222,7 @@ class Config(BaseModel):
 
     @property
     def processes(self) -> int:
-        """The workers on this machine beside the first."""
+        """How many workers this machine starts besides the first."""
         return 0 if self.run_mode is Mode.PROBE else self.workers - 1
 
     @property
@@ -261,7 +261,7 @@ class Config(BaseModel):
 
     @property
     def historic(self) -> bool:
-        """The run reads an old part of the archive, so it says nothing of a site as it is now."""
+        """Whether the run reads an old part of the archive, and so says nothing of a site today."""
         return self.reparse_before is not None
 
     @cached_property
@@ -301,7 +301,7 @@ class Config(BaseModel):
 
     @property
     def longest_wait(self) -> float:
-        """For the user's code, with nothing under way."""
+        """How long a run waits for the user's code while no request is under way."""
         return self.retry_max_elapsed + self.download_timeout
 
     def pace(self, host: str) -> PaceRules:

@@ -24,11 +24,13 @@ STRENGTHS = (
 )
 """The rules that have a strength: 0 is off, 1 is the default, 2 squares the rule's factor."""
 
-_STRONGEST = 4
+_MAX_STRENGTH = 4
 
 
 @dataclass(frozen=True)
 class PolicyRules:
+    """The POLICY_* settings and the quotas, by which `broad` chooses what to fetch."""
+
     target_rate: float | None = None
     host_quota: int = 10_000
     domain_quota: int = 100_000
@@ -48,10 +50,10 @@ class PolicyRules:
         for name, value in self.strengths.items():
             if name not in STRENGTHS:
                 raise UserError(f"the policy has no rule {name!r}: use {', '.join(STRENGTHS)}")
-            if not isinstance(value, int | float) or not 0 <= value <= _STRONGEST:
+            if not isinstance(value, int | float) or not 0 <= value <= _MAX_STRENGTH:
                 raise UserError(
                     f"the strength of the policy's rule {name!r} is {value!r}: "
-                    f"give a number from 0 (off) to {_STRONGEST}"
+                    f"give a number from 0 (off) to {_MAX_STRENGTH}"
                 )
 
     def strength(self, rule: str) -> float:

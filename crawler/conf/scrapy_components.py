@@ -90,7 +90,10 @@ def choice_of(settings: BaseSettings, scrapys: str) -> ComponentUse:
 
 
 def adopt_choices(settings: BaseSettings) -> None:
-    """For the add-on, before the settings are frozen."""
+    """Applies to our components what the project did to Scrapy's.
+
+    The add-on calls it before the settings are frozen.
+    """
     choices = dict(settings.getdict("REPLACED_COMPONENTS"))
     for setting, replaced in _REPLACED.items():
         for scrapys, ours in replaced.items() if settings[setting] else ():
@@ -129,7 +132,7 @@ def _choose(components: BaseSettings, scrapys: str) -> ComponentUse:
 
 
 def users_components(settings: BaseSettings, setting: str) -> list[Any]:
-    """Those that are neither Scrapy's nor ours, as the setting names them."""
+    """Returns the components in a setting that are neither Scrapy's nor ours."""
     given = (key for key, place in settings.getdict(setting).items() if place is not None)
     return [key for key in given if not _path(key).startswith(("scrapy.", f"{_OURS}."))]
 

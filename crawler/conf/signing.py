@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def signer_of(config: Config) -> "Signer | None":
-    """None if requests go unsigned, or none is sent. Raises UserError if they cannot be signed.
+    """Returns None if requests go unsigned, or none is sent. Raises UserError for a bad key.
 
     The key is read here and not kept in the settings, so nothing that shows or sends them has it.
     """

@@ -21,7 +21,7 @@ def _listed(value: Any) -> Any:
 
 
 def _one_or_more(value: Any) -> Any:
-    """For values that may hold a comma."""
+    """Makes a list without splitting text, for values that may hold a comma."""
     return [value] if value and isinstance(value, str) else value or []
 
 

@@ -11,17 +11,10 @@ from crawler.base.errors import UserError
 from crawler.redaction.credentials import is_key_material
 from crawler.redaction.redact import redact_text
 
-# Read by Scrapy or by scrapy-zyte-smartproxy, but absent from Scrapy's list of defaults.
-_ALSO_KNOWN = {
-    "CONCURRENT_REQUESTS_PER_IP",
-    "META_COPY_WARN_SKIP_KEYS",
-    "SETTINGS_MODULE",
-    "GATES",
-    "WATCH",
-}
-_ALSO_KNOWN |= {"REPLACED_COMPONENTS"}
-# Read in crawler.proxying, as a message about one must not show its value.
-_ALSO_KNOWN |= {"PROXIES", "PROXIES_FILE"}
+# Read by Scrapy, but absent from its list of defaults.
+_ALSO_KNOWN = {"CONCURRENT_REQUESTS_PER_IP", "META_COPY_WARN_SKIP_KEYS", "SETTINGS_MODULE"}
+# Ours that are checked where they are read, and not in Config.
+_ALSO_KNOWN |= {"GATES", "WATCH", "REPLACED_COMPONENTS", "PROXIES", "PROXIES_FILE"}
 # A typo in one of these would make a crawl go direct.
 _ZYTE = [f"ZYTE_SMARTPROXY_{name}" for name in ("APIKEY", "ENABLED", "URL")]
 _OTHERS_PREFIXES = ("ZYTE_", "FILES_", "IMAGES_", "MEDIA_", "PLAYWRIGHT_", "AWS_")

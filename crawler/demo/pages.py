@@ -70,5 +70,5 @@ def link_list(links: Iterable[tuple[str, str]]) -> str:
 
 
 def challenge(ticket: str) -> str:
-    """Of no known vendor and over the size floor, so that only its shape gives it away."""
+    """Writes a challenge of no known vendor and over the size floor, known only by its shape."""
     return _CHALLENGE.format(ticket=escape(ticket))

@@ -72,21 +72,21 @@ PRODUCTS = (
 
 def shop_pages() -> dict[str, str]:
     """The HTML of every page of the shop, by path."""
-    shelves = [PRODUCTS[start : start + _PER_PAGE] for start in range(0, len(PRODUCTS), _PER_PAGE)]
+    lists = [PRODUCTS[start : start + _PER_PAGE] for start in range(0, len(PRODUCTS), _PER_PAGE)]
     listings = {
-        _listing_path(number): _listing(number, shelf, last=number == len(shelves))
-        for number, shelf in enumerate(shelves, start=1)
+        _listing_path(number): _listing(number, products, last=number == len(lists))
+        for number, products in enumerate(lists, start=1)
     }
     return listings | {product.path: _product_page(product) for product in PRODUCTS}
 
 
 def api_page(number: int) -> str:
     """The same products as JSON. The prices are JSON numbers, with their trailing zeros."""
-    shelf = PRODUCTS[(number - 1) * _PER_PAGE : number * _PER_PAGE] if number > 0 else ()
+    products = PRODUCTS[(number - 1) * _PER_PAGE : number * _PER_PAGE] if number > 0 else ()
     rows = [
         f'{{"sku": "{product.sku}", "name": {json.dumps(product.name)}, '
         f'"price": {product.price}, "in_stock": {json.dumps(product.in_stock)}}}'
-        for product in shelf
+        for product in products
     ]
     return f'{{"total": {len(PRODUCTS)}, "items": [{", ".join(rows)}]}}'
 
@@ -95,12 +95,12 @@ def _listing_path(number: int) -> str:
     return "/shop/" if number == 1 else f"/shop/?page={number}"
 
 
-def _listing(number: int, shelf: tuple[DemoProduct, ...], *, last: bool) -> str:
+def _listing(number: int, products: tuple[DemoProduct, ...], *, last: bool) -> str:
     cards = [
         f'<section class="product"><h2><a href="{product.path}">{escape(product.name)}</a></h2>'
         f"<p>{escape(product.description.partition('. ')[0])}.</p>"
         f'<p class="price">£{product.price}</p></section>'
-        for product in shelf
+        for product in products
     ]
     if not last:
         cards.append(f'<a class="next" rel="next" href="{_listing_path(number + 1)}">Next page</a>')

@@ -60,10 +60,10 @@ class PracticeSite:
         with self._lock:
             self._tries[hit.path] += 1
             tries = self._tries[hit.path]
-        trouble = None if self._redesigned else self._trouble(hit.path, tries)
-        return trouble or self._content(hit)
+        failure = None if self._redesigned else self._staged_failure(hit.path, tries)
+        return failure or self._content(hit)
 
-    def _trouble(self, path: str, tries: int) -> Reply | None:
+    def _staged_failure(self, path: str, tries: int) -> Reply | None:
         if path == self.walled or (tries == 1 and path in self.challenged):
             return Reply(challenge(_digest(f"{path} {tries}")), 200, {"Cache-Control": "no-store"})
         if tries == 1 and path in self.rate_limited:

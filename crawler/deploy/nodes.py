@@ -29,6 +29,8 @@ class NodeError(UserError):
 
 
 class Node:
+    """A client of one scrapyd's JSON API. Its methods raise NodeError."""
+
     def __init__(self, text: str) -> None:
         if (url := absolute(text if "://" in text else f"http://{text}")) is None:
             raise UserError(f"--node {redact_text(text)!r} should be like http://host:6800")
@@ -49,8 +51,8 @@ class Node:
             problem = "it does not answer as scrapyd does"
         raise NodeError(f"node {self.url}: {printable(redact_text(problem))[:300]}")
 
-    def get(self, path: str, data: bytes | None, timeout: float, **headers: str) -> bytes:
-        request = Request(f"{self.url}/{path}", data, headers)
+    def get(self, path: str, data: bytes | None, timeout: float) -> bytes:
+        request = Request(f"{self.url}/{path}", data)
         if self._login:
             request.add_unredirected_header("Authorization", self._login)
         try:
@@ -74,6 +76,8 @@ class JobState(Enum):
 
 @dataclass
 class NodeJob:
+    """One job on one scrapyd node."""
+
     node: Node
     project: str
     spider: str
@@ -98,7 +102,7 @@ class NodeJob:
         return JobState.FINISHED if said == "finished" or self.cancelled else JobState.FORGOTTEN
 
     def cancel(self) -> None:
-        """If the node does not answer, `cancel_is_owed` is set."""
+        """Asks the node to cancel the job. If it does not answer, `cancel_is_owed` is set."""
         form, self.cancelled = {"project": self.project, "job": self.id}, True
         try:
             self.node.call("cancel", form, _TIMEOUT_OF_A_CANCEL)

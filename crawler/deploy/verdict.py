@@ -19,16 +19,18 @@ _NOT_STARTED = "not started"
 
 @dataclass(frozen=True)
 class ScrapydJob:
+    """This process as a scrapyd job, whose verdict goes into its log."""
+
     id: str
     job: Job
     settings: BaseSettings
 
     def ended(self, run_result: RunResult) -> None:
-        """The run has sent its own alert."""
+        """Logs a run's verdict. The run has sent its own alert."""
         self._log(run_result.status, run_result.status.exit_code, f"run {run_result.run}")
 
     def left(self, exit_code: int, problem: str) -> None:
-        """The process ends with no run.json, so nothing else would tell of it."""
+        """Logs and alerts an exit that leaves no run.json, as nothing else would tell of it."""
         by_code = {status.exit_code: str(status) for status in Status}
         status = _NOT_STARTED if exit_code == REFUSED else by_code[exit_code]
         hide_secrets(self.settings)
@@ -37,7 +39,7 @@ class ScrapydJob:
         self._log(status, exit_code, problem)
 
     def _log(self, status: str, exit_code: int, detail: str) -> None:
-        """Past the logging module, which may be off or not yet set up."""
+        """Writes the verdict without the logging module, which may be off or not yet set up."""
         line = " ".join(safe(f"Verdict: {status} (exit status {exit_code}): {detail}").split())
         if not (path := self.settings["LOG_FILE"]):
             print(line)

@@ -30,6 +30,8 @@ _TELL_EVERY = 15.0
 
 
 class Watch:
+    """Polls the shared state until a worker group's run ends, or all of its `jobs` are over."""
+
     def __init__(
         self, database: Database, folder: Folder, group: str, waiting: Waiting, lease: float
     ) -> None:

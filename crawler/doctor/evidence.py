@@ -60,6 +60,8 @@ class SitemapFile:
 
 @dataclass
 class SiteEvidence:
+    """All that `DoctorSpider` has seen of a site. The checks read nothing else."""
+
     url: str
     began_at: float = 0.0
     requests: int = 0

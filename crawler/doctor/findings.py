@@ -29,6 +29,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """The findings on a site and on our set-up, as text or as JSON."""
+
     url: str | None
     requests: int
     site: Sequence[Finding]

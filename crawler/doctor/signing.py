@@ -37,6 +37,8 @@ class Fetched:
 
 
 class _DirectorySpider(Spider):
+    """Fetches the key directory once, and notes the result in `fetched`."""
+
     name = "doctor"
 
     def __init__(self, url: str, fetched: Fetched) -> None:

@@ -22,6 +22,8 @@ _CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 
 
 class DoctorSpider(Spider):
+    """Makes at most six requests, and notes what they bring in a `SiteEvidence`."""
+
     name = "doctor"
 
     def __init__(self, seen: SiteEvidence) -> None:

@@ -138,7 +138,7 @@ def _open_faults(record: Record) -> Iterator[_Fault]:
 
 
 def key_of(record: Record) -> str | None:
-    """None if no key is declared, or if a part of it could not be read."""
+    """Returns the record's key, or None if none is declared or a part could not be read."""
     parts = [plain(vars(record).get(n)) for n, rule in record.__rules__.items() if rule.key]
     if not parts or None in parts:
         return None

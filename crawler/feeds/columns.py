@@ -1,4 +1,9 @@
-"""The typed columns that rows have in a database table or a spreadsheet."""
+"""The typed columns that rows have in a database table or a spreadsheet.
+
+These are flat and lossless: a decimal or a time gets a type of its own, and mixed values are text.
+Parquet and shards keep nesting, and follow what Arrow's JSON reader would guess: see
+`schema_inference`.
+"""
 
 import json
 import re
@@ -56,6 +61,14 @@ def column_types(
                     else _WIDER.get(frozenset((old, new)), ColumnType.TEXT)
                 )
     return found
+
+
+def parents_of(names: Iterable[str]) -> set[str]:
+    """Returns the names that others are a part of, as `price` is for `price.amount`.
+
+    A row without a price has `price` as null, which must not become a column beside those.
+    """
+    return {name[:dot] for name in names for dot, letter in enumerate(name) if letter == "."}
 
 
 def type_of(name: str, value: Any, types: Mapping[str, str]) -> ColumnType:

@@ -55,6 +55,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 class Options:
+    """The options of `export`, read and checked. Raises UserError for a wrong one."""
+
     def __init__(self, opts: argparse.Namespace) -> None:
         self._opts = opts
         self.given: dict[str, str | bool] = {}

@@ -40,6 +40,8 @@ class Sharding:
 
 @dataclass(frozen=True)
 class Feed:
+    """One output of a crawl or a command: where it goes, in which format, with which fields."""
+
     name: str
     """As the user gave it, without a password."""
     path: Path | None
@@ -68,7 +70,7 @@ class Feed:
 
     @property
     def is_file(self) -> bool:
-        """False for a pipe or a device, which cannot be replaced by a rename."""
+        """Whether a rename can replace it, which it cannot for a pipe or a device."""
         return self.path is not None and (self.path.is_file() or not self.path.exists())
 
     @property
@@ -87,9 +89,9 @@ def feeds_in(
     folders: Mapping[str, Sharding] | None = None,
     crawler: Crawler | None = None,
 ) -> list[Feed]:
-    """`parameters` fill in a name such as `%(name)s.jsonl`. `folders` are keys of FEEDS.
+    """Returns the feeds in the settings. `parameters` fill in a name such as `%(name)s.jsonl`.
 
-    FEED_URI, batches and `uri_params` apply to a crawl, not to a command that names its own file.
+    `folders` are keys of FEEDS. FEED_URI, batches and `uri_params` apply only to a crawl.
     """
     stamp = datetime.fromtimestamp(now, UTC).replace(microsecond=0).isoformat().replace(":", "-")
     wanted = settings.getdict("FEEDS")

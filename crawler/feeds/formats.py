@@ -17,6 +17,7 @@ from scrapy.utils.misc import build_from_crawler, load_object
 
 from crawler.base.errors import UserError
 from crawler.extract.values.field_types import with_types
+from crawler.feeds.columns import parents_of
 from crawler.feeds.feed_options import Feed
 from crawler.feeds.item_classes import declared_fields
 from crawler.feeds.schema_inference import BLANK
@@ -53,7 +54,7 @@ def write(feed: Feed, lines: Iterable[bytes], out: BinaryIO, old: Path | None = 
 
 
 class _KeptOpen:
-    """Some plugins close the file that they are given, which has yet to be synced."""
+    """A file that ignores `close`, which some plugins call before we have synced it."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
@@ -71,7 +72,7 @@ class _Rows:
         return (chosen(row, self._feed) for row in self.whole())
 
     def whole(self) -> Iterator[Row]:
-        """With what `fields` may name, such as `price.amount`, and the rest."""
+        """Yields each row, with flattened names such as `price.amount` too if `fields` is set."""
         for row in map(json.loads, self.lines()):
             yield row if self._feed.fields is None else flattened(row) | row
 
@@ -185,8 +186,7 @@ def _columns(rows: Iterable[Row], feed: Feed) -> dict[str, str]:
             filled |= {name: filled.get(name, False) for name in declared_fields(row)}
         for name, value in flattened(row).items():
             filled[name] = filled.get(name, False) or value is not None
-    parents = {name[:dot] for name in filled for dot, letter in enumerate(name) if letter == "."}
-    # A row without a price must not add a column `price` beside `price.amount`.
+    parents = parents_of(filled)
     names = [name for name in filled if filled[name] or name not in parents]
     if feed.fields is None:
         names.sort(key=lambda name: name.startswith("provenance."))

@@ -10,7 +10,7 @@ _PLACE = re.compile(r"[\w-]+(?:\.[\w-]+)+(?::\d+)?/\S*|localhost(?::\d+)?/\S*")
 
 
 def wanted_licenses(text: str) -> frozenset[str]:
-    """Each is ANY, NONE or the start of a URL. Raises ValueError."""
+    """Reads --license into ANY, NONE or the starts of URLs. Raises ValueError."""
     return frozenset(map(_wanted, text.lower().replace(",", " ").split() or [""]))
 
 

@@ -50,7 +50,10 @@ class RowSurvey:
                 self._samples[number] = row
 
     def samples(self) -> dict[int, Row]:
-        """By their numbers. The longest is last, since a loader's first look is only so long."""
+        """Returns the fewest rows that show the shape, by their numbers.
+
+        The longest is last, since a loader guesses from only so many bytes.
+        """
         needed = dict(self._samples)
         for number in reversed(self._samples):
             others = (row for other, row in needed.items() if other != number)
@@ -69,6 +72,8 @@ class _File(Protocol):
 
 
 class _JsonLinesFile:
+    """One shard of JSON lines, gzipped or not."""
+
     def __init__(self, out: BinaryIO, shape: Shape, gzip: bool) -> None:
         self._out, self._shape = out, shape
         self._packer = isal_zlib.compressobj(2, wbits=31) if gzip else None
@@ -110,7 +115,7 @@ def suffix(feed: Feed) -> str:
 def write_shards(
     feed: Feed, rows: Iterable[Row], shape: Shape, samples: dict[int, Row], folder: Path
 ) -> list[Shard]:
-    """With no rows there is still one shard, so that a pattern of names finds a file."""
+    """Writes the shards. With no rows there is still one, so that a loader finds a file."""
     limits = feed.sharding or Sharding()
     first = samples if feed.format == "jsonl" else {}
     remaining = _reordered(rows, first)

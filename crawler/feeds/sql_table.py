@@ -43,7 +43,7 @@ from sqlalchemy.types import TypeEngine
 
 from crawler.base.errors import UserError
 from crawler.base.extras import require
-from crawler.feeds.columns import ColumnType, as_type, column_types
+from crawler.feeds.columns import ColumnType, as_type, column_types, parents_of
 from crawler.redaction.redact import without_password
 from crawler.store.values.item_lines import CITED
 
@@ -79,7 +79,7 @@ class Destination:
 
     @classmethod
     def of(cls, output: str, table: str) -> "Destination | None":
-        """None if -O names no database."""
+        """Reads a value of -O. Returns None if it names no database."""
         if found := _SERVER.match(output):
             require("cluster", "-O postgresql://")
             try:
@@ -104,6 +104,10 @@ class Applied:
 def update_table(
     to: Destination, records: Records, types: Mapping[str, str], may_delete: Callable[[], bool]
 ) -> Applied:
+    """Adds, changes and deletes rows until the table holds just the records.
+
+    `may_delete` is asked once they are all read, since only then is any damage known.
+    """
     columns = column_types((row for _, row in records()), types)
     if len(columns) > _MAX_COLUMNS:
         raise UserError(
@@ -193,14 +197,13 @@ def _table(
 
 def _column_names(columns: Mapping[str, ColumnType | None], there: Iterable[str]) -> dict[str, str]:
     """`price.amount` is `price_amount`. A name that is too long, or taken, ends in a digest."""
-    parents = {name[:dot] for name in columns for dot, letter in enumerate(name) if letter == "."}
+    parents = parents_of(columns)
     names: dict[str, str] = {}
     taken = {_ID, _DIGEST}
     for name in sorted(
         columns, key=lambda name: (not name.isidentifier(), name != name.lower(), name)
     ):
         column = re.sub(r"\W", "_", name).lower()
-        # A row without a price must not add a column `price` beside `price_amount`.
         if columns[name] is None and (
             name in parents or any(c.startswith(f"{column}_") for c in there if column not in there)
         ):

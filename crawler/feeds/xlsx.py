@@ -54,6 +54,8 @@ def _cell(name: str, value: Any, types: Mapping[str, str]) -> Any:
 
 
 class _Sheets:
+    """Adds rows to a workbook, and begins a new sheet when one is full."""
+
     def __init__(self, book: Workbook, names: list[str]) -> None:
         self._book, self._names = book, names
         self._format = cache(lambda shown: book.add_format({"num_format": shown}))

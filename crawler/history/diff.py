@@ -59,7 +59,10 @@ class Difference:
 
 
 def runs_to_compare(db: Connection, names: list[str]) -> tuple[Run, Run]:
-    """Two runs; or one run, a spider or nothing, for a run and the one before it in its job."""
+    """Returns the two named runs, or else a run and the one before it in its job.
+
+    That run is the named one, a named spider's last, or the last of all.
+    """
     if len(names) > 2:
         raise UserError(f"name two runs, one run or one spider, not {' '.join(names)!r}")
     if len(names) == 2:
@@ -110,6 +113,8 @@ def diff(
 
 
 class Diff:
+    """The differences between two runs. It can be read only within the `diff` block."""
+
     def __init__(
         self, db: Connection, folder: Folder, old: Run, new: Run, narrowing: Narrowing
     ) -> None:
@@ -122,7 +127,7 @@ class Diff:
         self.counts, self.unreadable = count_differences(db), 0
 
     def records(self, kind: ChangeKind, limit: int | None = None) -> Iterator[Difference]:
-        """By source, and then in the order of the crawl."""
+        """Yields the records of one kind, by source and then in the order of the crawl."""
         return (found for _, found in self._read(kind, limit))
 
     def _read(self, kind: ChangeKind, limit: int | None) -> Iterator[tuple[int, Difference]]:

@@ -195,7 +195,7 @@ def _left_by_the_walk(url: str, run: PastRun, scope: Scope) -> list[str]:
 
 
 def _matches(pattern: str, url: str) -> bool | None:
-    """None for a pattern that lost its sense when a secret was taken out of it."""
+    """Whether the URL matches. None if taking a secret out of the pattern has broken it."""
     try:
         return re.search(pattern, url) is not None
     except re.error:

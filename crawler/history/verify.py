@@ -42,6 +42,8 @@ class Mismatch:
 
 @dataclass
 class Verification:
+    """What `verify` has checked, and what did not match."""
+
     items: int = 0
     duplicates: int = 0
     """They are checked too, but another item was published in their place."""
@@ -102,6 +104,8 @@ def _verify_partition(partition: Partition) -> Verification:
 
 
 class _Verifier:
+    """Checks items against their archived bodies, robots.txt files and licences."""
+
     def __init__(self, database: Database, folder: Folder) -> None:
         self._archive = Archive(database, folder, strict=True)
         self.result = Verification()

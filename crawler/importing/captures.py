@@ -52,7 +52,7 @@ def record_id(record: WarcRecord) -> str | None:
 
 
 def derived_id(*parts: object) -> str:
-    """For a record whose own id cannot be used. The next import derives the same."""
+    """Makes an id for a record whose own cannot be used. The next import makes the same."""
     return f"<urn:uuid:{uuid.uuid5(uuid.NAMESPACE_URL, ascii(parts))}>"
 
 
@@ -97,7 +97,7 @@ class Captures:
         )
 
     def _judged(self, capture: Capture, body: bytes) -> tuple[Capture, bool]:
-        """With whether it stands as the site's last word, and whether it is a challenge."""
+        """Marks the capture as final or not, and returns it with whether it is a challenge."""
         received, url = capture.received, capture.sent.url
         content_type = value_of(received.headers, b"content-type") or None
         is_page = bool(body) and is_html(media_type(content_type, body))
@@ -121,7 +121,7 @@ class Captures:
 def _capture(
     answer: WarcRecord, request: WarcRecord | None, url: str, at: float
 ) -> tuple[Capture, bool]:
-    """And whether the record has an HTTP head, which a revisit may do without."""
+    """Returns the exchange, and whether it has an HTTP head, which a revisit may lack."""
     if request and request.too_large:
         raise Unusable("its request is over DOWNLOAD_MAXSIZE")
     sent = request_in(request, url)
@@ -163,7 +163,7 @@ def _why_truncated(answer: WarcRecord, *, whole: bool) -> str | None:
 
 
 def rendered_from(answer: WarcRecord) -> RenderedFrom | None:
-    """For a page that we rendered, if its record says which request it answers."""
+    """Returns what a page that we rendered was made from, or None for any other record."""
     key = answer.get("mannerly-key")
     if answer.kind != "conversion" or not re.fullmatch(r"[0-9a-f]{32}", key):
         return None
@@ -188,7 +188,7 @@ def _ended(capture: Capture) -> tuple[Outcome, str] | None:
 def _reference(
     answer: WarcRecord, capture: Capture, *, has_head: bool, has_request: bool
 ) -> Reference | None:
-    """For a record that leans on another. Some writers store a 304 as a plain response."""
+    """Returns what a revisit says of its original. A 304 stored as a response counts as one."""
     received, sent = capture.received, capture.sent
     if answer.kind == "response" and received.status != 304:
         return None

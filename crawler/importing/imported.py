@@ -37,6 +37,8 @@ class Reference:
 
 @dataclass(frozen=True, slots=True)
 class Imported:
+    """One imported exchange, with the keys and the requester that the archive needs."""
+
     capture: Capture
     job: str
     """The job that it is imported for, or an empty text."""
@@ -48,7 +50,7 @@ class Imported:
     digest: bytes | None
     """Of its payload, as revisits in its files would state it."""
     reference: Reference | None
-    """Set until the record that it leans on has been found."""
+    """Set until the record that it refers to has been found."""
 
     def addition(self) -> Addition:
         capture = self.capture
@@ -76,7 +78,7 @@ class Imported:
         return Addition(exchange, self.job, self.digest)
 
     def waiting(self) -> WaitingRevisit:
-        """As it is kept until its original comes: encoded as for the archive, so with no secret."""
+        """Serializes a revisit until its original comes: as for the archive, so with no secret."""
         capture, rendered = self.capture, self.capture.rendered
         assert self.reference is not None
         stored = {

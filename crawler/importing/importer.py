@@ -91,7 +91,7 @@ class Importer:
             self._bans, self._forgotten_before = bans(db), forgotten_before(db)
         periods = [d for d in (config.retention_days, config.archive_retention_days) if d]
         self._expired_before = time.time() - min(periods) * DAY if periods else 0.0
-        self._batch, self._leaning = ImportBatch(), list[WaitingRevisit]()
+        self._batch, self._revisits_in_batch = ImportBatch(), list[WaitingRevisit]()
         self._holders: dict[str, Holder | None] = {}
         """Of the ids in the present batch."""
         self._batch_bytes = 0
@@ -116,7 +116,7 @@ class Importer:
                 self._tell_progress(path)
 
     def _exchanges_in(self, path: Path) -> Iterator[WarcRecord]:
-        """Its records of HTTP. The others are counted here."""
+        """Yields a file's HTTP records, and counts the others."""
         for found in read_file(path, self._max_body + MAX_HEAD):
             if isinstance(found, Damage):
                 self.result.damage += 1
@@ -163,7 +163,7 @@ class Importer:
         self.result.expired += capture.at < self._expired_before
         imported = replace(imported, capture=capture)
         if imported.reference:
-            self._leaning.append(imported.waiting())
+            self._revisits_in_batch.append(imported.waiting())
             return RecordOutcome.WAITING
         self._append(imported)
         return RecordOutcome.IMPORTED
@@ -178,16 +178,16 @@ class Importer:
         self._batch_bytes += len(addition.exchange.data)
 
     def _commit(self) -> None:
-        """The responses go first, since the revisits among them may lean on them."""
+        """The responses go first, since the revisits among them may refer to them."""
         self._write()
-        for revisit in self._leaning:
+        for revisit in self._revisits_in_batch:
             if not self._complete(revisit.record, revisit.at, revisit.text, is_ours=True):
                 self._batch.waiting.append(revisit)
         self._write()
-        self._leaning = []
+        self._revisits_in_batch = []
 
     def _complete_waiting(self) -> None:
-        """Again while any is completed, as one revisit may name another."""
+        """Completes the waiting revisits, in rounds, as one revisit may name another."""
         any_completed = True
         while any_completed:
             any_completed = False

@@ -2,7 +2,7 @@
 
 Writers differ in what they undo before they store a body, and in whether they then mend the
 headers. Common Crawl and Browsertrix rename those that no longer hold; others leave them. So a
-header is believed only where the body bears it out.
+header is believed only where the body confirms it.
 """
 
 import re
@@ -26,7 +26,7 @@ _NO_LIMIT = DownloadError(ErrorKind.TOO_LARGE, "")
 
 
 def values_of(headers: Headers, name: bytes) -> list[str]:
-    """Of one header, by its lower-case name."""
+    """Returns the values of one header, by its lower-case name."""
     return [value.decode("latin-1") for each, value in headers if each.lower() == name]
 
 

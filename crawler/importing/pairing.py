@@ -13,7 +13,7 @@ _MAX_HELD_BYTES = 2**25
 
 @dataclass(slots=True)
 class ExchangeRecords:
-    """Either may be missing."""
+    """The records of a request and of its answer. Either may be missing."""
 
     answer: WarcRecord | None = None
     request: WarcRecord | None = None

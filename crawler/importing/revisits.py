@@ -1,4 +1,4 @@
-"""Finds the response that a revisit record leans on, and completes the revisit with it.
+"""Finds the response that a revisit record refers to, and completes the revisit with it.
 
 One that says just what its URL's earlier response said stays a revisit, as in a crawl. Any other,
 such as one whose body was first seen at another URL or a 304 that states new terms of use, gets a
@@ -26,11 +26,13 @@ _OF_USAGE = (b"link", b"x-robots-tag", b"tdm-reservation", b"content-usage", b"c
 
 
 class Revisits:
+    """Looks up the originals of revisit records in the archive."""
+
     def __init__(self, imports: Imports, archive: Archive) -> None:
         self._imports, self._archive = imports, archive
 
     def completed(self, revisit: Imported) -> Imported | None:
-        """None while the archive lacks its original."""
+        """Returns the revisit with its body, or None while the archive lacks its original."""
         capture, reference = revisit.capture, revisit.reference
         assert reference is not None
         revisit = replace(revisit, reference=None)
@@ -50,7 +52,7 @@ class Revisits:
         return None
 
     def _candidates(self, revisit: Imported, reference: Reference) -> Iterator[Row[Any]]:
-        """The surest first."""
+        """Yields the exchanges that may be the original, the surest first."""
         capture, imports = revisit.capture, self._imports
         if capture.rendered:
             yield from imports.with_record(reference.record)
@@ -105,8 +107,8 @@ def _with(
     # A revisit has no request record, which a POST needs to be told from others. And `broad` may
     # drop a body that it has fetched itself.
     if says_the_same and is_earlier and capture.sent.method == "GET" and original.imported:
-        leaning = (original.record, original.fetched_at)
-        capture = replace(capture, received=replace(new, body=old.body), refers_to=leaning)
+        refers_to = (original.record, original.fetched_at)
+        capture = replace(capture, received=replace(new, body=old.body), refers_to=refers_to)
     else:
         capture = replace(capture, received=whole if is_304 else _with_body_of(new, old))
     return replace(revisit, capture=capture, challenged=revisit.challenged or challenged)

@@ -39,7 +39,7 @@ class Screening:
         self._secrets: OrderedDict[str, None] = OrderedDict()
 
     def requester_of(self, capture: Capture) -> Requester:
-        """Also learns the request's secrets, so call it before anything is made of its URL."""
+        """Says who asked, and learns the request's secrets. Call it before using the URL."""
         sent, received = capture.sent, capture.received
         secrets = list(_supplied(sent))
         for field in secrets:

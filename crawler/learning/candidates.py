@@ -53,13 +53,11 @@ def candidates_for(
     return sorted(found.values(), key=lambda each: (each.cost, str(each.query)))[:_MAX_CANDIDATES]
 
 
-def elements_with(
-    example: Example, rule: Rule, given: Sequence[Options] = ({},)
-) -> Iterator[Selector]:
+def elements_with(example: Example, rule: Rule) -> Iterator[Selector]:
     """Yields the visible elements whose text or attributes give the example's value."""
     for place in places_in(example.sample, example.spellings, rule.name, numeric=rule.is_numeric):
         is_shown = place.direct.language == "xpath" and place.node.root.tag not in ("meta", "title")
-        if is_shown and _options_for(place, example, rule, given):
+        if is_shown and _options_for(place, example, rule, [{}]):
             yield place.node
 
 

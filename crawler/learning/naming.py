@@ -48,8 +48,8 @@ def own_names(element: Element, field: str = "") -> list[Named]:
             )
             if cost and not (is_generated(value) or re.search(r"\d", value)):
                 shown = value if _PLAIN_NAME.fullmatch(value) else f"'{value}'"
-                lead = tag if tag in ("meta", "link", "input", "a") else ""
-                found.append((cost + fit_of(value, field), f"{lead}[{attribute}={shown}]"))
+                prefix = tag if tag in ("meta", "link", "input", "a") else ""
+                found.append((cost + fit_of(value, field), f"{prefix}[{attribute}={shown}]"))
     return sorted(found)
 
 
@@ -144,9 +144,9 @@ def _by_label(element: Element, within: Element, own: Named, field: str) -> Iter
                 cost = (1.9 if is_meant else 4.2) + 2.5 * (not is_all)
                 cost += 3 * bool(words.NO_TAX.search(label))
                 yield cost, f"{before.tag}:contains('{label}') + {each.tag}{inner}"
-        lead = each.text or "" if each.tag in ("p", "li", "td") else ""
-        label = _label(re.split(r"(?<=:)|\d", lead)[0])
-        if label and (each is not element or ":" in lead):
+        prefix = each.text or "" if each.tag in ("p", "li", "td") else ""
+        label = _label(re.split(r"(?<=:)|\d", prefix)[0])
+        if label and (each is not element or ":" in prefix):
             yield 2.9, f"{each.tag}:contains('{label}'){inner}"
         inner = f" {own[1]}"
 

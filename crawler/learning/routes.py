@@ -73,6 +73,8 @@ class Pages:
 
 
 class RouteFinder:
+    """Finds the lists, the sitemaps or the categories that lead to pages like the example."""
+
     def __init__(
         self,
         pages: Pages,

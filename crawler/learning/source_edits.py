@@ -42,26 +42,26 @@ class SourceFile:
         is_assigned = statement.value is not None and (_calls(statement.value) or not calls)
         if not (whole := statement.value if is_assigned else next(iter(calls), None)):
             raise CannotMend(f"its selector is not written in {kind}.{name}")
-        lead = self._source(calls[0].func).rpartition(".")[0] if calls else ""
-        lead += "." * bool(lead)
+        prefix = self._source(calls[0].func).rpartition(".")[0] if calls else ""
+        prefix += "." * bool(prefix)
         written = {
             word.arg or "": self._source(word.value) for each in calls[:1] for word in each.keywords
         }
 
         def source_of(query: Query) -> str:
-            self._needed |= set() if lead else {query.language}
+            self._needed |= set() if prefix else {query.language}
             same = {
                 k: text
                 for k, text in written.items()
                 if query.options.get(k) is old[0].options.get(k)
             }
-            return lead + call(query, same)
+            return prefix + call(query, same)
 
         kept = [at for at, each in enumerate(new) if any(each is had for had in old)]
         start, end = self._span(whole)
         if not kept and len(old) == len(calls) == 1:
-            self._replace(calls[0], new[0], old[0], lead)
-            self._needed |= set() if lead else {new[0].language}
+            self._replace(calls[0], new[0], old[0], prefix)
+            self._needed |= set() if prefix else {new[0].language}
             before, after = new[:0], new[1:]
         else:
             before, after = (new[: kept[0]], new[kept[-1] + 1 :]) if kept else (new, new[:0])
@@ -77,7 +77,7 @@ class SourceFile:
     def edited_bytes(self) -> bytes:
         return self.edited().encode(self._encoding, "backslashreplace")
 
-    def _replace(self, node: ast.Call, query: Query, old: Query, lead: str) -> None:
+    def _replace(self, node: ast.Call, query: Query, old: Query, prefix: str) -> None:
         kept = {
             key
             for key, value in old.options.items()
@@ -85,7 +85,7 @@ class SourceFile:
         }
         added = replace(query, options={k: v for k, v in query.options.items() if k not in kept})
         arguments = call(added).partition("(")[2].removesuffix(")")
-        self._edits.append((*self._span(node.func), lead + query.language))
+        self._edits.append((*self._span(node.func), prefix + query.language))
         self._edits.append((*self._span(node.args[0]), arguments))
         parts: list[ast.expr | ast.keyword] = [node.args[-1], *node.keywords]
         for before, word in zip(parts, node.keywords, strict=False):

@@ -87,7 +87,7 @@ def _field(choice: FieldChoice) -> str:
     return _assignment(f"    {rule.name}: {kind} = ", [call(query) for query in choice.queries])
 
 
-def _assignment(lead: str, calls: Sequence[str]) -> str:
-    line = lead + " | ".join(calls)
+def _assignment(prefix: str, calls: Sequence[str]) -> str:
+    line = prefix + " | ".join(calls)
     parted = "\n        | ".join(calls)
-    return line if len(line) <= _WIDTH or len(calls) == 1 else f"{lead}(\n        {parted}\n    )"
+    return line if len(line) <= _WIDTH or len(calls) == 1 else f"{prefix}(\n        {parted}\n    )"

@@ -73,15 +73,15 @@ def _patterns(text: str, spellings: Sequence[str]) -> Iterator[str]:
         end = re.match(r"\.[a-z]{2,5}\b| ?[^\w\s] ?", after)
         tail = _literal(end[0]) if end else "" if after else "$"
         label = re.search(r"[^\W\d]+ ?[:#=/.] ?$|^[^\W\d]+[ _-]$", before)
-        leads = [_literal(label[0])] if label else [] if before else ["^"]
+        prefixes = [_literal(label[0])] if label else [] if before else ["^"]
         if is_a_code:
-            leads += [""] * bool(tail)
-            for lead in leads:
-                yield f"{lead}({shape}){'' if lead and value.isalnum() else tail}"
+            prefixes += [""] * bool(tail)
+            for prefix in prefixes:
+                yield f"{prefix}({shape}){'' if prefix and value.isalnum() else tail}"
         elif tail:
             last = re.findall(r" ?[^\w\s] ?$|\w+ $", before)
-            leads += map(_literal, last)
-            yield from (f"{lead}(.+?){tail}".replace("(.+?)$", "(.+)") for lead in leads)
+            prefixes += map(_literal, last)
+            yield from (f"{prefix}(.+?){tail}".replace("(.+?)$", "(.+)") for prefix in prefixes)
         if is_a_code and before:
             yield _literal(re.findall(r"[^\W\d]*[\W_]*$", before)[0][-20:]) + f"({shape})"
 

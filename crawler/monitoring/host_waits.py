@@ -32,6 +32,8 @@ class Wait(NamedTuple):
 
 
 class Waits:
+    """Works out the hosts' waits, and remembers since when each has had its cause."""
+
     def __init__(self) -> None:
         self._since: dict[HostId, tuple[Why, float]] = {}
         self._asked: dict[HostId, float] = {}
@@ -74,7 +76,7 @@ class Waits:
 
 
 def _cause(host: Host, ip_backoffs: IpBackoffs, now: float) -> tuple[Why, float] | None:
-    """With when it ends, if that is known. The ordinary gap between requests is no wait."""
+    """Returns why a host waits and until when, if known. The ordinary gap is no wait."""
     if not host.busy:
         return None
     if not host.arrived or host.source.yielding:

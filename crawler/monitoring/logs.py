@@ -30,6 +30,8 @@ _CHATTY = (
 _SECRET_ENDINGS = ("_PASS", "_APIKEY", "_SECRET_ACCESS_KEY", "_WEBHOOK_URL")
 _MIN_SECRET = 6
 _MAIL_PASS = re.compile(r"(?<='MAIL_PASS': ).*?(?=,\n '|\}\Z)", re.DOTALL)
+# Secret settings are not put in `KNOWN`, which also rewrites items and archived bodies: a
+# password such as "postgres" would be taken out of every page. A log can afford that.
 _secrets: set[str] = set()
 
 

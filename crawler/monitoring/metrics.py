@@ -76,6 +76,8 @@ def _items(by_state: Mapping[str, int]) -> Gauge:
 
 
 class MetricsFile:
+    """Replaces a job's metrics file at each write. A failure is logged, and never raised."""
+
     def __init__(self, pattern: Path | None, default: Path, job: Job) -> None:
         # Prometheus keeps the label `job` for itself.
         job_id = job.id[:_JOB_ID]
@@ -104,7 +106,7 @@ class MetricsFile:
             self._failing = False
 
     def _replace(self, text: str) -> None:
-        """Not synced to the disk: the next write makes good any loss."""
+        """Renames the text into place. It is not synced, as the next write makes good any loss."""
         path = self._path.expanduser()
         scratch = path.with_name(self._scratch)
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -58,7 +58,7 @@ class Monitor:
         )
         self._counters = {name: run.counters.get(name, 0) for name in (_CHALLENGES, _ALERTED)}
         self._watch = ChallengeWatch(
-            config.alert_challenge_rate, spoken=self._probing or bool(self._counters[_ALERTED])
+            config.alert_challenge_rate, has_alerted=self._probing or bool(self._counters[_ALERTED])
         )
         self._outbox = Outbox.of(config, settings)
         # A reparse says nothing of the sites, and must not pass for the job's last crawl.
@@ -68,9 +68,9 @@ class Monitor:
         self._line_every = settings.getfloat("LOGSTATS_INTERVAL")
         level = logging.getLevelNamesMapping().get(str(config.log_level), config.log_level)
         wanted = settings.getbool("LOG_ENABLED") and int(level) <= logging.INFO
-        self._renders = wanted and self._line_every > 0 and not self._probing
-        self._renders &= is_terminal(sys.stderr)
-        self._logs = self._line_every > 0 and (not self._renders or bool(settings["LOG_FILE"]))
+        self._draws = wanted and self._line_every > 0 and not self._probing
+        self._draws &= is_terminal(sys.stderr)
+        self._logs = self._line_every > 0 and (not self._draws or bool(settings["LOG_FILE"]))
         self._screen: Screen | None = None
         self._logged_at, self._next_look = now, now + _LOOK_EVERY
         self._measured_at = 0.0
@@ -116,7 +116,7 @@ class Monitor:
         if line_is_due:
             self._logged_at = now
             logger.info("%s", snapshot.line())
-        if self._renders:
+        if self._draws:
             if self._screen is None:
                 self._screen = Screen()
                 self._keep_restoring(self._screen)
@@ -126,7 +126,7 @@ class Monitor:
             await self._measure(metrics.while_running(snapshot, items), elapsed)
 
     def clear_screen(self) -> None:
-        self._renders = False
+        self._draws = False
         if self._screen is not None:
             self._screen.close()
 
@@ -142,7 +142,7 @@ class Monitor:
             await asyncio.sleep(0.02)
 
     def _keep_restoring(self, screen: Screen) -> None:
-        if self._renders:
+        if self._draws:
             screen.restore()
             asyncio.get_running_loop().call_later(_RESTORE_EVERY, self._keep_restoring, screen)
 

@@ -21,6 +21,8 @@ _DONE = "done:"
 
 
 class RunProgress:
+    """Counts a run's finished URLs by outcome, across resumes and workers."""
+
     def __init__(
         self, counters: Mapping[str, int], now: float, *, probing: bool, debugging: bool
     ) -> None:

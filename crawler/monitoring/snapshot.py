@@ -15,6 +15,8 @@ _MAX_HOST = 40
 
 @dataclass(frozen=True)
 class Snapshot:
+    """A run's counts, rate and waiting hosts at one moment."""
+
     pages: Mapping[str, int]
     """By outcome, across resumes."""
     queued: int
@@ -23,14 +25,14 @@ class Snapshot:
 
     @property
     def seconds_left(self) -> float | None:
-        """For what is queued now. Pages yet to be read may add to it."""
+        """How long what is queued now will take. Pages yet to be read may add to it."""
         if not self.queued or not self.rate:
             return None
         longest = max((wait.seconds for wait in self.waits if wait.known_end), default=0.0)
         return max(self.queued / self.rate, longest)
 
     def lines(self) -> list[str]:
-        """For a terminal."""
+        """Words it for the foot of a terminal."""
         named, others = self._waiting()
         width = max((len(_name(wait)) for wait in named), default=0)
         rows = [f"{_name(wait):<{width}}  {_how(wait)}" for wait in named] + others
@@ -38,7 +40,7 @@ class Snapshot:
         return [self._totals(), *(f"  {labels[n]:<8}{row}" for n, row in enumerate(rows))]
 
     def line(self) -> str:
-        """For a log."""
+        """Words it as one line of a log."""
         named, others = self._waiting()
         waiting = "; ".join([f"{_name(wait)} ({_how(wait)})" for wait in named] + others)
         return self._totals() + (f" Waiting: {waiting}." if waiting else "")

@@ -26,7 +26,7 @@ class Screen:
     def __init__(self) -> None:
         self._terminal = sys.stderr
         self._lock = threading.RLock()
-        self._rendered = self._mid_line = False
+        self._on_screen = self._mid_line = False
         self._lines: Sequence[str] = ()
         self._undo = ExitStack()
         for name in ("stdout", "stderr"):
@@ -46,11 +46,11 @@ class Screen:
             fitted = [line[: columns - 1] for line in lines[: max(rows - 1, 1)]]
             up = f"\x1b[{len(fitted) - 1}A" if len(fitted) > 1 else ""
             self._put(_ERASE + "\n".join(fitted) + f"{up}\r")
-            self._rendered = True
+            self._on_screen = True
 
     def restore(self) -> None:
-        """Not done at each write, as a debugger's prompt may come next."""
-        if self._lines and not self._rendered:
+        """Draws erased lines again. `write` does not, as a debugger's prompt may come next."""
+        if self._lines and not self._on_screen:
             self.draw(self._lines)
 
     def write(self, stream: TextIO, text: str) -> int:
@@ -86,10 +86,10 @@ class Screen:
             return False
 
     def _erase(self) -> None:
-        if self._rendered and not self._in_background():
+        if self._on_screen and not self._in_background():
             with suppress(OSError, ValueError):
                 self._put(_ERASE)
-        self._rendered = False
+        self._on_screen = False
 
     def _put(self, text: str) -> None:
         self._terminal.write(text)

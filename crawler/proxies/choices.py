@@ -22,7 +22,10 @@ _REMEMBERED = 4096
 
 
 class Choices:
-    """An extension, so that a mistake in them is found before a run is opened."""
+    """Gives each request the proxies that it may take.
+
+    It is an extension, so that a mistake in the settings is found before a run is opened.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         config, settings = config_of(crawler), crawler.settings
@@ -48,7 +51,7 @@ class Choices:
         return cls(crawler)
 
     def rotation_for(self, request: Request) -> Rotation | None:
-        """None to go direct. A request's own `proxy` comes first, even if it is None."""
+        """Returns a request's proxies, or None to go direct. Its own `proxy` wins, even as None."""
         if "proxy" in request.meta:
             try:
                 return self._own(str(own)) if (own := request.meta["proxy"]) else None
@@ -64,7 +67,7 @@ class Choices:
         return self._by_scheme.get(url.scheme)
 
     def is_for_the_run(self, rotation: Rotation) -> bool:
-        """False for a request's own."""
+        """Whether these are the run's proxies, and not one that a request named for itself."""
         return rotation is self._listed or rotation in self._by_scheme.values()
 
     def address(self, request: Request, rotation: Rotation, proxy: Proxy) -> None:

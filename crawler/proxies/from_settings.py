@@ -47,7 +47,7 @@ def listed_proxies(settings: BaseSettings) -> list[Proxy]:
 
 
 def proxies_by_scheme() -> dict[str, Proxy]:
-    """Of http_proxy and https_proxy, with all_proxy for either that is not set."""
+    """Reads http_proxy and https_proxy, with all_proxy for either that is not set."""
     variables, proxies = getproxies_environment(), {}
     for scheme in ("http", "https"):
         if (name := scheme if scheme in variables else "all") in variables:

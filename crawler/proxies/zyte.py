@@ -48,6 +48,8 @@ def take_out_of_chain(settings: BaseSettings) -> None:
 
 
 class Zyte:
+    """Zyte as one proxy, with the headers that keep it from posing as a browser."""
+
     def __init__(self, crawler: Crawler, library: Any) -> None:
         self._library, self._spider = library, crawler.spider
         if not re.fullmatch(r"[\w.~+=-]+", str(library.apikey or ""), re.ASCII):
@@ -66,7 +68,7 @@ class Zyte:
 
     @classmethod
     def of(cls, crawler: Crawler) -> Self | None:
-        """None unless its own settings, or the spider's attributes, switch it on."""
+        """Returns None unless Zyte's settings, or the spider's attributes, switch it on."""
         kind = load_object(crawler.settings["ZYTE_SMARTPROXY_CLASS"] or ZyteSmartProxyMiddleware)
         library = kind(crawler)
         library.apikey = library.apikey or os.environ.get(_KEY, "").strip()

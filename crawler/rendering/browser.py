@@ -13,7 +13,7 @@ from scrapy_playwright.provider import PlaywrightBrowserProvider  # type: ignore
 
 logger = logging.getLogger(__name__)
 
-_PATIENCE = 10.0
+_CALL_TIMEOUT = 10.0
 # These would pass by the interception of requests.
 _WITHOUT = """
 for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection", "WebTransport", "SharedWorker"])
@@ -27,6 +27,8 @@ class BrowserDied(Exception):
 
 
 class Chromium:
+    """Starts the browser when a page is first needed, and again after it has died."""
+
     def __init__(self, config: Config, options: dict[str, Any]) -> None:
         self._config = replace(config, launch_options=options)
         self._provider: PlaywrightBrowserProvider | None = None
@@ -43,7 +45,7 @@ class Chromium:
             "accept_downloads": False,
         }
         try:
-            async with asyncio.timeout(6 * _PATIENCE):
+            async with asyncio.timeout(6 * _CALL_TIMEOUT):
                 context = await browser.new_context(**options | ours | {"proxy": None})
                 await context.add_init_script(_WITHOUT)
                 # The page's own route comes first, so this meets only pop-ups.
@@ -105,7 +107,7 @@ class Chromium:
 async def _done(call: Awaitable[object]) -> bool:
     """Playwright raises a bare Exception when its driver has gone, and may never answer."""
     with suppress(Exception):
-        async with asyncio.timeout(_PATIENCE):
+        async with asyncio.timeout(_CALL_TIMEOUT):
             await call
         return True
     return False

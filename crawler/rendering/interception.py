@@ -37,6 +37,8 @@ _MAX_REPEATS = 3
 
 
 class Traffic:
+    """The requests of one page in the browser. `route` is Playwright's handler for them."""
+
     def __init__(
         self,
         visit: Visit,
@@ -62,7 +64,7 @@ class Traffic:
         return bool(self._tasks)
 
     @property
-    def doomed(self) -> bool:
+    def has_failed(self) -> bool:
         return self.verdict(expected=True) is not None
 
     @property

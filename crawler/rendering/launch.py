@@ -10,7 +10,7 @@ from crawler.base.errors import UserError
 from crawler.base.extras import require
 
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
-# What slips past interception, such as a WebSocket, goes to a proxy whose name never resolves.
+# What escapes interception, such as a WebSocket, goes to a proxy whose name never resolves.
 _DEAD_PROXY = {"server": "http://nowhere.invalid:1", "bypass": "<-loopback>"}
 _FLAGS = (
     "--host-resolver-rules=MAP * ~NOTFOUND",

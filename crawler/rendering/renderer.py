@@ -106,7 +106,7 @@ class Renderer:
                 raise ended
             html = work.result()
         if len(html) > MAX_HTML_BYTES:
-            too_big = f"drawn HTML over {MAX_HTML_BYTES // 2**20} MiB"
+            too_big = f"rendered HTML over {MAX_HTML_BYTES // 2**20} MiB"
             raise RequestSkipped(Outcome.SKIPPED, Skip.SIZE.because(too_big))
         if ended := traffic.verdict(expected=_matches(html, expect) if expect else None):
             raise ended
@@ -117,8 +117,8 @@ class Renderer:
         left = limit = self._config.render_timeout
         while not (await asyncio.wait([work], timeout=_TICK))[0]:
             left -= 0 if traffic.waiting else _TICK
-            if left <= 0 or traffic.doomed:
-                late = f"the page was not drawn within RENDER_TIMEOUT ({limit:g} s)"
+            if left <= 0 or traffic.has_failed:
+                late = f"the page was not rendered within RENDER_TIMEOUT ({limit:g} s)"
                 raise traffic.verdict(expected=None) or RequestSkipped(Outcome.FAILED, late)
 
     async def _html(
@@ -162,7 +162,7 @@ async def _settled(page: Page, traffic: Traffic, expect: str | None, limit: floa
     """The page's HTML, once nothing more is asked for or changes, and `expect` is there."""
     html, quiet = await _content(page), 0
     # Half the time limit at most, so that a selector that never matches is reported as that.
-    patience = min(_EXPECTING, limit / 2 / _QUIET)
+    max_quiet = min(_EXPECTING, limit / 2 / _QUIET)
     while True:
         events, before = traffic.events, html
         await asyncio.sleep(_QUIET)
@@ -172,7 +172,7 @@ async def _settled(page: Page, traffic: Traffic, expect: str | None, limit: floa
         quiet = quiet + 1 if traffic.events == events else 0
         if not quiet or (html != before and quiet < _RESTLESS):
             continue
-        if not expect or quiet >= patience or len(html) > MAX_HTML_BYTES or _matches(html, expect):
+        if not expect or quiet >= max_quiet or len(html) > MAX_HTML_BYTES or _matches(html, expect):
             return html
 
 

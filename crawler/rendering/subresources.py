@@ -43,7 +43,7 @@ class Resource:
 
 
 def for_browser(headers: Headers) -> dict[str, str]:
-    """As Playwright takes them: one value a name, with cookies on lines of their own."""
+    """Converts headers for Playwright: one value a name, with cookies on lines of their own."""
     return {
         name: ("\n" if name == "set-cookie" else ", ").join(v.decode("latin-1") for v in values)
         for raw, values in headers.items()
@@ -52,6 +52,8 @@ def for_browser(headers: Headers) -> dict[str, str]:
 
 
 class Resources:
+    """Fetches a page's scripts, styles and data through the frontier."""
+
     def __init__(self, fetch: Callable[[Request], Awaitable[Visit]]) -> None:
         self._fetch = fetch
         self._kept: OrderedDict[str, tuple[float, Resource]] = OrderedDict()
@@ -85,7 +87,7 @@ class Resources:
         return Resource(url, status, for_browser(response.headers), response.body, loss)
 
     async def shared(self, request: Request) -> Resource:
-        """For scripts and styles, which a site's pages mostly have in common."""
+        """Gets a script or a style through a cache, as a site's pages mostly share them."""
         login = request.headers.get("Authorization")
         sender = (request.headers.get("Origin"), request.meta.get("cookiejar"), login)
         key = ascii((request.url, sender))

@@ -87,10 +87,10 @@ def _mover(db: Connection, folder: Folder, run: Run, change: Change, name: str) 
     old, new = value_at(change.old, name), value_at(change.item, name)
     unit = unit_at(own_fields(change.item), name)
     points = [
-        charts.DataPoint(minute(item["provenance"]["first_seen"]), float(number), True, False)
+        charts.DataPoint(minute(item["provenance"]["first_seen"]), float(number))
         for item in values_before(db, folder, run.spider, change.cursor)[-_MAX_POINTS:]
         if (number := number_of(value_at(item, name))) is not None
-    ] or [charts.DataPoint("", float(number_of(new) or 0), True, False)]
+    ] or [charts.DataPoint("", float(number_of(new) or 0))]
     size = percent_change(old, new) or Decimal(0)
     return Mover(
         wording.name_of(change.item),

@@ -38,7 +38,7 @@ class LineChart:
 
 
 def histogram(now: Mapping[int, int], before: Mapping[int, int]) -> list[Bar]:
-    """Of counts by size class. Each side is scaled to its own total, so that shapes compare."""
+    """Makes bars of counts by size class. Each side is scaled to its total, so shapes compare."""
     if not now:
         return []
     low, high = min([*now, *before]), max([*now, *before])
@@ -65,8 +65,8 @@ def histogram(now: Mapping[int, int], before: Mapping[int, int]) -> list[Bar]:
 class DataPoint:
     when: str
     value: float
-    passed: bool
-    marked: bool
+    passed: bool = True
+    marked: bool = False
 
 
 def line(name: str, readings: Sequence[DataPoint], show: Callable[[float], str]) -> LineChart:

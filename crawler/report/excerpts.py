@@ -55,7 +55,7 @@ def faults(db: Connection, folder: Folder, run: Run) -> tuple[list[InvalidReason
 
 
 def samples(db: Connection, folder: Folder, run: Run, failed: Sequence[str]) -> list[ItemExcerpt]:
-    """Up to half are drawn from the failed sources, which are the ones to be judged."""
+    """Picks a few items. Up to half are from the failed sources, which the reader must judge."""
     valid = [ItemState.PUBLISHED, ItemState.HELD]
     of_failed = sample_ids(db, run, valid, _MAX_SAMPLES // 2, sources=failed)
     others = sample_ids(db, run, valid, 3 * _MAX_SAMPLES, but=of_failed)

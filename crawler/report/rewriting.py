@@ -20,7 +20,10 @@ _FROM_RUN_FILE = ("ending", "ended_at", "elapsed", "error", "run_again_at", "not
 def rewrite_report(
     db: Connection, folder: Folder, run: Run, max_failed_sources: float
 ) -> tuple[str, Status]:
-    """Counts are the store's, since `accept` changes them. The verdict stays as it was."""
+    """Writes the report, and returns its path and the run's status.
+
+    Counts are the store's, since `accept` changes them. The verdict stays as it was.
+    """
     row = run_details(db, run.id)
     ending = (row.status and run.ending) or SHUTDOWN
     run_result = RunResult.begin(run, json.loads(row.arguments), ending, run.elapsed, row.active_at)

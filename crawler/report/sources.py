@@ -56,7 +56,7 @@ class Fills:
 
 
 def sources(db: Connection, run: int) -> list[SourceSummary]:
-    """Failed ones first, and the larger before the smaller."""
+    """Returns the run's sources: failed ones first, and the larger before the smaller."""
     (urls, bad, given), found = counts_by_source(db, run), []
     for row in verdicts_of(db, run):
         name, passed, accepted, stored = row.source, row.passed, row.accepted, row.gates
@@ -95,7 +95,7 @@ def _rates(stored: str | None) -> dict[str, float]:
 
 
 def leading_domains(db: Connection, run: Run) -> "dict[str, list[SourceScore]]":
-    """By what the policy knows now, which later runs may have added to."""
+    """Returns the best and worst domains by what the policy knows now, after any later run."""
     # It loads numpy, which other reports need not wait for.
     from crawler.policy.inspection import graph_of, leading_sources
 

@@ -73,13 +73,13 @@ def minute(moment: str) -> str:
 
 
 def percent(share: float) -> str:
-    """Never rounded to all or to nothing."""
+    """Writes a share as a percentage, which is never rounded to 0% or 100%."""
     tenths = round(share * 1000)
     return f"{(min(max(tenths, 1), 999) if 0 < share < 1 else tenths) / 10:g}%"
 
 
 def _earlier(db: Connection, folder: Folder, run: Run) -> Iterator[_Night]:
-    """From each run.json, which is far quicker than counting the pages of thirty runs."""
+    """Reads the job's earlier runs from run.json, which is far quicker than counting pages."""
     names = earlier_names(db, run, _MAX_RUNS - 1)
     for name in reversed(names):
         try:

@@ -33,6 +33,6 @@ def test_one_host_among_very_many_is_no_news():
     assert rises(crowd + host("x" * 10)) == []
 
 
-@pytest.mark.parametrize("options", [{"rate": 1}, {"spoken": True}])
+@pytest.mark.parametrize("options", [{"rate": 1}, {"has_alerted": True}])
 def test_it_is_silent_when_turned_off_or_when_it_spoke_before_a_resume(options):
     assert rises(host("x" * 300), **options) == []

@@ -53,6 +53,8 @@ class _Answer(BaseModel):
 
 
 class Shopify:
+    """The `Platform` for Shopify."""
+
     name = "Shopify"
 
     def first_step(self, page: Page, headers: Mapping[str, str]) -> Step | None:

@@ -69,6 +69,8 @@ _ANSWER = TypeAdapter(list[_Product])
 
 
 class WooCommerce:
+    """The `Platform` for WooCommerce."""
+
     name = "WooCommerce"
 
     def first_step(self, page: Page, headers: Mapping[str, str]) -> Step | None:

@@ -39,7 +39,7 @@ class LazyNodes:
         return [LazyNode(self, number) for number in range(count)]
 
     def matches(self, query: Query, links: bool, most: int) -> list[list[_Kept] | None]:
-        """The first few in each node, or None where they cannot be kept."""
+        """Returns the first few matches in each node, or None for a node's that cannot be kept."""
         asked = (query.language, query.text, query.scope, links, most)
         if asked not in self._names:
             self._names[asked] = name_with(self._name, asked)

@@ -83,7 +83,7 @@ class Query:
             raise ValueError(f"{self} is not a valid selector: {reason}") from None
 
     def find(self, node: Any, url: str, *, links: bool = False) -> Iterable[Match]:
-        """With `links`, an element stands for the address that it points to."""
+        """Returns the matches. With `links`, an element stands for the address it points to."""
         if self.language == "page_url":
             return [Match(url)]
         markup = isinstance(node, Selector) and hasattr(node.root, "tag")
@@ -199,7 +199,7 @@ def _try_out(language: str, text: str) -> None:
 
 @cache
 def _relative(expression: str) -> str:
-    """In XPath `//` starts at the document, which would give every row the first row's value."""
+    """Makes `//` start at the row. From the document, every row would get the first's value."""
     depth = 0
 
     def respell(token: re.Match[str]) -> str:

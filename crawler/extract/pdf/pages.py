@@ -120,7 +120,7 @@ def _is_prose(column: Sequence[_Block]) -> bool:
 
 
 def _characters(layer: Any) -> str:
-    """One for each of PDFium's, so that their places can be asked for."""
+    """Returns a page's text with one character for each of PDFium's, so that indexes agree."""
     if len(text := str(layer.get_text_range())) == layer.count_chars():
         return text
     codes = (raw.FPDFText_GetUnicode(layer, at) for at in range(layer.count_chars()))
@@ -189,7 +189,7 @@ def _blocks(lines: list[_Block]) -> list[_Block]:
 
 
 def _in_reading_order(blocks: list[_Block]) -> list[_Block]:
-    """As they are drawn, but that each comes after those straight above it."""
+    """Keeps the file's order, but puts each block after those straight above it."""
     if len(blocks) > _MAX_BLOCKS:
         return blocks
     ordered: dict[_Block, None] = {}

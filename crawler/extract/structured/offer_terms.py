@@ -66,10 +66,10 @@ def terms_of(thing: Thing, product_name: str = "") -> Terms:
     )
     if is_closed:
         return Terms.CLOSED
-    return Terms.BULK if least_quantity(thing, product_name) > 1 else Terms.ORDINARY
+    return Terms.BULK if min_quantity(thing, product_name) > 1 else Terms.ORDINARY
 
 
-def least_quantity(thing: Thing, product_name: str) -> float:
+def min_quantity(thing: Thing, product_name: str) -> float:
     for quantity in thing.things("eligiblequantity")[:1]:
         stated = quantity.text("minvalue") or quantity.text("value") or ""
         return float(stated) if _NUMBER.fullmatch(stated) else 1

@@ -155,7 +155,7 @@ class OfferReader:
         return replace(self._priced(own, specification, "minprice", currency), is_lowest=True)
 
     def _quantity(self, thing: Thing) -> float:
-        least = offer_terms.least_quantity(thing, self._name)
+        least = offer_terms.min_quantity(thing, self._name)
         return max(least, 1 + offer_terms.needs_a_larger_order(thing))
 
     def _priced(self, offer: Offer, holder: Thing, name: str, currency: str | None) -> Offer:

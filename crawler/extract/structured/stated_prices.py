@@ -37,7 +37,7 @@ class PriceReader:
         self._shown: dict[str, set[Decimal]] = {}
 
     def read(self, price: StatedValue, currency: str | None) -> Money | None:
-        """None where no price is stated; ValueError where one is, but cannot be read safely."""
+        """Returns the price, or None if none is stated. Raises ValueError for a doubtful one."""
         if not re.search(r"[^\D0]", price.raw or price.shown or ""):
             # Shops print 0 for "ask us" and "sold out".
             return None

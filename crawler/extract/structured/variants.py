@@ -180,7 +180,7 @@ _MARKS: tuple[Callable[[_Entry], str | None], ...] = (
 
 
 def variant_mark(url: str) -> str:
-    """Equal for the URLs of one variant, on whichever path the page was reached."""
+    """Returns a key that is equal for the URLs of one variant, whatever their paths."""
     parts = urlsplit(url)
     if chosen := parse_qs(parts.query).get("variant"):
         return chosen[0]

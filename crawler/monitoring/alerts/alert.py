@@ -29,7 +29,7 @@ class Alert:
 
 
 def of_run(run_result: RunResult, summary: Sequence[str]) -> Alert | None:
-    """None for a run that passed, in whole or in part, unless it holds single records."""
+    """Makes a run's alert. One that passed, even in part, has none unless it holds records."""
     passed = not run_result.status.exit_code
     if passed and not run_result.held_records:
         return None
@@ -62,7 +62,7 @@ def of_run(run_result: RunResult, summary: Sequence[str]) -> Alert | None:
 
 
 def of_job(job: Job, scrapyd_job: str, status: str, exit_code: int, problem: str) -> Alert:
-    """For a scrapyd job that ends with no run to tell of."""
+    """Makes the alert for a scrapyd job that has ended without a run's result."""
     facts = {
         "event": "job_ended",
         "spider": job.spider,

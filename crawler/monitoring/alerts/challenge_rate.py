@@ -27,8 +27,8 @@ class Rise:
 class ChallengeWatch:
     """Reports once when the share of challenges among the latest pages is over `rate`."""
 
-    def __init__(self, rate: float, *, spoken: bool = False) -> None:
-        self._rate, self._alerted = rate, spoken
+    def __init__(self, rate: float, *, has_alerted: bool = False) -> None:
+        self._rate, self._alerted = rate, has_alerted
         self._all: deque[bool] = deque(maxlen=_ALL_WINDOW)
         self._hosts: dict[str, deque[bool]] = {}
 

@@ -42,7 +42,7 @@ _MAX_LISTED, _MAX_VALUE = 500, 500
 
 
 def watch_rules(settings: BaseSettings, spider: object = None) -> list[WatchRule]:
-    """Those of WATCH and of the spider's `watch`. Raises UserError."""
+    """Returns the rules of WATCH and of the spider's `watch`. Raises UserError."""
     given = settings["WATCH"] or []
     try:
         rules = rules_of(json.loads(given) if isinstance(given, str) else given, "setting WATCH")

@@ -27,6 +27,8 @@ _FULL_NAME = re.compile(rf"(?!localhost\.)(?:{_LABEL}\.)+(?!\d+$|local(?:domain|
 
 @dataclass(frozen=True)
 class Mailer:
+    """Sends alerts to ALERT_EMAIL_TO. `send` blocks, and raises Undelivered or OSError."""
+
     to: tuple[str, ...]
     sender: str
     host: str

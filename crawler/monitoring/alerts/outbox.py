@@ -45,6 +45,8 @@ class _Delivery(threading.Thread):
 
 
 class Outbox:
+    """Sends each alert by the webhook and by e-mail, each in a thread with a deadline."""
+
     def __init__(self, channels: Mapping[str, Channel], timeout: float = _TIMEOUT) -> None:
         self._channels, self._timeout = channels, timeout
         self._under_way: list[_Delivery] = []

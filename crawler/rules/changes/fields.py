@@ -53,7 +53,7 @@ def flattened(row: Fields, prefix: str = "") -> dict[str, Any]:
 
 
 def value_at(row: Any, name: str) -> Any:
-    """By a dotted name, such as `price.amount`. None if there is no such field."""
+    """Returns the value at a dotted name, such as `price.amount`, or None if there is none."""
     if not isinstance(row, Mapping) or name in row:
         return row[name] if isinstance(row, Mapping) else None
     first, dot, rest = name.partition(".")
@@ -76,7 +76,7 @@ def fills_a_gap(old: Fields | None, new: Fields) -> bool:
 
 
 def last_known(versions: Iterable[Fields]) -> dict[str, Any]:
-    """The first of a record's versions, with each number that it lacks from the next to have it."""
+    """Returns the first of the versions, with each number it lacks from the next that has it."""
     known, *earlier = map(dict, versions)
     for version in earlier:
         known |= {
@@ -178,7 +178,7 @@ class Size:
 
 
 def _same(one: Any, other: Any) -> bool:
-    """As JSON, where 1, 1.0 and true all differ."""
+    """Whether two values are equal as JSON, where 1, 1.0 and true all differ."""
     if type(one) is not type(other) or one != other:
         return False
     return type(one) is not list or (

@@ -113,5 +113,5 @@ def _struck(body: str) -> set[str]:
 
 
 def _digits(figure: str) -> str:
-    """Equal for 1.299,00 and 1299, and for a price in cents."""
+    """Reduces a figure to digits that are equal for 1.299,00, 1299 and a price in cents."""
     return re.sub(r"\D", "", figure).strip("0")

@@ -94,7 +94,7 @@ _RULES = (
 
 
 def predecessors(earlier: Sequence[Sighting], tonight: Sequence[Sighting]) -> dict[bytes, bytes]:
-    """By the id of each of tonight's products that continues an earlier one, that one's id."""
+    """Maps the id of each of tonight's products that continues an earlier one to that one's."""
     found: dict[bytes, bytes] = {}
     taken: set[bytes] = set()
     for rule in _RULES:

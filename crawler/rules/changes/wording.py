@@ -23,7 +23,7 @@ def cut(text: str, width: int = _WIDTH) -> str:
 
 
 def glimpse(fields: Fields) -> str:
-    """Enough of an item to tell it from others on its page."""
+    """Writes enough of an item to tell it from others on its page."""
     told = (
         f"{name}={cut(shown(value), _IN_A_GLIMPSE)}"
         for name, value in fields.items()

@@ -33,7 +33,7 @@ _MEMORY = re.compile(r"^Memory (\d+) (\S+) (\d+)$", re.MULTILINE)
 
 
 def cause_of_death(record: str) -> str | None:
-    """From what a witness wrote. None if nothing shows that the page ended the process."""
+    """Reads what a witness wrote. Returns None if nothing shows that the page was the cause."""
     # An abort counts only on the main thread, which a SIGABRT from outside cannot reach.
     on_main_thread = 'File "' in record and "in _bootstrap" not in record
     if (fault := _FAULT.search(record)) and (fault[1] != "Aborted" or on_main_thread):
@@ -117,7 +117,7 @@ class CrashWitness:
 
 @functools.cache
 def _wrap_fatal_calls() -> None:
-    """Under every name that a module has for them, as `from os import _exit` makes one."""
+    """Wraps each call under every name that a module has for it, as by `from os import _exit`."""
     wrappers = {id(function): _witnessed(function) for function in _FATAL_CALLS}
     for module in list(sys.modules.values()):
         names = vars(module) if isinstance(module, ModuleType) else {}

@@ -15,7 +15,10 @@ _BEATS_A_LEASE = 6
 
 
 class Heartbeat:
-    """It does not beat for a process whose reactor hangs, so that one's work is taken over."""
+    """Updates the worker's row from a thread, but only within `beating`.
+
+    So it does not beat for a process whose reactor hangs, and that one's work is taken over.
+    """
 
     def __init__(self, database: Database, worker: str, lease: float) -> None:
         self._database, self._worker, self._interval = database, worker, lease / _BEATS_A_LEASE

@@ -48,7 +48,7 @@ class Leases:
         return {row.source: row.wanted_by in self.others for row in rows}
 
     def acquire(self, sources: Collection[str]) -> dict[str, Grant]:
-        """Takes those that are free, and joins the line for the others."""
+        """Takes the leases that are free, and asks to be the next holder of the others."""
         grants = dict.fromkeys(sources, Grant.CLEAN)
         wanted, kept = [], set()
         for part in chunks(list(sources)):

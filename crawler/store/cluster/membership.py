@@ -40,7 +40,7 @@ class Membership:
         self._listening_since = started if started <= now + MAX_SKEW else 0.0
 
     def has_died(self, worker: Row[Any]) -> bool:
-        """For certain. Of a worker on another machine, only silence can be known."""
+        """Whether the worker is certainly dead. Of one elsewhere, only silence can be known."""
         lock = self._folder.lock(worker.name)
         elsewhere = self._spread and not lock.exists()
         return worker.stage == Stage.EVICTED or not (elsewhere or is_held(lock))

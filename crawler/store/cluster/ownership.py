@@ -17,7 +17,7 @@ from crawler.store.values.entries import HostId
 
 
 class Ownership:
-    """One worker's view, within one transaction."""
+    """Takes and gives up a run's sources for one worker, within one transaction."""
 
     def __init__(self, db: Connection, run: int, worker: str) -> None:
         self._db, self._run, self._worker = db, run, worker
@@ -33,7 +33,7 @@ class Ownership:
         )
 
     def take(self, sources: Collection[str]) -> set[str]:
-        """Those that nobody has. Returns all of them that are now ours."""
+        """Takes the sources that nobody has. Returns all of the given ones that are now ours."""
         owners = self.owners(sources)
         free = [source for source, owner in owners.items() if owner is None]
         self._check_none_lost(free)
@@ -41,7 +41,10 @@ class Ownership:
         return {source for source, owner in owners.items() if owner in (None, self._worker)}
 
     def to_publish(self) -> ColumnElement[bool]:
-        """For a query on `run_sources`. Another worker's sealing may be about to move its items."""
+        """Returns a condition on `run_sources`: it is ours or free, and in no other's spool.
+
+        Another worker's sealing may be about to move the items in its spool.
+        """
         theirs = files.c.worker.is_not(None) & (files.c.worker != self._worker)
         if not (spools := self._db.scalars(select(files.c.id).where(theirs)).all()):
             return self.open_to_us
@@ -53,7 +56,7 @@ class Ownership:
         return self.open_to_us & ~unsealed
 
     def take_to_publish(self, sources: Collection[str], *also: ColumnElement[bool]) -> set[str]:
-        """Those that may be published now, and that meet the conditions."""
+        """Takes and returns the sources that may be published now, and meet the conditions."""
         these = (run_sources.c.run == self._run) & run_sources.c.source.in_(sources)
         statement = update(run_sources).where(these, self.to_publish(), *also)
         return set(
@@ -83,7 +86,7 @@ class Ownership:
         update_rows(self._db, run_sources, [self._row(source, None) for source in sources])
 
     def give_up(self, heir: str | None = None) -> None:
-        """All of them. The heir gets those whose files are still to be written."""
+        """Frees all our sources. `heir` gets those whose files are still to be written."""
         db, ours = (
             self._db,
             (run_sources.c.run == self._run) & (run_sources.c.worker == self._worker),
@@ -99,7 +102,7 @@ class Ownership:
         return {"run": self._run, "source": source, "worker": worker}
 
     def _check_none_lost(self, sources: list[str]) -> None:
-        """A resume makes them again, from start() or from the pages that gave them."""
+        """Refuses sources whose requests died with a worker. Only a resume makes those again."""
         waiting = select(pages.c.id).where(pages.c.run == self._run, text("volatile"), PENDING)
         for part in chunks(sources):
             if self._db.scalar(waiting.where((pages.c.source + "").in_(part)).limit(1)):

@@ -58,6 +58,7 @@ def enter(
     max_idle: float,
     now: float,
 ) -> JoinResult:
+    """Opens or resumes the job's run, or joins it. Raises UserError if others are running it."""
     row = running = None
     if mode is not Mode.PROBE:
         running = _running(db, folder, job)
@@ -140,7 +141,7 @@ class WorkerGroup:
         return Share(1 + len(names) + to_come, names, sum(row.load for row in crawling))
 
     def take_closing(self) -> bool:
-        """If all the others have handed in their parts."""
+        """Makes this worker the one that ends the run, if all others have handed in their parts."""
         if any(row.stage != Stage.DONE for row in self.others):
             return False
         set_stage(self._db, self._worker, Stage.CLOSING)

@@ -53,7 +53,7 @@ def last_of_any(db: Connection) -> int:
 def changes_after(
     db: Connection, folder: Folder, spider: str, cursor: int, job: str | None = None
 ) -> Iterator[Change]:
-    """With a `job`, only what its runs have published, and with each record's `past`."""
+    """Yields the changes after a cursor. With `job`, only that job's, each with its `past`."""
     which = (changes.c.spider == spider) & (changes.c.id > cursor)
     if job is None:
         return _read(db, folder, which)
@@ -63,7 +63,7 @@ def changes_after(
 def changes_of_run(
     db: Connection, folder: Folder, run: int, kind: str, limit: int
 ) -> Iterator[Change]:
-    """The first that it has `added`, `changed` or `removed`."""
+    """Yields the first changes of one kind: `added`, `changed` or `removed`."""
     return _read(db, folder, (changes.c.run == run) & _KINDS[kind], limit)
 
 
@@ -136,7 +136,7 @@ def identities_of(
     url_keys: Sequence[bytes],
     sources: Sequence[str],
 ) -> set[bytes]:
-    """Of the spider's records that have one of these keys, or else were on one of these pages."""
+    """Finds the spider's records that have one of these keys, or else were on these pages."""
     its_runs = select(runs.c.id).where(runs.c.spider == spider)
     crawled = select(run_sources.c.source).where(run_sources.c.run.in_(its_runs)).distinct()
     wanted = [
@@ -155,7 +155,10 @@ def identities_of(
 def versions_of(
     db: Connection, folder: Folder, spider: str, identities: set[bytes]
 ) -> tuple[list[dict[str, Any]], int]:
-    """Oldest first, with `first_seen` and `last_seen` in provenance; and how many are lost."""
+    """Returns the records' versions, oldest first, and how many are lost to damage.
+
+    Each has `first_seen` and `last_seen` in its provenance.
+    """
     found: list[dict[str, Any]] = []
     lost = 0
     for part in chunks(list(identities)):

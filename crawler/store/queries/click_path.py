@@ -29,8 +29,10 @@ class ClickPath:
     """The URLs of the POSTs that led to it, whose bodies may hold a token that is new each time."""
 
 
-def way_to(database: Database, spider: str, url: str, given: dict[str, str]) -> ClickPath | None:
-    """By the spider's newest run that had the URL, and if any did, with the `given` arguments."""
+def click_path_to(
+    database: Database, spider: str, url: str, given: dict[str, str]
+) -> ClickPath | None:
+    """Finds how the spider's newest run came to the URL, preferring one with these arguments."""
     own = select(runs).where(runs.c.spider == spider, runs.c.mode != Mode.PROBE)
     # By its text too, for a POST, or a URL in which a key is only shown as redacted.
     key = request_key("GET", url)

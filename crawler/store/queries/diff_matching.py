@@ -170,7 +170,7 @@ def _first_of(partition: Any, *order: Any) -> ColumnElement[Any]:
 
 
 def _exported() -> Select[Any]:
-    """Of the members: one for each identity, and of those one for each group."""
+    """Selects what an export would: one member for each identity, then one for each group."""
     member, record = _members.c, items.c["source", "identity"]
     newest = (member.standing.desc(), member.aside, items.c.rank, version_of())
     each = (
@@ -236,7 +236,7 @@ def _differences(*, with_held: bool) -> Iterator[Any]:
 
 
 def differing_rows(db: Connection, kind: ChangeKind, limit: int | None) -> Iterator[list[Row[Any]]]:
-    """Some at a time: the `old` and `new` items' ids, and what became of the old one's page."""
+    """Yields batches of the `old` and `new` items' ids, with what became of the old page."""
     query = (
         select(_found.c.old, _found.c.new, pages.c.outcome, pages.c.reason)
         .outerjoin_from(_found, _seen, _seen.c.url_key == _found.c.url_key)

@@ -37,7 +37,7 @@ class RecordPair(NamedTuple):
 def changed_records(
     db: Connection, folder: Folder, run: Run, sources: Sequence[str]
 ) -> Iterator[RecordPair]:
-    """Those with a key whose fields no item of the dataset has, in no order that a site chooses.
+    """Yields the keyed records that differ from the dataset, in no order that a site chooses.
 
     A record that was removed, or that lacked a number, is paired with what it had before that.
     """
@@ -71,7 +71,7 @@ def changed_records(
 
 
 def archived_text(db: Connection, folder: Folder, record: str | None) -> str:
-    """Of an archived response. Empty if that cannot be read."""
+    """Returns the decoded body of an archived response, or "" if it cannot be read."""
     query = placed(exchanges).where(exchanges.c.record == record)
     with suppress(Unreadable, Damaged, TooLarge), reading(folder) as reader:
         for row in db.execute(query):

@@ -33,11 +33,13 @@ def last_crawl(db: Connection, spider: str) -> Run | None:
 
 
 class RepairEvidence:
+    """What `repair` reads of one run: its pages, their bodies and their earlier records."""
+
     def __init__(self, db: Connection, folder: Folder, run: Run) -> None:
         self._db, self._folder, self._run = db, folder, run
 
     def pages(self) -> list[ReadPage]:
-        """Those that came whole, in the order of the crawl."""
+        """Returns the pages that came whole, in the order of the crawl."""
         query = (
             select(*pages.c["id", "url", "source", "url_key", "handler", "outcome"])
             .add_columns(func.coalesce(exchanges.c.refers_to, exchanges.c.record).label("record"))
@@ -68,7 +70,7 @@ class RepairEvidence:
         return archived_text(self._db, self._folder, record)
 
     def last_given(self, page: ReadPage) -> list[dict[str, Any]]:
-        """By an earlier run. What this one has published is no example."""
+        """Returns the records that an earlier run had from the page. This run's are no example."""
         before = (items.c.run < self._run.id) | (items.c.first_run < self._run.id)
         its = select(items.c.id).where(
             items.c.url_key == page.url_key, items.c.spider + "" == self._run.spider
@@ -79,7 +81,7 @@ class RepairEvidence:
         return [parsed(lines[id]) for id in ids if id in lines]
 
     def earlier_urls(self, *, details: bool) -> set[str]:
-        """Of the detail pages, or of the lists, that the job's last published crawl read."""
+        """Returns the detail pages, or the lists, that the job's last published crawl read."""
         of_the_job = select(runs.c.id).where(runs.c.job == self._run.job, runs.c.id < self._run.id)
         stood = items.c.in_dataset | (items.c.retired_by >= self._run.id)
         last = select(func.max(items.c.run)).where(items.c.run.in_(of_the_job), stood)

@@ -116,7 +116,7 @@ def page_evidence(db: Connection, reader: SegmentReader, page: Row[Any]) -> Page
 
 
 def exchange_evidence(db: Connection, which: ColumnElement[bool]) -> list[ExchangeEvidence]:
-    """The newest few, oldest first."""
+    """Returns the newest few exchanges that meet the condition, oldest first."""
     query = select(exchanges, files.c.path).join(files, files.c.id == exchanges.c.file).where(which)
     found = []
     for row in db.execute(query.order_by(exchanges.c.id.desc()).limit(_MAX_EXCHANGES)):

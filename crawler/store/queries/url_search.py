@@ -29,7 +29,7 @@ def exchanges_of(url: str) -> Any:
 
 
 def runs_with(db: Connection, url: str) -> list[int]:
-    """The newest, found by indexes alone, since there may be thousands of large runs."""
+    """Returns the newest runs that had the URL, by indexes alone, as there may be thousands."""
     source, key = source_of(host_of(url)), request_key("GET", url)
     queued = select(pages.c.id).filter_by(run=runs.c.id, source=source)
     queued = queued.where(pages.c.key.in_([key, salted(key, "skipped")]))
@@ -39,7 +39,7 @@ def runs_with(db: Connection, url: str) -> list[int]:
 
 
 def pages_with(db: Connection, run: int, url: str) -> list[Row[Any]]:
-    """The one that says most comes last."""
+    """Returns a run's pages for the URL. The one that says most comes last."""
     in_run = select(pages).filter_by(run=run, source=source_of(host_of(url)))
     aside = pages.c.outcome.in_([Outcome.SKIPPED, Outcome.REDIRECT]) | ~pages.c.counted
     # The second finds a POST, and a URL given as we show it, with its secret taken out.

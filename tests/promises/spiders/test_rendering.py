@@ -286,7 +286,7 @@ def test_an_endless_script_or_endless_requests_cost_one_page_each(serve, mannerl
     pages = listed(server, "/spins", "/greedy", "/polls", "/emoji", "/good")
     result = mannerly.crawl("shop", pages=pages, RENDER_TIMEOUT=12, RENDER_MAX_REQUESTS=10)
     assert titles(result) == ["Page /emoji", "Page /good", "Page /polls"]
-    assert "not drawn within RENDER_TIMEOUT" in result.stderr
+    assert "not rendered within RENDER_TIMEOUT" in result.stderr
     assert "over RENDER_MAX_REQUESTS" in result.stderr
     assert sum("?" in path for path in server.paths) <= 10
 
