@@ -22,7 +22,6 @@ from crawler.scrapy_internals.commands import execute
 
 
 class _Command(Resumable):
-    summary = "Run a job from Python"
     requires_project = False
 
     def __init__(self, spider: str | type[Spider], arguments: dict[str, Any], answer: Path) -> None:
@@ -33,13 +32,13 @@ class _Command(Resumable):
         spider = self.spider_named(self._spider) if isinstance(self._spider, str) else self._spider
         opts.spargs = self._arguments
         self.run_job(spider, opts)
-        if (ended := self.run_result) is not None and not self.config.run_mate:
+        if (ended := self.run_result) is not None and not self.config.run_extra_worker:
             result = CrawlResult(ended.status.value, self.exitcode, ended.run, self.config.folder)
             self._answer.write_bytes(pickle.dumps(result))
 
 
 def _settings(given: dict[str, Any]) -> Settings:
-    """Those of the Scrapy project that we are in, or else those that `mannerly` has."""
+    """Returns the settings of the Scrapy project that we are in, or else those of `mannerly`."""
     if ENVVAR not in os.environ:
         init_env()
     is_ours = os.environ.get(ENVVAR, PROJECT_SETTINGS) == PROJECT_SETTINGS

@@ -47,8 +47,6 @@ _SETTINGS = {
 
 
 class Command(Running):
-    summary = "Crawl a bundled practice site: a good night, then a broken one"
-
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         parser.add_argument(
@@ -132,7 +130,7 @@ class Command(Running):
         return 0
 
     async def _night(self, arguments: dict[str, str]) -> RunResult | None:
-        """None if a second Ctrl-C cut its ending short."""
+        """Runs one crawl. Returns None if a second Ctrl-C cut its ending short."""
         crawler = self.runner.create_crawler(load_object(_SPIDER))
         crawler.settings.set("JOB_ARGUMENTS", arguments, "cmdline")
         await self.runner.crawl(crawler, **arguments)

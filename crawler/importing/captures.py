@@ -14,7 +14,7 @@ from crawler.extract.page import Page
 from crawler.importing.imported import Imported, Reference
 from crawler.importing.messages import request_in, response_in, value_of, values_of
 from crawler.importing.screening import Screening
-from crawler.importing.warc_files import Record, parse_digest
+from crawler.importing.warc_files import WarcRecord, parse_digest
 from crawler.redaction.redact import redact_reason, redact_url
 from crawler.rules.challenges.detection import PageKind, SeenResponse, judge_alone
 from crawler.rules.decompression import Damaged, TooLarge
@@ -47,12 +47,12 @@ def time_of(text: str) -> float | None:
     return at if at >= 0 else None
 
 
-def record_id(record: Record) -> str | None:
+def record_id(record: WarcRecord) -> str | None:
     return record.id if _RECORD_ID.fullmatch(record.id) else None
 
 
 def derived_id(*parts: object) -> str:
-    """For a record whose own id cannot be used. The next import derives the same."""
+    """Makes an id for a record whose own cannot be used. The next import makes the same."""
     return f"<urn:uuid:{uuid.uuid5(uuid.NAMESPACE_URL, ascii(parts))}>"
 
 
@@ -64,7 +64,7 @@ class Captures:
         self._screening = Screening()
         self._private_file: str | None = None
 
-    def read(self, answer: Record, request: Record | None, url: str, at: float) -> Imported:
+    def read(self, answer: WarcRecord, request: WarcRecord | None, url: str, at: float) -> Imported:
         """Raises Unusable."""
         capture, has_head = _capture(answer, request, url, at)
         sent, received = capture.sent, capture.received
@@ -97,7 +97,7 @@ class Captures:
         )
 
     def _judged(self, capture: Capture, body: bytes) -> tuple[Capture, bool]:
-        """With whether it stands as the site's last word, and whether it is a challenge."""
+        """Marks the capture as final or not, and returns it with whether it is a challenge."""
         received, url = capture.received, capture.sent.url
         content_type = value_of(received.headers, b"content-type") or None
         is_page = bool(body) and is_html(media_type(content_type, body))
@@ -118,8 +118,10 @@ class Captures:
         ), challenged
 
 
-def _capture(answer: Record, request: Record | None, url: str, at: float) -> tuple[Capture, bool]:
-    """And whether the record has an HTTP head, which a revisit may do without."""
+def _capture(
+    answer: WarcRecord, request: WarcRecord | None, url: str, at: float
+) -> tuple[Capture, bool]:
+    """Returns the exchange, and whether it has an HTTP head, which a revisit may lack."""
     if request and request.too_large:
         raise Unusable("its request is over DOWNLOAD_MAXSIZE")
     sent = request_in(request, url)
@@ -149,7 +151,7 @@ def _capture(answer: Record, request: Record | None, url: str, at: float) -> tup
     ), read is not None
 
 
-def _why_truncated(answer: Record, *, whole: bool) -> str | None:
+def _why_truncated(answer: WarcRecord, *, whole: bool) -> str | None:
     """WARC 1.1 section 5.15. A revisit says `length` of the body that it leaves out."""
     if answer.kind == "revisit":
         return None
@@ -160,8 +162,8 @@ def _why_truncated(answer: Record, *, whole: bool) -> str | None:
     return None if whole else "disconnect"
 
 
-def rendered_from(answer: Record) -> RenderedFrom | None:
-    """For a page that we rendered, if its record says which request it answers."""
+def rendered_from(answer: WarcRecord) -> RenderedFrom | None:
+    """Returns what a page that we rendered was made from, or None for any other record."""
     key = answer.get("mannerly-key")
     if answer.kind != "conversion" or not re.fullmatch(r"[0-9a-f]{32}", key):
         return None
@@ -184,9 +186,9 @@ def _ended(capture: Capture) -> tuple[Outcome, str] | None:
 
 
 def _reference(
-    answer: Record, capture: Capture, *, has_head: bool, has_request: bool
+    answer: WarcRecord, capture: Capture, *, has_head: bool, has_request: bool
 ) -> Reference | None:
-    """For a record that leans on another. Some writers store a 304 as a plain response."""
+    """Returns what a revisit says of its original. A 304 stored as a response counts as one."""
     received, sent = capture.received, capture.sent
     if answer.kind == "response" and received.status != 304:
         return None

@@ -3,11 +3,11 @@
 import shlex
 from typing import Any
 
-from crawler.base.terminal import count
+from crawler.base.terminal import aligned, count
 from crawler.extract.fields.reading import Reading
 from crawler.extract.values.json_values import plain
 from crawler.learning.exploring import Learned
-from crawler.learning.from_example import Choice
+from crawler.learning.from_example import FieldChoice
 from crawler.learning.source_text import call
 from crawler.rules.changes import wording
 
@@ -22,7 +22,7 @@ def report(learned: Learned) -> tuple[dict[str, Any], list[str]]:
     for sample, row in zip(samples[:_MAX_ROWS], readings, strict=False):
         cells = ("(refused)" if each.refusal else _cell(each.value) for each in row)
         table.append([*cells, "/" + sample.document.url.split("/", 3)[3]])
-    lines = wording.aligned(table)
+    lines = aligned(table)
     notes = _notes(learned, readings)
     records = [
         {
@@ -72,7 +72,7 @@ def _cell(value: Any) -> str:
     return "-" if value is None else wording.cut(text, _CELL)
 
 
-def _doubt(choice: Choice) -> str:
+def _doubt(choice: FieldChoice) -> str:
     dispute, name = choice.dispute, choice.rule.name
     assert dispute is not None
     other = "a second price stands there"

@@ -1,7 +1,6 @@
 """Puts a record and its changes in a few words, for a terminal, an alert or the report."""
 
 import json
-from collections.abc import Container, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -23,16 +22,8 @@ def cut(text: str, width: int = _WIDTH) -> str:
     return text if len(text) <= width else f"{text[: width - 3]}..."
 
 
-def aligned(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> list[str]:
-    """Lays out a table for a terminal. `right` has the columns that are aligned to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    pads = [str.rjust if column in right else str.ljust for column in range(len(widths))]
-    cells = (zip(pads, row, widths, strict=True) for row in rows)
-    return ["  ".join(pad(cell, width) for pad, cell, width in row).rstrip() for row in cells]
-
-
 def glimpse(fields: Fields) -> str:
-    """Enough of an item to tell it from others on its page."""
+    """Writes enough of an item to tell it from others on its page."""
     told = (
         f"{name}={cut(shown(value), _IN_A_GLIMPSE)}"
         for name, value in fields.items()
