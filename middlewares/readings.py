@@ -43,7 +43,7 @@ class LoadReadingsMiddleware(_ForOurSpiders):
         if page and known and known.readings and response.status == 200 and is_from_the_site:
             # They only save time, so the page goes on without any that cannot be had.
             with suppress(OSError):
-                visit.download.stored_readings = await run.store.retrying(
+                visit.download.stored_readings = await run.store.read(
                     run.readings.of, known.readings, page.url_key
                 )
         return response

@@ -151,7 +151,7 @@ class ReplayMiddleware(Middleware):
 
     async def _from_archive(self, read: Callable[..., _T], *where: Any) -> _T:
         try:
-            return await self._run.store.retrying(read, *where)
+            return await self._run.store.read(read, *where)
         except StoreOutage as outage:
             # It is no fault of the page's, which must stay pending.
             self._run.stopper.crash(outage)

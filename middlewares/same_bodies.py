@@ -34,7 +34,7 @@ class SameBodiesMiddleware(Middleware):
             return response
         run = lifecycle_of(self.crawler)
         try:
-            old = await run.store.retrying(run.archive.read, record)
+            old = await run.store.read(run.archive.read, record)
         except Unreadable:
             return response
         is_the_same = (old.url, old.requester) == (new.sent.url, download.requester)

@@ -81,7 +81,7 @@ class RunLifecycle:
         self.readings = ArchivedReadings(worker.database, worker.folder, run.job)
         self.session = Session(run.session)
         self.stopper = Stopper(crawler)
-        self.store = StoreThread(worker)
+        self.store = StoreThread(worker, is_local=not (config.state_url or config.store_url))
         self._limits = CloseLimits(crawler.settings, run.counters)
         self._monitor = Monitor(config, crawler.settings, self._job, run, self.store.call)
         self.commits = CommitLoop(

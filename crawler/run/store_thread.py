@@ -1,4 +1,4 @@
-"""The thread on which a crawl's store work runs, so that Scrapy's event loop never waits on it."""
+"""The thread for a crawl's store work, so that Scrapy's event loop never waits on a write."""
 
 import asyncio
 from collections.abc import Callable
@@ -16,8 +16,9 @@ _T = TypeVar("_T")
 class StoreThread:
     """Runs one piece of work at a time."""
 
-    def __init__(self, worker: Worker) -> None:
-        self._worker = worker
+    def __init__(self, worker: Worker, *, is_local: bool) -> None:
+        """`is_local`: the state is in SQLite, and the files are on this machine."""
+        self._worker, self._is_local = worker, is_local
         self._executor = ThreadPoolExecutor(1, thread_name_prefix=f"{OWN_THREAD} store")
 
     async def call(self, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
@@ -26,6 +27,16 @@ class StoreThread:
     async def retrying(self, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
         """For work that can be repeated, as it is after an outage of the database or the bucket."""
         return await self.call(self._worker.despite_outages, partial(work, *args, **kwargs))
+
+    async def read(self, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        """For reading one page's records. In a local store that is done here and now.
+
+        No writer can hold such a read up, and on the thread it would cost three times as much, as
+        it gives up the interpreter and waits for it again at each of its many system calls.
+        """
+        if self._is_local:
+            return work(*args, **kwargs)
+        return await self.retrying(work, *args, **kwargs)
 
     def close(self) -> None:
         self._executor.shutdown(wait=False)
