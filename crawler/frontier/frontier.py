@@ -61,8 +61,8 @@ class Frontier:
 
     The scheduler puts requests in with `enqueue` and takes them out with `next_request`.
     `EngineHooks` reports each download and each finished callback, and `CommitLoop` stores the
-    finished pages and refills the queues. It runs on Scrapy's event loop, and never waits on the
-    store.
+    finished pages and refills the queues. It runs on Scrapy's event loop, and never waits on a
+    commit.
     """
 
     def __init__(
