@@ -2,7 +2,7 @@
 
     python benchmarks/dedupe.py [accuracy] [scale] [--documents 1000000]
 
-Both drive the store's own code on a real database, with made-up texts.
+Both drive the store's own code on a real database, with made-up texts and DEDUPE=near.
 """
 
 import argparse
@@ -21,7 +21,15 @@ from crawler.store.db.schema import items
 from crawler.store.files.data_folder import Folder
 from crawler.store.refill import RefillRequest
 from crawler.store.runs.jobs import Job, Mode, Resume
-from crawler.store.values.entries import Batch, CommitEntry, HostId, Item, Sketch, line_digest
+from crawler.store.values.entries import (
+    Batch,
+    CommitEntry,
+    Dedupe,
+    HostId,
+    Item,
+    Sketch,
+    line_digest,
+)
 from crawler.store.worker import StoreLimits, Worker
 
 A_COMMIT = 200
@@ -31,7 +39,7 @@ ZIPF = list(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
 
 def document(number: int, words: list[str]) -> CommitEntry:
     text, key = " ".join(words), line_digest(b"%d" % number)
-    sketch = Sketch("site", line_digest(text.encode()), key, signature_of(text))
+    sketch = Sketch("site", line_digest(text.encode()), key, signature_of(text), Dedupe.NEAR)
     item = Item(key, sketch, 1, True, time.time(), key, key, pack(b"{}\n"))
     source = f"site{number % 1000}.test"
     return CommitEntry(HostId(source, source), url_key=key, items=[item])
