@@ -128,7 +128,7 @@ class RenderMiddleware(Middleware):
             notes.append("")
         self._lacking += 1
         notes[self._note] = (
-            f"{count(self._lacking, 'page')} had to be drawn without a script or data, "
+            f"{count(self._lacking, 'page')} had to be rendered without a script or data, "
             f"such as {redact_text(example)}."
         )
 

@@ -122,7 +122,7 @@ class RetryMiddleware(Middleware):
         # The project's own middleware has seen the response first, and has given up.
         if self._is_replaced and not visit.for_terms:
             return 0
-        unpromising = visit.is_doubted or visit.download.stand_in_ends is Outcome.SKIPPED
+        unpromising = visit.is_unproven_sample or visit.download.stand_in_ends is Outcome.SKIPPED
         if unpromising or visit.request.meta.get(meta.GUESSED):
             limit = min(limit, 1)
         return (

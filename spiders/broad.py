@@ -75,7 +75,7 @@ class BroadSpider(SiteSpider):
             # Only these are watched for traps: a page that is fetched again brings no new text.
             flags[meta.SCOPE] = pick.url
         if not pick.seed:
-            flags |= self.doubts.about(pick.url)
+            flags |= self.link_judge.about(pick.url)
         priority = round(_PRIORITY_STEPS * math.log(max(pick.weight, 1e-300)))
         url = self._real_urls.get(normalise(pick.url), pick.url) if pick.seed else pick.url
         return self.as_the_user(Request(url, meta=flags, priority=priority))
@@ -91,7 +91,7 @@ class BroadSpider(SiteSpider):
         """The policy fetches known pages again by itself."""
 
     def follows_redirect(self, request: Request) -> bool:
-        self.doubts.judge_target(request)
+        self.link_judge.judge_target(request)
         return not self._given.narrows_out(request.url)
 
     def parse_content(self, response: Response) -> Iterator[Any]:
@@ -108,7 +108,7 @@ class BroadSpider(SiteSpider):
             links = [
                 url
                 for url in found
-                if "#" not in url and meta.SKIP not in self.doubts.about(url, roles)
+                if "#" not in url and meta.SKIP not in self.link_judge.about(url, roles)
             ]
         else:
             return

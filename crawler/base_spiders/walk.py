@@ -17,7 +17,7 @@ from crawler.base.outcomes import Outcome, Reason, Skip
 from crawler.base.terminal import count
 from crawler.base_spiders.sitemap_reading import SitemapReading
 from crawler.base_spiders.walk_arguments import WalkArguments
-from crawler.base_spiders.walk_doubts import LinkDoubts
+from crawler.base_spiders.walk_links import LinkJudge
 from crawler.base_spiders.walk_scopes import WalkScopes, source_of_url
 from crawler.conf.config import config_of
 from crawler.extract.html.encoding import is_html, may_be_xhtml
@@ -122,7 +122,7 @@ class Walk(SitemapReading):
 
     def unlinked_request(self, url: str, scope: str, outside: bool) -> Request:
         flags = {meta.SCOPE: scope, meta.UNLINKED: True, meta.EDGE: outside}
-        flags |= self.doubts.about(url)
+        flags |= self.link_judge.about(url)
         if self.narrows_out(url, scope):
             flags[meta.SKIP] = Skip.SCOPE.because("left out by `allow` or `deny`")
         return self.as_the_user(Request(url, meta=flags))
@@ -131,7 +131,7 @@ class Walk(SitemapReading):
         if meta.SITEMAP in request.meta:
             return True
         url, scope = request.url, request.meta.get(meta.SCOPE)
-        self.doubts.judge_target(request)
+        self.link_judge.judge_target(request)
         if scope is None:
             return True
         request.meta[meta.EDGE] = not (inside := self._scopes.is_inside(url, scope))
@@ -182,7 +182,7 @@ class Walk(SitemapReading):
     def items_of(self, page: Page | TextFile, response: Response) -> Iterable[Any]:
         if not isinstance(page, Page):
             return self.read_text(page, response)
-        if not is_listed(this_visit()) and (reason := self.doubts.why_no_page(page, response)):
+        if not is_listed(this_visit()) and (reason := self.link_judge.why_no_page(page, response)):
             this_visit().result.skip(reason)
             return ()
         return () if onward_links(page, runs_scripts=False) else self.read(page, response)
@@ -314,8 +314,8 @@ class Walk(SitemapReading):
         return WalkScopes(self.state)
 
     @cached_property
-    def doubts(self) -> LinkDoubts:
-        return LinkDoubts(
+    def link_judge(self) -> LinkJudge:
+        return LinkJudge(
             config_of(self.crawler).skip_actions, self.follows_switches, self.wants_file
         )
 
@@ -333,16 +333,16 @@ class Walk(SitemapReading):
             at_the_edge = self.one_link_outside and self._is_at_the_edge(url, scope)
             if not (at_the_edge or self._scopes.is_inside(url, scope)):
                 continue
-            doubts = self.doubts.about(url, links)
+            marks = self.link_judge.about(url, links)
             if switch and carries(url, switch):
-                doubts |= {meta.SWITCH: switch, "dont_merge_cookies": True}
-            if closed and meta.SKIP not in doubts:
-                doubts = {meta.SKIP: Skip.NOFOLLOW.value}
-            if request := self._link(url, scope, doubts):
+                marks |= {meta.SWITCH: switch, "dont_merge_cookies": True}
+            if closed and meta.SKIP not in marks:
+                marks = {meta.SKIP: Skip.NOFOLLOW.value}
+            if request := self._link(url, scope, marks):
                 yield request
 
-    def _link(self, url: str, scope: str, doubts: dict[str, Any]) -> Request | None:
-        flags = {meta.SCOPE: scope, **doubts}
+    def _link(self, url: str, scope: str, marks: dict[str, Any]) -> Request | None:
+        flags = {meta.SCOPE: scope, **marks}
         if not self._scopes.is_inside(url, scope):
             flags[meta.EDGE] = True
         try:
@@ -353,7 +353,7 @@ class Walk(SitemapReading):
         # is skipped here may yet be an ordinary link on another page.
         if meta.SKIP not in flags:
             self._recent.add(url)
-        if not doubts:
+        if not marks:
             self._scopes.found_page(scope)
         return self.as_the_user(request)
 

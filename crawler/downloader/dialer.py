@@ -105,22 +105,22 @@ async def _connect_to_any(
     clock = asyncio.get_running_loop().time
     deadline = clock() + seconds
     timed_out = DownloadError(ErrorKind.NO_CONNECTION, f"no connection in {seconds:g} s")
-    troubles: list[DownloadError] = []
+    errors: list[DownloadError] = []
     for address in _alternating(addresses):
         left = deadline - clock()
-        share = max(left / (len(addresses) - len(troubles)), min(_FAIR_ATTEMPT, left / 2))
+        share = max(left / (len(addresses) - len(errors)), min(_FAIR_ATTEMPT, left / 2))
         try:
             result = await _Attempt(address).connect(port, bind, share)
         except TimeoutError:
             result = timed_out
         if isinstance(result, Connection):
             return result
-        troubles.append(result)
+        errors.append(result)
         if clock() >= deadline:
             break
     # On a machine with no IPv6, what the IPv4 address did says more than the missing route.
     download_error = min(
-        troubles, key=lambda t: (t.fault is ErrorKind.NO_ROUTE, t.fault is ErrorKind.LOCAL)
+        errors, key=lambda e: (e.fault is ErrorKind.NO_ROUTE, e.fault is ErrorKind.LOCAL)
     )
     raise download_error.error(DownloadTimeoutError if download_error is timed_out else None)
 

@@ -134,13 +134,13 @@ class ActiveHosts:
             self._audit(refill.held, now)
 
     def weigh(self, refill: Refill, min_success: float) -> None:
-        """Leaves alone the troubled hosts whose sources can no longer pass."""
+        """Leaves alone the failing hosts whose sources can no longer pass."""
         for id, outlook in refill.outlooks.items():
             self.hosts[id].breaker.weigh(outlook, min_success)
             self._wake(self.hosts[id])
 
     def _expect(self, batch: Batch) -> None:
-        """The batch's leads will be in the store by the time that heads are read."""
+        """The batch's discovered requests will be in the store by the time that queues are read."""
         for candidate in (
             *batch.discovered,
             *(candidate for entry in batch.entries for candidate in entry.discovered),

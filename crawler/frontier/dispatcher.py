@@ -107,8 +107,10 @@ class Dispatcher:
         if self._alone is not None or self._making_room:
             self._stalled[host] = None
             out_of_band_only = True
-        # What a sitemap says may save the requests that are next in line.
-        out_of_band_only |= bool(host.open_sitemaps or host.stale or host.reloading or host.lent)
+        # What a sitemap says may save the requests that are next in the queue.
+        out_of_band_only |= bool(
+            host.open_sitemaps or host.stale or host.reloading or host.suspended
+        )
         if host.breaker.ran_out:
             host.queue.stop_waiting()
         while (queued := host.queue.take(now, out_of_band_only=out_of_band_only)) is not None:
@@ -134,7 +136,7 @@ class Dispatcher:
         """
         host, visit.lends_slot = visit.host, visit.lends_slot + 1
         if visit.lends_slot == 1 and visit.online:
-            host.downloading, host.lent = host.downloading - 1, host.lent + 1
+            host.downloading, host.suspended = host.downloading - 1, host.suspended + 1
             # It may have left well after it was handed out, and the next gap counts from then.
             if (wire := visit.download.wire) is not None and wire.sent_at is not None:
                 host.record.pace.sent(wire.sent_at)
@@ -146,7 +148,7 @@ class Dispatcher:
         finally:
             visit.lends_slot -= 1
             if visit.lends_slot == 0 and visit.online:
-                host.downloading, host.lent = host.downloading + 1, host.lent - 1
+                host.downloading, host.suspended = host.downloading + 1, host.suspended - 1
                 self.wake(host)
 
     async def _turn_of(self, host: Host) -> None:

@@ -19,6 +19,7 @@ from crawler.frontier.dispatcher import Dispatcher
 from crawler.frontier.download import Retry
 from crawler.frontier.dupefilter import NOWHERE, Discovery, serialize
 from crawler.frontier.host import Host
+from crawler.frontier.host_feedback import count_refusal, feed_breaker, spot_check
 from crawler.frontier.license_cache import LicenseCache
 from crawler.frontier.out_of_band import OutOfBandRequests
 from crawler.frontier.parse_slots import ParseSlots
@@ -30,13 +31,7 @@ from crawler.frontier.robots_and_limits import Admission
 from crawler.frontier.robots_cache import RobotsCache
 from crawler.frontier.trap_watch import TrapWatch
 from crawler.frontier.visit import Visit, current_visit
-from crawler.frontier.visit_outcome import (
-    count_refusal,
-    entry_for,
-    feed_breaker,
-    keep_readings,
-    spot_check,
-)
+from crawler.frontier.visit_outcome import entry_for, keep_readings
 from crawler.rules.throttling.ip_backoff import IpBackoff, IpBackoffs
 from crawler.rules.throttling.network_outage import OutageDetector
 from crawler.store.refill import Refill, RefillRequest
@@ -163,9 +158,9 @@ class Frontier:
         else:
             self.buffer.add(CommitEntry(NOWHERE, items=[item]))
 
-    def back_off_ip(self, complaint: IpBackoff) -> None:
-        self.ip_backoffs.add([complaint])
-        self.buffer.batch.complaints.append(complaint)
+    def back_off_ip(self, backoff: IpBackoff) -> None:
+        self.ip_backoffs.add([backoff])
+        self.buffer.batch.complaints.append(backoff)
 
     async def fetch(self, request: Request) -> Visit:
         return await self.out_of_band.fetch(request)

@@ -151,7 +151,7 @@ class Host:
     stocked: int = 0
     """How many fresh queue entries it had after the last refill."""
     best_offer: float | None = None
-    """The highest priority among leads since the last refill."""
+    """The highest priority among the requests discovered since the last refill."""
     stale: bool = False
     """A sitemap has been read since the head was."""
     reloading: bool = False
@@ -159,7 +159,7 @@ class Host:
     open_samples: int = 0
 
     downloading: int = 0
-    lent: int = 0
+    suspended: int = 0
     """Downloads that wait for out-of-band requests, which alone may have their slots."""
     open: int = 0
     idle_since: float | None = None

@@ -21,7 +21,7 @@ _PATIENCE = 12
 
 @dataclass(order=True, frozen=True, slots=True)
 class ParseSlot:
-    """A page's place in the line: the lowest goes first."""
+    """A page's place in the queue: the lowest goes first."""
 
     rank: int
     number: int
@@ -41,7 +41,7 @@ class ParseSlots:
 
     @property
     def crowded(self) -> bool:
-        """Each page in the line holds its body, so only slow hosts are served for now."""
+        """Each page in the queue holds its body, so only slow hosts are served for now."""
         return len(self._line) > _MAX_LINE
 
     def new(self, size: int, *, pressing: bool = False) -> ParseSlot:

@@ -8,7 +8,7 @@ from crawler.store.values.entries import PROVISIONAL_TRAP, CommitEntry
 
 
 def kind_of(visit: Visit) -> Kind | None:
-    """None for a link that is in no doubt, as one is that has given items before."""
+    """None for a link that is known to be a page, such as one that has given items before."""
     page, kind = visit.queued.page, visit.request.meta.get(meta.SAMPLE)
     return Kind(*kind) if kind and page and page.confirmed_at is None else None
 
@@ -30,7 +30,7 @@ def consider(visit: Visit) -> bool:
 
 
 def settle(visit: Visit, entry: CommitEntry) -> None:
-    """Counts the answer for or against its kind. A link in doubt that fails is no bad page."""
+    """Counts the answer for or against its kind. An unproven link that fails is no bad page."""
     kind, parameters = kind_of(visit), visit.host.parameters
     unarchived = entry.reason_kind is Skip.NOT_ARCHIVED
     if kind and unarchived:
@@ -43,7 +43,7 @@ def settle(visit: Visit, entry: CommitEntry) -> None:
     if passed_over and (name := _ignored_parameter(visit, checking=False)):
         entry.outcome, entry.reason = Outcome.DUPLICATE, Reason(_ignores(name))
         entry.provisional = _doubt(name)
-    if visit.is_doubted and entry.outcome in BAD and entry.outcome is not Outcome.INVALID:
+    if visit.is_unproven_sample and entry.outcome in BAD and entry.outcome is not Outcome.INVALID:
         why = Skip(kind.skip) if kind else Skip.ACTION
         entry.outcome, entry.reason = (
             Outcome.SKIPPED,

@@ -28,6 +28,7 @@ from crawler.frontier.request_serializer import is_sitemap, variant_of
 from crawler.frontier.result import Result
 from crawler.rules.changes.discontinued import says_discontinued
 from crawler.rules.stand_ins.memory import is_in_grace
+from crawler.rules.throttling.refusals import PAYMENT_OR_LAW
 from crawler.store.archive.keys import Lookup, archive_key, lookup_for
 from crawler.store.values.entries import LastResponse
 from crawler.store.values.permission import Permission
@@ -142,7 +143,12 @@ class Visit:
         return not (self.for_terms or self.for_sitemap or meta.CERTIFICATE in self.request.meta)
 
     @property
-    def is_doubted(self) -> bool:
+    def is_refused_for_payment_or_law(self) -> bool:
+        response = self.download.response
+        return response is not None and response.status in PAYMENT_OR_LAW
+
+    @property
+    def is_unproven_sample(self) -> bool:
         """Whether it is a link that may be no page at all, and has never given an item."""
         page, given = self.queued.page, self.request.meta
         if page is None or not page.counted or page.confirmed_at is not None:

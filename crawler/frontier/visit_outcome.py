@@ -6,7 +6,7 @@ from dataclasses import replace
 from scrapy.exceptions import IgnoreRequest, StopDownload
 
 from crawler.base import meta
-from crawler.base.outcomes import BAD, GOOD, Cause, Outcome, Reason, Skip, outcome_of_status
+from crawler.base.outcomes import GOOD, Cause, Outcome, Reason, Skip, outcome_of_status
 from crawler.downloader.errors import ErrorKind
 from crawler.frontier.visit import RequestSkipped, Visit
 from crawler.redaction.known_secrets import KNOWN, LOST
@@ -14,7 +14,7 @@ from crawler.redaction.redact import redact_reason, redact_url
 from crawler.rules.challenges.detection import PageKind
 from crawler.rules.challenges.redirects import place_mark, place_of
 from crawler.rules.changes.discontinued import says_discontinued
-from crawler.rules.throttling.refusals import PAYMENT_OR_LAW, PRICE_HEADER, reason_of_status
+from crawler.rules.throttling.refusals import PRICE_HEADER, reason_of_status
 from crawler.store.archive import warc
 from crawler.store.values.entries import CommitEntry, Exchange, LastResponse
 from crawler.urls.normalization import origin_of
@@ -45,7 +45,7 @@ def entry_for(visit: Visit, *, has_baseline: bool) -> CommitEntry:
     if entry.outcome is Outcome.INVALID and _is_discontinued(visit, page.had_record):
         entry.outcome, reason, entry.items = Outcome.GONE, Cause.DISCONTINUED, []
     # A host that begins to charge hides its links too, and its pages are there all the same.
-    if unlinked and entry.outcome is Outcome.REFUSED and not _wants_payment_or_is_barred(visit):
+    if unlinked and entry.outcome is Outcome.REFUSED and not visit.is_refused_for_payment_or_law:
         entry.outcome, reason = Outcome.GONE, f"no link leads to it, and it answers {reason}"
     entry.passed_over = visit.result.passed_over + (Reason(reason).kind is Skip.IGNORED)
     entry.scope = visit.result.scope and redact_url(visit.result.scope)
@@ -246,59 +246,3 @@ def keep_readings(visit: Visit, entry: CommitEntry) -> None:
             data = exchange.data + warc.metadata(exchange.record, exchange.at, fields)
             entry.exchange, kept.record = replace(exchange, data=data), exchange.record
     entry.known = replace(entry.known, readings=kept.record)
-
-
-def _wants_payment_or_is_barred(visit: Visit) -> bool:
-    response = visit.download.response
-    return response is not None and response.status in PAYMENT_OR_LAW
-
-
-def count_refusal(visit: Visit) -> None:
-    """Tells the host of an answer that adds to a run of 402s and 451s, or ends one."""
-    response, url = visit.download.response, visit.request.url
-    if not visit.online or visit.for_robots:
-        return
-    refusals = visit.host.breaker.refusals(of_pages=visit.queued.counted)
-    # A page that now waits for the browser was served, though this visit ends with no response.
-    if visit.queued.shell is not None or (response and outcome_of_status(response.status) in GOOD):
-        refusals.served(url)
-    elif response and _wants_payment_or_is_barred(visit) and not visit.result.status_is_meant:
-        refusals.refused(url, reason_of_status(response.status, response.headers.get(PRICE_HEADER)))
-
-
-def feed_breaker(visit: Visit, entry: CommitEntry, *, may_be_repaired: bool) -> bool:
-    """Tells the host how its page ended. Says whether its source's outlook is now wanted.
-
-    Pages that a redesign has broken are all fetched, for `reparse` to publish after a `repair`.
-    """
-    breaker = visit.host.breaker
-    if not visit.queued.counted or visit.skip_error is not None or visit.replayed:
-        return False
-    if entry.outcome in GOOD:
-        breaker.good_page(gave_items=bool(entry.items))
-    elif entry.outcome in BAD:
-        had_record = visit.queued.page is not None and visit.queued.page.had_record
-        if not (may_be_repaired and had_record and entry.outcome is Outcome.INVALID):
-            breaker.bad_page()
-    return breaker.wants_outlook
-
-
-def spot_check(visit: Visit, entry: CommitEntry, now: float) -> None:
-    """Compares a page that its sitemap called unchanged with what we had of it."""
-    old, new, host = visit.known, entry.known, visit.host
-    if (
-        entry.provisional == SAVED_BY_LASTMOD
-        and (host.record.lastmod_lied_at or 0) >= visit.began_at
-    ):
-        entry.confirms = SAVED_BY_LASTMOD
-    if not visit.queued.spot_check or old is None:
-        return
-    # Equal items will do: a rotating advert is no change.
-    if new and (
-        new.content_hash == old.content_hash
-        or (new.items_hash and new.items_hash == old.items_hash)
-    ):
-        host.spot_checks.passed += 1
-    elif new or entry.outcome in (Outcome.GONE, Outcome.REDIRECT):
-        host.record.lastmod_lied_at, host.dirty = now, True
-        entry.confirms = SAVED_BY_LASTMOD

@@ -133,7 +133,6 @@ def is_secret_name(name: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
-@lru_cache(maxsize=256)
 def is_secret_header(name: str) -> bool:
     name = name.strip().lower()
     if name in _PUBLIC_HEADERS:

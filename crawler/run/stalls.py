@@ -16,7 +16,7 @@ from crawler.frontier.visit import Visit
 from crawler.redaction.redact import redact_url
 
 # A longer pause between two looks was this process's own, as when it was suspended.
-_LONGEST_LOOK = 2.0
+_MAX_CHECK_GAP = 2.0
 _NOT_THE_USERS = tuple(str(Path(str(each.__file__)).parent) for each in (asyncio, crawler, scrapy))
 
 
@@ -32,7 +32,7 @@ class StallWatch:
         visits, now = list(self._frontier.open.values()), time.monotonic()
         moves = self._frontier.progress != self._progress or any(map(_is_on_the_wire, visits))
         self._waited = (
-            0 if moves or not visits else self._waited + min(now - self._looked_at, _LONGEST_LOOK)
+            0 if moves or not visits else self._waited + min(now - self._looked_at, _MAX_CHECK_GAP)
         )
         self._progress, self._looked_at = self._frontier.progress, now
         if self._waited <= self._limit:

@@ -225,13 +225,13 @@ def has_switched(page: Page, sign: str, set_cookies: Iterable[str]) -> bool:
     return not (carries(page.canonical or "", sign) or page.matches("link[hreflang]"))
 
 
-def is_view(page: Page, *, doubted: bool, noindex: bool) -> bool:
-    """Whether a response is a utility view. `doubted`: its link was spelt like one."""
+def is_view(page: Page, *, suspected: bool, noindex: bool) -> bool:
+    """Whether a response is a utility view. `suspected`: its link was spelt like one."""
     wiki = page.mentions(b"mediawiki", b"dokuwiki")
     if wiki and page.matches(_MARKED_AS_A_VIEW):
         return True
-    if not doubted or noindex:
-        return doubted
+    if not suspected or noindex:
+        return suspected
     same_path = page.canonical is not None and _path(page.canonical) == _path(page.url)
     return same_path and normalise(page.canonical or "") != normalise(page.url)
 

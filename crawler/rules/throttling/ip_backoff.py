@@ -27,32 +27,32 @@ class IpBackoffs:
     def __init__(self) -> None:
         self._backoffs: dict[str, dict[str, IpBackoff]] = {}
 
-    def add(self, complaints: Iterable[IpBackoff]) -> None:
-        for complaint in complaints:
-            by_host = self._backoffs.setdefault(complaint.address, {})
-            if complaint.at >= by_host.get(complaint.host, complaint).at:
-                by_host[complaint.host] = complaint
+    def add(self, backoffs: Iterable[IpBackoff]) -> None:
+        for backoff in backoffs:
+            by_host = self._backoffs.setdefault(backoff.address, {})
+            if backoff.at >= by_host.get(backoff.host, backoff).at:
+                by_host[backoff.host] = backoff
 
     def expire(self, now: float) -> None:
-        live = [c for hosts in self._backoffs.values() for c in hosts.values()]
+        live = [b for hosts in self._backoffs.values() for b in hosts.values()]
         self._backoffs.clear()
-        self.add(complaint for complaint in live if complaint.expires_at > now)
+        self.add(backoff for backoff in live if backoff.expires_at > now)
 
     def crowded(self, address: str | None, host: str, now: float) -> bool:
         """Whether another host on the address has asked for a pause of late."""
-        return any(c.host != host and now - c.at < WINDOW for c in self._on(address))
+        return any(b.host != host and now - b.at < WINDOW for b in self._on(address))
 
     def paused_until(self, address: str | None) -> float:
         """Several hosts that ask for a pause stop the address, for as long as that many of them
         asked.
         """
-        complaints = self._on(address)
-        if len(complaints) < SEVERAL:
+        backoffs = self._on(address)
+        if len(backoffs) < SEVERAL:
             return 0.0
-        latest = max(c.at for c in complaints)
-        waits = sorted(c.wait for c in complaints if latest - c.at < WINDOW)
+        latest = max(b.at for b in backoffs)
+        waits = sorted(b.wait for b in backoffs if latest - b.at < WINDOW)
         # A straggler moves the window on, and must not lift a pause that several still ask for.
-        asked = sorted(c.at + c.wait for c in complaints)[-SEVERAL]
+        asked = sorted(b.at + b.wait for b in backoffs)[-SEVERAL]
         return max(asked, latest + waits[-SEVERAL]) if len(waits) >= SEVERAL else asked
 
     def _on(self, address: str | None) -> list[IpBackoff]:

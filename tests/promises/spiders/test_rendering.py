@@ -238,7 +238,7 @@ def test_the_browser_reaches_only_what_the_crawl_itself_may(serve, mannerly):
     assert titles(result) == ["Page /"]
     assert sorted(server.paths) == ["/", "/api/", "/app.js", "/hop", "/robots.txt"]
     assert private.log == []
-    assert "1 page had to be drawn without a script or data" in result.stderr
+    assert "1 page had to be rendered without a script or data" in result.stderr
 
 
 def test_a_page_cannot_read_another_origin_that_does_not_allow_it(serve, mannerly):

@@ -20,21 +20,21 @@ _TRIES_OF_A_VIEW = 2
 
 
 @dataclass(frozen=True)
-class LinkDoubts:
+class LinkJudge:
     skips_actions: bool
     follows_switches: bool
     wants_file: Callable[[str], bool]
 
     def judge_target(self, request: Request) -> None:
-        """A redirect's request has the `meta` of the link, whose doubts are not its own."""
+        """A redirect's request has the `meta` of the link, whose marks are not its own."""
         given = request.meta
         if not carries(request.url, given.get(meta.SWITCH, "?")):
             given.pop(meta.SWITCH, None)
             given.pop("dont_merge_cookies", None)
         for name in (meta.SAMPLE, meta.UNLINKED):
             given.pop(name, None)
-        doubts = self.about(request.url)
-        given.update({name: doubts[name] for name in (meta.SAMPLE, meta.SKIP) if name in doubts})
+        marks = self.about(request.url)
+        given.update({name: marks[name] for name in (meta.SAMPLE, meta.SKIP) if name in marks})
 
     def about(self, url: str, links: PageLinks | None = None) -> dict[str, Any]:
         """The `meta` for a link that may be no ordinary page."""
@@ -65,8 +65,8 @@ class LinkDoubts:
         visit, given = this_visit(), response.meta
         if not self.skips_actions:
             return None
-        doubted = given.get(meta.SAMPLE, [None])[0] == Skip.VIEW
-        if is_view(page, doubted=doubted, noindex="noindex" in visit.download.directives):
+        suspected = given.get(meta.SAMPLE, [None])[0] == Skip.VIEW
+        if is_view(page, suspected=suspected, noindex="noindex" in visit.download.directives):
             return Skip.VIEW
         sign = given.get(meta.SWITCH, "")
         set_cookies = [line.decode("latin-1") for line in response.headers.getlist("Set-Cookie")]
