@@ -1,5 +1,6 @@
 """The private parts of Scrapy's headers, its responses and its HTTP download handler."""
 
+import sys
 import weakref
 from typing import Any
 
@@ -39,5 +40,6 @@ def fields_of(headers: Headers) -> dict[bytes, list[bytes]]:
 def untie_selector(response: Response) -> None:
     """A response and its selector hold each other, and so a whole tree, until a collection."""
     selector = response._cached_selector if isinstance(response, TextResponse) else None
-    if selector is not None:
+    # The response, `selector` and the call make three references. A fourth is a spider's.
+    if selector is not None and sys.getrefcount(selector) <= 3:
         selector.response = weakref.proxy(response)
