@@ -3,7 +3,7 @@
 from crawler.base.outcomes import BAD, GOOD, Outcome, outcome_of_status
 from crawler.frontier.visit import Visit
 from crawler.frontier.visit_outcome import SAVED_BY_LASTMOD
-from crawler.rules.throttling.refusals import PRICE_HEADER, reason_of_status
+from crawler.rules.throttling.refusals import PAYMENT_OR_LAW, PRICE_HEADER, reason_of_status
 from crawler.store.values.entries import CommitEntry
 
 
@@ -16,7 +16,7 @@ def count_refusal(visit: Visit) -> None:
     # A page that now waits for the browser was served, though this visit ends with no response.
     if visit.queued.shell is not None or (response and outcome_of_status(response.status) in GOOD):
         refusals.served(url)
-    elif response and visit.is_refused_for_payment_or_law and not visit.result.status_is_meant:
+    elif response and response.status in PAYMENT_OR_LAW and not visit.result.status_is_meant:
         refusals.refused(url, reason_of_status(response.status, response.headers.get(PRICE_HEADER)))
 
 
@@ -40,10 +40,8 @@ def feed_breaker(visit: Visit, entry: CommitEntry, *, may_be_repaired: bool) -> 
 def spot_check(visit: Visit, entry: CommitEntry, now: float) -> None:
     """Compares a page that its sitemap called unchanged with what we had of it."""
     old, new, host = visit.known, entry.known, visit.host
-    if (
-        entry.provisional == SAVED_BY_LASTMOD
-        and (host.record.lastmod_lied_at or 0) >= visit.began_at
-    ):
+    lied_at = host.record.lastmod_lied_at or 0
+    if entry.provisional == SAVED_BY_LASTMOD and lied_at >= visit.began_at:
         entry.confirms = SAVED_BY_LASTMOD
     if not visit.queued.spot_check or old is None:
         return

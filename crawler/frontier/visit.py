@@ -28,7 +28,6 @@ from crawler.frontier.request_serializer import is_sitemap, variant_of
 from crawler.frontier.result import Result
 from crawler.rules.changes.discontinued import says_discontinued
 from crawler.rules.stand_ins.memory import is_in_grace
-from crawler.rules.throttling.refusals import PAYMENT_OR_LAW
 from crawler.store.archive.keys import Lookup, archive_key, lookup_for
 from crawler.store.values.entries import LastResponse
 from crawler.store.values.permission import Permission
@@ -141,11 +140,6 @@ class Visit:
     def is_content(self) -> bool:
         """Whether usage signals apply to it. They do not to the files that speak to crawlers."""
         return not (self.for_terms or self.for_sitemap or meta.CERTIFICATE in self.request.meta)
-
-    @property
-    def is_refused_for_payment_or_law(self) -> bool:
-        response = self.download.response
-        return response is not None and response.status in PAYMENT_OR_LAW
 
     @property
     def is_unproven_sample(self) -> bool:

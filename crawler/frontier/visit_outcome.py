@@ -14,7 +14,7 @@ from crawler.redaction.redact import redact_reason, redact_url
 from crawler.rules.challenges.detection import PageKind
 from crawler.rules.challenges.redirects import place_mark, place_of
 from crawler.rules.changes.discontinued import says_discontinued
-from crawler.rules.throttling.refusals import PRICE_HEADER, reason_of_status
+from crawler.rules.throttling.refusals import PAYMENT_OR_LAW, PRICE_HEADER, reason_of_status
 from crawler.store.archive import warc
 from crawler.store.values.entries import CommitEntry, Exchange, LastResponse
 from crawler.urls.normalization import origin_of
@@ -45,7 +45,8 @@ def entry_for(visit: Visit, *, has_baseline: bool) -> CommitEntry:
     if entry.outcome is Outcome.INVALID and _is_discontinued(visit, page.had_record):
         entry.outcome, reason, entry.items = Outcome.GONE, Cause.DISCONTINUED, []
     # A host that begins to charge hides its links too, and its pages are there all the same.
-    if unlinked and entry.outcome is Outcome.REFUSED and not visit.is_refused_for_payment_or_law:
+    status = visit.download.response.status if visit.download.response else None
+    if unlinked and entry.outcome is Outcome.REFUSED and status not in PAYMENT_OR_LAW:
         entry.outcome, reason = Outcome.GONE, f"no link leads to it, and it answers {reason}"
     entry.passed_over = visit.result.passed_over + (Reason(reason).kind is Skip.IGNORED)
     entry.scope = visit.result.scope and redact_url(visit.result.scope)

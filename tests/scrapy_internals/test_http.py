@@ -44,3 +44,11 @@ def test_a_copy_of_a_request_is_as_scrapy_makes_it(given):
     assert (type(copy), copy.to_dict()) == (type(given), given.copy().to_dict())
     assert copy.meta is not given.meta
     assert copy.headers is not given.headers
+
+
+def test_a_selector_that_a_spider_keeps_still_has_its_response():
+    response = HtmlResponse("https://shop.example/", body=b"<p>Kettle", encoding="utf-8")
+    kept = response.selector
+    untie_selector(response)
+    del response
+    assert kept.response.url == "https://shop.example/"
