@@ -142,7 +142,7 @@ class Visit:
         return not (self.for_terms or self.for_sitemap or meta.CERTIFICATE in self.request.meta)
 
     @property
-    def is_doubted(self) -> bool:
+    def is_unproven_sample(self) -> bool:
         """Whether it is a link that may be no page at all, and has never given an item."""
         page, given = self.queued.page, self.request.meta
         if page is None or not page.counted or page.confirmed_at is not None:
