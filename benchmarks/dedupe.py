@@ -1,6 +1,6 @@
 """Measures dedupe: how well it tells near duplicates, and its cost as the corpus grows.
 
-    python benchmarks/dedupe.py [accuracy] [scale] [--documents 1000000]
+    python -m benchmarks.dedupe [accuracy] [scale] [--documents 1000000]
 
 Both drive the store's own code on a real database, with made-up texts and DEDUPE=near.
 """
@@ -30,9 +30,11 @@ from crawler.store.values.entries import (
     Sketch,
     line_digest,
 )
+from crawler.store.values.item_lines import line_of
 from crawler.store.worker import StoreLimits, Worker
 
 A_COMMIT = 200
+LINE = pack(line_of({"text": "", "provenance": {"final_url": None}}))
 WORDS = [f"w{number}" for number in range(30_000)]
 ZIPF = list(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
 
@@ -40,7 +42,7 @@ ZIPF = list(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
 def document(number: int, words: list[str]) -> CommitEntry:
     text, key = " ".join(words), line_digest(b"%d" % number)
     sketch = Sketch("site", line_digest(text.encode()), key, signature_of(text), Dedupe.NEAR)
-    item = Item(key, sketch, 1, True, time.time(), key, key, pack(b"{}\n"))
+    item = Item(key, sketch, 1, True, time.time(), key, key, LINE)
     source = f"site{number % 1000}.test"
     return CommitEntry(HostId(source, source), url_key=key, items=[item])
 

@@ -1,6 +1,6 @@
 """Measures `forget` for one source of 1,000 documents, in corpora of two sizes.
 
-    python benchmarks/forget.py [--documents 20000 200000]
+    python -m benchmarks.forget [--documents 20000 200000]
 
 The store is filled through its own code, with the source's pages spread among all the others.
 """
@@ -14,9 +14,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from dedupe import WORDS, document
 from sqlalchemy import select
 
+from benchmarks.dedupe import WORDS, document
 from crawler.base.outcomes import Outcome
 from crawler.gates.run_result import RunResult
 from crawler.gates.run_status import FINISHED

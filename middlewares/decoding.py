@@ -178,7 +178,7 @@ class _Room:
         if visit.queued.page is not None:
             self._open[visit] = size
             self._held += size
-        # A traceback or a spider may keep a body in a cycle, and the collector counts only objects.
+        # A response and its selector refer to each other, and the collector counts only objects.
         self._uncollected += size if size > _LARGE else 0
         if self._uncollected > _COLLECT_AFTER:
             self._uncollected = 0

@@ -18,7 +18,6 @@ from crawler.rules.cache.requesters import UNSEEN, Requester
 from crawler.rules.challenges.detection import PageKind, PageVerdict
 from crawler.rules.robots.rsl import UNSTATED, Licensing
 from crawler.rules.robots.usage_signals import Usage
-from crawler.scrapy_internals.http import untie_selector
 from crawler.store.archive.readings import StoredReadings
 from crawler.store.archive.warc import Capture, RenderedFrom
 from crawler.store.values.entries import LastResponse
@@ -162,5 +161,3 @@ class Download:
         """Lets go of the large parts, since timers and tasks may hold on to a finished visit."""
         self.page = self.captured = self.wire = self.task = None
         self.readings = self.stored_readings = None
-        if self.response is not None:
-            untie_selector(self.response)

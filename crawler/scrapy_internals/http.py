@@ -1,12 +1,10 @@
-"""The private parts of Scrapy's headers, its responses and its HTTP download handler."""
+"""The private parts of Scrapy's headers and its HTTP download handler."""
 
-import sys
-import weakref
 from typing import Any
 
 from scrapy.core.downloader.contextfactory import _get_creator_context, _ScrapyClientContextFactory
 from scrapy.core.downloader.handlers.http11 import HTTP11DownloadHandler
-from scrapy.http import Headers, Response, TextResponse
+from scrapy.http import Headers
 from scrapy.utils._download_handlers import check_stop_download, get_warnsize_msg
 from scrapy.utils.ssl import _log_ssl_conn_debug_info as log_tls_session
 
@@ -35,11 +33,3 @@ def openssl_context(factory: Any) -> Any:
 def fields_of(headers: Headers) -> dict[bytes, list[bytes]]:
     """As `dict(headers.items())`, which would spell each name anew."""
     return dict(dict.items(headers))
-
-
-def untie_selector(response: Response) -> None:
-    """A response and its selector hold each other, and so a whole tree, until a collection."""
-    selector = response._cached_selector if isinstance(response, TextResponse) else None
-    # The response, `selector` and the call make three references. A fourth is a spider's.
-    if selector is not None and sys.getrefcount(selector) <= 3:
-        selector.response = weakref.proxy(response)

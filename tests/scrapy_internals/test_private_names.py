@@ -18,7 +18,6 @@ from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
 from scrapy.downloadermiddlewares.httpauth import HttpAuthMiddleware
 from scrapy.downloadermiddlewares.redirect import BaseRedirectMiddleware
-from scrapy.http import TextResponse
 from scrapy.pipelines import ItemPipelineManager
 from scrapy.utils import _download_handlers, ssl
 
@@ -59,7 +58,6 @@ ATTRIBUTES = {
     ExecutionEngine: "_start _start_error _slot",
     _Slot: "closing nextcall",
     HttpAuthMiddleware: "_domain",
-    TextResponse: "_cached_selector",
     HTTP11DownloadHandler: "_contextFactory _bind_address",
 }
 # An override that Scrapy no longer called would stop running in silence.
