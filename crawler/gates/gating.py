@@ -1,10 +1,14 @@
 """Puts finished sources through their gates, and publishes those that pass."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
+from sqlalchemy import Connection
+
+from crawler.base.dataclass_values import values_of
 from crawler.gates.judging import Judge, SourceVerdict, Standards
 from crawler.store.dataset.change_feed import note_changes
 from crawler.store.dataset.product_identity import save_identities, settled_identities
@@ -77,32 +81,23 @@ class Gating:
             )
             if run.mode is Mode.CRAWL:
                 count_refusals(db, run, list(ours))
-            hold(
-                db,
-                {
-                    id: why
-                    for each in judgements
-                    if each.source in ours
-                    for id, why in each.jumps.items()
-                },
-            )
-            passed = [each for each in judgements if each.source in ours and each.is_due]
-            for each in passed:
-                publish(
-                    db,
-                    run,
-                    each.source,
-                    complete=each.complete,
-                    historic=standards.historic,
-                    incremental=each.incremental,
-                )
-            note_changes(db, run.spider, [each.source for each in passed], run.id)
+            self._publish(db, [each for each in judgements if each.source in ours])
             save_verdicts(db, [row for row in verdicts if row["source"] in ours])
         worker.write_files()
         return str(rows[-1].source) if len(rows) == _AT_ONCE else None
 
+    def _publish(self, db: Connection, judgements: list[SourceVerdict]) -> None:
+        run, historic = self.worker.run, self.standards.historic
+        hold(db, {id: why for each in judgements for id, why in each.jumps.items()})
+        passed, alike = [each for each in judgements if each.is_due], defaultdict(list)
+        for each in passed:
+            alike[each.complete, each.incremental].append(each.source)
+        for (complete, incremental), names in alike.items():
+            publish(db, run, *names, complete=complete, historic=historic, incremental=incremental)
+        note_changes(db, run.spider, [each.source for each in passed], run.id)
+
     def _row(self, judgement: SourceVerdict) -> dict[str, Any]:
-        gates = [asdict(gate) for gate in judgement.gates]
+        gates = [values_of(gate) for gate in judgement.gates]
         return {
             "run": self.worker.run.id,
             "source": judgement.source,

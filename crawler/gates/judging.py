@@ -25,7 +25,7 @@ from crawler.store.queries.tallies import Tally, has_items, source_tallies, sour
 from crawler.store.queries.verdicts import count_tried
 from crawler.store.runs.baselines import stored_profiles
 from crawler.store.runs.jobs import Run
-from crawler.store.runs.versions import is_reworded
+from crawler.store.runs.versions import reworded_sources
 
 _HISTORY = 30
 _ENOUGH_FOR_A_SLIDE = 20
@@ -117,6 +117,7 @@ class Judge:
         # Today's baseline says nothing of what a site was like before it.
         stored = {} if self.standards.historic else stored_profiles(db, run, names, _HISTORY)
         left_alone = sources_with_reason(db, run.id, names, Cause.LEFT_ALONE)
+        reworded = reworded_sources(db, run, names)
         sources = count_tried(db, run.id) or 1
         run_is_empty = not has_items(db, run.id)
         records = RecordChecks(db, self.folder, self.standards.rules)
@@ -132,6 +133,7 @@ class Judge:
                 sources=sources,
                 run_is_empty=run_is_empty,
                 left_alone=row.source in left_alone,
+                reworded=row.source in reworded,
             )
             for row in rows
         ]
@@ -147,6 +149,7 @@ class Judge:
         sources: int,
         run_is_empty: bool,
         left_alone: bool,
+        reworded: bool,
     ) -> SourceVerdict:
         source, standards = row.source, self.standards
         asked_for = not standards.only_sources or source in standards.only_sources
@@ -189,7 +192,7 @@ class Judge:
                 sources=sources,
                 whole=comparable,
                 is_part_of_a_sale=partial(records.is_part_of_a_sale, source),
-                reworded=is_reworded(self.db, self.run, source),
+                reworded=reworded,
             )
         elif had_items and sound and whole and row.seeded:
             gates = [vanished_gate(source, tally, history[0].items)]

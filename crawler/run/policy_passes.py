@@ -93,9 +93,8 @@ class PolicyPublisher:
         with worker.database.write() as db:
             owners = worker.ownership(db).owners(sources)
             ours = worker.ownership(db).take_to_publish(sources)
-            for source in sorted(ours):
-                supersede(db, run, source)
-                publish(db, run, source, complete=False, historic=self._historic)
+            supersede(db, run, list(ours))
+            publish(db, run, *ours, complete=False, historic=self._historic)
             note_changes(db, run.spider, ours, run.id)
             verdicts = [{"run": run.id, "source": source, "passed": True} for source in ours]
             save_verdicts(db, verdicts)

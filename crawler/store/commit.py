@@ -21,6 +21,7 @@ from crawler.store.db.bulk import insert_rows, update_rows, upsert
 from crawler.store.db.database import storable
 from crawler.store.db.dry_runs import Step
 from crawler.store.db.schema import exchanges, items, pages, run_sources, urls
+from crawler.store.redoing import FinishedPages
 from crawler.store.request_queue import Queue
 from crawler.store.runs.jobs import Mode, Run
 from crawler.store.runs.rewinding import REWOUND, drop_earlier_items
@@ -102,7 +103,7 @@ class Commit:
             if doubt := entry.confirms or (entry.place if sent_back else None):
                 doubts.append((entry.host, doubt))
         update_rows(db, pages, [{"id": page, "bounces": True} for page in bouncing])
-        queue.confirm(doubts)
+        FinishedPages(db, self._run.id).confirm(doubts)
         if batch.walk is not None:
             sources = {e.host.source for e in batch.entries if e.outcome is not Outcome.PENDING}
             queue.add(unlinked := unlinked_pages(db, self._run, sources, batch.walk))

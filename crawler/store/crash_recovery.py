@@ -21,6 +21,7 @@ from crawler.store.db.schema import exchanges, files, items, pages, robots, runs
 from crawler.store.files.atomic import clear_scratch
 from crawler.store.files.data_folder import Folder
 from crawler.store.files.locks import is_held
+from crawler.store.redoing import FinishedPages
 from crawler.store.request_queue import Queue
 from crawler.store.runs.jobs import Mode, Run, discard_run, load_run
 
@@ -102,20 +103,20 @@ def scratch_file(folder: Folder, worker: str) -> Path:
 
 def redo_parents_of_lost_requests(db: Connection, run: int) -> None:
     """Requests that lived only in memory come again from the stored page that led to them."""
-    queue = Queue(db, run)
+    finished = FinishedPages(db, run)
     volatile = select(*pages.c["id", "source", "parent", "outcome", "strikes"]).where(
         pages.c.run == run
     )
     rows = {row.id: row for row in db.execute(volatile.where(text("volatile")))}
     lost = [row for row in rows.values() if row.outcome == Outcome.PENDING]
-    queue.settled(len(lost))
+    Queue(db, run).settled(len(lost))
     parents = set()
     while lost:
         row = lost.pop()
         if rows.pop(row.id, None) is None:
             continue
         if row.outcome != Outcome.PENDING:
-            queue.withdraw_items(row.source, [row.id])
+            finished.withdraw_items(row.source, [row.id])
         if row.strikes:
             # It keeps its crash count, and is queued again when its parent gives it again.
             struck = {"outcome": Outcome.SKIPPED, "reason": Skip.NOT_REPEATED}
@@ -129,7 +130,7 @@ def redo_parents_of_lost_requests(db: Connection, run: int) -> None:
     # What is left of them is done, and its request is gone with the process.
     db.execute(update(pages).where(pages.c.run == run, text("volatile")).values(request=None))
     for part in chunks(list(parents)):
-        queue.redo(pages.c.id.in_(part))
+        finished.redo(pages.c.id.in_(part))
 
 
 def _check_remains(db: Connection, folder: Folder, worker: str, run: int) -> list[int]:
@@ -196,5 +197,5 @@ def _redo_damaged(db: Connection, folder: Folder, run: int, spool: int) -> None:
     ids = [page for page in lost if page is not None]
     logger.warning("A spool is damaged: redoing %d pages.", len(ids))
     for part in chunks(ids):
-        Queue(db, run).redo(pages.c.id.in_(part))
+        FinishedPages(db, run).redo(pages.c.id.in_(part))
     db.execute(delete(robots).where(robots.c.record.not_in(select(exchanges.c.record))))

@@ -1,7 +1,6 @@
 """Refills a worker's frontier with hosts, leases and pages."""
 
 import sys
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -21,8 +20,9 @@ from crawler.store.db.database import chunks
 from crawler.store.db.schema import IS_UNCLAIMED, run_hosts, run_sources
 from crawler.store.files.data_folder import Folder
 from crawler.store.queries.tallies import outlook_of
+from crawler.store.queue_heads import QueueHead, Want, queue_heads
 from crawler.store.request_queue import Queue
-from crawler.store.values.entries import DiscoveredRequest, HostId, HostRecord, Queued, RobotsCopy
+from crawler.store.values.entries import DiscoveredRequest, HostId, HostRecord, RobotsCopy
 
 # How soon a worker looks again while others have the work, if it is idle and if it is not.
 _LOOK_SOON, _LOOK_LATER = 0.2, 1.0
@@ -45,12 +45,6 @@ _MAY_BRING_WORK = (
     )
     .limit(1)
 )
-
-
-@dataclass(frozen=True, slots=True)
-class Want:
-    held: Collection[int]
-    limit: int
 
 
 @dataclass(slots=True)
@@ -82,12 +76,6 @@ class Arrival:
     robots: list[RobotsCopy] = field(default_factory=list)
     fetched: int = 0
     ledger: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class QueueHead:
-    pages: list[Queued]
-    more: bool
 
 
 @dataclass(slots=True)
@@ -226,10 +214,7 @@ class RefillReader:
         return Refill(
             claimed=given.claimed,
             arrivals=self._arrivals(given.grants),
-            heads={
-                host: self._head(host, want) if host.source in given.ours else QueueHead([], False)
-                for host, want in given.wants.items()
-            },
+            heads=self._heads(given),
             listed=self._listed({*ask.enter, *given.wants}),
             outlooks={host: outlook_of(self._db, self._run, host.source) for host in ask.troubled},
             held=given.held,
@@ -250,9 +235,10 @@ class RefillReader:
             wakes.append(later)
         return min(wakes, default=None)
 
-    def _head(self, host: HostId, want: Want) -> QueueHead:
-        pages = self._queue.head(host, want.held, want.limit + 1, self._size_of)
-        return QueueHead(pages[: want.limit], len(pages) > want.limit)
+    def _heads(self, given: Assignment) -> dict[HostId, QueueHead]:
+        ours = {host: want for host, want in given.wants.items() if host.source in given.ours}
+        heads = queue_heads(self._db, self._run, ours, self._size_of)
+        return {host: heads.get(host) or QueueHead([], False) for host in given.wants}
 
     def _arrivals(self, grants: dict[HostId, Grant]) -> dict[HostId, Arrival]:
         arrivals = {host: Arrival(grant) for host, grant in grants.items()}

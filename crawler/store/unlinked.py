@@ -5,16 +5,17 @@ are also the imported pages in its scope, since the files may lack the pages tha
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, exists, select, text
+from sqlalchemy import Connection, bindparam, exists, select, text
 
 from crawler.base.outcomes import Outcome, Skip
 from crawler.redaction.named_values import REDACTED
 from crawler.rules.scope import ENTRIES, Scope, directory, folder_of
 from crawler.store.archive.lookup import IS_AN_IMPORTED_PAGE
-from crawler.store.dataset.removal import CUT_SHORT
+from crawler.store.dataset.removal import CUT_SHORT, batches_in_dataset
 from crawler.store.db.database import chunks
 from crawler.store.db.schema import (
     IS_CURRENT,
@@ -24,6 +25,7 @@ from crawler.store.db.schema import (
     pages,
     run_sources,
     runs,
+    source_and_url,
 )
 from crawler.store.request_queue import PENDING
 from crawler.store.runs.jobs import Mode, Run
@@ -36,30 +38,64 @@ from crawler.store.values.entries import (
 )
 from crawler.urls.normalization import host_of, request_key
 
+_RUN, _JOB = bindparam("run"), bindparam("job")
+_SOURCES: Any = bindparam("sources", expanding=True)
+_OF_THE_JOB = select(runs.c.id).where(runs.c.job == _JOB)
+_ANOTHER_RUN = _OF_THE_JOB.where(runs.c.id != _RUN).limit(1)
+_IDLE = select(run_sources.c.source).where(
+    run_sources.c.run == _RUN,
+    run_sources.c.source.in_(_SOURCES),
+    ~exists().where(pages.c.run == _RUN, pages.c.source == run_sources.c.source, PENDING),
+)
+_now = pages.alias("now")
+_had = select(source_and_url(_now)).where(
+    _now.c.run == _RUN,
+    _now.c.source.in_(_SOURCES),
+    _now.c.counted,
+    ~has_reason(Skip.NOFOLLOW, _now),
+)
+# A copy that was only found this way would otherwise be asked for every night, for ever.
+_kept_alive = (pages.c.handler == UNLINKED) & (pages.c.outcome == Outcome.DUPLICATE)
+_taken_off_the_list = pages.c.start & pages.c.parent.is_(None)
+# The pages that gave this job items which are in the dataset, and that the run has not had.
+_MISSING = (
+    select(items.c.source, pages.c.run, pages.c.host, pages.c.url, items.c.url_key)
+    .join_from(items, pages, pages.c.id == items.c.page)
+    .where(items.c.spider == bindparam("spider"), items.c.source.in_(_SOURCES), text(IS_CURRENT))
+    .where((items.c.run + 0).in_(_OF_THE_JOB))
+    .where(source_and_url(items).not_in(_had), ~_kept_alive, ~pages.c.url.contains(REDACTED))
+    .where(~_taken_off_the_list, items.c.rank < FROM_A_CATALOGUE)
+    .distinct()
+    .order_by(pages.c.url)
+)
+
 
 def unlinked_pages(
     db: Connection, run: Run, sources: Collection[str], reach: WalkReach
 ) -> list[DiscoveredRequest]:
     """For those of the sources that have nothing left to fetch."""
-    earlier = select(runs.c.id).where(runs.c.job == run.job, runs.c.id != run.id)
-    if run.mode is not Mode.REPARSE and db.scalar(earlier.limit(1)) is None:
+    which = {"run": run.id, "job": run.job, "spider": run.spider}
+    if not sources or (run.mode is not Mode.REPARSE and db.scalar(_ANOTHER_RUN, which) is None):
         return []
-    busy = exists().where(pages.c.run == run.id, pages.c.source == run_sources.c.source, PENDING)
-    idle = select(run_sources.c.source).where(run_sources.c.run == run.id, ~busy)
-    return [
-        request
-        for part in chunks(list(sources))
-        for source in db.scalars(idle.where(run_sources.c.source.in_(part))).all()
-        for request in _of_source(db, run, source, reach)
-    ]
+    found = []
+    for part in chunks(list(sources)):
+        idle = db.scalars(_IDLE, which | {"sources": part}).all()
+        missing = defaultdict(list)
+        for some in batches_in_dataset(db, run, idle) if idle else ():
+            for row in db.execute(_MISSING, which | {"sources": some}):
+                missing[row.source].append(row)
+        for source in idle:
+            found += _of_source(db, run, source, missing[source], reach)
+    return found
 
 
-def _of_source(db: Connection, run: Run, source: str, reach: WalkReach) -> list[DiscoveredRequest]:
-    tonight = (pages.c.run == run.id) & (pages.c.source == source)
-    missing = _missing(db, run, source)
+def _of_source(
+    db: Connection, run: Run, source: str, missing: Sequence[Any], reach: WalkReach
+) -> list[DiscoveredRequest]:
     imported = _imported(db, run, source) if run.mode is Mode.REPARSE else {}
     if not (missing or imported):
         return []
+    tonight = (pages.c.run == run.id) & (pages.c.source == source)
     if db.scalar(select(pages.c.id).where(tonight, CUT_SHORT).limit(1)):
         return []
     # A shop's own catalogue has all its products, linked or not.
@@ -94,25 +130,6 @@ def _of_source(db: Connection, run: Run, source: str, reach: WalkReach) -> list[
         stored = json.dumps({UNLINKED: [url, _closest(url, scopes), url not in inside]})
         found.append(DiscoveredRequest(HostId(source, host), key, key, url, stored, UNLINKED))
     return found
-
-
-def _missing(db: Connection, run: Run, source: str) -> Sequence[Any]:
-    """The pages that gave this job items which are in the dataset, and that the run has not had."""
-    now = pages.alias("now")
-    had = select(now.c.url_key).where(now.c.run == run.id, now.c.source == source, now.c.counted)
-    had = had.where(~has_reason(Skip.NOFOLLOW, now))
-    # A copy that was only found this way would otherwise be asked for every night, for ever.
-    kept_alive = (pages.c.handler == UNLINKED) & (pages.c.outcome == Outcome.DUPLICATE)
-    taken_off_the_list = pages.c.start & pages.c.parent.is_(None)
-    query = (
-        select(pages.c.run, pages.c.host, pages.c.url, items.c.url_key)
-        .join_from(items, pages, pages.c.id == items.c.page)
-        .where(items.c.spider == run.spider, items.c.source == source, text(IS_CURRENT))
-        .where((items.c.run + 0).in_(select(runs.c.id).where(runs.c.job == run.job)))
-        .where(items.c.url_key.not_in(had), ~kept_alive, ~pages.c.url.contains(REDACTED))
-        .where(~taken_off_the_list, items.c.rank < FROM_A_CATALOGUE)
-    )
-    return db.execute(query.distinct().order_by(pages.c.url)).all()
 
 
 def _imported(db: Connection, run: Run, source: str) -> dict[bytes, str]:

@@ -5,6 +5,8 @@ from sqlalchemy import insert, select, update
 
 from crawler.base.outcomes import Outcome, Skip
 from crawler.store.db.schema import exchanges, files, pages, urls
+from crawler.store.queue_heads import Want, queue_heads
+from crawler.store.redoing import FinishedPages
 from crawler.store.request_queue import Queue
 from crawler.store.runs.jobs import Job, Mode, Resume, open_run
 from crawler.store.values.entries import DiscoveredRequest, HostId
@@ -18,7 +20,7 @@ def candidate(name, **fields):
 
 
 def head(queue, held=(), limit=2000, size=0):
-    return queue.head(HOST, held, limit, lambda _: size)
+    return queue_heads(queue._db, queue._run, {HOST: Want(held, limit)}, lambda _: size)[HOST].pages
 
 
 def waiting(queue):
@@ -91,7 +93,7 @@ def test_redoing_starts_a_page_afresh_and_counts_it_once(db, queue):
     queue.add([candidate("a"), candidate("b")])
     finish_all(db, queue)
     for _ in range(2):
-        queue.redo(pages.c.key == b"b")
+        FinishedPages(db, queue._run).redo(pages.c.key == b"b")
     assert [(page.request, page.attempts) for page in head(queue)] == [("b", 0)]
     assert queue.size() == 1
 

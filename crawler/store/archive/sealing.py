@@ -10,7 +10,7 @@ from sqlalchemy import Row, Table, select
 
 from crawler.base.times import day
 from crawler.store.archive import warc
-from crawler.store.archive.segments import copying, discard, placed, sweep
+from crawler.store.archive.segments import copying, discard, placed, record_moves, sweep
 from crawler.store.archive.spool import Spool
 from crawler.store.db.database import Database
 from crawler.store.db.schema import exchanges, files, items
@@ -46,8 +46,7 @@ class Sealing:
                 if time.time() > until:
                     break
         with self._database.write() as db:
-            for move in moves:
-                move.record(db)
+            record_moves(db, moves)
             if len(moves) == len(todo):
                 discard(db, self._spool)
         for _ in moves:

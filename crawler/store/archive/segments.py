@@ -7,11 +7,11 @@ touches. Those keep their rows, so that whatever needs them later can say that t
 import errno
 import logging
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -28,7 +28,7 @@ from sqlalchemy import (
     update,
 )
 
-from crawler.store.db.bulk import update_rows
+from crawler.store.db.bulk import joined, update_rows
 from crawler.store.db.database import Database, chunks
 from crawler.store.db.schema import exchanges, files, items
 from crawler.store.files.data_folder import Folder
@@ -40,7 +40,8 @@ logger = logging.getLogger(__name__)
 _MAX_OPEN = 64
 # Errors that are one file's. Any other, such as too many open files, is the whole process's.
 _OF_THE_FILE = (errno.EACCES, errno.EIO, errno.EISDIR, errno.ELOOP, errno.ENOTDIR, errno.EBADMSG)
-_NEW_FILE = insert(files).returning(files.c.id)
+_NEW_FILES = "INSERT INTO files (path, length) {} RETURNING path, id"
+_ROWS_AT_ONCE = 5000
 
 
 class Unreadable(OSError):
@@ -204,15 +205,21 @@ class Move:
     unreadable: int = 0
     """How many rows stay where they were."""
 
-    def record(self, db: Connection) -> None:
-        if not self.ids:
-            return
-        file = db.execute(_NEW_FILE, {"path": self.path, "length": self.length}).scalar_one()
-        for part in chunks(range(len(self.ids)), 5000):
-            places = [
-                {"id": self.ids[n], "file": file, "position": self.positions[n]} for n in part
-            ]
-            update_rows(db, self.table, places)
+
+def record_moves(db: Connection, moves: Sequence[Move]) -> set[int]:
+    """Has the index follow them all in a few statements. Returns the files that they have left."""
+    new = [{"path": move.path, "length": move.length} for move in moves if move.ids]
+    ids = dict(joined(db, files, _NEW_FILES, new))
+    for table in (exchanges, items):
+        places = (
+            {"id": id, "file": ids[move.path], "position": position}
+            for move in moves
+            if move.table is table
+            for id, position in zip(move.ids, move.positions, strict=True)
+        )
+        while part := list(islice(places, _ROWS_AT_ONCE)):
+            update_rows(db, table, part)
+    return {file for move in moves for file in move.old_files}
 
 
 @dataclass(frozen=True)
@@ -244,12 +251,12 @@ class Copier:
         damaged: set[int] = set()
         for row in rows:
             try:
-                with naming_damage(row.path):
-                    unpack(data := self.reader.read(row))
-            except Unreadable as error:
+                unpack(data := self.reader.read(row))
+            except Unreadable as unnamed:
+                error = _named(unnamed, row.path)
                 # A file that another process has just replaced has lost nothing.
                 if row.file not in damaged and not self._is_current(row.file):
-                    raise
+                    raise error from None
                 damaged.add(row.file)
                 move.unreadable += 1
                 warn_of_damage(str(error))

@@ -97,7 +97,7 @@ class Partition:
 
 def lost_among(db: Connection, folder: Folder, ids: Select[Any]) -> Counter[str]:
     """How many of these items cannot be read, by what is wrong with their files."""
-    parts = partitions(db, folder, ids)
+    parts = partitions(db, folder, ids, receipts=False)
     return Counter(problem for part in parts for problem in part.read().lost.values())
 
 
@@ -110,20 +110,21 @@ def lines_by_id(db: Connection, folder: Folder, ids: Collection[int]) -> dict[in
     return found
 
 
-def _stored(row: Row[Any], names: list[str]) -> Stored:
+def _receipt(row: Row[Any], names: list[str]) -> dict[str, Any]:
     given = {name: value for name in names if (value := getattr(row, f"given_{name}")) is not None}
     receipt = {name: iso(v) if isinstance(v, float) else v for name, v in given.items()}
-    receipt = receipt or json.loads(row.receipt or "{}")
+    receipt = receipt or (json.loads(row.receipt) if row.receipt else {})
     if row.text_hash is not None:
         # Groups are settled after the line is written.
         for name, group in (("group", row.copy_group), ("near_group", row.near_group)):
             receipt[name] = (group or row.group_key).hex()
-    place = (row.id, row.path, row.position, row.length, row.digest)
-    return Stored(*place, receipt | NO_BODY if row.bodiless else receipt)
+    return receipt | NO_BODY if row.bodiless else receipt
 
 
-def partitions(db: Connection, folder: Folder, ids: Select[Any]) -> Iterator[Partition]:
-    """Each item has the receipt of its version's last check.
+def partitions(
+    db: Connection, folder: Folder, ids: Select[Any], *, receipts: bool = True
+) -> Iterator[Partition]:
+    """Each item has the receipt of its version's last check, or without `receipts` its line's.
 
     `ids` may have `place` to sort by, and further columns. An item with a value in one of those has
     its version's first receipt, with those values in it.
@@ -136,7 +137,8 @@ def partitions(db: Connection, folder: Folder, ids: Select[Any]) -> Iterator[Par
     query = query.order_by(chosen.c.get("place", items.c.id))
     with streamed(db, query.add_columns(*(chosen.c[n].label(f"given_{n}") for n in names))) as rows:
         for row in rows:
-            part.append(_stored(row, names))
+            receipt = _receipt(row, names) if receipts else {}
+            part.append(Stored(row.id, row.path, row.position, row.length, row.digest, receipt))
             size += row.length
             if len(part) >= _MAX_ITEMS or size >= _MAX_BYTES:
                 yield Partition(folder, part)

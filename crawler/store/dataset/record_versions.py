@@ -8,15 +8,16 @@ item keeps its own.
 
 import json
 from array import array
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import (
     BigInteger,
     Connection,
     Row,
-    Text,
     bindparam,
     cast,
     delete,
@@ -30,7 +31,7 @@ from sqlalchemy import (
 )
 
 from crawler.store.archive.segments import SegmentReader, Unreadable
-from crawler.store.db.bulk import update_rows
+from crawler.store.db.bulk import run_over, update_rows
 from crawler.store.db.database import chunks
 from crawler.store.db.schema import (
     IS_CURRENT,
@@ -45,9 +46,11 @@ from crawler.store.runs.jobs import Run
 from crawler.store.values.entries import ItemState, line_digest
 from crawler.store.values.item_lines import records_in, split
 
-_RUN, _SOURCE = bindparam("of_run", type_=BigInteger), bindparam("of_source", type_=Text)
+_RUN = bindparam("of_run", type_=BigInteger)
+_SOURCES: Any = bindparam("sources", expanding=True)
 _AT_ONCE = 2000
-_ALIKE = ("identity", "fields_hash", "group_key")
+_compact = json.JSONEncoder(separators=(",", ":")).encode
+_ALIKE = ("source", "identity", "fields_hash", "group_key")
 
 
 def _numbered(id: Any, version: Any, *conditions: Any) -> Any:
@@ -55,7 +58,7 @@ def _numbered(id: Any, version: Any, *conditions: Any) -> Any:
     order = (items.c.url_key, items.c.id)
     place = func.row_number().over(partition_by=items.c[*_ALIKE], order_by=order)
     columns = (id.label("id"), version.label("version"), *items.c[*_ALIKE], place.label("place"))
-    return select(*columns).where(items.c.source == _SOURCE, *conditions)
+    return select(*columns).where(items.c.source.in_(_SOURCES), *conditions)
 
 
 _NONE = cast(null(), BigInteger)
@@ -115,53 +118,60 @@ _TAKE_OVER = (
     )
 )
 _REPLACED = select(items.c.id, _old.c.id).join_from(items, _old, _REPLACES).where(_THESE)
+_KEEP_UNTIL = (
+    "UPDATE exchanges SET checked_at = given.column2 FROM ({}) AS given "
+    "WHERE record = given.column1 AND checked_at + 0 < given.column2"
+)
 
 
-def continue_versions(db: Connection, run: Run, source: str) -> None:
+def continue_versions(db: Connection, run: Run, sources: Sequence[str]) -> None:
     """Call it when the items that the run replaces are marked, and still in the dataset."""
-    which = {"of_run": run.id, "of_source": source, "of_spider": run.spider, "of_job": run.job}
+    which = {"of_run": run.id, "sources": sources, "of_spider": run.spider, "of_job": run.job}
     db.execute(_CONTINUE, which)
 
 
-class _Leaned(NamedTuple):
-    records: set[str]
-    until: float
+@dataclass
+class _OfSource:
+    ids: "array[int]" = field(default_factory=lambda: array("q"))
+    receipts: list[str] = field(default_factory=list)
+    old_files: set[int] = field(default_factory=set)
 
 
 class Confirmed:
-    """The items of one publication that need no line of their own."""
+    """The items of some publications that need no line of their own."""
 
     def __init__(self) -> None:
-        self.ids = array("q")
-        self.old_files: set[int] = set()
-        self._receipts: list[str] = []
-        self._leaned_on: list[_Leaned] = []
+        self._sources: dict[str, _OfSource] = defaultdict(_OfSource)
+        self._leaned_on: dict[str, float] = {}
+        """The records that only a line's own receipt names, and when its version was last seen."""
 
     def others(
-        self, db: Connection, reader: SegmentReader, rows: Iterable[Row[Any]], tops: tuple[str, ...]
+        self, db: Connection, reader: SegmentReader, rows: Iterable[Row[Any]]
     ) -> Iterator[Row[Any]]:
-        """Notes those whose earlier line is intact in one of the folders `tops`. Gives the rest."""
+        """Notes those whose earlier line is intact and in a folder that suits. Gives the rest."""
         rest = iter(rows)
         while part := list(islice(rest, _AT_ONCE)):
-            ids = [row.id for row in part if row.version is not None]
-            found = db.execute(_OLD_LINES, {"ids": ids}).all() if ids else ()
-            lines = {old.id: _intact(reader, old) for old in found if old.path.startswith(tops)}
-            self._leaned_on.append(_Leaned(set(), max(row.checked_at for row in part)))
+            tops = {row.id: _tops(row.state) for row in part if row.version is not None}
+            found = db.execute(_OLD_LINES, {"ids": list(tops)}).all() if tops else ()
+            lines = {o.id: _intact(reader, o) for o in found if o.path.startswith(tops[o.id])}
             yield from (row for row in part if not self._note(reader, row, lines.get(row.id)))
 
-    def record(self, db: Connection) -> None:
-        for part in chunks(range(len(self.ids)), _AT_ONCE):
-            these = {"ids": [self.ids[n] for n in part]}
+    def record(self, db: Connection, sources: Collection[str]) -> set[int]:
+        """For the items of these sources. Returns the files in which their own lines were."""
+        noted = [self._sources[source] for source in sources]
+        pairs = (pair for each in noted for pair in zip(each.ids, each.receipts, strict=True))
+        while receipts := dict(islice(pairs, _AT_ONCE)):
+            these = {"ids": list(receipts)}
             replaced = dict(db.execute(_REPLACED, these).all())
             db.execute(_CONFIRM, these)
             db.execute(_TAKE_OVER, these)
-            receipts = [{"id": self.ids[n], "receipt": self._receipts[n]} for n in part]
-            update_rows(db, items, [row for row in receipts if row["id"] in replaced])
+            update_rows(db, items, [{"id": id, "receipt": receipts[id]} for id in replaced])
             db.execute(delete(items).where(items.c.id.in_(replaced.values())))
         # Retention keeps what a line's own receipt names for as long as its version is seen.
-        for records, until in (each for each in self._leaned_on if each.records):
-            older = exchanges.c.record.in_(records) & (exchanges.c.checked_at + 0 < until)
-            db.execute(update(exchanges).where(older).values(checked_at=until))
+        for part in chunks(list(self._leaned_on), _AT_ONCE):
+            rows = [{"record": record, "checked_at": self._leaned_on[record]} for record in part]
+            run_over(db, exchanges, _KEEP_UNTIL, rows)
+        return {file for each in noted for file in each.old_files}
 
     def _note(self, reader: SegmentReader, row: Row[Any], old: bytes | None) -> bool:
         if old is None or (new := _intact(reader, row)) is None:
@@ -169,13 +179,20 @@ class Confirmed:
         (old_fields, first), (fields, now) = split(old), split(new)
         if fields != old_fields:
             return False
-        now |= json.loads(row.receipt or "{}")
+        now |= json.loads(row.receipt) if row.receipt else {}
         differing = {key: value for key, value in now.items() if first.get(key, ...) != value}
-        self._leaned_on[-1].records.update(records_in(first) - records_in(now))
-        self.ids.append(row.id)
-        self._receipts.append(json.dumps(differing, separators=(",", ":")))
-        self.old_files.add(row.file)
+        for record in records_in(first) - records_in(now):
+            self._leaned_on[record] = max(row.checked_at, self._leaned_on.get(record, 0.0))
+        noted = self._sources[row.source]
+        noted.ids.append(row.id)
+        noted.receipts.append(_compact(differing))
+        noted.old_files.add(row.file)
         return True
+
+
+def _tops(state: str) -> tuple[str, ...]:
+    """An exported item's line must be under items/."""
+    return ("items/",) if state == ItemState.PUBLISHED else ("items/", "aside/")
 
 
 def _intact(reader: SegmentReader, row: Row[Any]) -> bytes | None:

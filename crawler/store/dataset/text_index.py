@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, select
@@ -41,15 +41,18 @@ class IndexedText:
     """Of its near copies."""
     copy_key: bytes = b""
     """Of its copies, which are among those, and have one text on each source."""
+    _lookups: set[int] | None = field(default=None, init=False, compare=False)
 
     def lookups(self) -> set[int]:
-        salt = self.corpus.encode()
-        parts = (self.digest, self.claim, *bands(self.signature))
-        hashes = (hashlib.blake2b(part + salt, digest_size=8).digest() for part in parts)
-        return {int.from_bytes(each, signed=True) for each in hashes}
+        if self._lookups is None:
+            salt = self.corpus.encode()
+            parts = (self.digest, self.claim, *bands(self.signature))
+            hashes = [hashlib.blake2b(part + salt, digest_size=8).digest() for part in parts]
+            self._lookups = {int.from_bytes(each, signed=True) for each in hashes}
+        return self._lookups
 
 
-_COLUMNS = [field.name for field in fields(IndexedText)]
+_COLUMNS = [each.name for each in fields(IndexedText) if each.init]
 _ELDERS = (
     f"SELECT {', '.join(f'found.{name}' for name in _COLUMNS)} "
     "FROM ({}) AS given CROSS JOIN texts AS found WHERE found.group_key = given.column1 "

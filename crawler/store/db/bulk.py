@@ -89,6 +89,11 @@ def execute(db: Connection, sql: str, values: tuple[Any, ...]) -> CursorResult[A
     return db.exec_driver_sql(sql, values)
 
 
+def text_joiner(db: Connection) -> str:
+    """The aggregate function that joins texts with a separator, in the order of a subquery."""
+    return "string_agg" if is_server(db) else "group_concat"
+
+
 def _run(db: Connection, table: Table, template: str, rows: Rows) -> None:
     for sql, values in _statements(db, table, template, rows):
         db.exec_driver_sql(sql, values)

@@ -502,6 +502,11 @@ def item_of(version: Any) -> ColumnElement[int]:
     return func.coalesce(newest.correlate_except(later).scalar_subquery(), version)
 
 
+def source_and_url(table: FromClause) -> ColumnElement[str]:
+    """Both as one value. With a pair of columns, SQLite's NOT IN would take quadratic time."""
+    return table.c.source.concat(table.c.url_key)
+
+
 def has_reason(kind: Skip | Cause, table: FromClause = pages) -> ColumnElement[bool]:
     """For a query on `pages`: whether a URL ended for this kind of reason."""
     return func.coalesce(table.c.reason, "").startswith(kind.value)

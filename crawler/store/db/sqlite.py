@@ -69,7 +69,8 @@ class Sqlite:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         with self._engine.connect() as db:
-            db.exec_driver_sql("BEGIN")
+            # Straight to the driver, as many a snapshot is for one short query.
+            db.connection.cursor().execute("BEGIN")
             yield db
 
     def touch(self, statement: Executable) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlalchemy import ColumnElement, delete, exists, func, select
 
 from crawler.store.archive import warc
-from crawler.store.archive.segments import copying, discard, is_denied, placed, sweep
+from crawler.store.archive.segments import copying, discard, is_denied, placed, record_moves, sweep
 from crawler.store.db.database import Database
 from crawler.store.db.schema import exchanges, files, items, runs
 from crawler.store.files.data_folder import Folder
@@ -54,8 +54,7 @@ def tidy_files(
                 rows = db.execute(placed(table).where(in_it).order_by(table.c.position))
                 moves.append(copier.copy(table, rows, new, head))
     with database.write() as db:
-        for move in moves:
-            move.record(db)
+        record_moves(db, moves)
         for id in replaced:
             discard(db, id)
         in_use = [exists().where(table.c.file == files.c.id) for table in (exchanges, items)]

@@ -3,7 +3,7 @@
 import glob
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,6 +11,7 @@ PRIVATE_FOLDERS = ("spool", "warc")
 """They may hold pages from behind a login, so only their owner may read them."""
 
 _MAX_STAGED = 64
+_BUFFER = 2**16
 
 
 def file_mode(path: str) -> int:
@@ -35,17 +36,15 @@ class Staging:
 
     def __init__(self, root: Path, scratch: Path, check: Callable[[], None]) -> None:
         self._root, self._scratch, self._check = root, scratch, check
-        self._staged: list[tuple[Path, Path]] = []
+        self._staged: list[tuple[Path, str]] = []
 
     @contextmanager
     def replacing(self, path: str) -> Iterator[BinaryIO]:
         if len(self._staged) >= _MAX_STAGED:
             self.finish()
         part = self._scratch.with_suffix(f".{len(self._staged)}{self._scratch.suffix}")
-        self._staged.append((part, self._root / path))
-        part.unlink(missing_ok=True)
-        part.touch(file_mode(path))
-        with part.open("wb") as file:
+        self._staged.append((part, path))
+        with os.fdopen(_create(part, file_mode(path)), "wb", _BUFFER) as file:
             yield file
             file.flush()
             if hasattr(os, "posix_fadvise"):
@@ -55,23 +54,40 @@ class Staging:
     def finish(self) -> None:
         if not self._staged:
             return
-        folders: dict[Path, None] = {}
-        for _, path in self._staged:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            # A process that made one of these may have died before it synced the one above.
-            folders |= dict.fromkeys(path.parents[: len(path.parts) - len(self._root.parts)])
+        folders = {folder for _, path in self._staged for folder in _folders_above(path)}
+        # Each comes after the one that it is in.
+        for folder in sorted(folders):
+            with suppress(FileExistsError):
+                os.mkdir(f"{self._root}/{folder}")  # noqa: PTH102
         for part, _ in self._staged:
             sync(part)
         self._check()
         for part, path in self._staged:
-            part.replace(path)
+            part.replace(f"{self._root}/{path}")
         self._staged.clear()
-        for folder in folders:
-            sync(folder)
+        # Also those that were there: a process that made one may have died before it synced.
+        for folder in sorted(folders, reverse=True):
+            sync(f"{self._root}/{folder}")
 
     def discard(self) -> None:
         for part, _ in self._staged:
             part.unlink(missing_ok=True)
+
+
+def _create(path: Path, mode: int) -> int:
+    """Anew, since one that a killed process has left may have other permissions."""
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+    try:
+        return os.open(path, flags, mode)
+    except FileExistsError:
+        path.unlink()
+        return os.open(path, flags, mode)
+
+
+def _folders_above(path: str) -> list[str]:
+    """Of a relative path, beginning with the empty one."""
+    names = path.split("/")
+    return ["/".join(names[:depth]) for depth in range(len(names))]
 
 
 def clear_scratch(scratch: Path) -> None:
@@ -101,7 +117,7 @@ def make_folder(path: Path) -> None:
         sync(path.parent)
 
 
-def sync(path: Path) -> None:
+def sync(path: Path | str) -> None:
     """A file or a folder."""
     descriptor = os.open(path, os.O_RDONLY)
     try:

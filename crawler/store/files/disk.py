@@ -8,6 +8,8 @@ from typing import BinaryIO
 
 from crawler.store.files.atomic import Staging, file_mode, replacing, sync
 
+_MIN_READ = 8192
+
 
 class Disk:
     is_remote = False
@@ -20,12 +22,12 @@ class Disk:
 
     def size_of(self, path: str) -> int:
         try:
-            return (self._root / path).stat().st_size
+            return os.path.getsize(f"{self._root}/{path}")  # noqa: PTH202
         except OSError:
             return 0
 
     def open(self, path: str) -> "_OpenedFile":
-        return _OpenedFile((self._root / path).open("rb"))
+        return _OpenedFile(f"{self._root}/{path}")
 
     def read(self, path: str) -> bytes:
         return (self._root / path).read_bytes()
@@ -67,15 +69,21 @@ class Disk:
 
 
 class _OpenedFile:
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
+    """Many are opened for one record, for which Python's own buffering triples the system calls."""
+
+    def __init__(self, path: str) -> None:
+        self._descriptor = os.open(path, os.O_RDONLY)
+        self._start, self._data = 0, b""
 
     def read(self, position: int, length: int) -> bytes:
-        self._file.seek(position)
-        return self._file.read(length)
+        if length >= _MIN_READ:
+            return os.pread(self._descriptor, length, position)
+        if not 0 <= position - self._start <= len(self._data) - length:
+            self._start, self._data = position, os.pread(self._descriptor, _MIN_READ, position)
+        return self._data[position - self._start : position - self._start + length]
 
     def close(self) -> None:
-        self._file.close()
+        os.close(self._descriptor)
 
 
 class _GrowingFile:

@@ -13,7 +13,7 @@ import numpy as np
 from sqlalchemy import Connection, Table, delete
 
 from crawler.store.db import policy_schema as tables
-from crawler.store.db.bulk import execute, insert_rows, matching, update_rows, upsert
+from crawler.store.db.bulk import execute, insert_rows, matching, text_joiner, update_rows, upsert
 from crawler.store.db.database import is_server
 from crawler.store.graph import records
 from crawler.store.graph.records import Array
@@ -83,7 +83,7 @@ def read_graph(db: Connection, kind: RecordTable, graph: int) -> Array:
 def read_text(db: Connection, kind: RecordTable, wanted: Array, column: str) -> dict[int, str]:
     """A column of text without line breaks, by the last part of the key. Nulls are left out."""
     line = f"""CAST("{kind.keys[-1]}" AS TEXT) || ' ' || {column}"""
-    query = f"SELECT {_joiner(db)}({line}, '\n') FROM {_given(kind)}"
+    query = f"SELECT {text_joiner(db)}({line}, '\n') FROM {_given(kind)}"
     parts = [execute(db, *part).scalar() for part in _parts(db, query, kind, wanted)]
     lines = (line.partition(" ") for part in parts if part for line in part.split("\n"))
     return {int(key): text for key, _, text in lines}
@@ -166,13 +166,9 @@ class RowBatch:
         return self.rows.view("u1").reshape(-1, self._kind.record.itemsize)
 
 
-def _joiner(db: Connection) -> str:
-    return "group_concat" if db.dialect.name == "sqlite" else "string_agg"
-
-
 def _joined_states(db: Connection) -> str:
     as_hex = "hex(state)" if db.dialect.name == "sqlite" else "encode(state, 'hex')"
-    return f"{_joiner(db)}({as_hex}, '')"
+    return f"{text_joiner(db)}({as_hex}, '')"
 
 
 def _unpack(kind: RecordTable, digits: str) -> Array:

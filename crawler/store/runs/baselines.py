@@ -1,10 +1,11 @@
 """Which earlier runs of a job a source is compared with."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, ScalarSelect, exists, func, select, text, update
+from sqlalchemy import Connection, ScalarSelect, bindparam, exists, func, select, text, update
 
+from crawler.store.db.database import chunks
 from crawler.store.db.schema import IS_CURRENT, items, pages, run_sources, runs
 from crawler.store.runs.jobs import Mode, Run
 
@@ -21,43 +22,54 @@ def baseline_run(run: Any, source: Any) -> ScalarSelect[Any]:
     marked = exists().where(
         run_sources.c.run == earlier.c.id, run_sources.c.source == source, run_sources.c.baseline
     )
+    marked = marked.correlate_except(run_sources)
     newest_first = select(earlier.c.id).where(earlier.c.job == job, earlier.c.id != run, marked)
     return newest_first.order_by(earlier.c.id.desc()).limit(1).scalar_subquery()
 
 
-def had_record(run: Any, source: Any) -> ColumnElement[bool]:
-    """For a query on `pages`: whether the same request gave a keyed item in the baseline.
+_tonight = run_sources.alias("tonight").c
+_BASELINES = select(_tonight.source, baseline_run(bindparam("run"), _tonight.source)).where(
+    _tonight.run == bindparam("run"), _tonight.source.in_(bindparam("sources", expanding=True))
+)
 
-    The item must still be in the dataset, or have been replaced there by a later run's.
+
+def baseline_runs(db: Connection, run: int, sources: Collection[str]) -> dict[str, int]:
+    """As `baseline_run`, for those of the run's sources that have one."""
+    parts = (db.execute(_BASELINES, {"run": run, "sources": p}) for p in chunks(list(sources)))
+    return {source: id for part in parts for source, id in part if id is not None}
+
+
+def last_record_run(run: Any) -> ScalarSelect[Any]:
+    """For a query on `pages`: the job's last run in which the same request gave a keyed item.
+
+    The item must still be in the dataset.
     """
     its, then = runs.alias("its"), pages.alias("then")
     this_run = select(runs).where(runs.c.id == run)
-    return (
-        exists()
-        .where(
-            items.c.spider == this_run.with_only_columns(runs.c.spider).scalar_subquery(),
-            items.c.source == source,
-            items.c.url_key == pages.c.url_key,
-            text(IS_CURRENT),
-            # Documents have a text, and items without a key have no rank.
-            items.c.text_hash.is_(None),
-            items.c.rank > 0,
-            # Adding nothing to a column keeps the database from choosing that column's index.
-            items.c.run + 0 >= baseline_run(run, source),
-            its.c.id == items.c.run + 0,
-            its.c.job + "" == this_run.with_only_columns(runs.c.job).scalar_subquery(),
-            then.c.id == items.c.page,
-            then.c.key == pages.c.key,
-        )
-        .correlate(pages)
+    # Adding nothing to a column keeps the database from choosing that column's index.
+    newest = select(func.max(items.c.run + 0)).where(
+        items.c.spider == this_run.with_only_columns(runs.c.spider).scalar_subquery(),
+        items.c.source == pages.c.source,
+        items.c.url_key == pages.c.url_key,
+        text(IS_CURRENT),
+        # Documents have a text, and items without a key have no rank.
+        items.c.text_hash.is_(None),
+        items.c.rank > 0,
+        its.c.id == items.c.run + 0,
+        its.c.job + "" == this_run.with_only_columns(runs.c.job).scalar_subquery(),
+        then.c.id == items.c.page,
+        then.c.key == pages.c.key,
     )
+    return newest.correlate(pages).scalar_subquery()
 
 
-def confirmed_at(run: Any, source: Any) -> ScalarSelect[Any]:
+def confirmed_at(run: Any) -> ScalarSelect[Any]:
     """For a query on `pages`: when its items in the dataset were last checked, or null."""
     spider = select(runs.c.spider).where(runs.c.id == run).scalar_subquery()
-    its = (items.c.spider == spider, items.c.source == source, items.c.url_key == pages.c.url_key)
-    newest = select(func.max(items.c.checked_at + 0)).where(*its, text(IS_CURRENT))
+    its = (items.c.source == pages.c.source, items.c.url_key == pages.c.url_key)
+    newest = select(func.max(items.c.checked_at + 0)).where(
+        items.c.spider == spider, *its, text(IS_CURRENT)
+    )
     return newest.correlate(pages).scalar_subquery()
 
 

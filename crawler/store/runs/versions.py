@@ -1,7 +1,7 @@
 """The history of each spider's schemas and extractors."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, insert, select
@@ -11,7 +11,7 @@ from crawler.extract.fingerprint import OF_THE_TEXT, changes
 from crawler.store.db.bulk import upsert
 from crawler.store.db.database import storable
 from crawler.store.db.schema import extractors, field_types, items, runs
-from crawler.store.runs.baselines import baseline_run
+from crawler.store.runs.baselines import baseline_runs
 from crawler.store.runs.jobs import Run
 from crawler.store.values.entries import Extractor
 
@@ -60,17 +60,21 @@ def versions(db: Connection, spider: str) -> list[Version]:
     ]
 
 
-def is_reworded(db: Connection, run: Run, source: str) -> bool:
-    """Whether the source gives documents, whose text is found otherwise than in its baseline."""
-    since = select(runs.c.name).where(runs.c.id > baseline_run(run.id, source))
-    later = select(extractors.c.changes).filter_by(spider=run.spider)
-    later = later.where(extractors.c.run.in_(since))
-    if not any(
-        told.startswith(OF_THE_TEXT) for each in db.scalars(later) for told in json.loads(each)
-    ):
-        return False
-    documents = select(items.c.id).filter_by(run=run.id, source=source)
-    return db.scalar(documents.where(items.c.text_hash.is_not(None)).limit(1)) is not None
+def reworded_sources(db: Connection, run: Run, sources: Collection[str]) -> set[str]:
+    """Those that give documents, whose text is found otherwise than in their baselines."""
+    history = select(runs.c.id, extractors.c.changes).where(
+        extractors.c.spider == run.spider, runs.c.name == extractors.c.run
+    )
+    changed_in = [
+        id
+        for id, told in db.execute(history)
+        if any(change.startswith(OF_THE_TEXT) for change in json.loads(told))
+    ]
+    baselines = baseline_runs(db, run.id, sources) if changed_in else {}
+    if not (older := [source for source, id in baselines.items() if id < max(changed_in)]):
+        return set()
+    theirs = select(items.c.source).where(items.c.run == run.id, items.c.source.in_(older))
+    return set(db.scalars(theirs.where(items.c.text_hash.is_not(None)).distinct()))
 
 
 def note_field_types(db: Connection, spider: str, types: Mapping[str, str]) -> None:

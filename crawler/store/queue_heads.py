@@ -1,0 +1,124 @@
+"""Reads the next pages of many hosts' queues, each with what earlier runs know of its URL."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, func, select
+
+from crawler.rules.cache.requesters import Requester
+from crawler.store.archive.segments import reaches
+from crawler.store.db.bulk import joined, text_joiner
+from crawler.store.db.database import chunks
+from crawler.store.db.schema import IS_PENDING, exchanges, files, pages, runs, urls
+from crawler.store.runs.baselines import baseline_runs, confirmed_at, last_record_run, last_starts
+from crawler.store.values.entries import HostId, LastResponse, Queued
+
+_PAGE = [field.name for field in fields(Queued) if field.name in pages.c]
+_KNOWN = [field.name for field in fields(LastResponse)]
+_shared, _own = urls.alias("shared"), urls.alias("own")
+_JOB = select(runs.c.job).where(runs.c.id == bindparam("run")).scalar_subquery()
+
+
+def _of_page(table: Any, owner: Any) -> Any:
+    same_url = (table.c.source == pages.c.source) & (table.c.url_key == pages.c.url_key)
+    return same_url & (table.c.owner == owner)
+
+
+_PAGES = (
+    select(
+        *pages.c[*_PAGE],
+        *urls.c[*_KNOWN, "owner"],
+        *_shared.c["listed_lastmod", "listed_run"],
+        *pages.c["source", "strikes"],
+        exchanges.c.requester,
+        files.c.path,
+        (exchanges.c.position + exchanges.c.length).label("end"),
+        last_record_run(bindparam("run")).label("record_run"),
+        confirmed_at(bindparam("run")).label("confirmed_at"),
+    )
+    .select_from(pages)
+    .outerjoin(_shared, _of_page(_shared, ""))
+    .outerjoin(_own, _of_page(_own, _JOB))
+    .outerjoin(urls, _of_page(urls, func.coalesce(_own.c.owner, "")))
+    .outerjoin(exchanges, exchanges.c.record == urls.c.record)
+    .outerjoin(files, files.c.id == exchanges.c.file)
+    .where(pages.c.id.in_(bindparam("ids", expanding=True)))
+)
+_requester = lru_cache(256)(Requester.from_json)
+
+
+@dataclass(frozen=True, slots=True)
+class Want:
+    held: Collection[int]
+    limit: int
+
+
+@dataclass(frozen=True, slots=True)
+class QueueHead:
+    pages: list[Queued]
+    more: bool
+
+
+def queue_heads(
+    db: Connection, run: int, wants: Mapping[HostId, Want], size_of: Callable[[str], int]
+) -> dict[HostId, QueueHead]:
+    """Each host's next pages, but for those that the caller holds already.
+
+    `size_of` measures a file of the archive: a body that has gone from there is not known.
+    """
+    if not wants:
+        return {}
+    next_ids = _next_ids(db, run, wants)
+    given = {host: ids[: wants[host].limit] for host, ids in next_ids.items()}
+    parts = chunks([id for ids in given.values() for id in ids])
+    rows = [row for part in parts for row in db.execute(_PAGES, {"run": run, "ids": part}).all()]
+    baselines = baseline_runs(db, run, {row.source for row in rows if row.record_run})
+    starts = last_starts(db, run) if any(row.confirmed_at for row in rows) else ()
+    queued = {row.id: _queued(row, run, baselines, starts, size_of) for row in rows}
+    return {
+        host: QueueHead([queued[id] for id in ids], len(next_ids[host]) > len(ids))
+        for host, ids in given.items()
+    }
+
+
+def _next_ids(db: Connection, run: int, wants: Mapping[HostId, Want]) -> dict[HostId, list[int]]:
+    """In their order, and one more than is wanted if there is one."""
+    # A power of two, so that there are few distinct statements for the driver to prepare.
+    most = 1 << max(len(want.held) + want.limit for want in wants.values()).bit_length()
+    query = (
+        f"SELECT column2, column3, (SELECT {text_joiner(db)}(CAST(id AS TEXT), ' ') FROM "
+        "(SELECT id FROM pages WHERE run = column1 AND source = column2 AND host = column3 "
+        f"AND {IS_PENDING} ORDER BY priority DESC, id LIMIT {most}) AS head) FROM ({{}}) AS given"
+    )
+    keys = [{"run": run, "source": host.source, "host": host.name} for host in wants]
+    pending = {HostId(*host): ids or "" for *host, ids in joined(db, pages, query, keys)}
+    found = {}
+    for host, want in wants.items():
+        held, ids = set(want.held), map(int, pending[host].split())
+        found[host] = list(islice((id for id in ids if id not in held), want.limit + 1))
+    return found
+
+
+def _queued(
+    row: Row[Any],
+    run: int,
+    baselines: Mapping[str, int],
+    last_starts: Sequence[float],
+    size_of: Callable[[str], int],
+) -> Queued:
+    *_, owner, lastmod, listed_run, source, strikes, requester, path, end, record_run, checked = row
+    archived = path and reaches(path, size_of(path), end)
+    return Queued(
+        **dict(zip(_PAGE, row, strict=False)),
+        crash_count=strikes,
+        known=LastResponse(*row[len(_PAGE) : len(_PAGE) + len(_KNOWN)]) if archived else None,
+        listed_lastmod=lastmod if listed_run == run else None,
+        had_record=source in baselines and (record_run or 0) >= baselines[source],
+        confirmed_at=checked,
+        missed_runs=sum(at > checked for at in last_starts) if checked else 0,
+        known_for=_requester(requester) if requester else None,
+        known_privately=bool(owner),
+    )
