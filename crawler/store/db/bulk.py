@@ -95,6 +95,11 @@ def text_joiner(db: Connection) -> str:
 
 
 def _run(db: Connection, table: Table, template: str, rows: Rows) -> None:
+    verb, _, rest = template.partition(" ")
+    if verb != "DELETE" and not is_server(db):
+        # An error ends the whole transaction, so SQLite need not copy each page that a statement
+        # changes to a temporary file, from which to undo that statement alone.
+        template = f"{verb} OR FAIL {rest}"
     for sql, values in _statements(db, table, template, rows):
         db.exec_driver_sql(sql, values)
 
@@ -129,7 +134,7 @@ def _as_values(template: str, rows: Rows) -> Iterator[tuple[str, tuple[Any, ...]
     start = 0
     while start < len(rows):
         size = min(_MAX_ROWS, 1 << (len(rows) - start).bit_length() - 1)
-        values = tuple(row[name] for row in rows[start : start + size] for name in names)
+        values = tuple([row[name] for row in rows[start : start + size] for name in names])
         yield template.format("VALUES " + ", ".join([marks] * size)), values
         start += size
 
