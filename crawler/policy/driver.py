@@ -56,6 +56,10 @@ class PolicyDriver:
         self.seeded = False
         """To be set once a `tell` has been committed."""
 
+    def prepare(self, fetch: Fetch) -> None:
+        """On any thread, as soon as a page has ended."""
+        self._policy.prepare(fetch)
+
     def tell(self, db: Connection, news: News, known: list[DiscoveredRequest], now: float) -> None:
         """`known`: the batch's leads that the run had already, and so will not fetch."""
         policy = self._policy

@@ -1,4 +1,4 @@
-"""The policy as a crawl sees it. Each call works within the caller's transaction."""
+"""The policy as a crawl sees it. Each call with a `db` works within the caller's transaction."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -44,6 +44,14 @@ class Policy:
             if progress.answered_at > now + MAX_SKEW:
                 progress.answered = progress.answered_at = 0.0
             progress.stir()
+
+    def prepare(self, fetch: Fetch) -> None:
+        """Works out the keys of its links ahead of `observe`, which holds the write lock.
+
+        `locate` remembers them. One that it has forgotten by then is only worked out again.
+        """
+        for url in fetch.content.links if fetch.content and self.graph else ():
+            locate(self.graph, url)
 
     def observe(self, db: Connection, fetches: Iterable[Fetch], now: float) -> None:
         ended = [fetch for fetch in fetches if fetch.outcome is not Outcome.PENDING]

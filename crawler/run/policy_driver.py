@@ -84,7 +84,8 @@ class PolicyFeeder:
         if entry.outcome is Outcome.SKIPPED and entry.reason_kind in OUR_CHOICE:
             self._news.aside.append(url)
         else:
-            self._news.fetches.append((self._fetch(url, visit, entry), entry))
+            self.driver.prepare(fetch := self._fetch(url, visit, entry))
+            self._news.fetches.append((fetch, entry))
         if pick and visit.online:
             self.counters[NEW if pick.new else RECRAWLED] += 1
         if self._runs_low:

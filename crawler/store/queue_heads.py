@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, bindparam, func, select
 
 from crawler.rules.cache.requesters import Requester
 from crawler.store.archive.segments import reaches
-from crawler.store.db.bulk import joined, text_joiner
+from crawler.store.db.bulk import is_among, joined, text_joiner
 from crawler.store.db.database import chunks
 from crawler.store.db.schema import IS_PENDING, exchanges, files, pages, runs, urls
 from crawler.store.runs.baselines import baseline_runs, confirmed_at, last_record_run, last_starts
@@ -45,7 +45,7 @@ _PAGES = (
     .outerjoin(urls, _of_page(urls, func.coalesce(_own.c.owner, "")))
     .outerjoin(exchanges, exchanges.c.record == urls.c.record)
     .outerjoin(files, files.c.id == exchanges.c.file)
-    .where(pages.c.id.in_(bindparam("ids", expanding=True)))
+    .where(is_among(pages.c.id, "ids"))
 )
 _requester = lru_cache(256)(Requester.from_json)
 

@@ -7,6 +7,7 @@ import pytest
 
 from crawler.store.crash_recovery import recover
 from crawler.store.files.data_folder import warc_path
+from crawler.store.files.disk import Disk
 
 PATH = warc_path("bücher & co.test", "2026-01-31", "a")
 
@@ -89,3 +90,27 @@ def test_recovery_removes_the_copies_that_a_killed_recovery_has_left(database, f
         (folder.spool / f"recovery.{number}.part").write_text("A site's words")
     recover(database, folder)
     assert list(folder.spool.iterdir()) == []
+
+
+def test_short_records_are_read_back_in_any_order_and_as_a_spool_grows(files):
+    chance, spool, data = random.Random(1), files.new_spool("spool/a.spool"), b""
+    opened = files.open("spool/a.spool")
+    for _ in range(3):
+        spool.write(piece := chance.randbytes(10_000))
+        spool.sync()
+        data += piece
+        for position in (*chance.sample(range(len(data)), 30), *range(0, len(data), 700)):
+            assert opened.read(position, 700) == data[position : position + 700]
+    opened.close()
+    spool.close()
+
+
+def test_a_staged_file_takes_nothing_from_a_part_that_was_left_behind(tmp_path):
+    (left := tmp_path / "scratch.0.part").write_text("longer than the new one")
+    left.chmod(0o666)
+    staged = Disk(tmp_path).staging(tmp_path / "scratch.part", lambda: None)
+    with staged.replacing(PATH) as file:
+        file.write(b"new")
+    staged.finish()
+    assert (tmp_path / PATH).read_bytes() == b"new"
+    assert (tmp_path / PATH).stat().st_mode & 0o777 == 0o600

@@ -22,7 +22,6 @@ from sqlalchemy import (
     cast,
     delete,
     func,
-    insert,
     null,
     select,
     text,
@@ -31,11 +30,10 @@ from sqlalchemy import (
 )
 
 from crawler.store.archive.segments import SegmentReader, Unreadable
-from crawler.store.db.bulk import run_over, update_rows
+from crawler.store.db.bulk import is_among, run_over
 from crawler.store.db.database import chunks
 from crawler.store.db.schema import (
     IS_CURRENT,
-    confirmations,
     exchanges,
     files,
     items,
@@ -90,7 +88,7 @@ _PREVIOUS = func.coalesce(
     items.c.version,
 )
 _REPLACES = (_old.c.id == _PREVIOUS) & ~_old.c.in_dataset & ~_old.c.bodiless
-_THESE = items.c.id.in_(bindparam("ids", expanding=True))
+_THESE = is_among(items.c.id, "ids")
 _OLD_LINES = (
     select(items.c.id, files.c.path, *_old.c["position", "length", "digest"])
     .join_from(items, _old, _REPLACES)
@@ -98,25 +96,23 @@ _OLD_LINES = (
     .where(_THESE)
     .order_by(_old.c.file, _old.c.position)
 )
-_CONFIRM = insert(confirmations).from_select(
-    ["run", "source", "version", "item", "page", "copy", "checked_at"],
-    select(*_old.c["run", "source"], items.c.version, _old.c.id, _old.c.page)
-    .add_columns(_old.c.state == ItemState.COPY, _old.c.checked_at)
-    .join_from(items, _old, _REPLACES)
-    .where(_THESE, _old.c.run != items.c.run, _old.c.state != ItemState.SUPERSEDED),
+# Their rows are an item's id, the id of the item that it replaces, and its receipt.
+_CONFIRM = (
+    "INSERT INTO confirmations (run, source, version, item, page, copy, checked_at) "
+    "SELECT old.run, old.source, items.version, old.id, old.page, "
+    f"old.state = '{ItemState.COPY}', old.checked_at "
+    "FROM ({}) AS given CROSS JOIN items CROSS JOIN items AS old "
+    "WHERE items.id = given.column1 AND old.id = given.column2 "
+    f"AND old.run != items.run AND old.state != '{ItemState.SUPERSEDED}'"
 )
 _TAKE_OVER = (
-    update(items)
-    .where(_THESE, _REPLACES)
-    .values(
-        **{name: _old.c[name] for name in ("file", "position", "length", "digest")},
-        first_run=func.coalesce(_old.c.first_run, _old.c.run),
-        first_seen=func.coalesce(_old.c.first_seen, _old.c.checked_at),
-        first_url_key=func.nullif(
-            func.coalesce(_old.c.first_url_key, _old.c.url_key), items.c.url_key
-        ),
-    )
+    "UPDATE items SET file = old.file, position = old.position, length = old.length, "
+    "digest = old.digest, receipt = given.column3, first_run = coalesce(old.first_run, old.run), "
+    "first_seen = coalesce(old.first_seen, old.checked_at), "
+    "first_url_key = nullif(coalesce(old.first_url_key, old.url_key), items.url_key) "
+    "FROM ({}) AS given JOIN items AS old ON old.id = given.column2 WHERE items.id = given.column1"
 )
+_DELETE = delete(items).where(_THESE)
 _REPLACED = select(items.c.id, _old.c.id).join_from(items, _old, _REPLACES).where(_THESE)
 _KEEP_UNTIL = (
     "UPDATE exchanges SET checked_at = given.column2 FROM ({}) AS given "
@@ -161,12 +157,11 @@ class Confirmed:
         noted = [self._sources[source] for source in sources]
         pairs = (pair for each in noted for pair in zip(each.ids, each.receipts, strict=True))
         while receipts := dict(islice(pairs, _AT_ONCE)):
-            these = {"ids": list(receipts)}
-            replaced = dict(db.execute(_REPLACED, these).all())
-            db.execute(_CONFIRM, these)
-            db.execute(_TAKE_OVER, these)
-            update_rows(db, items, [{"id": id, "receipt": receipts[id]} for id in replaced])
-            db.execute(delete(items).where(items.c.id.in_(replaced.values())))
+            replaced = db.execute(_REPLACED, {"ids": list(receipts)}).all()
+            rows = [{"id": id, "version": old, "receipt": receipts[id]} for id, old in replaced]
+            run_over(db, items, _CONFIRM, rows)
+            run_over(db, items, _TAKE_OVER, rows)
+            db.execute(_DELETE, {"ids": [old for _, old in replaced]})
         # Retention keeps what a line's own receipt names for as long as its version is seen.
         for part in chunks(list(self._leaned_on), _AT_ONCE):
             rows = [{"record": record, "checked_at": self._leaned_on[record]} for record in part]

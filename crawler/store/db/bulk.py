@@ -5,9 +5,21 @@ a busy reactor. A statement for each row would make a commit tens of times slowe
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
-from sqlalchemy import Connection, CursorResult, Table
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    Connection,
+    CursorResult,
+    Table,
+    any_,
+    bindparam,
+)
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
 from crawler.store.db.database import is_server
 
@@ -87,6 +99,27 @@ def execute(db: Connection, sql: str, values: tuple[Any, ...]) -> CursorResult[A
     if db.dialect.paramstyle != "qmark":
         sql = sql.replace("%", "%%").replace("?", "%s")
     return db.exec_driver_sql(sql, values)
+
+
+def is_among(id: ColumnElement[int], name: str) -> ColumnElement[bool]:
+    """Whether the id is in the list that the statement is given under this name.
+
+    A server gets it as one array. It then plans the statement once, and looks up each id's rows
+    where for a long IN list it would go through whole tables.
+    """
+    return _IsAmong(id, bindparam(name, type_=ARRAY(BigInteger))).as_comparison(1, 2)
+
+
+class _IsAmong(FunctionElement[bool]):
+    inherit_cache = True
+
+
+@compiles(_IsAmong)
+def _sql_of(element: _IsAmong, compiler: SQLCompiler, **options: Any) -> str:
+    id, ids = cast(Any, element.clauses)
+    in_sqlite = compiler.dialect.name == "sqlite"
+    condition = id.in_(bindparam(ids.key, expanding=True)) if in_sqlite else id == any_(ids)
+    return compiler.process(condition, **options)
 
 
 def text_joiner(db: Connection) -> str:
