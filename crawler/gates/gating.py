@@ -12,7 +12,7 @@ from crawler.base.dataclass_values import values_of
 from crawler.gates.judging import Judge, SourceVerdict, Standards
 from crawler.store.dataset.change_feed import note_changes
 from crawler.store.dataset.product_identity import save_identities, settled_identities
-from crawler.store.dataset.publishing import publish
+from crawler.store.dataset.publishing import publish_held_items, retire_old_items
 from crawler.store.dataset.removal import count_refusals
 from crawler.store.queries.record_pairs import hold
 from crawler.store.queries.tallies import has_items, run_tally
@@ -89,12 +89,14 @@ class Gating:
     def _publish(self, db: Connection, judgements: list[SourceVerdict]) -> None:
         run, historic = self.worker.run, self.standards.historic
         hold(db, {id: why for each in judgements for id, why in each.jumps.items()})
-        passed, alike = [each for each in judgements if each.is_due], defaultdict(list)
-        for each in passed:
-            alike[each.complete, each.incremental].append(each.source)
-        for (complete, incremental), names in alike.items():
-            publish(db, run, *names, complete=complete, historic=historic, incremental=incremental)
-        note_changes(db, run.spider, [each.source for each in passed], run.id)
+        passed = {each.source: each for each in judgements if each.is_due}
+        alike = defaultdict(list)
+        for source, each in () if historic else passed.items():
+            alike[each.complete, each.incremental].append(source)
+        for (complete, incremental), sources in alike.items():
+            retire_old_items(db, run, sources, complete=complete, incremental=incremental)
+        publish_held_items(db, run, list(passed), historic=historic)
+        note_changes(db, run.spider, passed, run.id)
 
     def _row(self, judgement: SourceVerdict) -> dict[str, Any]:
         gates = [values_of(gate) for gate in judgement.gates]

@@ -1,4 +1,7 @@
-"""Publishes sources' items: one transaction, from which the files under items/ follow."""
+"""Publishes sources' items: one transaction, from which the files under items/ follow.
+
+A few hundred sources take as many statements as one.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -99,15 +102,27 @@ def publish(
     historic: bool,
     incremental: bool = False,
 ) -> None:
-    """Takes a few hundred sources in as many statements as one.
+    """`historic`: they were read from an old part of the archive, so are not the current dataset.
 
-    `historic`: they were read from an old part of the archive, so they are not the current dataset.
     The transaction must also call `note_changes`.
     """
-    for some in () if historic else batches_in_dataset(db, run, sources):
+    if not historic:
+        retire_old_items(db, run, sources, complete=complete, incremental=incremental)
+    publish_held_items(db, run, sources, historic=historic)
+
+
+def retire_old_items(
+    db: Connection, run: Run, sources: Sequence[str], *, complete: bool, incremental: bool
+) -> None:
+    """The first half of `publish`: what the run replaces, or has seen to be gone, leaves."""
+    for some in batches_in_dataset(db, run, sources):
         if mark_removed(db, run, some, complete=complete, incremental=incremental):
             continue_versions(db, run, some)
             retire(db, run, some)
+
+
+def publish_held_items(db: Connection, run: Run, sources: Sequence[str], *, historic: bool) -> None:
+    """The second half. A group that is new to the run goes to its first source by name."""
     if waiting := db.scalars(_WITH_HELD, {"of_run": run.id, "sources": sources}).all():
         _open_publications(db, run.id, waiting)
         for statement in (_EXPORT_FIRSTS, _KEEP_COPIES):
