@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from crawler.base.outcomes import Cause, Skip
 from crawler.store.dataset.run_items import run_items
@@ -14,22 +14,31 @@ from crawler.store.values.entries import ItemState
 # More than these are as likely to be a fault of the site's, and count as any loss does.
 _MAX_DISCONTINUED = 3
 
+_RUN, _SOURCE = bindparam("run"), bindparam("source")
+_TONIGHT = select(
+    pages.c.url_key, *map(has_reason, (Skip.TRAP, Cause.DISCONTINUED, Skip.USAGE))
+).where(pages.c.run == _RUN, pages.c.source == _SOURCE)
+_then = run_items(baseline_run(_RUN, _SOURCE), [_SOURCE]).c
+_GAVE = select(pages.c.id, pages.c.url, _then.url_key, _then.group_key).where(
+    pages.c.id == _then.page, _then.state != ItemState.INVALID
+)
+_BASELINE_PAGES = (
+    select(*pages.c["id", "parent", "start", "url_key"])
+    .where(pages.c.run == baseline_run(_RUN, _SOURCE), pages.c.source == _SOURCE)
+    .order_by(pages.c.id)
+)
+
 
 def not_expected(db: Connection, run: int, source: str) -> tuple[int, int]:
     """The baseline's pages that are cut as a trap, no longer listed, said to be discontinued, or
     refused for our purpose; and the items that only they gave.
     """
-    tonight = select(pages.c.url_key).where(pages.c.run == run, pages.c.source == source)
-    tried = set(db.scalars(tonight.where(~has_reason(Skip.TRAP))))
-    discontinued = set(db.scalars(tonight.where(has_reason(Cause.DISCONTINUED))))
+    tonight = db.execute(_TONIGHT, which := {"run": run, "source": source}).all()
+    tried = {key for key, is_a_trap, _, _ in tonight if not is_a_trap}
+    discontinued = {key for key, _, is_discontinued, _ in tonight if is_discontinued}
     # To hold a source for these would keep what its site has refused in the dataset.
-    refused = set(db.scalars(tonight.where(has_reason(Skip.USAGE))))
-    then = run_items(baseline_run(run, source), [source]).c
-    gave = db.execute(
-        select(pages.c.id, pages.c.url, then.url_key, then.group_key).where(
-            pages.c.id == then.page, then.state != ItemState.INVALID
-        )
-    ).all()
+    refused = {key for key, _, _, is_refused in tonight if is_refused}
+    gave = db.execute(_GAVE, which).all()
     if sum(row.url_key in discontinued for row in gave) <= _MAX_DISCONTINUED:
         tried -= discontinued
     is_cut = behind_cuts(db, run, source)
@@ -53,10 +62,7 @@ def _unlisted(
     If it has none of them, they may only be spelt anew each night. Then a start URL speaks for no
     more than one item of its own.
     """
-    query = select(*pages.c["id", "parent", "start", "url_key"]).where(
-        pages.c.run == baseline_run(run, source), pages.c.source == source
-    )
-    rows = db.execute(query.order_by(pages.c.id)).all()
+    rows = db.execute(_BASELINE_PAGES, {"run": run, "source": source}).all()
     starts = [row for row in rows if row.start and row.parent is None]
     dropped = {row.id for row in starts if row.url_key not in tried}
     if len(dropped) == len(starts):

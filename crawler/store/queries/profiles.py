@@ -6,7 +6,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, Table, func, select
+from sqlalchemy import Connection, Row, Select, Table, bindparam, func, select
 
 from crawler.base.outcomes import GOOD, Cause, Outcome, Reason
 from crawler.rules.profiles.profile import SAMPLE, Profile
@@ -28,6 +28,16 @@ _BLOCKS = (401, 402, 403, 429, 451)
 _MANY_TO_ONE = 5
 _EXAMPLES = 3
 
+_RUN, _SOURCE = bindparam("run"), bindparam("source")
+_now, _then = (run_items(run, [_SOURCE]).c for run in (_RUN, baseline_run(_RUN, _SOURCE)))
+_MISSING = (
+    select(pages.c.url)
+    .where(pages.c.id == _then.page, _then.state != ItemState.INVALID)
+    .where(_then.url_key.not_in(select(_now.url_key).where(_now.state != ItemState.INVALID)))
+    .distinct()
+    .limit(_EXAMPLES)
+)
+
 
 def profiles_of(
     db: Connection, folder: Folder, run: int, tallies: Mapping[str, Tally]
@@ -44,12 +54,7 @@ def profiles_of(
 
 def missing_pages(db: Connection, run: int, source: str) -> list[str]:
     """A few URLs that gave items in the baseline and none in this run."""
-    now, then = run_items(run, [source]).c, run_items(baseline_run(run, source), [source]).c
-    gave = select(now.url_key).where(now.state != ItemState.INVALID)
-    query = select(pages.c.url).where(
-        pages.c.id == then.page, then.state != ItemState.INVALID, then.url_key.not_in(gave)
-    )
-    return list(db.scalars(query.distinct().limit(_EXAMPLES)))
+    return list(db.scalars(_MISSING, {"run": run, "source": source}))
 
 
 def _mine(table: Table, run: int, sources: Sequence[str]) -> Any:
