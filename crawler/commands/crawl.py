@@ -18,12 +18,13 @@ _CUT_SHORT = (Status.INTERRUPTED.exit_code, "stopped by a signal, with no time f
 
 class Command(Resumable):
     synopsis = "[options] <spider>"
-    summary = "Run a spider, or resume its unfinished run"
     _scrapyd: ScrapydJob | None = None
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         arguments = named_values(opts.spargs)
-        if (id := arguments.get(SCRAPYD_JOB)) is None or "RUN_MATE" in named_values(opts.set):
+        if (id := arguments.get(SCRAPYD_JOB)) is None or "RUN_EXTRA_WORKER" in named_values(
+            opts.set
+        ):
             super().process_options(args, opts)
             return
         # Now, so that the job's log and the receivers of alerts are known if one is refused.

@@ -16,7 +16,7 @@ from crawler.cli.new_spider import checked_url, spider_path
 from crawler.fixtures.saving import load_anew, save_fixture
 
 if TYPE_CHECKING:
-    from crawler.learning.exploring import Learned, Shown
+    from crawler.learning.exploring import Learned, UserExample
 
 _VALUE = re.compile(r"([^\s=/:]+)=(.*)", re.S)
 # The spider's own file uses these, or every record has them.
@@ -26,7 +26,6 @@ _TAKEN |= {"Key", "Money", "Url", "Decimal", "provenance", "schema_version"}
 
 class Command(ProbingInTurn):
     synopsis = "[options] <name> <start url> --page <url> <field>=<value> ..."
-    summary = "Write a spider from the values that you see on one page"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -50,7 +49,6 @@ class Command(ProbingInTurn):
         add("--force", action="store_true", help="replace a spider of that name")
 
     async def probe(self, args: list[str], opts: argparse.Namespace) -> None:
-        # Every command's module is loaded at every start, so these wait until they are needed.
         from crawler.cli.learning_crawl import explore
         from crawler.extract.values.currencies import currency_code
         from crawler.learning.exploring import CannotLearn
@@ -93,9 +91,9 @@ class Command(ProbingInTurn):
         ]
 
 
-def _arguments(args: list[str], pages: list[list[str]]) -> tuple[list[str], list["Shown"]]:
+def _arguments(args: list[str], pages: list[list[str]]) -> tuple[list[str], list["UserExample"]]:
     """Values that stand apart from any --page belong to the last."""
-    from crawler.learning.exploring import Shown
+    from crawler.learning.exploring import UserExample
 
     given = [[url, *(each for each in rest if _VALUE.fullmatch(each))] for url, *rest in pages]
     loose = [*args, *(each for _, *rest in pages for each in rest if not _VALUE.fullmatch(each))]
@@ -106,7 +104,7 @@ def _arguments(args: list[str], pages: list[list[str]]) -> tuple[list[str], list
     # With no --page, the values are on the start page.
     given = given or [[plain[1]]]
     given[-1] += [each for each in loose if each not in plain]
-    return plain, [Shown(checked_url(url), _values(url, pairs)) for url, *pairs in given]
+    return plain, [UserExample(checked_url(url), _values(url, pairs)) for url, *pairs in given]
 
 
 def _values(url: str, pairs: list[str]) -> dict[str, str]:

@@ -31,14 +31,12 @@ if TYPE_CHECKING:
 
 class Command(ProbingInTurn):
     synopsis = "[options] <spider>"
-    summary = "Mend a spider's selectors from what its pages last gave"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         parser.add_argument("--write", action="store_true", help="make the edit, and add a fixture")
 
     async def probe(self, args: list[str], opts: argparse.Namespace) -> None:
-        # Every command's module is loaded at every start, so this waits until it is needed.
         from crawler.repair.edits import Edits
 
         spider = self.spider_named(self.one(args, "spider"))
@@ -69,11 +67,11 @@ class Command(ProbingInTurn):
         self.exitcode = Status.FAILED.exit_code if proposal.refusals else 0
 
     def _proposal(self, spider: type[Spider]) -> tuple["Proposal", str, dict[str, str]]:
-        from crawler.learning.samples import Document
+        from crawler.learning.samples import FetchedPage
         from crawler.repair.proposal import Repairer
 
         saved = map(Fixture.load, folders(self.config.fixtures_dir, spider.name))
-        fixtures = [Document(decode(each.body, None).text, each.url) for each in saved]
+        fixtures = [FetchedPage(decode(each.body, None).text, each.url) for each in saved]
         database, folder = self.existing_store()
         with closing(database), database.read() as db:
             if (run := last_crawl(db, spider.name)) is None:

@@ -188,9 +188,10 @@ class Config(BaseModel):
     run_mode: Mode
     run_resume: Resume
     run_join: bool
-    run_crew: str | None
-    run_crew_size: Count
-    run_mate: bool
+    run_worker_group: str | None
+    run_worker_group_size: Count
+    run_extra_worker: bool
+    """This process is one of those that the first worker has started for WORKERS."""
     job_arguments: dict[str, str] | None
     scrapyd_job: str | None
     reparse_sources: tuple[str, ...]
@@ -221,13 +222,13 @@ class Config(BaseModel):
 
     @property
     def processes(self) -> int:
-        """The workers on this machine beside the first."""
+        """How many workers this machine starts besides the first."""
         return 0 if self.run_mode is Mode.PROBE else self.workers - 1
 
     @property
     def group_size(self) -> int:
         """How many workers are being started for the run, on all machines."""
-        return self.run_crew_size or self.processes + 1
+        return self.run_worker_group_size or self.processes + 1
 
     @cached_property
     def denied(self) -> Domains:
@@ -260,7 +261,7 @@ class Config(BaseModel):
 
     @property
     def historic(self) -> bool:
-        """The run reads an old part of the archive, so it says nothing of a site as it is now."""
+        """Whether the run reads an old part of the archive, and so says nothing of a site today."""
         return self.reparse_before is not None
 
     @cached_property
@@ -300,7 +301,7 @@ class Config(BaseModel):
 
     @property
     def longest_wait(self) -> float:
-        """For the user's code, with nothing under way."""
+        """How long a run waits for the user's code while no request is under way."""
         return self.retry_max_elapsed + self.download_timeout
 
     def pace(self, host: str) -> PaceRules:

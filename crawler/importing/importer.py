@@ -19,9 +19,9 @@ from crawler.importing.captures import (
     url_of,
 )
 from crawler.importing.imported import Imported
-from crawler.importing.pairing import Pair, paired
+from crawler.importing.pairing import ExchangeRecords, paired
 from crawler.importing.revisits import Revisits
-from crawler.importing.warc_files import Damage, Record, read_file
+from crawler.importing.warc_files import Damage, WarcRecord, read_file
 from crawler.redaction.redact import redact_given_url, redact_text, redact_url
 from crawler.store.archive.lookup import Archive
 from crawler.store.imports import Holder, ImportBatch, Imports, WaitingRevisit
@@ -91,7 +91,7 @@ class Importer:
             self._bans, self._forgotten_before = bans(db), forgotten_before(db)
         periods = [d for d in (config.retention_days, config.archive_retention_days) if d]
         self._expired_before = time.time() - min(periods) * DAY if periods else 0.0
-        self._batch, self._leaning = ImportBatch(), list[WaitingRevisit]()
+        self._batch, self._revisits_in_batch = ImportBatch(), list[WaitingRevisit]()
         self._holders: dict[str, Holder | None] = {}
         """Of the ids in the present batch."""
         self._batch_bytes = 0
@@ -108,15 +108,15 @@ class Importer:
             self._commit()
         self._complete_waiting()
 
-    def _pairs_in(self, paths: Iterable[Path]) -> Iterator[Pair]:
+    def _pairs_in(self, paths: Iterable[Path]) -> Iterator[ExchangeRecords]:
         for path in paths:
             self.result.files += 1
             for pair in paired(self._exchanges_in(path)):
                 yield pair
                 self._tell_progress(path)
 
-    def _exchanges_in(self, path: Path) -> Iterator[Record]:
-        """Its records of HTTP. The others are counted here."""
+    def _exchanges_in(self, path: Path) -> Iterator[WarcRecord]:
+        """Yields a file's HTTP records, and counts the others."""
         for found in read_file(path, self._max_body + MAX_HEAD):
             if isinstance(found, Damage):
                 self.result.damage += 1
@@ -128,7 +128,7 @@ class Importer:
             else:
                 yield found
 
-    def _take_pair(self, pair: Pair) -> RecordOutcome:
+    def _take_pair(self, pair: ExchangeRecords) -> RecordOutcome:
         if (answer := pair.answer) is None:
             self._count_other("unanswered request")
             return RecordOutcome.OTHER
@@ -163,7 +163,7 @@ class Importer:
         self.result.expired += capture.at < self._expired_before
         imported = replace(imported, capture=capture)
         if imported.reference:
-            self._leaning.append(imported.waiting())
+            self._revisits_in_batch.append(imported.waiting())
             return RecordOutcome.WAITING
         self._append(imported)
         return RecordOutcome.IMPORTED
@@ -178,16 +178,16 @@ class Importer:
         self._batch_bytes += len(addition.exchange.data)
 
     def _commit(self) -> None:
-        """The responses go first, since the revisits among them may lean on them."""
+        """The responses go first, since the revisits among them may refer to them."""
         self._write()
-        for revisit in self._leaning:
+        for revisit in self._revisits_in_batch:
             if not self._complete(revisit.record, revisit.at, revisit.text, is_ours=True):
                 self._batch.waiting.append(revisit)
         self._write()
-        self._leaning = []
+        self._revisits_in_batch = []
 
     def _complete_waiting(self) -> None:
-        """Again while any is completed, as one revisit may name another."""
+        """Completes the waiting revisits, in rounds, as one revisit may name another."""
         any_completed = True
         while any_completed:
             any_completed = False
@@ -224,7 +224,7 @@ class Importer:
             self._on_progress(sum(self.result.records.values()), path)
 
 
-def _in_batches(pairs: Iterable[Pair]) -> Iterator[list[Pair]]:
+def _in_batches(pairs: Iterable[ExchangeRecords]) -> Iterator[list[ExchangeRecords]]:
     batch, size = [], 0
     for pair in pairs:
         batch.append(pair)
@@ -236,7 +236,7 @@ def _in_batches(pairs: Iterable[Pair]) -> Iterator[list[Pair]]:
         yield batch
 
 
-def _other_kind(record: Record) -> str | None:
+def _other_kind(record: WarcRecord) -> str | None:
     """What a record is, unless it is a part of an HTTP exchange or a page that we rendered."""
     if record.kind in ("request", "response", "revisit") or rendered_from(record):
         scheme = record.uri().partition(":")[0].lower()
@@ -247,7 +247,7 @@ def _other_kind(record: Record) -> str | None:
     return record.kind if record.kind in known else "unknown"
 
 
-def _url_and_time(record: Record) -> tuple[str, float]:
+def _url_and_time(record: WarcRecord) -> tuple[str, float]:
     if (url := url_of(record.uri())) is None:
         raise Unusable("its URL is not valid")
     if (at := time_of(record.get("warc-date"))) is None:

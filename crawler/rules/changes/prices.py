@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from crawler.extract.page import Page
+from crawler.extract.shown.hints import Hint, element_hints
 from crawler.rules.changes.fields import Fields, changed_fields, flattened, number_of
 from crawler.urls.parameters import words_in_name
 
@@ -24,13 +25,8 @@ _SALE_WORDS = _FORMER_WORDS | {
 # These may be anything tonight, whatever they were.
 _EXTRAS = frozenset({"discount", "saving", "savings", "shipping", "delivery", "change", "stock"})
 # No sale takes off more than this factor.
-_DEEPEST_CUT = 20
-_STRUCK = ", ".join(
-    [
-        "del, s, strike, [style*=line-through i], [class*=line-through i], [class*=strike i]",
-        *(f"[class*=price i][class*={word} i]" for word in sorted(_FORMER_WORDS)),
-    ]
-)
+_MAX_SALE_FACTOR = 20
+_NAMED_FORMER = ", ".join(f"[class*=price i][class*={word} i]" for word in sorted(_FORMER_WORDS))
 _FIGURE = r"\d(?:[\d.,'’]|[ \xa0\u202f](?=\d{3})){0,20}"
 _LABELLED = re.compile(
     r"\b(?:was|rrp|msrp|uvp|statt|avant|antes|(?:list|regular|original|old|normal) price)\b"
@@ -46,8 +42,8 @@ _IN_JSON = re.compile(
 
 
 @dataclass(frozen=True)
-class Move:
-    """Of one number between two versions of a record."""
+class NumberChange:
+    """How one number differs between two versions of a record."""
 
     field: str
     old: Decimal
@@ -60,7 +56,7 @@ class Move:
 
 
 @dataclass(frozen=True)
-class Shown:
+class VersionWithPage:
     """A version of a record, with a way to get the text of its page."""
 
     fields: Fields
@@ -82,19 +78,19 @@ def comes_with_a_sale(field: str) -> bool:
     return bool(_SALE_WORDS & set(words_in_name(field)))
 
 
-def moves(old: Fields, new: Fields) -> Iterator[Move]:
+def moves(old: Fields, new: Fields) -> Iterator[NumberChange]:
     for name, values in changed_fields(old, new).items():
         was, now = number_of(values["old"]), number_of(values["new"])
         if was is not None and now is not None and was != now:
-            yield Move(name, was, now)
+            yield NumberChange(name, was, now)
 
 
-def is_explained(move: Move, old: Shown, new: Shown) -> bool:
+def is_explained(move: NumberChange, old: VersionWithPage, new: VersionWithPage) -> bool:
     """Whether a sale has begun or ended.
 
-    A selector that slips to the struck-out price looks like a sale's end, but leaves it struck out.
+    A selector that has moved to the old price looks like a sale's end, but leaves it struck out.
     """
-    if move.is_beyond(_DEEPEST_CUT):
+    if move.is_beyond(_MAX_SALE_FACTOR):
         return False
     if move.new < move.old:
         return new.has_as_former(move.old)
@@ -107,12 +103,15 @@ def _former_prices(body: str) -> set[str]:
 
 
 def _struck(body: str) -> set[str]:
+    """Returns the digits of each price that a page strikes out, or labels as a former one."""
     page = Page(body, "http://page.invalid/")
-    struck = " | ".join((each.text or "")[:100] for each in page.select(_STRUCK)[:2000])
+    marked = [e for e in page.select("body *") if element_hints(e.tag, e.attrs) & Hint.STRUCK]
+    marked += page.select(_NAMED_FORMER)
+    struck = " | ".join((each.text or "")[:100] for each in marked[:2000])
     figures = [*re.findall(_FIGURE, struck), *_LABELLED.findall(page.visible_text)]
     return set(map(_digits, figures))
 
 
 def _digits(figure: str) -> str:
-    """Equal for 1.299,00 and 1299, and for a price in cents."""
+    """Reduces a figure to digits that are equal for 1.299,00, 1299 and a price in cents."""
     return re.sub(r"\D", "", figure).strip("0")

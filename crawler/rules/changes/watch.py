@@ -20,13 +20,15 @@ _KEYS = ("field", "event", *_CONDITIONS)
 
 
 @dataclass(frozen=True)
-class Rule:
+class WatchRule:
     """One rule of WATCH. It matches a change when all of its conditions hold."""
 
     given: Mapping[str, Any]
     events: tuple[str, ...]
     field: str | None
     tests: tuple[_Test, ...]
+    is_project_wide: bool = False
+    """It is set for every spider, also for those whose items have no such field."""
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
@@ -71,7 +73,12 @@ class Rule:
         return " ".join(words)
 
 
-def rules_of(given: object, where: str) -> list[Rule]:
+def may_be_a_typo(field: str, item: Fields) -> bool:
+    """Whether an item has a field that is named much like this one, or like its first part."""
+    return bool(get_close_matches(field.partition(".")[0], list(item), 1, 0.75))
+
+
+def rules_of(given: object, where: str) -> list[WatchRule]:
     """Raises UserError."""
     tables = [given] if isinstance(given, Mapping) else given
     if not isinstance(tables, list | tuple) or not all(isinstance(t, Mapping) for t in tables):
@@ -79,7 +86,7 @@ def rules_of(given: object, where: str) -> list[Rule]:
     rules = []
     for number, table in enumerate(tables, 1):
         try:
-            rules.append(Rule.of(table))
+            rules.append(WatchRule.of(table))
         except ValueError as error:
             raise UserError(f"{where}, rule {number}: {error}") from None
     return rules
