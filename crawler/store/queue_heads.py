@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from crawler.rules.cache.requesters import Requester
 from crawler.store.archive.segments import reaches
@@ -49,11 +49,8 @@ _PAGES = (
 )
 _requester = lru_cache(256)(Requester.from_json)
 
-
-@dataclass(frozen=True, slots=True)
-class Want:
-    held: Collection[int]
-    limit: int
+Wants = Mapping[HostId, tuple[Collection[int], int]]
+"""By host, the pages that the caller holds already, and how many more it wants."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,16 +60,16 @@ class QueueHead:
 
 
 def queue_heads(
-    db: Connection, run: int, wants: Mapping[HostId, Want], size_of: Callable[[str], int]
+    db: Connection, run: int, wants: Wants, size_of: Callable[[str], int]
 ) -> dict[HostId, QueueHead]:
-    """Each host's next pages, but for those that the caller holds already.
+    """Each host's next pages.
 
     `size_of` measures a file of the archive: a body that has gone from there is not known.
     """
     if not wants:
         return {}
     next_ids = _next_ids(db, run, wants)
-    given = {host: ids[: wants[host].limit] for host, ids in next_ids.items()}
+    given = {host: next_ids[host][:limit] for host, (_, limit) in wants.items()}
     parts = chunks([id for ids in given.values() for id in ids])
     rows = [row for part in parts for row in db.execute(_PAGES, {"run": run, "ids": part}).all()]
     baselines = baseline_runs(db, run, {row.source for row in rows if row.record_run})
@@ -84,10 +81,10 @@ def queue_heads(
     }
 
 
-def _next_ids(db: Connection, run: int, wants: Mapping[HostId, Want]) -> dict[HostId, list[int]]:
+def _next_ids(db: Connection, run: int, wants: Wants) -> dict[HostId, list[int]]:
     """In their order, and one more than is wanted if there is one."""
     # A power of two, so that there are few distinct statements for the driver to prepare.
-    most = 1 << max(len(want.held) + want.limit for want in wants.values()).bit_length()
+    most = 1 << max(len(held) + limit for held, limit in wants.values()).bit_length()
     query = (
         f"SELECT column2, column3, (SELECT {text_joiner(db)}(CAST(id AS TEXT), ' ') FROM "
         "(SELECT id FROM pages WHERE run = column1 AND source = column2 AND host = column3 "
@@ -96,14 +93,14 @@ def _next_ids(db: Connection, run: int, wants: Mapping[HostId, Want]) -> dict[Ho
     keys = [{"run": run, "source": host.source, "host": host.name} for host in wants]
     pending = {HostId(*host): ids or "" for *host, ids in joined(db, pages, query, keys)}
     found = {}
-    for host, want in wants.items():
-        held, ids = set(want.held), map(int, pending[host].split())
-        found[host] = list(islice((id for id in ids if id not in held), want.limit + 1))
+    for host, (held, limit) in wants.items():
+        ids = map(int, pending[host].split())
+        found[host] = list(islice((id for id in ids if id not in held), limit + 1))
     return found
 
 
 def _queued(
-    row: Row[Any],
+    row: Sequence[Any],
     run: int,
     baselines: Mapping[str, int],
     last_starts: Sequence[float],

@@ -1,9 +1,10 @@
 """Refills a worker's frontier with hosts, leases and pages."""
 
 import sys
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, bindparam, case, exists, select, text, update
 
@@ -20,7 +21,7 @@ from crawler.store.db.database import chunks
 from crawler.store.db.schema import IS_UNCLAIMED, run_hosts, run_sources
 from crawler.store.files.data_folder import Folder
 from crawler.store.queries.tallies import outlook_of
-from crawler.store.queue_heads import QueueHead, Want, queue_heads
+from crawler.store.queue_heads import QueueHead, queue_heads
 from crawler.store.request_queue import Queue
 from crawler.store.values.entries import DiscoveredRequest, HostId, HostRecord, RobotsCopy
 
@@ -45,6 +46,11 @@ _MAY_BRING_WORK = (
     )
     .limit(1)
 )
+
+
+class Want(NamedTuple):
+    held: Collection[int]
+    limit: int
 
 
 @dataclass(slots=True)

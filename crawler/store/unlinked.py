@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, exists, select, text
+from sqlalchemy import BigInteger, Connection, Text, bindparam, exists, select, text
 
 from crawler.base.outcomes import Outcome, Skip
 from crawler.redaction.named_values import REDACTED
@@ -38,7 +38,7 @@ from crawler.store.values.entries import (
 )
 from crawler.urls.normalization import host_of, request_key
 
-_RUN, _JOB = bindparam("run"), bindparam("job")
+_RUN, _JOB = bindparam("run", type_=BigInteger), bindparam("job", type_=Text)
 _SOURCES: Any = bindparam("sources", expanding=True)
 _OF_THE_JOB = select(runs.c.id).where(runs.c.job == _JOB)
 _ANOTHER_RUN = _OF_THE_JOB.where(runs.c.id != _RUN).limit(1)

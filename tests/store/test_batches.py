@@ -11,7 +11,8 @@ from crawler.store.dataset.publishing import publish, supersede
 from crawler.store.db.database import Database
 from crawler.store.db.schema import files, items, pages, run_sources
 from crawler.store.files.data_folder import Folder
-from crawler.store.queue_heads import Want, queue_heads
+from crawler.store.queue_heads import queue_heads
+from crawler.store.refill import Want
 from crawler.store.request_queue import Queue
 from crawler.store.runs.jobs import Job, Mode, Resume, open_run
 from crawler.store.values.entries import DiscoveredRequest, HostId, ItemState

@@ -5,8 +5,9 @@ from sqlalchemy import insert, select, update
 
 from crawler.base.outcomes import Outcome, Skip
 from crawler.store.db.schema import exchanges, files, pages, urls
-from crawler.store.queue_heads import Want, queue_heads
+from crawler.store.queue_heads import queue_heads
 from crawler.store.redoing import FinishedPages
+from crawler.store.refill import Want
 from crawler.store.request_queue import Queue
 from crawler.store.runs.jobs import Job, Mode, Resume, open_run
 from crawler.store.values.entries import DiscoveredRequest, HostId

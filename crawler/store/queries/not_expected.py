@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import BigInteger, Connection, Text, bindparam, select
 
 from crawler.base.outcomes import Cause, Skip
 from crawler.store.dataset.run_items import run_items
@@ -14,9 +14,9 @@ from crawler.store.values.entries import ItemState
 # More than these are as likely to be a fault of the site's, and count as any loss does.
 _MAX_DISCONTINUED = 3
 
-_RUN, _SOURCE = bindparam("run"), bindparam("source")
+_RUN, _SOURCE = bindparam("run", type_=BigInteger), bindparam("source", type_=Text)
 _TONIGHT = select(
-    pages.c.url_key, *map(has_reason, (Skip.TRAP, Cause.DISCONTINUED, Skip.USAGE))
+    pages.c.url_key, has_reason(Skip.TRAP), has_reason(Cause.DISCONTINUED), has_reason(Skip.USAGE)
 ).where(pages.c.run == _RUN, pages.c.source == _SOURCE)
 _then = run_items(baseline_run(_RUN, _SOURCE), [_SOURCE]).c
 _GAVE = select(pages.c.id, pages.c.url, _then.url_key, _then.group_key).where(

@@ -6,7 +6,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, Table, bindparam, func, select
+from sqlalchemy import BigInteger, Connection, Row, Select, Table, Text, bindparam, func, select
 
 from crawler.base.outcomes import GOOD, Cause, Outcome, Reason
 from crawler.rules.profiles.profile import SAMPLE, Profile
@@ -28,7 +28,7 @@ _BLOCKS = (401, 402, 403, 429, 451)
 _MANY_TO_ONE = 5
 _EXAMPLES = 3
 
-_RUN, _SOURCE = bindparam("run"), bindparam("source")
+_RUN, _SOURCE = bindparam("run", type_=BigInteger), bindparam("source", type_=Text)
 _now, _then = (run_items(run, [_SOURCE]).c for run in (_RUN, baseline_run(_RUN, _SOURCE)))
 _MISSING = (
     select(pages.c.url)
