@@ -1,20 +1,23 @@
 """Many sources are stored in the statements of one, and none of them affects another."""
 
+import json
 from contextlib import closing, contextmanager
 
 import pytest
 from sqlalchemy import Engine, event, insert, select
 
 from crawler.base.outcomes import Outcome
+from crawler.extract.fingerprint import OF_THE_TEXT
 from crawler.store.dataset import removal
 from crawler.store.dataset.publishing import publish, supersede
 from crawler.store.db.database import Database
-from crawler.store.db.schema import files, items, pages, run_sources
+from crawler.store.db.schema import extractors, files, items, pages, run_sources
 from crawler.store.files.data_folder import Folder
 from crawler.store.queue_heads import queue_heads
 from crawler.store.refill import Want
 from crawler.store.request_queue import Queue
 from crawler.store.runs.jobs import Job, Mode, Resume, open_run
+from crawler.store.runs.versions import reworded_sources
 from crawler.store.values.entries import DiscoveredRequest, HostId, ItemState
 from tests.store.nights import SPIDER, exported, night
 
@@ -130,3 +133,21 @@ def test_each_host_gets_the_head_that_it_wants(db, folder):
         ([1], True),
         ([], False),
     ]
+
+
+def test_only_documents_whose_baseline_is_from_before_a_change_count_as_reworded(db, folder):
+    def extractor(run, *told):
+        row = dict.fromkeys(("model", "version", "fingerprint", "parts"), "") | {"at": 0}
+        row |= {"spider": SPIDER, "run": run.name, "changes": json.dumps(told)}
+        db.execute(insert(extractors), row)
+
+    before, changed, tonight = (new_run(db, folder) for _ in range(3))
+    for run, source in ((before, "old"), (before, "shop"), (changed, "recent")):
+        db.execute(insert(run_sources).values(run=run.id, source=source, baseline=True))
+    texts = {"old": b"text", "shop": None, "recent": b"text", "new": b"text"}
+    for source, text in texts.items():
+        add_page(db, tonight, source, b"url", group_key=b"", text_hash=text)
+    extractor(tonight, "something else")
+    assert reworded_sources(db, tonight, texts) == set()
+    extractor(changed, *OF_THE_TEXT)
+    assert reworded_sources(db, tonight, texts) == {"old"}
