@@ -5,9 +5,21 @@ a busy reactor. A statement for each row would make a commit tens of times slowe
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
-from sqlalchemy import Connection, CursorResult, Table
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    Connection,
+    CursorResult,
+    Table,
+    any_,
+    bindparam,
+)
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
 from crawler.store.db.database import is_server
 
@@ -89,7 +101,38 @@ def execute(db: Connection, sql: str, values: tuple[Any, ...]) -> CursorResult[A
     return db.exec_driver_sql(sql, values)
 
 
+def is_among(id: ColumnElement[int], name: str) -> ColumnElement[bool]:
+    """Whether the id is in the list that the statement is given under this name.
+
+    A server gets it as one array. It then plans the statement once, and looks up each id's rows
+    where for a long IN list it would go through whole tables.
+    """
+    return _IsAmong(id, bindparam(name, type_=ARRAY(BigInteger))).as_comparison(1, 2)
+
+
+class _IsAmong(FunctionElement[bool]):
+    inherit_cache = True
+
+
+@compiles(_IsAmong)
+def _sql_of(element: _IsAmong, compiler: SQLCompiler, **options: Any) -> str:
+    id, ids = cast(Any, element.clauses)
+    in_sqlite = compiler.dialect.name == "sqlite"
+    condition = id.in_(bindparam(ids.key, expanding=True)) if in_sqlite else id == any_(ids)
+    return compiler.process(condition, **options)
+
+
+def text_joiner(db: Connection) -> str:
+    """The aggregate function that joins texts with a separator, in the order of a subquery."""
+    return "string_agg" if is_server(db) else "group_concat"
+
+
 def _run(db: Connection, table: Table, template: str, rows: Rows) -> None:
+    verb, _, rest = template.partition(" ")
+    if verb != "DELETE" and not is_server(db):
+        # An error ends the whole transaction, so SQLite need not copy each page that a statement
+        # changes to a temporary file, from which to undo that statement alone.
+        template = f"{verb} OR FAIL {rest}"
     for sql, values in _statements(db, table, template, rows):
         db.exec_driver_sql(sql, values)
 
@@ -124,7 +167,7 @@ def _as_values(template: str, rows: Rows) -> Iterator[tuple[str, tuple[Any, ...]
     start = 0
     while start < len(rows):
         size = min(_MAX_ROWS, 1 << (len(rows) - start).bit_length() - 1)
-        values = tuple(row[name] for row in rows[start : start + size] for name in names)
+        values = tuple([row[name] for row in rows[start : start + size] for name in names])
         yield template.format("VALUES " + ", ".join([marks] * size)), values
         start += size
 
