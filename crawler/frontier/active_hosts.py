@@ -171,7 +171,7 @@ class ActiveHosts:
             ask.enter.append(host.id)
             self._touched.add(host)
         if host.breaker.wants_outlook:
-            ask.troubled.append(host.id)
+            ask.failing.append(host.id)
         if want := self._want(host):
             ask.refill[host.id] = want
 

@@ -160,7 +160,7 @@ class Frontier:
 
     def back_off_ip(self, backoff: IpBackoff) -> None:
         self.ip_backoffs.add([backoff])
-        self.buffer.batch.complaints.append(backoff)
+        self.buffer.batch.ip_backoffs.append(backoff)
 
     async def fetch(self, request: Request) -> Visit:
         return await self.out_of_band.fetch(request)
@@ -180,7 +180,7 @@ class Frontier:
     def receive(self, refill: Refill, asked_at: float, min_success: float | None) -> None:
         """Takes the store's answer to a commit. `min_success` is None until start() has ended."""
         now = time.time()
-        self.ip_backoffs.add(refill.complaints)
+        self.ip_backoffs.add(refill.ip_backoffs)
         self.ip_backoffs.expire(now)
         self.active.receive(refill, asked_at, now)
         if min_success is not None:

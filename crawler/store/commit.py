@@ -94,16 +94,16 @@ class Commit:
         batch, queue = self._batch, Queue(db, self._run.id)
         if in_group:
             Ownership(db, self._run.id, self._worker).stir(self._queued_on)
-        bouncing, doubts = set(), []
+        bouncing, marks = set(), []
         for entry in batch.entries:
             # One that sends a visitor back may have set a cookie, which others came for too.
             sent_back = entry.bounces or any(candidate.reopens for candidate in entry.discovered)
             if sent_back:
                 bouncing.add(entry.page)
             if doubt := entry.confirms or (entry.place if sent_back else None):
-                doubts.append((entry.host, doubt))
+                marks.append((entry.host, doubt))
         update_rows(db, pages, [{"id": page, "bounces": True} for page in bouncing])
-        FinishedPages(db, self._run.id).confirm(doubts)
+        FinishedPages(db, self._run.id).confirm(marks)
         if batch.walk is not None:
             sources = {e.host.source for e in batch.entries if e.outcome is not Outcome.PENDING}
             queue.add(unlinked := unlinked_pages(db, self._run, sources, batch.walk))
@@ -258,10 +258,12 @@ class Commit:
             for copy in batch.robots
         ]
         upsert(db, schema.robots, copies)
-        if batch.complaints:
+        if batch.ip_backoffs:
             table = schema.complaints
             db.execute(delete(table).where(table.c.expires_at < self._now))
-            upsert(db, table, [{**asdict(c), "expires_at": c.expires_at} for c in batch.complaints])
+            upsert(
+                db, table, [{**asdict(c), "expires_at": c.expires_at} for c in batch.ip_backoffs]
+            )
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Queues finished pages again: those whose doubt is confirmed, and those that a crash has cost."""
+"""Queues finished pages again: provisional ones that proved wrong, and those lost in a crash."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from crawler.store.request_queue import Queue
 from crawler.store.values.entries import PROVISIONAL_STAND_IN, PROVISIONAL_TRAP, HostId, ItemState
 
 _MAX_REDONE, _MAX_CUTS_UNDONE = 3, 20
-_WITH_DOUBT = (
+_WITH_MARK = (
     "SELECT column2, column3 FROM ({}) AS given WHERE (SELECT id FROM pages "
     "WHERE run = column1 AND host = column2 AND doubt = column3 LIMIT 1) IS NOT NULL"
 )
@@ -25,26 +25,26 @@ class FinishedPages:
     def __init__(self, db: Connection, run: int) -> None:
         self._db, self._run = db, run
 
-    def confirm(self, doubts: Sequence[tuple[HostId, str]]) -> None:
+    def confirm(self, marks: Sequence[tuple[HostId, str]]) -> None:
         """Most often no page has them, so that is asked first, for all at once."""
-        rows = [{"run": self._run, "host": host.name, "doubt": doubt} for host, doubt in doubts]
-        had = set(map(tuple, joined(self._db, pages, _WITH_DOUBT, rows)))
-        for host, doubt in doubts:
+        rows = [{"run": self._run, "host": host.name, "doubt": doubt} for host, doubt in marks]
+        had = set(map(tuple, joined(self._db, pages, _WITH_MARK, rows)))
+        for host, doubt in marks:
             if (host.name, doubt) in had:
                 self._confirm(host, doubt)
 
     def _confirm(self, host: HostId, doubt: str) -> None:
-        """Redoes the host's pages that have this doubt, or fails those that keep having it."""
-        doubted = (
+        """Redoes the host's pages that have this mark, or fails those that keep having it."""
+        provisional = (
             (pages.c.run == self._run) & (pages.c.host == host.name) & (pages.c.doubt == doubt)
         )
         fetched = not doubt.startswith(PROVISIONAL_TRAP)
         if doubt.startswith(PROVISIONAL_STAND_IN):
-            self._disown_answers(host.source, doubted)
+            self._disown_answers(host.source, provisional)
         limit = _MAX_REDONE if fetched else _MAX_CUTS_UNDONE
-        self.redo(doubted & (pages.c.redone < limit), fetched=fetched)
+        self.redo(provisional & (pages.c.redone < limit), fetched=fetched)
         reason = "it keeps being sent round through another URL"
-        circling = update(pages).where(doubted, pages.c.outcome == Outcome.REDIRECT)
+        circling = update(pages).where(provisional, pages.c.outcome == Outcome.REDIRECT)
         self._db.execute(circling.values(outcome=Outcome.FAILED, reason=reason, doubt=None))
 
     def _disown_answers(self, source: str, which: ColumnElement[bool]) -> None:

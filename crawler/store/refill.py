@@ -62,7 +62,7 @@ class RefillRequest:
     leave: dict[HostId, float] = field(default_factory=dict)
     """With the time before which the host is of no use."""
     release: list[str] = field(default_factory=list)
-    troubled: list[HostId] = field(default_factory=list)
+    failing: list[HostId] = field(default_factory=list)
     """Hosts with so many bad pages that their source's outlook is wanted."""
     vacancies: int = 0
     head_size: int = 0
@@ -93,7 +93,7 @@ class Refill:
     """Those among the arrivals and heads that the user gave as start URLs."""
     outlooks: dict[HostId, Outlook] = field(default_factory=dict)
     held: dict[str, bool] | None = None
-    complaints: list[IpBackoff] = field(default_factory=list)
+    ip_backoffs: list[IpBackoff] = field(default_factory=list)
     next_wake: float | None = None
     """When the first host that is still in the store can be of use."""
     queued: int = 0
@@ -216,15 +216,15 @@ class RefillReader:
 
     def read(self, ask: RefillRequest, given: Assignment) -> Refill:
         live = schema.complaints.c.expires_at > self._now
-        complaints = select(*schema.complaints.c["address", "host", "at", "wait"]).where(live)
+        backoffs = select(*schema.complaints.c["address", "host", "at", "wait"]).where(live)
         return Refill(
             claimed=given.claimed,
             arrivals=self._arrivals(given.grants),
             heads=self._heads(given),
             listed=self._listed({*ask.enter, *given.wants}),
-            outlooks={host: outlook_of(self._db, self._run, host.source) for host in ask.troubled},
+            outlooks={host: outlook_of(self._db, self._run, host.source) for host in ask.failing},
             held=given.held,
-            complaints=[IpBackoff(*row) for row in self._db.execute(complaints)],
+            ip_backoffs=[IpBackoff(*row) for row in self._db.execute(backoffs)],
             next_wake=self._next_wake(ask, given.left_some),
             stirred=list(given.stirred),
             queued=self._queue.size(),

@@ -342,7 +342,7 @@ class Batch:
     ledgers: dict[str, str] = field(default_factory=dict)
     """By source."""
     robots: list[RobotsCopy] = field(default_factory=list)
-    complaints: list[IpBackoff] = field(default_factory=list)
+    ip_backoffs: list[IpBackoff] = field(default_factory=list)
     extractors: list[Extractor] = field(default_factory=list)
     field_types: dict[str, str] = field(default_factory=dict)
     counters: dict[str, int] = field(default_factory=dict)
