@@ -5,7 +5,7 @@ import gc
 from functools import cache
 
 # glibc's mallopt(3). By default it returns a page's tree at once, and faults in the next anew.
-_OPTIONS = {"M_TRIM_THRESHOLD": (-1, 32 * 2**20), "M_MMAP_THRESHOLD": (-3, 4 * 2**20)}
+_OPTIONS = {"M_TRIM_THRESHOLD": (-1, 8 * 2**20), "M_MMAP_THRESHOLD": (-3, 2**20)}
 # A request makes thousands of objects that die young. By default 700 start a collection.
 _YOUNG_OBJECTS, _YOUNG_OBJECTS_WITHOUT_CYCLES = 20_000, 80_000
 
