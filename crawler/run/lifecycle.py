@@ -115,7 +115,7 @@ class RunLifecycle:
         self = cls(crawler, opened, feeds, standards, processes, resuming, watching)
         if config.run_extra_worker:
             follow_the_first(lambda: self.stopper.stop(SHUTDOWN))
-        startup.tune_interpreter(crawler.spidercls)
+        startup.tune_interpreter()
         crawler.signals.connect(self._opened, signals.spider_opened)
         crawler.signals.connect(self._closed, signals.spider_closed)
         return self

@@ -10,7 +10,6 @@ from scrapy.crawler import Crawler
 from crawler.base.errors import UserError
 from crawler.base.spider_arguments import as_text
 from crawler.base.terminal import count
-from crawler.base.user_folder import is_our_module
 from crawler.conf.config import Config, config_of
 from crawler.conf.scrapy_components import (
     FEED_EXPORTER,
@@ -82,9 +81,9 @@ def open_run(config: Config, job: Job, resuming: ResumePolicy | None = None) -> 
     return OpenRun(job, worker, eraser, in_force, notes)
 
 
-def tune_interpreter(spider: type) -> None:
+def tune_interpreter() -> None:
     sys.setswitchinterval(_SWITCH_INTERVAL)
-    tune_memory(makes_selectors=not is_our_module(spider.__module__))
+    tune_memory()
 
 
 def job_of(crawler: Crawler) -> Job:

@@ -7,12 +7,11 @@ from functools import cache
 # glibc's mallopt(3). By default it returns a page's tree at once, and faults in the next anew.
 _OPTIONS = {"M_TRIM_THRESHOLD": (-1, 8 * 2**20), "M_MMAP_THRESHOLD": (-3, 2**20)}
 # A request makes thousands of objects that die young. By default 700 start a collection.
-_YOUNG_OBJECTS, _YOUNG_OBJECTS_WITHOUT_CYCLES = 20_000, 80_000
+_YOUNG_OBJECTS = 20_000
 
 
-def tune_memory(*, makes_selectors: bool) -> None:
-    """A response and its selector hold each other, and so a whole tree, until a collection."""
-    gc.set_threshold(_YOUNG_OBJECTS if makes_selectors else _YOUNG_OBJECTS_WITHOUT_CYCLES, 4, 5)
+def tune_memory() -> None:
+    gc.set_threshold(_YOUNG_OBJECTS, 5, 10)
     if hasattr(_libc(), "malloc_trim"):
         for option, value in _OPTIONS.values():
             _libc().mallopt(option, value)
