@@ -9,7 +9,7 @@ from crawler.base import meta
 from crawler.middlewares.base import Middleware
 from crawler.run.lifecycle import lifecycle_of
 from crawler.store.archive.segments import Unreadable
-from crawler.store.archive.warc import lasting_headers
+from crawler.store.archive.warc import lasting_headers, payload_digest_in
 
 
 class SameBodiesMiddleware(Middleware):
@@ -45,7 +45,10 @@ class SameBodiesMiddleware(Middleware):
         ):
             received = replace(new.received, body=old.received.body)
             download.captured = replace(
-                new, received=received, refers_to=(old.record, old.fetched_at)
+                new,
+                received=received,
+                refers_to=(old.record, old.fetched_at),
+                payload_digest=payload_digest_in(old.exchange),
             )
             download.receipt = replace(receipt, record=old.record, fetched_at=old.fetched_at)
         return response
