@@ -33,8 +33,11 @@ NEEDS_SERVERS = {
 }
 # Their output is held against what the commands print.
 GUIDES = ("prices", "corpus", "scrapy")
-# Run ids, dates and durations.
-VARYING = re.compile(r"\d{8}T\d{9}Z-\w{4}|\d{4}-\d\d-\d\d \d\d:\d\d|(?<=after )[\d.]+ s")
+# Run ids, dates and durations. And a page's exchanges: a sitemap is spot-checked at random.
+VARYING = re.compile(
+    r"\d{8}T\d{9}Z-\w{4}|\d{4}-\d\d-\d\d \d\d:\d\d|(?<=after )[\d.]+ s"
+    r"|\b[12](?= archived exchange)|(?<=archived exchange)s"
+)
 QUICKLY = "-s AUTOTHROTTLE_ENABLED=0 -s DOWNLOAD_DELAY=0 -s RETRY_BACKOFF_BASE=0.01"
 OFFLINE = dict.fromkeys(("HF_HUB_OFFLINE", "HF_DATASETS_OFFLINE", "HF_HUB_DISABLE_TELEMETRY"), "1")
 SITES = {
