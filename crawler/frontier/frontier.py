@@ -280,7 +280,7 @@ class Frontier:
         self.active.touch(host)
         if queued.out_of_band is not None:
             self.out_of_band.finished(visit, queued.out_of_band)
-        visit.download.release()
+        visit.release()
         if not self.open and not self._any_queued():
             self.buffer.hurry()
 

@@ -215,6 +215,16 @@ class Visit:
         )
         return self.renders and self.shell is None and has_page
 
+    def release(self) -> None:
+        """Lets go of its large parts, and of whatever refers back to it, when it is finished.
+
+        So its response is freed at once, and not by the garbage collector hundreds of pages later.
+        """
+        self.download.release()
+        self.task = None
+        if self.download.retry is None:
+            self.queued.out_of_band = None
+
     def again(self, retry: Retry) -> Request:
         """For a middleware to return. The scheduler queues the queue entry's own request again."""
         self.download.retry = retry
