@@ -14,7 +14,7 @@ from crawler.base.dataclass_values import values_of
 from crawler.base.outcomes import Outcome
 from crawler.store.archive.spool import Spool, SpoolPlace
 from crawler.store.cluster.ownership import Ownership
-from crawler.store.dataset.duplicate_groups import Membership, join_groups
+from crawler.store.dataset.duplicate_groups import GroupMember, join_groups
 from crawler.store.dataset.equal_items import numbered
 from crawler.store.db import schema
 from crawler.store.db.bulk import insert_rows, update_rows, upsert
@@ -150,7 +150,7 @@ class Commit:
         )
 
     def _item_row(
-        self, entry: CommitEntry, item: Item, member: Membership, place: SpoolPlace
+        self, entry: CommitEntry, item: Item, member: GroupMember, place: SpoolPlace
     ) -> dict[str, Any]:
         return {
             "run": self._run.id,

@@ -63,6 +63,15 @@ def test_a_copy_in_the_same_batch_is_a_duplicate_and_a_latecomer_ranks_lower(joi
     assert first.rank < copy.rank
 
 
+@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize("order", list(permutations(["original/long", "b/"])), ids=" ".join)
+def test_an_original_stays_ahead_of_its_mirror_when_both_are_rewritten(join, order, together):
+    join(document("original/long", words(1)), document("b/", words(1)))
+    rewritten = [document(url, words(2)) for url in order]
+    members = join(*rewritten) if together else [join(each)[0] for each in rewritten]
+    assert kept(members, order) == ["original/long"]
+
+
 def test_a_new_version_is_no_duplicate_of_the_old_one(join):
     join(document("a/", words(1)))
     assert not join(document("a/", like(words(1), 0.95)))[0].duplicate

@@ -39,7 +39,7 @@ _WAITING = update(items).where(
 
 
 @dataclass(slots=True)
-class Membership:
+class GroupMember:
     group: bytes
     rank: int
     duplicate: bool = False
@@ -49,7 +49,7 @@ class Membership:
 
 def join_groups(
     db: Connection, run: Run, batch: Sequence[tuple[CommitEntry, Item]], *, recrawls: bool = False
-) -> list[Membership]:
+) -> list[GroupMember]:
     """Judges a batch of items against all that the store has, and against each other.
 
     Where a run `recrawls`, its having had a group says nothing: it may have had this very page.
@@ -60,15 +60,18 @@ def join_groups(
         if item.sketch and item.valid
     }
     index = _Index(db, run.id, list(documents.values()))
-    joined = [Membership(item.group or item.identity, item.rank) for _, item in batch]
+    joined = [GroupMember(item.group or item.identity, item.rank) for _, item in batch]
+    # A mirror stays one when it is the first to be fetched with its original's new text.
+    earlier = {number: index.former_elder(document) for number, document in documents.items()}
     elders = {number: index.place(document) for number, document in documents.items()}
     mode = next((item.sketch.dedupe for _, item in batch if item.sketch), Dedupe.COPIES)
     for number, document in documents.items():
         member, elder = joined[number], elders[number]
         member.group, member.copy_group, member.near_group = _groups_of(document, mode)
+        # One source goes first in all the groups of a text's near copies, and so keeps each.
+        first = next((e for e in (elder, earlier[number]) if e and e.id < document.id), document)
+        member.rank += _LATECOMER * (first.source != document.source)
         if elder is not None and elder.id < document.id:
-            # One source goes first in all the groups of a text's near copies, and so keeps each.
-            member.rank += _LATECOMER * (elder.source != document.source)
             elder = elder if mode is Dedupe.NEAR else index.elder_copy(document, elder)
         if elder is not None and elder.id < document.id and mode is not Dedupe.NONE:
             where = {"spider": run.spider, "source": elder.source, "url_key": elder.url_key}
@@ -129,8 +132,12 @@ class _Index:
         self.displaced: list[IndexedText] = []
         """Those that have had to leave their group of copies to a closer copy."""
         self._last_id = UNSAVED
-        unchanged = (self._named[_name(text)] for text in batch if self._same(text))
-        self._elders = text_index.elders(db, {text.group_key for text in unchanged})
+        self._elders = text_index.elders(db, {text.group_key for text in self._named.values()})
+
+    def former_elder(self, new: IndexedText) -> IndexedText | None:
+        """The oldest of the others in its last version's group. Ask before it is placed."""
+        old = self._named.get(_name(new))
+        return old and self._elder(old.group_key, old)
 
     def place(self, new: IndexedText) -> IndexedText | None:
         """Gives it its id and its group. Returns the oldest of the group's other members."""
