@@ -2,6 +2,7 @@
 
 import pickle
 import random
+from contextlib import closing
 
 import pytest
 
@@ -29,6 +30,33 @@ def test_a_file_is_read_back_in_any_order(files):
     opened.close()
     assert dict(files.under("warc")) == {PATH: files.size_of(PATH)} == {PATH: 600_000}
     assert files.folders_in("warc") == [PATH.rsplit("/", 2)[0]]
+
+
+def read_alone(files, position, length):
+    with closing(files.open(PATH)) as opened:
+        return opened.read(position, length)
+
+
+def test_a_new_reader_gets_nothing_of_a_file_that_has_been_replaced_or_deleted(files):
+    for data in (b"old", b"new"):
+        with files.replacing(PATH) as file:
+            file.write(data)
+        assert read_alone(files, 0, 3) == data
+    files.delete(PATH)
+    with pytest.raises(FileNotFoundError):
+        read_alone(files, 0, 3)
+
+
+@pytest.mark.servers
+def test_neighbouring_records_cost_a_bucket_few_requests_though_each_has_its_own_reader(
+    cluster, tmp_path
+):
+    files, data, asked = cluster.folder(tmp_path).files, random.Random(1).randbytes(10**6), []
+    with files.replacing(PATH) as file:
+        file.write(data)
+    files._s3._client.meta.events.register("before-send.s3.GetObject", lambda **_: asked.append(1))
+    assert b"".join(read_alone(files, at, 10_000) for at in range(0, 10**6, 10_000)) == data
+    assert len(asked) == 3
 
 
 def test_a_failed_write_leaves_the_old_file(files):

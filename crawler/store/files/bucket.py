@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
+from threading import Lock
 from typing import BinaryIO, cast
 
 from crawler.store.files.interface import BucketAddress, Opened
@@ -18,6 +19,7 @@ from crawler.store.files.s3 import S3
 _IN_MEMORY = 8 * 2**20
 _MIN_AHEAD, _MAX_AHEAD = 64 * 2**10, 2 * 2**20
 _MAX_COPIES = 8
+_MAX_KEPT_BYTES = 16 * 2**20
 
 
 class Bucket:
@@ -26,6 +28,7 @@ class Bucket:
     def __init__(self, address: BucketAddress) -> None:
         self._url, self._s3 = address.url, S3(address)
         self._copies: OrderedDict[str, _SpoolCopy] = OrderedDict()
+        self._read_ahead = _ReadAhead()
 
     def shown(self, path: str) -> str:
         return f"{self._url}/{path}".rstrip("/")
@@ -36,7 +39,7 @@ class Bucket:
         return next((size for found, size in self._s3.objects(path) if found == path), 0)
 
     def open(self, path: str) -> Opened:
-        return self._copy_of(path) if _is_spool(path) else _Window(self._s3, path)
+        return self._copy_of(path) if _is_spool(path) else _Window(self._s3, path, self._read_ahead)
 
     def read(self, path: str) -> bytes:
         return self._s3.get(path)
@@ -46,6 +49,7 @@ class Bucket:
         with tempfile.SpooledTemporaryFile(_IN_MEMORY) as file:
             yield cast(BinaryIO, file)
             self._s3.put(path, cast(BinaryIO, file))
+        self._read_ahead.take(path)
 
     def staging(self, scratch: Path, check: Callable[[], None]) -> "_Uploads":
         return _Uploads(self, check)
@@ -55,6 +59,7 @@ class Bucket:
 
     def delete(self, path: str) -> None:
         self._copies.pop(path, None)
+        self._read_ahead.take(path)
         self._s3.delete([found for found, _ in self.under(path)] if _is_spool(path) else [path])
 
     def under(self, folder: str) -> Iterator[tuple[str, int]]:
@@ -92,12 +97,38 @@ class _Uploads:
         """Nothing is left over."""
 
 
+class _ReadAhead:
+    """Keeps the bytes last fetched of each file, with their position, for its next reader.
+
+    A night of 304s opens two files for each page, and asks for them much as they were written.
+    A file that the index names is never changed: a rewrite has a new name.
+    """
+
+    def __init__(self) -> None:
+        self._kept: OrderedDict[str, tuple[int, bytes]] = OrderedDict()
+        self._size, self._lock = 0, Lock()
+
+    def take(self, path: str) -> tuple[int, bytes]:
+        with self._lock:
+            start, data = self._kept.pop(path, (0, b""))
+            self._size -= len(data)
+        return start, data
+
+    def keep(self, path: str, start: int, data: bytes) -> None:
+        with self._lock:
+            if data and path not in self._kept:
+                self._kept[path] = start, data
+                self._size += len(data)
+            while self._size > _MAX_KEPT_BYTES:
+                self._size -= len(self._kept.popitem(last=False)[1][1])
+
+
 class _Window:
     """Reads further ahead for as long as the reads go on from each other."""
 
-    def __init__(self, s3: S3, path: str) -> None:
-        self._s3, self._path = s3, path
-        self._start, self._data = 0, b""
+    def __init__(self, s3: S3, path: str, read_ahead: _ReadAhead) -> None:
+        self._s3, self._path, self._read_ahead = s3, path, read_ahead
+        self._start, self._data = read_ahead.take(path)
 
     def read(self, position: int, length: int) -> bytes:
         at, held = position - self._start, len(self._data)
@@ -108,6 +139,7 @@ class _Window:
         return self._data[at : at + length]
 
     def close(self) -> None:
+        self._read_ahead.keep(self._path, self._start, self._data)
         self._data = b""
 
 
