@@ -1,7 +1,5 @@
 """Gives an unchanged page what was read from it last time (`crawler.extract.readings`)."""
 
-from contextlib import suppress
-
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
@@ -16,6 +14,7 @@ from crawler.frontier.download import KeptReadings
 from crawler.middlewares.base import Middleware
 from crawler.redaction.redact import redact_url
 from crawler.run.lifecycle import lifecycle_of
+from crawler.store.archive.readings import readings_of
 from crawler.store.runs.jobs import Mode
 from crawler.urls.normalization import origin_of
 
@@ -41,11 +40,9 @@ class LoadReadingsMiddleware(_ForOurSpiders):
         known, page = visit.known, visit.queued.page
         is_from_the_site = not (visit.replayed or visit.download.unchanged)
         if page and known and known.readings and response.status == 200 and is_from_the_site:
-            # They only save time, so the page goes on without any that cannot be had.
-            with suppress(OSError):
-                visit.download.stored_readings = await run.store.read(
-                    run.readings.of, known.readings, page.url_key
-                )
+            visit.download.stored_readings = await run.store.read(
+                readings_of, page, run.archive, config_of(self.crawler).folder
+            )
         return response
 
 

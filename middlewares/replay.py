@@ -26,9 +26,9 @@ from crawler.run.lifecycle import lifecycle_of
 from crawler.scrapy_internals.http import fields_of
 from crawler.store.archive.audience import Audience
 from crawler.store.archive.lookup import Archived, Wanted
-from crawler.store.archive.readings import StoredReadings
+from crawler.store.archive.readings import StoredReadings, readings_of
 from crawler.store.archive.segments import Unreadable, warn_of_damage
-from crawler.store.archive.warc import keeps_headers, payload_digest_in
+from crawler.store.archive.warc import keeps_headers
 from crawler.store.files.outages import StoreOutage
 from crawler.store.runs.jobs import Mode
 from crawler.store.values.entries import LastResponse
@@ -117,7 +117,7 @@ class ReplayMiddleware(Middleware):
             visit.download.captured,
             received=replace(visit.download.captured.received, body=archived.received.body),
             refers_to=(archived.record, archived.fetched_at),
-            payload_digest=payload_digest_in(archived.exchange),
+            payload_digest=archived.payload_digest,
         )
         visit.download.unchanged = True
         stored = _response(visit, replace(archived, checked_at=visit.download.captured.at))
@@ -138,10 +138,10 @@ class ReplayMiddleware(Middleware):
         run, page = self._run, visit.queued.page
 
         def read() -> tuple[Archived, StoredReadings | None]:
-            archived = run.archive.read(known.record)
-            if not (page and known.readings and self._config.reuse_readings):
+            archived = run.archive.read(known.record, visit.known_exchange)
+            if not (page and self._config.reuse_readings):
                 return archived, None
-            return archived, run.readings.of(known.readings, page.url_key, archived)
+            return archived, readings_of(page, run.archive, self._config.folder, archived)
 
         try:
             archived, visit.download.stored_readings = await self._from_archive(read)

@@ -9,7 +9,7 @@ from crawler.base import meta
 from crawler.middlewares.base import Middleware
 from crawler.run.lifecycle import lifecycle_of
 from crawler.store.archive.segments import Unreadable
-from crawler.store.archive.warc import lasting_headers, payload_digest_in
+from crawler.store.archive.warc import lasting_headers
 
 
 class SameBodiesMiddleware(Middleware):
@@ -20,7 +20,8 @@ class SameBodiesMiddleware(Middleware):
     """
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        download = self.visit_of(request).download
+        visit = self.visit_of(request)
+        download = visit.download
         last, new, body = download.last_response, download.captured, download.body
         record, content_hash = (
             (last.record, last.content_hash) if last else request.meta.get(meta.LAST_COPY, ("", ""))
@@ -34,7 +35,7 @@ class SameBodiesMiddleware(Middleware):
             return response
         run = lifecycle_of(self.crawler)
         try:
-            old = await run.store.read(run.archive.read, record)
+            old = await run.store.read(run.archive.read, record, visit.known_exchange)
         except Unreadable:
             return response
         is_the_same = (old.url, old.requester) == (new.sent.url, download.requester)
@@ -48,7 +49,7 @@ class SameBodiesMiddleware(Middleware):
                 new,
                 received=received,
                 refers_to=(old.record, old.fetched_at),
-                payload_digest=payload_digest_in(old.exchange),
+                payload_digest=old.payload_digest,
             )
             download.receipt = replace(receipt, record=old.record, fetched_at=old.fetched_at)
         return response

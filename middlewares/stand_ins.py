@@ -139,7 +139,7 @@ class StandInMiddleware(Middleware):
             return visit.download.page
         run = lifecycle_of(self.crawler)
         try:
-            archived = await run.store.read(run.archive.read, known.record)
+            archived = await run.store.read(run.archive.read, known.record, visit.known_exchange)
             content = archived.body(MAX_HTML_BYTES)
         except (Unreadable, Damaged, TooLarge):
             return None

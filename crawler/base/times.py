@@ -2,12 +2,14 @@
 
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 
 DAY = 86_400.0
 MAX_SKEW = 5.0
 """A stored time that is further ahead than this came from a clock that was wrong, or ours is."""
 
 
+@lru_cache(maxsize=64)
 def iso(moment: float) -> str:
     text = datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds")
     return text.replace("+00:00", "Z")

@@ -156,8 +156,3 @@ class Download:
     @property
     def challenged(self) -> bool:
         return self.judgement.kind is PageKind.CHALLENGE
-
-    def release(self) -> None:
-        """Lets go of the large parts, since timers and tasks may hold on to a finished visit."""
-        self.page = self.captured = self.wire = self.task = None
-        self.readings = self.stored_readings = None

@@ -29,7 +29,7 @@ from crawler.frontier.result import Result
 from crawler.rules.changes.discontinued import says_discontinued
 from crawler.rules.stand_ins.memory import is_in_grace
 from crawler.store.archive.keys import Lookup, archive_key, lookup_for
-from crawler.store.values.entries import LastResponse
+from crawler.store.values.entries import IndexedExchange, LastResponse
 from crawler.store.values.permission import Permission
 from crawler.urls.normalization import route_of
 
@@ -209,6 +209,11 @@ class Visit:
         usable = known and known.variant == self.variant and self.queued.trusts_archive
         return known if usable and self.request.method == "GET" and not self.shell else None
 
+    @property
+    def known_exchange(self) -> IndexedExchange | None:
+        """Where the archive had the page's last good answer when the page was queued."""
+        return self.queued.page.known_exchange if self.queued.page else None
+
     def is_to_be_rendered(self, response: Response) -> bool:
         has_page = (
             self.download.page is not None and bool(response.body) and 200 <= response.status < 300
@@ -216,13 +221,19 @@ class Visit:
         return self.renders and self.shell is None and has_page
 
     def release(self) -> None:
-        """Lets go of its large parts, and of whatever refers back to it, when it is finished.
+        """Lets go of its large parts, and of what refers back to it, once it is finished.
 
-        So its response is freed at once, and not by the garbage collector hundreds of pages later.
+        Timers and open connections hold on to it through their context, and a cycle would wait for
+        the garbage collector. Either would keep hundreds of bodies in memory.
         """
-        self.download.release()
-        self.task = None
-        if self.download.retry is None:
+        download = self.download
+        download.page = download.captured = download.wire = None
+        download.readings = download.stored_readings = download.task = self.task = None
+        if self.queued.page is not None:
+            download.response = download.exception = download.archived_body = None
+            self.result = Result()
+        elif download.retry is None:
+            # Whoever awaits it has yet to read its response.
             self.queued.out_of_band = None
 
     def again(self, retry: Retry) -> Request:

@@ -10,6 +10,7 @@ from crawler.importing.messages import value_of
 from crawler.redaction.redact import redact_known, redact_url
 from crawler.rules.cache.requesters import Requester
 from crawler.store.archive import warc
+from crawler.store.archive.segments import unpack
 from crawler.store.archive.warc import Capture, RenderedFrom
 from crawler.store.imports import Addition, WaitingRevisit
 from crawler.store.values.entries import Exchange
@@ -105,7 +106,7 @@ class Imported:
         capture = Capture(
             record,
             at,
-            warc.decode_request(data, stored["url"]),
+            warc.request_in(unpack(data), stored["url"]),
             replace(warc.decode(data), address=stored["address"]),
             rendered=None if browser is None else RenderedFrom(reference.record, browser, key),
             final=stored["final"],

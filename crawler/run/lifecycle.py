@@ -37,7 +37,6 @@ from crawler.run.watching import Watching
 from crawler.run.worker_processes import WorkerProcesses, follow_the_first
 from crawler.run.worker_shutdown import Part
 from crawler.store.archive.lookup import Archive, Responses
-from crawler.store.archive.readings import ArchivedReadings
 from crawler.store.runs.jobs import Mode
 from crawler.store.runs.rewinding import REWOUND
 
@@ -78,7 +77,6 @@ class RunLifecycle:
         """For the summary."""
         self.run_result: RunResult | None = None
         self.archive: Responses = Archive(worker.database, worker.folder)
-        self.readings = ArchivedReadings(worker.database, worker.folder, run.job)
         self.session = Session(run.session)
         self.stopper = Stopper(crawler)
         self.store = StoreThread(worker, is_local=not (config.state_url or config.store_url))

@@ -2,24 +2,32 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import lru_cache
-from itertools import islice
+from itertools import accumulate, islice, pairwise, starmap
+from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, bindparam, case, func, select
 
-from crawler.rules.cache.requesters import Requester
+from crawler.store.archive.lookup import INDEXED
 from crawler.store.archive.segments import reaches
 from crawler.store.db.bulk import is_among, joined, text_joiner
 from crawler.store.db.database import chunks
-from crawler.store.db.schema import IS_PENDING, exchanges, files, pages, runs, urls
+from crawler.store.db.schema import IS_PENDING, exchanges, files, items, pages, runs, urls
 from crawler.store.runs.baselines import baseline_runs, confirmed_at, last_record_run, last_starts
-from crawler.store.values.entries import HostId, LastResponse, Queued
+from crawler.store.values.entries import HostId, IndexedExchange, LastResponse, Place, Queued
 
 _PAGE = [field.name for field in fields(Queued) if field.name in pages.c]
 _KNOWN = [field.name for field in fields(LastResponse)]
 _shared, _own = urls.alias("shared"), urls.alias("own")
 _JOB = select(runs.c.job).where(runs.c.id == bindparam("run")).scalar_subquery()
+_document, _its_file, _its_run = items.alias("document"), files.alias(), runs.alias()
+_NEWEST_DOCUMENT = (
+    select(func.max(items.c.id + 0))
+    .where(items.c.url_key == pages.c.url_key, items.c.text_hash.is_not(None))
+    .where(_its_run.c.id == items.c.run + 0, _its_run.c.job + "" == _JOB)
+    .correlate(pages)
+    .scalar_subquery()
+)
 
 
 def _of_page(table: Any, owner: Any) -> Any:
@@ -30,12 +38,12 @@ def _of_page(table: Any, owner: Any) -> Any:
 _PAGES = (
     select(
         *pages.c[*_PAGE],
-        *urls.c[*_KNOWN, "owner"],
+        *urls.c[*_KNOWN],
+        *INDEXED,
+        *(_its_file.c.path, _document.c.position, _document.c.length),
+        urls.c.owner,
         *_shared.c["listed_lastmod", "listed_run"],
         *pages.c["source", "strikes"],
-        exchanges.c.requester,
-        files.c.path,
-        (exchanges.c.position + exchanges.c.length).label("end"),
         last_record_run(bindparam("run")).label("record_run"),
         confirmed_at(bindparam("run")).label("confirmed_at"),
     )
@@ -45,9 +53,12 @@ _PAGES = (
     .outerjoin(urls, _of_page(urls, func.coalesce(_own.c.owner, "")))
     .outerjoin(exchanges, exchanges.c.record == urls.c.record)
     .outerjoin(files, files.c.id == exchanges.c.file)
+    .outerjoin(_document, _document.c.id == case((urls.c.readings.is_not(None), _NEWEST_DOCUMENT)))
+    .outerjoin(_its_file, _its_file.c.id == _document.c.file)
     .where(is_among(pages.c.id, "ids"))
 )
-_requester = lru_cache(256)(Requester.from_json)
+_ENDS = list(accumulate(map(len, (_PAGE, _KNOWN, INDEXED, Place._fields))))
+_PARTS = itemgetter(*starmap(slice, pairwise([0, *_ENDS, None])))
 
 Wants = Mapping[HostId, tuple[Collection[int], int]]
 """By host, the pages that the caller holds already, and how many more it wants."""
@@ -106,16 +117,19 @@ def _queued(
     last_starts: Sequence[float],
     size_of: Callable[[str], int],
 ) -> Queued:
-    *_, owner, lastmod, listed_run, source, strikes, requester, path, end, record_run, checked = row
-    archived = path and reaches(path, size_of(path), end)
+    page, known, exchange, document, rest = _PARTS(row)
+    owner, lastmod, listed_run, source, strikes, record_run, checked = rest
+    path, position, length = exchange[: len(document)]
+    archived = path and reaches(path, size_of(path), position + length)
     return Queued(
-        **dict(zip(_PAGE, row, strict=False)),
+        **dict(zip(_PAGE, page, strict=True)),
         crash_count=strikes,
-        known=LastResponse(*row[len(_PAGE) : len(_PAGE) + len(_KNOWN)]) if archived else None,
+        known=LastResponse(*known) if archived else None,
+        known_exchange=IndexedExchange._make(exchange) if archived else None,
+        document=Place._make(document) if document[0] else None,
         listed_lastmod=lastmod if listed_run == run else None,
         had_record=source in baselines and (record_run or 0) >= baselines[source],
         confirmed_at=checked,
         missed_runs=sum(at > checked for at in last_starts) if checked else 0,
-        known_for=_requester(requester) if requester else None,
         known_privately=bool(owner),
     )

@@ -17,7 +17,6 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Self
 
 from crawler.base.dataclass_values import values_of
 from crawler.redaction.api_keys import variables_in
@@ -89,9 +88,10 @@ class Requester:
         given = {name: v for name, v in values_of(self).items() if v != getattr(UNSEEN, name)}
         return json.dumps(given, separators=(",", ":"))
 
-    @classmethod
-    def from_json(cls, text: str) -> Self:
-        return cls(**json.loads(text))
+    @staticmethod
+    @lru_cache(256)
+    def from_json(text: str) -> "Requester":
+        return Requester(**json.loads(text))
 
 
 UNSEEN = Requester()

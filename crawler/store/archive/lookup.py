@@ -15,22 +15,20 @@ from crawler.rules.robots import robots_txt, tdmrep
 from crawler.store.archive import warc
 from crawler.store.archive.audience import IS_OWN, Audience, sessions_with
 from crawler.store.archive.keys import Lookup
-from crawler.store.archive.segments import Unreadable, placed, reading, unpack
+from crawler.store.archive.segments import Unreadable, reading
 from crawler.store.db.database import Database
-from crawler.store.db.schema import exchanges, pages, runs
+from crawler.store.db.schema import exchanges, files, pages, runs
 from crawler.store.files.data_folder import Folder
+from crawler.store.values.entries import IndexedExchange
 from crawler.store.values.permission import Permission
 from crawler.urls.normalization import host_of, location_url, loose_key, origin_of
 from crawler.urls.public_suffixes import source_of
 
 _MAX_BODY = 2**30
-_BY_RECORD = (
-    placed(exchanges, exchanges.c.record, exchanges.c.at, exchanges.c.url)
-    .add_columns(
-        exchanges.c.permission, exchanges.c.user_agent, exchanges.c.ended, exchanges.c.final
-    )
-    .add_columns(exchanges.c.requester, exchanges.c.imported_for)
-    .where(exchanges.c.record == bindparam("record"))
+INDEXED = (files.c.path, *exchanges.c[IndexedExchange._fields[1:]])
+"""The columns of an `IndexedExchange`."""
+_BY_RECORD = select(*INDEXED).where(
+    exchanges.c.record == bindparam("record"), files.c.id == exchanges.c.file
 )
 
 _BY_KEY = (
@@ -100,6 +98,10 @@ class Archived:
     exchange: bytes = field(default=b"", repr=False, compare=False)
     """All its WARC records, unpacked."""
 
+    @property
+    def payload_digest(self) -> str | None:
+        return warc.field_in(self.exchange, b"WARC-Payload-Digest")
+
     def header(self, name: bytes) -> list[str]:
         """The values of one, by its lower-case name."""
         return [v.decode("latin-1") for n, v in self.received.headers if n.lower() == name]
@@ -126,7 +128,7 @@ class Wanted:
 class Responses(Protocol):
     """What can stand in for a site: the archive, or a fixture."""
 
-    def read(self, record: str) -> Archived: ...
+    def read(self, record: str, indexed: IndexedExchange | None = None) -> Archived: ...
 
     def latest(self, wanted: Wanted) -> Archived | None: ...
 
@@ -141,13 +143,14 @@ class Archive:
         self._folder = folder
         self._site_file = lru_cache(maxsize=32)(self.read)
 
-    def read(self, record: str, check: Row[Any] | None = None) -> Archived:
-        """Raises Unreadable. `check` is a later 304 that vouched for it."""
+    def read(self, record: str, indexed: IndexedExchange | None = None) -> Archived:
+        """Raises Unreadable. `indexed` saves a query, if it is this record's row."""
         try:
-            return self._read(record, check)
+            is_at_hand = indexed is not None and indexed.record == record
+            return self._read(indexed if indexed and is_at_hand else self._look_up(record))
         except Unreadable:
-            # Another job may have sealed its spool between our look-up and our read.
-            return self._read(record, check)
+            # Another job may have moved it between the look-up and our read.
+            return self._read(self._look_up(record))
 
     def latest(self, wanted: Wanted) -> Archived | None:
         """The site's last word on a request, where a real answer beats a later refusal."""
@@ -157,18 +160,24 @@ class Archive:
         own = {row.record for row in found if row.own}
         rows = audience.among(found)
         while row := _newest(rows, wanted):
-            archived = self.read(row.refers_to or row.record, row)
+            # The row may be a later 304 that has vouched for the body.
+            archived = replace(
+                self.read(row.refers_to or row.record),
+                checked_at=row.at,
+                permission=Permission.from_json(row.permission),
+                imported=row.imported_for is not None,
+                own=row.own,
+            )
             if archived.imported:
                 origin = origin_of(row.url)
                 return replace(
                     archived,
-                    own=row.own,
                     files_of_its_day=self._site_files(origin, _IN_FORCE, row.at),
                     newest_files=self._site_files(origin, _NEWEST_BEFORE, wanted.before),
                 )
             # Who asked for what format 1 stored is known only once it has been read.
             if audience.admits(archived.requester, own=archived.record in own):
-                return replace(archived, own=row.own)
+                return archived
             rows.remove(row)
         return None
 
@@ -208,35 +217,38 @@ class Archive:
             url = target
         return None
 
-    def _read(self, record: str, check: Row[Any] | None) -> Archived:
+    def _look_up(self, record: str) -> IndexedExchange:
         with self._database.read() as db:
             row = db.execute(_BY_RECORD, {"record": record}).first()
         if row is None:
             raise Unreadable(f"record {record} is not in the archive")
+        return IndexedExchange._make(row)
+
+    def _read(self, row: IndexedExchange) -> Archived:
         with reading(self._folder) as reader:
-            exchange = unpack(data := reader.read(row))
+            exchange = reader.unpacked(row)
             received = warc.response_in(exchange, strict=self._strict)
+            if warc.field_in(exchange, b"WARC-Record-ID") != row.record:
+                raise Unreadable("not what the index says")
         if row.requester:
             requester = Requester.from_json(row.requester)
         else:
-            sent = warc.decode_request(data, row.url).headers
+            sent = warc.request_in(exchange, row.url).headers
             requester = requester_in_archive(row.url, sent, received.status, received.headers)
-        last = check or row
-        permission = Permission.from_json(last.permission)
         outcome, reason = json.loads(row.ended) if row.ended else ("", "")
         ended = (Outcome(outcome), reason) if outcome else None
         return Archived(
-            record,
+            row.record,
             row.url,
             row.at,
-            last.at,
-            permission,
+            row.at,
+            Permission.from_json(row.permission),
             row.user_agent,
             received,
             ended,
             row.final,
             requester,
-            imported=last.imported_for is not None,
+            imported=row.imported_for is not None,
             exchange=exchange,
         )
 

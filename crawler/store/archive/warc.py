@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from io import BytesIO
-from urllib.parse import quote, unquote_to_bytes
+from urllib.parse import unquote_to_bytes
 
 from warcio.utils import Digester
 from warcio.warcwriter import WARCWriter
@@ -31,6 +31,7 @@ _OF_THE_MOMENT = re.compile(
     rb"date|expires|^age$|etag|last-modified|cookie|cache|^via$|served|nonce|security-policy|report"
     rb"|limit|tim(?:e|ing)|trace|(?:request|correlation|transaction|amzn?-\w+)-?id|ray$|^nel$"
 )
+_UNSAFE = re.compile(rb'[^\w.~/:;=," -]')
 _ONE_LINE = bytes.maketrans(b"\r\n", b"  ")
 _END_OF_HEAD = b"\r\n\r\n"
 
@@ -178,10 +179,10 @@ def decode(data: bytes, *, strict: bool = False) -> Received:
     return response_in(unpack(data), strict=strict)
 
 
-def payload_digest_in(exchange: bytes) -> str | None:
-    """That of the response in an exchange that has been unpacked."""
-    fields = dict(_fields(exchange[: exchange.index(_END_OF_HEAD)]))
-    return fields.get(b"WARC-Payload-Digest", b"").decode() or None
+def field_in(exchange: bytes, name: bytes) -> str | None:
+    """A WARC field of the response in an exchange that has been unpacked."""
+    head = exchange[: exchange.find(_END_OF_HEAD)]
+    return head.partition(b"\r\n%b: " % name)[2].partition(b"\r\n")[0].decode() or None
 
 
 def response_in(plain: bytes, *, strict: bool = False) -> Received:
@@ -204,9 +205,9 @@ def response_in(plain: bytes, *, strict: bool = False) -> Received:
         raise Unreadable(f"not a WARC response record ({error})") from error
 
 
-def decode_request(data: bytes, url: str) -> SentRequest:
-    """The request of an encoded exchange, less its secrets. A bare GET if it has no such record."""
-    head, _, body = _block_of(b"request", unpack(data)).partition(_END_OF_HEAD)
+def request_in(exchange: bytes, url: str) -> SentRequest:
+    """Of an exchange that has been unpacked, less its secrets. A bare GET if it has none."""
+    head, _, body = _block_of(b"request", exchange).partition(_END_OF_HEAD)
     method = head.partition(b" ")[0].decode("latin-1") or "GET"
     return SentRequest(method, url, _fields(head), body)
 
@@ -309,7 +310,7 @@ def _conversion(
 
 def _escaped(head: bytes) -> str:
     """Any bytes, such as lines of HTTP, as the value of one WARC field."""
-    return quote(head, safe='/:;=," ')
+    return _UNSAFE.sub(lambda found: b"%%%02X" % ord(found[0]), head).decode()
 
 
 def _record(kind: str, url: str, fields: dict[str, str], head: bytes, body: bytes) -> bytes:
@@ -319,7 +320,11 @@ def _record(kind: str, url: str, fields: dict[str, str], head: bytes, body: byte
         pairs.append(("WARC-Payload-Digest", _digest(body) if body else _DIGEST_OF_NOTHING))
     if head:
         pairs.append(("Content-Type", WARCWriter.WARC_RECORDS[kind]))
-    pairs += [("WARC-Block-Digest", _digest(head, body))]
+    # Readings are no evidence, and their gzip member has a checksum.
+    if kind != "metadata":
+        pairs.append(
+            ("WARC-Block-Digest", _digest(head, body) if head or body else _DIGEST_OF_NOTHING)
+        )
     pairs += [("Content-Length", str(len(head) + len(body)))]
     own = "".join([f"{name}: {value}\r\n" for name, value in pairs]).encode()
     return pack(b"".join((b"WARC/1.1\r\n", own, b"\r\n", head, body, _END_OF_HEAD)))

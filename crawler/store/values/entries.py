@@ -220,6 +220,31 @@ class LastResponse:
     """The exchange with which what was read from the body is archived."""
 
 
+class Place(NamedTuple):
+    """Where stored bytes were when the index was read. Another job may since have moved them."""
+
+    path: str
+    position: int
+    length: int
+
+
+class IndexedExchange(NamedTuple):
+    """An exchange's row in the index. It begins with its `Place`."""
+
+    path: str
+    position: int
+    length: int
+    record: str
+    at: float
+    url: str
+    permission: str
+    user_agent: str
+    ended: str | None
+    final: bool
+    requester: str | None
+    imported_for: str | None
+
+
 @dataclass(frozen=True, slots=True)
 class Listing:
     """A sitemap's word on a URL."""
@@ -253,8 +278,10 @@ class Queued:
     """It gave a record in its source's baseline."""
     parent: int | None = None
     lineage: str | None = None
-    known_for: Requester | None = None
-    """Who asked for the response that is `known`. None if format 1 stored it."""
+    known_exchange: IndexedExchange | None = None
+    """That of the response that is `known`, so that a 304 needs no query of its own."""
+    document: Place | None = None
+    """The job's newest document from it, if it has readings, which leave that text out."""
     known_privately: bool = False
     """`known` comes from this job's own row, and not from the one that all jobs share."""
     crashes: int = 0
@@ -266,6 +293,12 @@ class Queued:
     """When the items that it has in the dataset were last checked, if it has any."""
     missed_runs: int = 0
     """The job's earlier crawls that began after that. At most two are counted."""
+
+    @property
+    def known_for(self) -> Requester | None:
+        """Who asked for the response that is `known`. None if format 1 stored it."""
+        stored = self.known_exchange and self.known_exchange.requester
+        return Requester.from_json(stored) if stored else None
 
 
 @dataclass(slots=True)

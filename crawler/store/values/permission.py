@@ -3,7 +3,8 @@
 import json
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any, Self
+from functools import lru_cache
+from typing import Any
 
 from crawler.rules.robots.rsl import Association
 from crawler.rules.robots.usage_signals import Usage
@@ -47,9 +48,10 @@ class Permission:
         page = [self.withheld, self.links, self.licenses]
         return json.dumps([*robots, *use, *page], separators=(",", ":"))
 
-    @classmethod
-    def from_json(cls, text: str) -> Self:
+    @staticmethod
+    @lru_cache(64)
+    def from_json(text: str) -> "Permission":
         verdict, rule, record, usage, *rest = json.loads(text)
         frozen: list[Any] = [tuple(each) if isinstance(each, list) else each for each in rest]
-        read = cls(Verdict(verdict), rule, record, Usage(*usage), *frozen)
+        read = Permission(Verdict(verdict), rule, record, Usage(*usage), *frozen)
         return replace(read, licenses=tuple(Association(*each) for each in read.licenses))

@@ -257,3 +257,28 @@ def test_many_heavy_responses_at_once_stay_under_600_mb(serve, mannerly, kind):
     assert result.code == 0
     assert all({"/", "/before", "/after"} <= set(result.rows_from(server)) for server in hosts)
     assert result.peak_mb < 600
+
+
+WITHOUT_A_COLLECTOR = """
+    import gc, weakref
+    from crawler.spiders.site import SiteSpider
+
+    class Weighing(SiteSpider):
+        name = "weighing"
+        responses = weakref.WeakSet()
+
+        def parse(self, response):
+            gc.disable()
+            self.responses.add(response)
+            return super().parse(response)
+
+        def closed(self, reason):
+            print("responses alive:", len(self.responses))
+"""
+
+
+def test_a_finished_pages_body_is_freed_without_the_garbage_collector(serve, mannerly):
+    mannerly.spider(WITHOUT_A_COLLECTOR)
+    result = mannerly.crawl("weighing", url=serve(hub("Light", numbered(20))).url)
+    assert result.pages == {"ok": 21}
+    assert "responses alive: 0" in result.stdout

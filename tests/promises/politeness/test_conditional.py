@@ -2,10 +2,17 @@
 
 import hashlib
 import shutil
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
+from sqlalchemy import select
 
+from crawler.store.archive.lookup import INDEXED, Archive
+from crawler.store.db.database import Database
+from crawler.store.db.schema import exchanges, files
+from crawler.store.files.data_folder import Folder
+from crawler.store.values.entries import IndexedExchange
 from tests.sites import Reply, error, page, redirect
 
 MONDAY = "Mon, 02 Mar 2020 10:00:00 GMT"
@@ -177,6 +184,20 @@ def test_no_validator_comes_from_a_body_that_was_not_good(nights, path):
 def test_no_validator_comes_from_a_body_that_is_no_longer_archived(nights):
     assert [is_conditional(hit) for hit in asked(nights, "erased", "/")] == [False]
     assert nights.second.rows_from(nights.hosts.erased)["/"]["title"] == "Erased"
+
+
+def test_a_body_is_found_though_it_has_moved_since_its_page_was_queued(nights):
+    folder = Folder(nights.third.data)
+    with closing(Database(folder.state)) as database:
+        archive = Archive(database, folder)
+        with database.read() as db:
+            bodies = select(*INDEXED).where(
+                exchanges.c.file == files.c.id, exchanges.c.status == 200
+            )
+            steady = bodies.where(exchanges.c.source == nights.hosts.steady.address).limit(2)
+            one, other = map(IndexedExchange._make, db.execute(steady))
+        for stale in (one._replace(path="warc/gone.warc.gz"), other._replace(record=one.record)):
+            assert archive.read(one.record, stale) == archive.read(one.record)
 
 
 def test_a_page_whose_archived_body_is_damaged_is_downloaded_again(nights):
