@@ -30,7 +30,7 @@ class UrlParametersMiddleware(Middleware):
             if target := location_url(location, request.url):
                 note_session_ids(parameters.redirected(request.url, target), request.url)
         elif page and response.status == 200 and visit.download.judgement.kind is PageKind.PAGE:
-            parameters.read(page)
+            parameters.read(page, max(len(self.frontier.active.hosts), 1))
             ids = parameters.session_ids(page)
             suspect, parameters.suspect = parameters.suspect, None
             if suspect and isinstance(self.crawler.spider, Walk) and not visit.replayed:

@@ -127,6 +127,17 @@ def test_a_parameter_is_ignored_until_it_chooses_a_page():
     assert (host.ignored_in(twin, checking=False), host.disproved) == (None, ["via"])
 
 
+@pytest.mark.parametrize(("hosts", "remembered"), [(1, 100), (4000, 5)])
+def test_each_host_remembers_fewer_pages_when_many_are_in_memory(hosts, remembered):
+    host, paths = HostParameters(), [f"/{number}" for number in range(100)]
+    for path in paths:
+        for value in (1, 2):
+            host.read(linking(f"{path}?via={value}", text=path), hosts)
+    known = [path for path in paths if host.ignored_in(f"{SITE}{path}?via=3", checking=False)]
+    assert known == paths[-len(known) :]
+    assert remembered <= len(known) <= 2 * remembered
+
+
 @pytest.mark.parametrize(
     ("name", "value", "url", "needed", "lasts"),
     [

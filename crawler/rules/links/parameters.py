@@ -19,7 +19,9 @@ from crawler.rules.links import words
 from crawler.urls.normalization import host_of, normalise
 from crawler.urls.parameters import is_random, may_be_session, parameters_of, without_parameters
 
-_MAX_PAGES, _MAX_NAMES, _MAX_PARAMETERS, _MAX_LINKS = 5000, 64, 6, 1000
+_MAX_NAMES, _MAX_PARAMETERS, _MAX_LINKS = 64, 6, 1000
+# The answers that are remembered for comparison, of one host and of all that are in memory.
+_MAX_ANSWERS, _MAX_IN_ALL = 5000, 80_000
 # Equal answers, on at least two pages, before a parameter counts as ignored.
 _PROOF, _PAGES_OF_PROOF = 8, 2
 # Until it has this many, one URL in ten is fetched all the same.
@@ -40,20 +42,26 @@ class HostParameters:
         self._in_all_links: set[str] = set()
         self._choosing: dict[str, set[str]] = defaultdict(set)
         """By name, the paths at which it has been seen to choose."""
-        self._read: dict[tuple[str, str], tuple[str, int, int]] = {}
-        """By a URL less one parameter, and its name: the first value, and digests of the answer."""
+        self._read: dict[int, tuple[str, int, int]] = {}
+        """By the hash of a URL less one parameter, and its name: the first value, and digests of
+        the answer.
+        """
         self._equal: dict[str, Counter[str]] = defaultdict(Counter)
 
-    def read(self, page: Page) -> None:
-        """Compares a page with those whose URLs differ from its own in one parameter."""
+    def read(self, page: Page, hosts: int = 1) -> None:
+        """Compares a page with those whose URLs differ from its own in one parameter.
+
+        `hosts` are in memory together, and the more they are, the fewer pages each remembers.
+        """
+        if len(self._read) >= (room := min(_MAX_ANSWERS, _MAX_IN_ALL // hosts)):
+            self._read = dict(list(self._read.items())[-room // 2 :])
         url, whole = normalise(page.url), hash(page.html)
-        self._remember((url, ""), ("", whole, whole))
+        self._read[hash((url, ""))] = ("", whole, whole)
         for pair, name, rest in _candidates(url):
             mine = (pair, whole, _gist(page, pair))
-            other = self._read.get((rest, name))
-            if other is None:
-                self._remember((rest, name), mine)
-                if self._read.get((rest, ""), ("", None))[1] == whole:
+            other = self._read.setdefault(hash((rest, name)), mine)
+            if other is mine:
+                if self._read.get(hash((rest, "")), ("", None))[1] == whole:
                     self._were_equal(pair, rest)
             elif other[0] != pair and (other[1] == whole or other[2] == mine[2]):
                 self._were_equal(pair, rest)
@@ -104,7 +112,7 @@ class HostParameters:
         `checking`: a few such URLs are to be fetched all the same.
         """
         for _, name, rest in _candidates(normalise(url)) if self._equal and "?" in url else ():
-            if self._is_ignored(name) and ((rest, name) in self._read or (rest, "") in self._read):
+            if self._is_ignored(name) and any(hash((rest, n)) in self._read for n in (name, "")):
                 due = self._equal[name].total() < _CHECKED_UNTIL
                 return None if checking and due and crc32(url.encode()) % _ONE_IN == 0 else name
         return None
@@ -152,11 +160,6 @@ class HostParameters:
     def _chooses(self, name: str, url: str) -> None:
         if len(self._choosing) < _MAX_NAMES and len(self._choosing[name]) < _MAX_NAMES:
             self._choosing[name].add(_path(url))
-
-    def _remember(self, key: tuple[str, str], value: tuple[str, int, int]) -> None:
-        if len(self._read) >= _MAX_PAGES:
-            self._read = dict(list(self._read.items())[_MAX_PAGES // 2 :])
-        self._read[key] = value
 
 
 def _candidates(url: str) -> list[tuple[str, str, str]]:
