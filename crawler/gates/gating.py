@@ -1,9 +1,11 @@
 """Puts finished sources through their gates, and publishes those that pass."""
 
 import json
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from sqlalchemy import Connection
@@ -21,7 +23,8 @@ from crawler.store.runs.baselines import make_baselines
 from crawler.store.runs.jobs import Mode
 from crawler.store.worker import Worker
 
-_AT_ONCE = 200
+# No commit is made while a batch is judged, so one of large sources has fewer of them.
+_MAX_SOURCES, _MAX_PAGES = 200, 5000
 
 
 @dataclass(frozen=True)
@@ -62,8 +65,9 @@ class Gating:
         at_the_end = after is not None
         # Only this worker writes its sources' rows, so they can be counted outside the write lock.
         with worker.database.read() as db:
-            if not (rows := to_judge(db, run.id, worker.ownership(db), after, _AT_ONCE)):
+            if not (due := to_judge(db, run.id, worker.ownership(db), after, _MAX_SOURCES)):
                 return None
+            rows = due[: bisect(list(accumulate(row.fetched for row in due)), _MAX_PAGES) or 1]
             # Whether the whole run has no items is known only at its end.
             if not at_the_end and standards.counts_items and not has_items(db, run.id):
                 return None
@@ -84,7 +88,7 @@ class Gating:
             self._publish(db, [each for each in judgements if each.source in ours])
             save_verdicts(db, [row for row in verdicts if row["source"] in ours])
         worker.write_files()
-        return str(rows[-1].source) if len(rows) == _AT_ONCE else None
+        return str(rows[-1].source) if len(rows) < len(due) or len(due) == _MAX_SOURCES else None
 
     def _publish(self, db: Connection, judgements: list[SourceVerdict]) -> None:
         run, historic = self.worker.run, self.standards.historic

@@ -94,6 +94,7 @@ def _commit(worker, answers, now):
         entry = CommitEntry(
             hosts[url], ids[url], keys[url], outcome, Reason(""), status=200, size=20_000
         )
+        entry.fetched = True
         entry.items = [
             _item(worker.run.name, url, row, now) for row in (answer if outcome in GOOD else ())
         ]

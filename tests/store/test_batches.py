@@ -8,7 +8,9 @@ from sqlalchemy import Engine, event, insert, select
 
 from crawler.base.outcomes import Outcome
 from crawler.extract.fingerprint import OF_THE_TEXT
+from crawler.gates import gating
 from crawler.store.dataset import removal
+from crawler.store.dataset.change_feed import note_changes
 from crawler.store.dataset.publishing import publish, supersede
 from crawler.store.db.database import Database
 from crawler.store.db.schema import extractors, files, items, pages, run_sources
@@ -74,6 +76,19 @@ def test_two_nights_take_as_many_statements_for_many_sources_as_for_few(tmp_path
     night(folder := Folder(tmp_path), shops(1))
     for few, many in zip(list(count(2)), list(count(24)), strict=True):
         assert many - few < 5
+
+
+@pytest.mark.parametrize(("max_pages", "sizes"), [(5, [2, 2, 1]), (1, [1] * 5), (10, [5])])
+def test_a_batch_of_large_sources_has_fewer_of_them(tmp_path, monkeypatch, max_pages, sizes):
+    def noted(db, spider, sources, run):
+        batches.append(len(sources))
+        note_changes(db, spider, sources, run)
+
+    batches = []
+    monkeypatch.setattr(gating, "_MAX_PAGES", max_pages)
+    monkeypatch.setattr(gating, "note_changes", noted)
+    night(folder := Folder(tmp_path), shops(5))
+    assert (batches, len(exported(folder))) == (sizes, 10)
 
 
 def test_each_source_of_a_batch_has_files_of_its_own(folder):

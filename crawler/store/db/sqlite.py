@@ -54,6 +54,8 @@ class Sqlite:
             URL.create("sqlite", database=str(path)),
             connect_args={"timeout": _BUSY_SECONDS, "cached_statements": 256},
             hide_parameters=True,
+            # Each connection has a cache of its own, which a commit on another one empties.
+            pool_use_lifo=True,
         )
         event.listen(self._engine, "connect", _prepare)
         event.listen(self._engine, "handle_error", self._name_the_file)
