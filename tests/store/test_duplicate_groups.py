@@ -72,6 +72,18 @@ def test_an_original_stays_ahead_of_its_mirror_when_both_are_rewritten(join, ord
     assert kept(members, order) == ["original/long"]
 
 
+def test_an_original_stays_ahead_of_a_mirror_that_has_the_text_twice(join):
+    urls = ["b/", "b/again", "original/long"]
+    join(*(document(url, words(1)) for url in ["original/long", "b/", "b/again"]))
+    assert kept([join(document(url, words(2)))[0] for url in urls], urls) == ["original/long"]
+
+
+def test_a_former_mirror_goes_ahead_of_those_that_copy_its_own_text(join):
+    join(document("a/", words(1)), document("b/long", words(1)))
+    urls = ["b/long", "c/"]
+    assert kept([join(document(url, words(2)))[0] for url in urls], urls) == ["b/long"]
+
+
 def test_a_new_version_is_no_duplicate_of_the_old_one(join):
     join(document("a/", words(1)))
     assert not join(document("a/", like(words(1), 0.95)))[0].duplicate

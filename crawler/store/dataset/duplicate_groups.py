@@ -17,6 +17,8 @@ from crawler.store.values.entries import CommitEntry, Dedupe, Item, ItemState, S
 
 # Added to a rank. It outweighs a URL's length, but not its being the canonical one.
 _LATECOMER = 100_000
+# Less, since the new text may be its own, and then it must go ahead of those that copy it.
+_FORMER_MIRROR = _LATECOMER // 2
 
 _IN_RUN = select(items.c.group_key).where(
     items.c.run == bindparam("run"),
@@ -69,8 +71,10 @@ def join_groups(
         member, elder = joined[number], elders[number]
         member.group, member.copy_group, member.near_group = _groups_of(document, mode)
         # One source goes first in all the groups of a text's near copies, and so keeps each.
-        first = next((e for e in (elder, earlier[number]) if e and e.id < document.id), document)
-        member.rank += _LATECOMER * (first.source != document.source)
+        if _follows(document, elder):
+            member.rank += _LATECOMER
+        elif _follows(document, earlier[number]):
+            member.rank += _FORMER_MIRROR
         if elder is not None and elder.id < document.id:
             elder = elder if mode is Dedupe.NEAR else index.elder_copy(document, elder)
         if elder is not None and elder.id < document.id and mode is not Dedupe.NONE:
@@ -95,6 +99,11 @@ def join_groups(
             member.duplicate |= member.group in seen
             seen.add(member.group)
     return joined
+
+
+def _follows(text: IndexedText, elder: IndexedText | None) -> bool:
+    """Whether `elder` is older, and on another source."""
+    return elder is not None and elder.id < text.id and elder.source != text.source
 
 
 def _groups_of(text: IndexedText, mode: Dedupe) -> tuple[bytes, bytes | None, bytes | None]:
