@@ -21,7 +21,7 @@ from crawler.store.request_queue import Queue
 from crawler.store.runs.jobs import Job, Mode, Resume, open_run
 from crawler.store.runs.versions import reworded_sources
 from crawler.store.values.entries import DiscoveredRequest, HostId, ItemState
-from tests.store.nights import SPIDER, exported, night
+from tests.store.nights import SPIDER, changes, exported, night
 
 
 @contextmanager
@@ -89,6 +89,16 @@ def test_a_batch_of_large_sources_has_fewer_of_them(tmp_path, monkeypatch, max_p
     monkeypatch.setattr(gating, "note_changes", noted)
     night(folder := Folder(tmp_path), shops(5))
     assert (batches, len(exported(folder))) == (sizes, 10)
+
+
+def test_a_copy_that_is_published_before_its_original_is_not_counted_as_a_change(
+    folder, monkeypatch
+):
+    monkeypatch.setattr(gating, "_MAX_PAGES", 1)
+    urls = ("http://original.test/", "http://copy.test/")
+    result = night(folder, {url: [{"text": "One text for both."}] for url in urls}).result
+    assert [change["op"] for change in changes(folder)] == ["upsert", "delete", "upsert"]
+    assert result.changes == {"added": 1, "changed": 0, "removed": 0}
 
 
 def test_each_source_of_a_batch_has_files_of_its_own(folder):

@@ -6,7 +6,7 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, or_, select
+from sqlalchemy import ColumnElement, Connection, func, or_, select, union_all
 
 from crawler.base.times import iso
 from crawler.rules.changes.fields import fills_a_gap
@@ -64,12 +64,29 @@ def changes_of_run(
     db: Connection, folder: Folder, run: int, kind: str, limit: int
 ) -> Iterator[Change]:
     """Yields the first changes of one kind: `added`, `changed` or `removed`."""
-    return _read(db, folder, (changes.c.run == run) & _KINDS[kind], limit)
+    return _read(db, folder, _lasting(run) & _KINDS[kind], limit)
 
 
 def count_changes(db: Connection, run: int) -> dict[str, int]:
     counts = select(*(func.count().filter(kind) for kind in _KINDS.values()))
-    return dict(zip(_KINDS, db.execute(counts.where(changes.c.run == run)).one(), strict=True))
+    return dict(zip(_KINDS, db.execute(counts.where(_lasting(run))).one(), strict=True))
+
+
+def _lasting(run: int) -> ColumnElement[bool]:
+    """The run's changes, less the records that it has both added and removed.
+
+    So it is with a copy whose source was published before its original's.
+    """
+    came, went = changes.alias("came").c, changes.alias("went").c
+    pairs = (
+        select(func.max(came.id + 0), went.id)
+        .where(went.run == run, went.deleted, came.version == went.version)
+        .where(came.run + 0 == run, came.record == went.record, came.id + 0 < went.id)
+        .where(~came.deleted, came.old_version.is_(None))
+        .group_by(went.id)
+    )
+    passing = union_all(*map(pairs.with_only_columns, pairs.selected_columns))
+    return (changes.c.run == run) & changes.c.id.not_in(passing)
 
 
 def _read(
