@@ -13,7 +13,7 @@ from crawler.base import meta
 from crawler.base.outcomes import Cause, Reason
 from crawler.base.times import MAX_SKEW
 from crawler.rules.retries import RetryRules
-from crawler.store.values.entries import Queued
+from crawler.store.values.queued import Queued
 
 if TYPE_CHECKING:
     from crawler.frontier.visit import Visit

@@ -29,8 +29,9 @@ from crawler.frontier.result import Result
 from crawler.rules.changes.discontinued import says_discontinued
 from crawler.rules.stand_ins.memory import is_in_grace
 from crawler.store.archive.keys import Lookup, archive_key, lookup_for
-from crawler.store.values.entries import IndexedExchange, LastResponse
+from crawler.store.values.entries import LastResponse
 from crawler.store.values.permission import Permission
+from crawler.store.values.queued import IndexedExchange
 from crawler.urls.normalization import route_of
 
 if TYPE_CHECKING:

@@ -14,7 +14,8 @@ from crawler.store.db.bulk import is_among, joined, text_joiner
 from crawler.store.db.database import chunks
 from crawler.store.db.schema import IS_PENDING, exchanges, files, items, pages, runs, urls
 from crawler.store.runs.baselines import baseline_runs, confirmed_at, last_record_run, last_starts
-from crawler.store.values.entries import HostId, IndexedExchange, LastResponse, Place, Queued
+from crawler.store.values.entries import HostId, LastResponse
+from crawler.store.values.queued import IndexedExchange, Place, Queued
 
 _PAGE = [field.name for field in fields(Queued) if field.name in pages.c]
 _KNOWN = [field.name for field in fields(LastResponse)]

@@ -19,8 +19,8 @@ from crawler.store.archive.segments import Unreadable, reading
 from crawler.store.db.database import Database
 from crawler.store.db.schema import exchanges, files, pages, runs
 from crawler.store.files.data_folder import Folder
-from crawler.store.values.entries import IndexedExchange
 from crawler.store.values.permission import Permission
+from crawler.store.values.queued import IndexedExchange
 from crawler.urls.normalization import host_of, location_url, loose_key, origin_of
 from crawler.urls.public_suffixes import source_of
 

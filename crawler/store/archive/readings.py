@@ -7,8 +7,8 @@ from crawler.store.archive import warc
 from crawler.store.archive.lookup import Archived, Responses
 from crawler.store.archive.segments import reading
 from crawler.store.files.data_folder import Folder
-from crawler.store.values.entries import Queued
 from crawler.store.values.item_lines import fields_of
+from crawler.store.values.queued import Queued
 
 
 class StoredReadings(NamedTuple):

@@ -12,7 +12,7 @@ from crawler.store.archive.lookup import INDEXED, Archive
 from crawler.store.db.database import Database
 from crawler.store.db.schema import exchanges, files
 from crawler.store.files.data_folder import Folder
-from crawler.store.values.entries import IndexedExchange
+from crawler.store.values.queued import IndexedExchange
 from tests.sites import Reply, error, page, redirect
 
 MONDAY = "Mon, 02 Mar 2020 10:00:00 GMT"
