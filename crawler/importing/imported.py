@@ -101,13 +101,13 @@ class Imported:
     @classmethod
     def from_waiting(cls, record: str, at: float, text: str) -> Self:
         stored = json.loads(text)
-        data, key = b64decode(stored["data"]), bytes.fromhex(stored["key"])
+        exchange, key = unpack(b64decode(stored["data"])), bytes.fromhex(stored["key"])
         reference, browser = Reference(**stored["reference"]), stored["browser"]
         capture = Capture(
             record,
             at,
-            warc.request_in(unpack(data), stored["url"]),
-            replace(warc.decode(data), address=stored["address"]),
+            warc.request_in(exchange, stored["url"]),
+            replace(warc.response_in(exchange), address=stored["address"]),
             rendered=None if browser is None else RenderedFrom(reference.record, browser, key),
             final=stored["final"],
             imported_from=stored["file"],

@@ -145,9 +145,10 @@ class Archive:
 
     def read(self, record: str, indexed: IndexedExchange | None = None) -> Archived:
         """Raises Unreadable. `indexed` saves a query, if it is this record's row."""
+        if indexed is None or indexed.record != record:
+            indexed = self._look_up(record)
         try:
-            is_at_hand = indexed is not None and indexed.record == record
-            return self._read(indexed if indexed and is_at_hand else self._look_up(record))
+            return self._read(indexed)
         except Unreadable:
             # Another job may have moved it between the look-up and our read.
             return self._read(self._look_up(record))
